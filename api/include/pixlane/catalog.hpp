@@ -1,0 +1,62 @@
+// The list of stages, with their parameters and help.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pixlane/pipeline.hpp"
+
+namespace pixlane {
+
+enum class StageKind : std::uint8_t { point, stencil, reduce };
+
+enum class ParameterKind : std::uint8_t {
+  integer,  ///< A whole number.
+  number,   ///< Any finite number.
+  numbers,  ///< One number, or a list with one for each channel.
+  levels,   ///< As `numbers`, in sample units or as percentages of full scale.
+  word,     ///< One of `ParameterInfo::words`.
+  window,   ///< An odd number, or `[width, height]`.
+  matrix,   ///< A list of equally long rows of numbers; a flat list is one row.
+  operand,  ///< As `levels`, or an image.
+};
+
+struct ParameterInfo {
+  std::string name;
+  ParameterKind kind = ParameterKind::number;
+  std::string help;
+  Value default_value{};  ///< Unset where the parameter is required, or where `help` says how it is derived.
+  bool required = false;
+  bool named_only = false;
+  double minimum = -std::numeric_limits<float>::max();
+  double maximum = std::numeric_limits<float>::max();
+  std::vector<std::string> words{};
+
+  /// What it accepts, in words: "a whole number from 1 to 100".
+  [[nodiscard]] std::string accepts() const;
+};
+
+struct StageInfo {
+  std::string name;
+  StageKind kind = StageKind::point;
+  std::string help;
+  std::vector<ParameterInfo> parameters{};
+  std::vector<std::string> examples{};  ///< Whole pipelines. The tests run each one on every backend.
+
+  /// For example `box(size; border=replicate, fill)`. Parameters after the `;` are given by name.
+  [[nodiscard]] std::string signature() const;
+};
+
+/// Every stage, in the order of the manual.
+std::span<const StageInfo> stages();
+
+/// One stage; throws `PipelineError` with the nearest name if there is none.
+const StageInfo& find_stage(std::string_view name);
+
+std::string_view to_string(StageKind kind);
+
+}  // namespace pixlane

@@ -1,0 +1,128 @@
+// Running pipelines: the choice of backend, one-off runs and prepared plans.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pixlane/image.hpp"
+#include "pixlane/pipeline.hpp"
+
+struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points to.
+
+namespace pixlane {
+
+enum class Backend : std::uint8_t {
+  automatic,  ///< The GPU for images in device memory, else the CPU.
+  cpu,
+  cuda,
+  reference,  ///< Plain scalar loops, for checking the others.
+};
+
+/// Where a CUDA kernel takes its pixels and weights from. Every variant gives the same result.
+enum class Variant : std::uint8_t { automatic, global, readonly, constant, shared, texture, warp };
+
+std::string_view to_string(Backend backend);
+std::string_view to_string(Variant variant);
+/// The reverse of `to_string`; these throw `Error` with the names that there are.
+Backend parse_backend(std::string_view name);
+Variant parse_variant(std::string_view name);
+
+/// When the CUDA backend compiles kernels for the pipeline at hand.
+enum class Compile : std::uint8_t {
+  automatic,  ///< `prepare` waits for them; `Engine::run` uses prebuilt kernels while they compile in the background.
+  never,      ///< Prebuilt kernels only.
+  cached,     ///< As `never`, but with the kernels that the disk cache already holds.
+};
+
+struct EngineOptions {
+  Backend backend = Backend::automatic;
+  int device = 0;      ///< The GPU to use.
+  int threads = 0;     ///< CPU threads; 0 means one for each processor that this process may use.
+  std::string simd{};  ///< One of `Devices::simd_targets`; empty means the best.
+  bool fusion = true;  ///< False gives each stage its own pass through memory.
+  Variant variant = Variant::automatic;
+  Compile compile = Compile::automatic;
+};
+
+/// Where the time of one run went. Transfers overlap compute, so the parts can add up to more than the total.
+struct Timings {
+  Backend backend = Backend::automatic;  ///< The one that ran.
+  double upload_ms = 0;
+  double compute_ms = 0;
+  double download_ms = 0;
+  double total_ms = 0;
+};
+
+/// A further input. Its name and memory must outlive the call.
+struct NamedImage {
+  std::string_view name;
+  ImageView image;
+};
+
+struct RunOptions {
+  /// A `cudaStream_t`. The run takes its place in that stream's order and, if every image is in device or pinned
+  /// memory, may return before it ends. Without a stream the result is ready on return.
+  std::optional<CUstream_st*> stream{};
+  std::vector<NamedImage> with{};
+  /// Filled in if given; the run then always waits for its result.
+  Timings* timings = nullptr;
+};
+
+/// A pipeline checked, compiled and given its memory for one size and format of input.
+/// After its first run, runs on images laid out the same way allocate nothing.
+/// It runs one call at a time. Its copies run side by side, and it may outlive its engine.
+class Plan {
+ public:
+  Plan(const Plan& other);
+  Plan& operator=(const Plan& other);
+  Plan(Plan&& other) noexcept;
+  Plan& operator=(Plan&& other) noexcept;
+  ~Plan();
+
+  [[nodiscard]] const ImageSpec& input_spec() const;
+  [[nodiscard]] const ImageSpec& output_spec() const;
+
+  /// `output` must not overlap an input.
+  void run(const ImageView& input, const ImageView& output, const RunOptions& options = {});
+  /// Several images of the plan's size. On the GPU, one's transfers overlap another's compute.
+  void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const RunOptions& options = {});
+  /// Computes only `region` of the result, into an `output` of the region's size.
+  void run(const ImageView& input, const Rect& region, const ImageView& output, const RunOptions& options = {});
+
+ private:
+  friend class Engine;
+  class State;
+  explicit Plan(std::unique_ptr<State> state);
+  [[nodiscard]] State& state() const;
+
+  std::unique_ptr<State> state_;
+};
+
+/// Owns threads and GPU resources, and serves many threads at once. Its copies share them.
+/// It starts CUDA only when something needs it.
+class Engine {
+ public:
+  /// Throws `BackendError` with the reason if `Backend::cuda` is asked for and no GPU is usable.
+  explicit Engine(const EngineOptions& options = {});
+
+  /// The result is in the same kind of memory as the input.
+  [[nodiscard]] Image run(const Pipeline& pipeline, const ImageView& input, const RunOptions& options = {}) const;
+  void run(const Pipeline& pipeline, const ImageView& input, const ImageView& output,
+           const RunOptions& options = {}) const;
+
+  [[nodiscard]] Plan prepare(const Pipeline& pipeline, const ImageSpec& input,
+                             const std::vector<NamedSpec>& with = {}) const;
+
+  [[nodiscard]] const EngineOptions& options() const;
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace pixlane

@@ -1,0 +1,12 @@
+// The whole public API.
+#pragma once
+
+#include "pixlane/catalog.hpp"
+#include "pixlane/devices.hpp"
+#include "pixlane/engine.hpp"
+#include "pixlane/error.hpp"
+#include "pixlane/format.hpp"
+#include "pixlane/image.hpp"
+#include "pixlane/io.hpp"
+#include "pixlane/pipeline.hpp"
+#include "pixlane/stages.hpp"

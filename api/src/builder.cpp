@@ -1,0 +1,163 @@
+// Builds a program from a pipeline.
+#include "api/src/builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "api/src/float_mode.hpp"
+#include "api/src/sample_types.hpp"
+#include "api/src/stage.hpp"
+#include "api/src/views.hpp"
+#include "api/src/words.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane::core {
+namespace {
+
+// Iterations multiply stages, so the limit on a graph's depth does not bound the work of planning it.
+constexpr std::size_t max_nodes = 200'000;
+
+// One channel has no layout, and must not pass one on to a stage that adds channels.
+Planes without_idle_layout(Planes image) {
+  if (image.ids.size() == 1) image.spec.format.layout = Layout::interleaved;
+  return image;
+}
+
+}  // namespace
+
+Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with) {
+  const DefaultFloatMode mode;
+  Builder builder;
+  std::vector<std::string> names{"input"};
+  builder.add_input(input);
+  for (const NamedSpec& further : with) {
+    const std::string name = make_input(further.name)->input_name;
+    if (std::ranges::count(names, name) != 0) throw PipelineError(fmt::format("two inputs are named '{}'", name));
+    names.push_back(name);
+    builder.add_input(further.spec);
+  }
+  for (const Call* call : in_order(*pipeline.result())) builder.lower_call(*call, names);
+  builder.program_.output = builder.lowered_.at(pipeline.result().get());
+  drop_unused_work(builder.program_);
+  return std::move(builder.program_);
+}
+
+void Builder::add_input(const ImageSpec& spec) {
+  check_spec(spec);
+  Planes input{spec, {}};
+  for (int channel = 0; channel < spec.format.channels(); ++channel) {
+    input.ids.push_back(static_cast<PlaneId>(program_.planes.size()));
+    program_.planes.push_back({spec.format.type, {spec.width, spec.height}});
+  }
+  program_.inputs.push_back(without_idle_layout(std::move(input)));
+}
+
+void Builder::lower_call(const Call& call, const std::vector<std::string>& input_names) {
+  if (call.stage != nullptr) {
+    current_ = &call;
+    next_pass();
+    Planes result = call.stage->lower(Arguments(call), lowered_.at(call.source.get()), *this);
+    lowered_[&call] = without_idle_layout(std::move(result));
+    return;
+  }
+  const std::string& name = call.input_name;
+  const auto found = std::ranges::find(input_names, name);
+  if (found == input_names.end()) {
+    std::vector<std::string> near = input_names;
+    for (const Stage& stage : all_stages()) near.push_back(stage.info.name);
+    const bool is_stage = look_up_stage(name) != nullptr;
+    call.place.fail(
+        fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}", name,
+                    is_stage ? "" : suggestion(name, near)));
+  }
+  lowered_[&call] = program_.inputs[found - input_names.begin()];
+}
+
+std::vector<PlaneId> Builder::add(Node node, int outputs, const PlaneInfo& like) {
+  if (program_.nodes.size() >= max_nodes) {
+    Arguments(*current_).fail(fmt::format("the pipeline comes to more than {} operations", max_nodes));
+  }
+  for (int i = 0; i < outputs; ++i) {
+    node.outputs.push_back(static_cast<PlaneId>(program_.planes.size()));
+    program_.planes.push_back(like);
+  }
+  node.pass = pass_;
+  node.stage = current_->stage->info.name;
+  return program_.nodes.emplace_back(std::move(node)).outputs;
+}
+
+PlaneId Builder::constant(double value, SampleType type, PlaneId like) {
+  program_.planes.push_back({type, program_.planes[like].size, as_sample(value, type)});
+  return static_cast<PlaneId>(program_.planes.size()) - 1;
+}
+
+PlaneId Builder::cast(PlaneId plane, SampleType type) {
+  const PlaneInfo from = program_.planes[plane];
+  if (from.type == type) return plane;
+  if (from.constant) return constant(*from.constant, type, plane);
+  return add({Point{ops::Cast{}}, {plane}}, 1, {type, from.size})[0];
+}
+
+std::vector<PlaneId> Builder::point(const Point& operation, std::vector<PlaneId> inputs, SampleType result) {
+  const bool one_type = std::ranges::all_of(inputs, [&](PlaneId plane) { return type_of(plane) == result; });
+  const PlaneInfo working{one_type ? result : SampleType::f32, program_.planes[inputs[0]].size};
+  for (PlaneId& plane : inputs) plane = cast(plane, working.type);
+  const int count = std::visit([](const auto& op) { return op.outputs; }, operation.operation);
+  std::vector<PlaneId> outputs = add({operation, std::move(inputs)}, count, working);
+  for (PlaneId& plane : outputs) plane = cast(plane, result);
+  return outputs;
+}
+
+PlaneId Builder::map(const PointOperation& operation, const std::vector<PlaneId>& inputs, SampleType result) {
+  return point({operation}, inputs, result)[0];
+}
+
+Point Builder::table(std::span<const double> entries, SampleType type) {
+  auto table = std::make_shared<std::vector<std::byte>>(entries.size() * size_of(type));
+  with_type(type, [&]<class T>() {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const T sample = ops::round_to<T>(static_cast<float>(entries[i]));
+      std::memcpy(&(*table)[i * sizeof(T)], &sample, sizeof(T));
+    }
+  });
+  return {ops::Lookup{table->data()}, table};
+}
+
+Planes Builder::stencil(const Stencil& stencil, const Planes& input, SampleType result) {
+  Planes output = input;
+  output.spec.format.type = result;
+  output.ids = add({stencil, input.ids}, input.spec.format.channels(), {result, {input.spec.width, input.spec.height}});
+  return output;
+}
+
+Planes Builder::tiles(const ops::Tile& tile, const Planes& input) {
+  Planes output = input;
+  output.spec.width = (input.spec.width - 1) / tile.size + 1;
+  output.spec.height = (input.spec.height - 1) / tile.size + 1;
+  output.ids = add({tile, input.ids}, input.spec.format.channels(),
+                   {input.spec.format.type, {output.spec.width, output.spec.height}});
+  return output;
+}
+
+void drop_unused_work(Program& program) {
+  std::vector<bool> used(program.planes.size());
+  for (const PlaneId plane : program.output.ids) used[plane] = true;
+  std::vector<Node> kept;
+  for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](PlaneId plane) { return bool{used[plane]}; })) continue;
+    for (auto i = std::ssize(node->outputs) - 1; i >= 0 && node->point() == nullptr; --i) {
+      if (used[node->outputs[i]]) continue;
+      node->inputs.erase(node->inputs.begin() + i);
+      node->outputs.erase(node->outputs.begin() + i);
+      if (auto* stencil = std::get_if<Stencil>(&node->operation)) stencil->fills.erase(stencil->fills.begin() + i);
+    }
+    for (const PlaneId plane : node->inputs) used[plane] = true;
+    kept.push_back(std::move(*node));
+  }
+  std::ranges::reverse(kept);
+  program.nodes = std::move(kept);
+}
+
+}  // namespace pixlane::core

@@ -1,0 +1,57 @@
+// Builds a program from a pipeline. Stages add their operations through a `Builder`.
+#pragma once
+
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "api/src/call.hpp"
+#include "api/src/program.hpp"
+
+namespace pixlane::core {
+
+/// Checks a pipeline against its inputs, and lowers it. Throws `PipelineError` or `ImageError`.
+Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with = {});
+
+/// Removes the nodes, and the planes of stencils and tiles, that the output does not depend on.
+void drop_unused_work(Program& program);
+
+class Builder {
+ public:
+  [[nodiscard]] SampleType type_of(PlaneId plane) const { return program_.planes[plane].type; }
+
+  /// The planes of an image argument.
+  [[nodiscard]] const Planes& image(const Value& argument) const { return lowered_.at(argument.image().get()); }
+
+  /// A plane of `like`'s size that holds `value`, rounded to `type`.
+  PlaneId constant(double value, SampleType type, PlaneId like);
+  PlaneId cast(PlaneId plane, SampleType type);
+
+  /// Applies a point operation. If the inputs and the result differ in type, it computes in floats between casts.
+  std::vector<PlaneId> point(const Point& operation, std::vector<PlaneId> inputs, SampleType result);
+  /// The same for an operation with one output.
+  PlaneId map(const PointOperation& operation, const std::vector<PlaneId>& inputs, SampleType result);
+  /// The operation that looks integer samples up in a table with an entry for every value, from the lowest.
+  static Point table(std::span<const double> entries, SampleType type);
+
+  Planes stencil(const Stencil& stencil, const Planes& input, SampleType result);
+  Planes tiles(const ops::Tile& tile, const Planes& input);
+
+  /// Starts another iteration of the stage, which `fusion = false` keeps apart from the last.
+  void next_pass() { ++pass_; }
+
+ private:
+  friend Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with);
+
+  void add_input(const ImageSpec& spec);
+  void lower_call(const Call& call, const std::vector<std::string>& input_names);
+  std::vector<PlaneId> add(Node node, int outputs, const PlaneInfo& like);
+
+  Program program_;
+  std::unordered_map<const Call*, Planes> lowered_;
+  const Call* current_ = nullptr;
+  int pass_ = 0;
+};
+
+}  // namespace pixlane::core

@@ -1,0 +1,64 @@
+// The graph behind a `Pipeline`: calls of stages, with their arguments checked.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pixlane/pipeline.hpp"
+
+namespace pixlane::core {
+
+struct Stage;
+
+/// The most stages that may follow one another. It bounds every recursion over a graph.
+constexpr int max_depth = 1000;
+
+/// A position in pipeline text. `text` is null for what was built in C++.
+struct Place {
+  std::shared_ptr<const std::string> text{};
+  std::size_t offset = 0;
+
+  /// Throws `PipelineError` with the message, the line and a caret.
+  [[noreturn]] void fail(const std::string& message) const;
+};
+
+/// A stage applied to a source, or an input.
+struct Call {
+  const Stage* stage = nullptr;  ///< Null for an input.
+  std::string input_name{};      ///< For an input; the main one is "input".
+  std::shared_ptr<const Call> source{};
+  std::vector<Value> arguments{};  ///< One for each of the stage's parameters, with defaults filled in.
+  Place place{};
+  std::vector<std::size_t> argument_offsets{};
+  int depth = 0;
+
+  [[nodiscard]] bool is_main_input() const { return stage == nullptr && input_name == "input"; }
+};
+using CallPointer = std::shared_ptr<const Call>;
+
+/// An argument as it was written.
+struct GivenArgument {
+  Argument argument;
+  std::size_t offset = 0;
+};
+
+CallPointer make_input(std::string_view name, const Place& place = {});
+
+/// Matches the arguments to the stage's parameters, and checks all that does not depend on the image.
+CallPointer make_call(const Stage& stage, CallPointer source, const std::vector<GivenArgument>& given,
+                      const Place& place = {});
+
+/// Sets the depth of a call whose source and arguments are in place, and refuses one that is too deep.
+CallPointer finish_call(Call call);
+
+/// Every call that `result` depends on and then itself, each after those that it reads.
+std::vector<const Call*> in_order(const Call& result);
+
+/// The text of a graph or of one value.
+std::string print(const Call& result);
+std::string print(const Value& value);
+
+}  // namespace pixlane::core

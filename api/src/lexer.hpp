@@ -1,0 +1,26 @@
+// Cuts pipeline text into tokens.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace pixlane::core {
+
+struct Token {
+  enum class Kind : std::uint8_t { word, number, percent, symbol, end_of_statement, end_of_text };
+
+  Kind kind = Kind::end_of_text;
+  std::size_t offset = 0;
+  std::string text{};  ///< A word in lower case, or what was written.
+  double number = 0;
+
+  [[nodiscard]] bool is(char symbol) const { return kind == Kind::symbol && text[0] == symbol; }
+};
+
+/// The last token is `end_of_text`. A line break ends a statement, except inside brackets or beside a `|`.
+std::vector<Token> tokenize(const std::shared_ptr<const std::string>& text);
+
+}  // namespace pixlane::core

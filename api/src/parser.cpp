@@ -1,0 +1,196 @@
+// From pipeline text to a graph.
+//
+//   statement = [name "="] head {"|" call}
+//   head      = name | "input" ["(" name ")"] | call
+//   call      = stage ["(" {[name "="] value ","} ")"]
+//   value     = number | number "%" | word | "[" {value ","} "]"
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "api/src/call.hpp"
+#include "api/src/float_mode.hpp"
+#include "api/src/lexer.hpp"
+#include "api/src/stage.hpp"
+#include "api/src/words.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane {
+namespace core {
+namespace {
+
+using Kind = Token::Kind;
+
+// Room for four 16-bit tables.
+constexpr std::size_t max_text_bytes = std::size_t{4} << 20;
+constexpr int max_nesting = 8;
+
+class Parser {
+ public:
+  Parser(std::string_view text, std::span<const std::string> inputs)
+      : text_(std::make_shared<const std::string>(text)), tokens_(tokenize(text_)) {
+    for (const std::string& name : inputs) names_[lowercase(name)] = make_input(name);
+    names_["input"] = make_input("input");
+  }
+
+  CallPointer run() {
+    CallPointer result;
+    const Token* unnamed = nullptr;
+    while (skip_separators()) {
+      if (unnamed != nullptr) {
+        fail(*unnamed, "this statement's result is never used; give it a name, or join it to the next with '|'");
+      }
+      if (!next(1).is('=')) unnamed = &next();
+      result = statement();
+    }
+    if (!result) throw PipelineError("the pipeline is empty; try 'gray | tile_median(32)', or 'input' to copy");
+    refuse_misspelled_head(*result);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] const Token& next(std::size_t ahead = 0) const {
+    return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+  }
+  const Token& take() { return tokens_[std::min(position_++, tokens_.size() - 1)]; }
+  bool accept(char symbol) {
+    const bool found = next().is(symbol);
+    if (found) take();
+    return found;
+  }
+  [[nodiscard]] Place place(const Token& token) const { return {text_, token.offset}; }
+  [[noreturn]] void fail(const Token& token, const std::string& message) const { place(token).fail(message); }
+  [[noreturn]] void expected(std::string_view what) const {
+    const bool ended = next().kind == Kind::end_of_text || next().kind == Kind::end_of_statement;
+    fail(next(),
+         ended ? fmt::format("expected {} here", what) : fmt::format("expected {}, not '{}'", what, next().text));
+  }
+  const Token& word(std::string_view what) {
+    if (next().kind != Kind::word) expected(what);
+    return take();
+  }
+
+  // Returns whether a statement follows.
+  bool skip_separators() {
+    while (next().kind == Kind::end_of_statement) take();
+    return next().kind != Kind::end_of_text;
+  }
+
+  CallPointer statement() {
+    std::string name;
+    if (next(1).is('=')) {
+      if (next().text == "input") fail(next(), "'input' is the main input; choose another name");
+      name = word("a name").text;
+      take();
+    }
+    CallPointer result = head();
+    while (accept('|')) result = call(result);
+    if (next().kind != Kind::end_of_statement && next().kind != Kind::end_of_text) expected("'|'");
+    if (!name.empty()) names_[name] = result;
+    return result;
+  }
+
+  CallPointer head() {
+    const Token& first = next();
+    if (first.text == "input" && next(1).is('(')) {
+      position_ += 2;
+      const Token& name = word("the name of an input");
+      if (!accept(')')) expected("')'");
+      return make_input(name.text, place(name));
+    }
+    const bool bare = first.kind == Kind::word && !next(1).is('(');
+    if (bare && (names_.contains(first.text) || look_up_stage(first.text) == nullptr)) return image(take());
+    return call(names_["input"]);
+  }
+
+  // A name that the text has not defined stands for a further input.
+  CallPointer image(const Token& name) {
+    if (const auto found = names_.find(name.text); found != names_.end()) return found->second;
+    return *guessed_.insert(make_input(name.text, place(name))).first;
+  }
+
+  CallPointer call(const CallPointer& source) {
+    const Token& name = word("a stage");
+    const Stage* stage = look_up_stage(name.text);
+    if (stage == nullptr && names_.contains(name.text)) {
+      fail(name, fmt::format("'{}' is an image, not a stage; it can start a chain or be an argument", name.text));
+    }
+    if (stage == nullptr) fail(name, fmt::format("unknown stage '{}'{}", name.text, stage_hint(name.text)));
+    std::vector<GivenArgument> given;
+    if (accept('(')) items(')', [&] { given.push_back(argument(stage->info, given.size())); });
+    return make_call(*stage, source, given, place(name));
+  }
+
+  template <class Item>
+  void items(char closer, const Item& item) {
+    while (!accept(closer)) {
+      item();
+      if (!accept(',') && !next().is(closer)) expected(fmt::format("',' or '{}'", closer));
+    }
+  }
+
+  GivenArgument argument(const StageInfo& info, std::size_t position) {
+    std::string name;
+    if (next(1).is('=')) {
+      name = word("a parameter's name").text;
+      take();
+      position = std::ranges::find(info.parameters, name, &ParameterInfo::name) - info.parameters.begin();
+    }
+    const std::size_t offset = next().offset;
+    const bool takes_image =
+        position < info.parameters.size() && info.parameters[position].kind == ParameterKind::operand;
+    if (takes_image && next().kind == Kind::word) {
+      if (next(1).is('(') || next(1).is('|')) {
+        fail(next(), "an argument cannot hold a chain; name it first, as in 'blur = gaussian(2); subtract(blur)'");
+      }
+      return {{name, Pipeline(image(take()))}, offset};
+    }
+    return {{name, value(0)}, offset};
+  }
+
+  Value value(int nesting) {
+    if (next().kind == Kind::number) return take().number;
+    if (next().kind == Kind::percent) return Percent{take().number};
+    if (next().kind == Kind::word) return std::string_view(take().text);
+    if (nesting == max_nesting) fail(next(), fmt::format("lists are nested more than {} deep", max_nesting));
+    if (!accept('[')) expected("a value");
+    std::vector<Value> list;
+    items(']', [&] { list.push_back(value(nesting + 1)); });
+    return list;
+  }
+
+  // `grey | tile_median` reads as a further input called grey. That it ignores the main input gives it away.
+  void refuse_misspelled_head(const Call& result) const {
+    if (std::ranges::any_of(in_order(result), &Call::is_main_input)) return;
+    const Call* head = &result;
+    while (head->source) head = head->source.get();
+    if (std::ranges::count(guessed_, head, &CallPointer::get) == 0) return;
+    std::vector<std::string> names;
+    for (const auto& entry : names_) names.push_back(entry.first);
+    head->place.fail(fmt::format("unknown stage '{}'{}", head->input_name, stage_hint(head->input_name, names)));
+  }
+
+  std::shared_ptr<const std::string> text_;
+  std::vector<Token> tokens_;
+  std::size_t position_ = 0;
+  std::map<std::string, CallPointer> names_;
+  std::set<CallPointer> guessed_;
+};
+
+}  // namespace
+}  // namespace core
+
+Pipeline Pipeline::parse(std::string_view text, std::span<const std::string> inputs) {
+  if (text.size() > core::max_text_bytes) {
+    throw PipelineError(
+        fmt::format("the pipeline's text has {} bytes; the limit is {}", text.size(), core::max_text_bytes));
+  }
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const core::DefaultFloatMode mode;
+  return Pipeline(core::Parser(text, inputs).run());
+}
+
+}  // namespace pixlane

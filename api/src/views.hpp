@@ -1,0 +1,28 @@
+// What the engine and the backends need to know about views, and do with them on the host.
+#pragma once
+
+#include <cstddef>
+
+#include "pixlane/image.hpp"
+
+namespace pixlane::core {
+
+/// Beyond any address space, and far enough below 2^63 that no offset overflows.
+constexpr std::ptrdiff_t max_image_bytes = std::ptrdiff_t{1} << 56;
+
+/// Throws `ImageError` unless the sides are from 1 to `max_side` and the format is one that exists.
+void check_spec(const ImageSpec& spec);
+
+/// Throws `ImageError` unless `rect` has pixels and lies inside the image.
+void check_region(const Rect& rect, const ImageSpec& spec);
+
+/// Whether a row of one view shares a byte with a row of the other. Regions side by side in one image do not.
+bool overlap(const ImageView& a, const ImageView& b);
+
+/// Whether pixels are adjacent and rows run downward, as a 2-D memory copy needs.
+bool has_plain_rows(const ImageView& view);
+
+/// Copies between host views of one size, channel count and sample type.
+void copy_on_host(const ImageView& from, const ImageView& to);
+
+}  // namespace pixlane::core

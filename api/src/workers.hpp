@@ -1,0 +1,43 @@
+// The one wrapper through which all parallel work on the host goes.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace pixlane::core {
+
+/// An engine's own oneTBB arena. In a child forked after oneTBB started, where oneTBB can hang, it runs serially.
+class Workers {
+ public:
+  /// 0 means one thread for each processor that this process may use.
+  explicit Workers(int threads);
+  ~Workers();
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+
+  static int processors();
+
+  /// The number asked for, which decides how work is split.
+  [[nodiscard]] int threads() const { return threads_; }
+  /// The most tasks of one call that run at once: `threads`, but no more than there are processors.
+  [[nodiscard]] int slots() const { return slots_; }
+
+  /// Calls `body(task, slot)` for each task from 0 to `tasks`, handing them out in order as threads come free.
+  /// No two tasks of one call run with the same slot at once. Each runs in the default floating-point mode.
+  template <class Body>
+  void run(std::size_t tasks, const Body& body) const {
+    run(tasks, &body,
+        [](const void* context, std::size_t task, int slot) { (*static_cast<const Body*>(context))(task, slot); });
+  }
+
+ private:
+  using Function = void (*)(const void* context, std::size_t task, int slot);
+  void run(std::size_t tasks, const void* context, Function function) const;
+
+  struct Arena;
+  int threads_;
+  int slots_;
+  std::unique_ptr<Arena> arena_;
+};
+
+}  // namespace pixlane::core
