@@ -1,0 +1,173 @@
+// The stages that combine an image with a number or with another image.
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "api/src/sample_types.hpp"
+#include "api/src/words.hpp"
+#include "api/stages/channels.hpp"
+
+namespace pixlane {
+namespace core {
+namespace {
+
+SampleType result_type(const Arguments& arguments, const Planes& input) {
+  return arguments.has("type") ? arguments.choice<SampleType>("type") : input.spec.format.type;
+}
+
+// The other image's plane for each colour channel of the input.
+std::vector<PlaneId> other_planes(const Arguments& arguments, const Planes& input, const Planes& other) {
+  if (other.spec.width != input.spec.width || other.spec.height != input.spec.height) {
+    arguments.fail("other", fmt::format("the images differ in size: {}x{} here, and the other is {}x{}",
+                                        input.spec.width, input.spec.height, other.spec.width, other.spec.height));
+  }
+  if (colors_of(other) > colors_of(input)) {
+    arguments.fail(
+        "other",
+        fmt::format("the other image is {} and this one is {}; put gray on the other, or color(rgb) on this one",
+                    other.spec.format.name(), input.spec.format.name()));
+  }
+  std::vector<PlaneId> planes(other.ids.begin(), other.ids.begin() + colors_of(other));
+  if (is_blue_first(other) != is_blue_first(input)) std::ranges::reverse(planes);
+  planes.resize(colors_of(input), planes[0]);
+  return planes;
+}
+
+// Applies `operation` to each colour channel and its counterpart. Percentages are shares of `whole`.
+Planes combine(const PointOperation& operation, const Arguments& arguments, const Planes& input, SampleType type,
+               double whole, Builder& builder) {
+  std::vector<PlaneId> others;
+  if (arguments.value("other").image()) {
+    others = other_planes(arguments, input, builder.image(arguments.value("other")));
+  } else {
+    for (const double number : arguments.per_channel("other", colors_of(input), whole)) {
+      // A number that is a sample keeps the operation in the samples' own type.
+      others.push_back(
+          builder.constant(number, as_sample(number, type) == number ? type : SampleType::f32, input.ids[0]));
+    }
+  }
+  return map_colors(input, type, builder,
+                    [&](PlaneId plane, int c) { return builder.map(operation, {plane, others[c]}, type); });
+}
+
+template <class Operation>
+Planes lower_plain(const Arguments& arguments, const Planes& input, Builder& builder) {
+  return combine(Operation{}, arguments, input, result_type(arguments, input), full_scale(input.spec.format.type),
+                 builder);
+}
+
+Planes lower_multiply(const Arguments& arguments, const Planes& input, Builder& builder) {
+  const Value& other = arguments.value("other");
+  const double usual = other.image() ? 1 / full_scale(builder.image(other).spec.format.type) : 1;
+  const auto scale = static_cast<float>(arguments.has("scale") ? arguments.number("scale") : usual);
+  return combine(ops::Multiply{{}, scale}, arguments, input, result_type(arguments, input), 1, builder);
+}
+
+Planes lower_divide(const Arguments& arguments, const Planes& input, Builder& builder) {
+  const SampleType type = result_type(arguments, input);
+  const double usual = arguments.value("other").image() ? full_scale(type) : 1;
+  const auto scale = static_cast<float>(arguments.has("scale") ? arguments.number("scale") : usual);
+  return combine(ops::Divide{{}, scale, type == SampleType::f32 ? 0 : 1}, arguments, input, type, 1, builder);
+}
+
+Planes lower_blend(const Arguments& arguments, const Planes& input, Builder& builder) {
+  const double weight = arguments.number("weight");
+  const SampleType type = input.spec.format.type;
+  return combine(ops::WeightedSum{{}, static_cast<float>(1 - weight), static_cast<float>(weight)}, arguments, input,
+                 type, full_scale(type), builder);
+}
+
+ParameterInfo other_parameter() {
+  return {.name = "other",
+          .kind = ParameterKind::operand,
+          .help = "a number, or an image of the same size and any sample type; one channel applies to every channel",
+          .required = true};
+}
+
+// `scale_help` is null for a stage without a scale.
+StageInfo describe(const std::string& name, const char* help, const char* scale_help = nullptr) {
+  StageInfo info{.name = name,
+                 .help = help,
+                 .parameters = {other_parameter()},
+                 .examples = {name + "(3)", name + "(0.75)", fmt::format("blur = box(3); {}(blur)", name),
+                              fmt::format("luma = gray | convert(u16); {}(luma, type=f32)", name)}};
+  if (scale_help != nullptr) info.parameters.push_back({.name = "scale", .help = scale_help, .named_only = true});
+  info.parameters.push_back({.name = "type",
+                             .kind = ParameterKind::word,
+                             .help = "the result's sample type; by default the input's",
+                             .named_only = true,
+                             .words = sample_type_names()});
+  return info;
+}
+
+Value type_value(std::optional<SampleType> type) { return type ? Value(to_string(*type)) : Value(); }
+
+Pipeline plain(const char* name, const Value& other, const ArithmeticOptions& options) {
+  return stage(name, {{"other", other}, {"type", type_value(options.type)}});
+}
+
+Pipeline scaled(const char* name, const Value& other, const ProductOptions& options) {
+  return stage(name, {{"other", other}, {"scale", options.scale}, {"type", type_value(options.type)}});
+}
+
+}  // namespace
+
+Stage add_stage() { return {describe("add", "v + other."), lower_plain<ops::Add>}; }
+
+Stage subtract_stage() { return {describe("subtract", "v - other."), lower_plain<ops::Subtract>}; }
+
+Stage absdiff_stage() {
+  return {describe("absdiff", "The magnitude of v - other."), lower_plain<ops::AbsoluteDifference>};
+}
+
+Stage minimum_stage() {
+  return {describe("minimum", "The lesser of v and other; NaN if either is."), lower_plain<ops::Minimum>};
+}
+
+Stage maximum_stage() {
+  return {describe("maximum", "The greater of v and other; NaN if either is."), lower_plain<ops::Maximum>};
+}
+
+Stage multiply_stage() {
+  return {describe("multiply", "scale * v * other. Here 50% is the number 0.5.",
+                   "by default 1 with a number, and 1 / its full scale with an image"),
+          lower_multiply};
+}
+
+Stage divide_stage() {
+  return {describe("divide", "scale * v / other. An integer result is 0 where other is. Here 50% is the number 0.5.",
+                   "by default 1 with a number, and the result's full scale with an image"),
+          lower_divide};
+}
+
+Stage blend_stage() {
+  return {{.name = "blend",
+           .help = "(1 - weight) * v + weight * other.",
+           .parameters = {other_parameter(), {.name = "weight", .help = "the share of other", .default_value = 0.5}},
+           .examples = {"blend(100%, 0.2)", "negative = invert; blend(negative, weight=0.3)"}},
+          lower_blend};
+}
+
+}  // namespace core
+
+Pipeline add(const Value& other, const ArithmeticOptions& options) { return core::plain("add", other, options); }
+Pipeline subtract(const Value& other, const ArithmeticOptions& options) {
+  return core::plain("subtract", other, options);
+}
+Pipeline absdiff(const Value& other, const ArithmeticOptions& options) {
+  return core::plain("absdiff", other, options);
+}
+Pipeline minimum(const Value& other, const ArithmeticOptions& options) {
+  return core::plain("minimum", other, options);
+}
+Pipeline maximum(const Value& other, const ArithmeticOptions& options) {
+  return core::plain("maximum", other, options);
+}
+Pipeline multiply(const Value& other, const ProductOptions& options) {
+  return core::scaled("multiply", other, options);
+}
+Pipeline divide(const Value& other, const ProductOptions& options) { return core::scaled("divide", other, options); }
+Pipeline blend(const Value& other, const BlendOptions& options) {
+  return stage("blend", {{"other", other}, {"weight", options.weight}});
+}
+
+}  // namespace pixlane

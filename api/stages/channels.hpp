@@ -1,0 +1,46 @@
+// What point stages share: telling colour channels from alpha, and reaching RGB from any colour model.
+#pragma once
+
+#include <array>
+
+#include "api/src/stage.hpp"
+#include "pixlane/stages.hpp"
+
+namespace pixlane::core {
+
+/// The number of channels that are not alpha.
+inline int colors_of(const Planes& image) {
+  return image.spec.format.channels() - (image.spec.format.has_alpha() ? 1 : 0);
+}
+
+inline bool is_blue_first(const Planes& image) {
+  return image.spec.format.color == ColorModel::bgr || image.spec.format.color == ColorModel::bgra;
+}
+
+/// The plane in another type, with full scale mapped to full scale.
+PlaneId rescale(PlaneId plane, SampleType type, Builder& builder);
+
+/// Replaces each colour plane by `map(plane, channel)`, which is of `type`. Alpha keeps its meaning.
+template <class Map>
+Planes map_colors(const Planes& input, SampleType type, Builder& builder, const Map& map) {
+  Planes output = input;
+  output.spec.format.type = type;
+  for (int channel = 0; channel < colors_of(input); ++channel) output.ids[channel] = map(input.ids[channel], channel);
+  if (input.spec.format.has_alpha()) output.ids.back() = rescale(input.ids.back(), type, builder);
+  return output;
+}
+
+/// The red, green and blue planes of an image in any colour model.
+std::vector<PlaneId> rgb_of(const Planes& image, Builder& builder);
+
+/// Full-range BT.601 from red, green and blue planes.
+std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, Builder& builder);
+
+/// `like`, with other planes in another colour model.
+inline Planes with_planes(Planes like, ColorModel color, std::vector<PlaneId> ids) {
+  like.spec.format.color = color;
+  like.ids = std::move(ids);
+  return like;
+}
+
+}  // namespace pixlane::core

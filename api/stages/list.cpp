@@ -1,0 +1,61 @@
+// The one list of stages. It drives the parser, the help, the stage reference and the cross-validation tests.
+#include <vector>
+
+#include "api/src/stage.hpp"
+
+// clang-format off
+#define PIXLANE_STAGES(X) \
+  X(gray)                 \
+  X(color)                \
+  X(flatten)              \
+  X(channel)              \
+  X(convert)              \
+  X(layout)               \
+  X(linear)               \
+  X(invert)               \
+  X(abs)                  \
+  X(clamp)                \
+  X(gamma)                \
+  X(lut)                  \
+  X(threshold)            \
+  X(normalize)            \
+  X(color_matrix)         \
+  X(add)                  \
+  X(subtract)             \
+  X(absdiff)              \
+  X(minimum)              \
+  X(maximum)              \
+  X(multiply)             \
+  X(divide)               \
+  X(blend)                \
+  X(gaussian)             \
+  X(box)                  \
+  X(correlate)            \
+  X(convolve)             \
+  X(sobel)                \
+  X(laplacian)            \
+  X(unsharp)              \
+  X(jacobi)               \
+  X(erode)                \
+  X(dilate)               \
+  X(open)                 \
+  X(close)                \
+  X(tile_median)          \
+  X(tile_percentile)      \
+  X(tile_min)             \
+  X(tile_max)             \
+  X(tile_mean)
+// clang-format on
+
+namespace pixlane::core {
+
+#define PIXLANE_DECLARE(name) Stage name##_stage();
+PIXLANE_STAGES(PIXLANE_DECLARE)
+
+std::span<const Stage> all_stages() {
+#define PIXLANE_DEFINE(name) name##_stage(),
+  static const std::vector<Stage> list{PIXLANE_STAGES(PIXLANE_DEFINE)};
+  return list;
+}
+
+}  // namespace pixlane::core

@@ -1,0 +1,72 @@
+// The stages `erode`, `dilate`, `open` and `close`.
+#include "api/stages/stencils.hpp"
+
+namespace pixlane {
+namespace core {
+namespace {
+
+const std::vector<std::string>& shape_names() {
+  static const std::vector<std::string> names{"rect", "cross", "disk"};
+  return names;
+}
+
+// Each flag is one step: true dilates, false erodes.
+template <bool... Greatest>
+Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+  const Size window = arguments.window("size");
+  const bool line = window.width == 1 || window.height == 1;
+  const auto footprint = line ? ops::Footprint::rect : arguments.choice<ops::Footprint>("shape");
+  Planes image = input;
+  for (const bool greatest : {Greatest...}) {
+    const Stencil stencil = with_border({Extremum{greatest, footprint}, window}, arguments, input);
+    if (window != Size{1, 1}) image = repeat(stencil, arguments.integer("iterations"), image, builder);
+  }
+  return image;
+}
+
+StageInfo describe(const std::string& name, const char* help) {
+  return describe_stencil(
+      {.name = name,
+       .help = help,
+       .parameters = {{.name = "size", .kind = ParameterKind::window, .help = "the window", .default_value = 3},
+                      {.name = "shape",
+                       .kind = ParameterKind::word,
+                       .help = "the part of the window that counts; an oblong disk is an ellipse",
+                       .default_value = "rect",
+                       .words = shape_names()},
+                      iterations_parameter()},
+       .examples = {name, name + "([15, 5], border=wrap)", name + "(5, cross, 2, fill=50%)",
+                    name + "(7, disk, border=reflect101)"}});
+}
+
+Pipeline call(const char* name, const MorphologyOptions& options) {
+  return bordered(
+      name,
+      {{"size", options.size}, {"shape", word_for(options.shape, shape_names())}, {"iterations", options.iterations}},
+      options);
+}
+
+}  // namespace
+
+Stage erode_stage() { return {describe("erode", "The least sample under the shape."), lower<false>, check_border}; }
+
+Stage dilate_stage() { return {describe("dilate", "The greatest sample under the shape."), lower<true>, check_border}; }
+
+Stage open_stage() {
+  return {describe("open", "Every iteration of erode, then every one of dilate: removes bright specks."),
+          lower<false, true>, check_border};
+}
+
+Stage close_stage() {
+  return {describe("close", "Every iteration of dilate, then every one of erode: fills dark specks."),
+          lower<true, false>, check_border};
+}
+
+}  // namespace core
+
+Pipeline erode(const MorphologyOptions& options) { return core::call("erode", options); }
+Pipeline dilate(const MorphologyOptions& options) { return core::call("dilate", options); }
+Pipeline open(const MorphologyOptions& options) { return core::call("open", options); }
+Pipeline close(const MorphologyOptions& options) { return core::call("close", options); }
+
+}  // namespace pixlane
