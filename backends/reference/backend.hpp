@@ -1,0 +1,13 @@
+// The reference backend: plain scalar loops that state the meaning of every operation.
+#pragma once
+
+#include <memory>
+
+#include "api/src/backend.hpp"
+
+namespace pixlane::reference {
+
+/// It computes each plane whole, so its inputs must be whole images, and shares no code with the planner.
+std::unique_ptr<core::Executor> make_executor();
+
+}  // namespace pixlane::reference
