@@ -1,0 +1,17 @@
+// The CPU backend: oneTBB hands out blocks, and Highway kernels work on their rows.
+#pragma once
+
+#include <memory>
+
+#include "api/src/backend.hpp"
+#include "api/src/workers.hpp"
+#include "pixlane/devices.hpp"
+
+namespace pixlane::cpu {
+
+std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers);
+
+/// Fills in the processor's part.
+void describe(Devices& devices);
+
+}  // namespace pixlane::cpu
