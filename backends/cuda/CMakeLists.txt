@@ -1,0 +1,23 @@
+# The CUDA backend. It links the static CUDA runtime and never the driver, so programs start without one.
+
+# NVRTC compiles the fused kernels from these headers, which the library carries as text.
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api/ops/*.hpp kernels/*)
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
+add_custom_command(
+  OUTPUT embedded_headers.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_headers.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+
+add_library(pixlane_cuda OBJECT ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
+pixlane_target(pixlane_cuda)
+pixlane_sources(pixlane_cuda *.cpp *.cu prebuilt/*.cpp prebuilt/*.cu fused/*.cpp)
+# Not as a system folder: it has to come before the toolkit's own, older CCCL.
+target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include ${PIXLANE_CCCL_INCLUDE})
+target_link_libraries(pixlane_cuda PRIVATE fmt::fmt CUDA::cudart_static)
+set_property(SOURCE fused/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+             PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+
+target_sources(pixlane PRIVATE $<TARGET_OBJECTS:pixlane_cuda>)
+target_link_libraries(pixlane PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

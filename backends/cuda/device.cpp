@@ -1,0 +1,122 @@
+// Finding a usable GPU, and the memory that images get from it.
+#include "backends/cuda/device.hpp"
+
+#include <fmt/core.h>
+
+#include <string>
+
+#include "backends/cuda/backend.hpp"
+#include "backends/cuda/fused/compiler.hpp"
+#include "backends/cuda/prebuilt/prebuilt.hpp"
+#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/transfers.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+struct Census {
+  int count = 0;
+  std::string problem;
+};
+
+// Any failure means that there is no GPU: without a driver the error is about the driver's version.
+const Census& census() {
+  static const Census result = []() -> Census {
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && count > 0) return {count, {}};
+    cudaGetLastError();
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    if (driver == 0) return {0, "no NVIDIA driver is installed"};
+    if (status == cudaErrorInsufficientDriver) {
+      return {0, fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}", driver / 1000,
+                             driver % 1000 / 10, CUDART_VERSION / 1000)};
+    }
+    return {0, fmt::format("the NVIDIA driver found no usable GPU ({})", cudaGetErrorString(status))};
+  }();
+  return result;
+}
+
+int attribute(cudaDeviceAttr which, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device), "asking about the GPU");
+  return value;
+}
+
+int compute_capability(int device) {
+  return 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
+         attribute(cudaDevAttrComputeCapabilityMinor, device);
+}
+
+std::string problem_with(int device) {
+  if (!census().problem.empty()) return census().problem;
+  if (device < 0 || device >= census().count)
+    return fmt::format("there is no GPU {}; this machine has {}, counted from 0", device, census().count);
+  const int capability = compute_capability(device);
+  if (capability < oldest_architecture()) {
+    return fmt::format(
+        "GPU {} has compute capability {}, and this build needs {}; rebuild with -DCMAKE_CUDA_ARCHITECTURES={}", device,
+        capability, oldest_architecture(), capability);
+  }
+  if (attribute(cudaDevAttrMemoryPoolsSupported, device) == 0) return fmt::format("GPU {} has no memory pools", device);
+  return {};
+}
+
+void refuse_if(const std::string& problem) {
+  if (!problem.empty()) throw BackendError("CUDA is unavailable: " + problem);
+}
+
+class DriverMemory final : public core::GpuMemory {
+ public:
+  std::shared_ptr<void> allocate(std::size_t bytes, Location location) override {
+    refuse_if(problem_with(location.device));
+    const CurrentDevice current(location.device);
+    void* data = nullptr;
+    const bool pinned = location.memory == Memory::pinned;
+    check(pinned ? cudaHostAlloc(&data, bytes, cudaHostAllocPortable) : cudaMalloc(&data, bytes),
+          fmt::format("allocating {} bytes of {} memory", bytes, to_string(location.memory)));
+    return {data, pinned ? cudaFreeHost : cudaFree};
+  }
+
+  void copy(const ImageView& from, const ImageView& to) override {
+    const int device = (from.location().memory == Memory::device ? from : to).location().device;
+    refuse_if(problem_with(device));
+    const CurrentDevice current(device);
+    copy_rows(from, to, nullptr);
+    wait(nullptr);
+  }
+
+  void wait(cudaStream_t stream) override { check(cudaStreamSynchronize(stream), "waiting for a stream"); }
+};
+
+}  // namespace
+
+Architecture require_device(int device) {
+  refuse_if(problem_with(device));
+  return {compute_capability(device),
+          static_cast<std::size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
+          attribute(cudaDevAttrMultiProcessorCount, device)};
+}
+
+core::GpuMemory& memory() {
+  refuse_if(census().problem);
+  static DriverMemory instance;
+  return instance;
+}
+
+void describe(Devices& devices) {
+  devices.cuda_built = true;
+  devices.nvrtc_problem = compiler_problem();
+  devices.cuda_problem = problem_with(0);
+  for (int index = 0; index < census().count; ++index) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, index), "asking about the GPU");
+    devices.gpus.push_back({index, properties.name, compute_capability(index), properties.multiProcessorCount,
+                            properties.totalGlobalMem, problem_with(index)});
+    if (devices.gpus.back().problem.empty()) devices.cuda_problem.clear();
+  }
+}
+
+}  // namespace pixlane::gpu

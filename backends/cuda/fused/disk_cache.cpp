@@ -1,0 +1,69 @@
+// Compiled kernels kept on disk. A file holds the checksum of the rest of it, the whole key, and the value.
+#include "backends/cuda/fused/disk_cache.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+
+#include "api/src/atomic_file.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+constexpr std::size_t checksum_digits = 16;
+constexpr std::uintmax_t largest_entry = std::uintmax_t{64} << 20;
+
+std::string in_hex(std::uint64_t value) { return fmt::format("{:016x}", value); }
+
+std::filesystem::path from_environment(const char* name, const char* rest) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? std::filesystem::path(value) / rest : std::filesystem::path();
+}
+
+}  // namespace
+
+std::uint64_t checksum(std::string_view bytes) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+  return hash;
+}
+
+DiskCache DiskCache::of_user() {
+  std::filesystem::path folder = from_environment("PIXLANE_CACHE_DIR", "kernels");
+  if (folder.empty()) folder = from_environment("XDG_CACHE_HOME", "pixlane/kernels");
+  if (folder.empty()) folder = from_environment("HOME", ".cache/pixlane/kernels");
+  return DiskCache(folder);
+}
+
+std::filesystem::path DiskCache::file_for(const std::string& key) const {
+  return folder_ / (in_hex(checksum(key)) + ".kernel");
+}
+
+std::optional<std::string> DiskCache::find(const std::string& key) const {
+  if (folder_.empty()) return std::nullopt;
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(file_for(key), error);
+  if (error || size <= checksum_digits + key.size() || size > largest_entry) return std::nullopt;
+  std::string content(size, '\0');
+  std::ifstream(file_for(key), std::ios::binary).read(content.data(), static_cast<std::streamsize>(size));
+  const std::string_view rest = std::string_view(content).substr(checksum_digits);
+  if (!content.starts_with(in_hex(checksum(rest))) || !rest.starts_with(key + '\0')) return std::nullopt;
+  return std::string(rest.substr(key.size() + 1));
+}
+
+void DiskCache::keep(const std::string& key, const std::string& value) const {
+  if (folder_.empty()) return;
+  const std::string rest = key + '\0' + value;
+  const std::string content = in_hex(checksum(rest)) + rest;
+  try {
+    std::filesystem::create_directories(folder_);
+    core::write_atomically(file_for(key),
+                           [&](std::FILE* file) { std::fwrite(content.data(), 1, content.size(), file); });
+  } catch (const std::system_error&) {
+    return;  // The kernel is compiled again next time.
+  }
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,175 @@
+// The fused tier: cuts a program into groups, and picks the kind of kernel for each.
+#include "backends/cuda/fused/fused.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/cuda/fused/block_plan.hpp"
+#include "backends/cuda/fused/generators.hpp"
+#include "backends/cuda/fused/tabulate.hpp"
+#include "backends/cuda/fused/window_type.hpp"
+#include "backends/cuda/prebuilt/prebuilt.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using core::Node;
+using core::PlaneId;
+
+// A rough measure of the code that a node adds to a kernel.
+int code_size(const Node& node) {
+  if (node.stencil() == nullptr) return 1;
+  return 6 + 2 * static_cast<int>(node.inputs.size()) + taps_a_sample(*node.stencil()) / 2;
+}
+
+// This much takes about two seconds to compile; twice as much took five.
+constexpr int largest_code_size = 80;
+
+bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
+
+bool is_stencil_with_variants(const Node& node) { return is_stencil(node) && has_variants(node); }
+
+// For a stencil that is alone in its group, this was the fastest or within a few percent of it at every window size
+// measured; see docs/memory-spaces.md.
+constexpr Variant usual_variant = Variant::constant;
+
+// Where `lut` keeps its table. A variant that means nothing for a table may still be meant for a stencil.
+Variant table_variant(const core::Program& program, Variant variant) {
+  for (const Node& node : program.nodes) {
+    if (node.point() == nullptr || !has_variants(node)) continue;
+    if (variant == Variant::texture || variant == Variant::warp) {
+      if (std::ranges::any_of(program.nodes, is_stencil_with_variants)) return Variant::automatic;
+      refuse_variant(variant, "lut reads its table from global, readonly, constant or shared memory");
+    }
+    if (program.planes[node.inputs[0]].type != SampleType::u8 &&
+        (variant == Variant::constant || variant == Variant::shared)) {
+      refuse_variant(variant, "a table for 16-bit samples takes 128 KB, which is too much for it");
+    }
+  }
+  return variant;
+}
+
+// A march needs its input and output laid out alike. Where a stencil's are not, this gives it planes on both sides.
+core::Program with_planes_round_stencils(const core::Program& original) {
+  const bool alone = original.nodes.size() == 1 && can_march(core::make_schedule(original, true, {}).groups[0]);
+  if (alone) return original;
+  core::Program program = original;
+  program.nodes.clear();
+  const auto copy = [&](PlaneId& plane, const Node& like) {
+    program.planes.push_back({program.planes[plane].type, program.planes[plane].size});
+    const auto made = static_cast<PlaneId>(program.planes.size()) - 1;
+    program.nodes.push_back({core::Point{ops::Cast{}}, {plane}, {made}, like.pass, like.stage});
+    plane = made;
+  };
+  for (Node node : original.nodes) {
+    for (PlaneId& plane : node.inputs) {
+      const auto interleaves = [&](const core::Planes& image) {
+        return image.spec.format.planes() < image.spec.format.channels() && std::ranges::count(image.ids, plane) != 0;
+      };
+      if (is_stencil_with_variants(node) &&
+          (program.planes[plane].constant || std::ranges::any_of(program.inputs, interleaves)))
+        copy(plane, node);
+    }
+    program.nodes.push_back(std::move(node));
+  }
+  const Node& last = original.nodes.back();
+  const Format format = program.output.spec.format;
+  if (is_stencil_with_variants(last) && (format.planes() < format.channels() || last.outputs != program.output.ids)) {
+    for (PlaneId& plane : program.output.ids) copy(plane, last);
+  }
+  return program;
+}
+
+class Fuser {
+ public:
+  Fuser(const core::Program& program, Variant variant, const Architecture& architecture)
+      : program_(program),
+        variant_(variant),
+        table_variant_(table_variant(program, variant)),
+        architecture_(architecture) {}
+
+  [[nodiscard]] bool can_fuse(std::span<const Node> nodes, std::span<const PlaneId> kept) const {
+    const auto tables =
+        std::ranges::count_if(nodes, [](const Node& node) { return node.point_as<ops::Lookup>() != nullptr; });
+    int size = 0;
+    for (const Node& node : nodes) size += code_size(node);
+    if (size > largest_code_size || tables > BlockPlan::most_tables) return false;
+    if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(nodes)) return true;
+    const auto stands_alone = [&](const Node& node) {
+      return is_stencil(node) && (!fits_registers(*node.stencil()) || must_march(node));
+    };
+    return std::ranges::none_of(nodes, stands_alone) &&
+           BlockPlan::make(program_, nodes, kept, architecture_).has_value();
+  }
+
+  [[nodiscard]] std::unique_ptr<Generated> generate(const core::Group& group) const {
+    if (std::ranges::all_of(group.nodes, &Node::point)) return generate_point(program_, group, table_variant_);
+    if (group.tile() != nullptr && is_prebuilt(group.nodes) && !is_faster_in_blocks(group)) return nullptr;
+    if (group.nodes.size() > 1 || group.tile() != nullptr)
+      return generate_block(program_, group, table_variant_, architecture_);
+    const Node& node = group.nodes[0];
+    const bool asked = variant_ != Variant::automatic && has_variants(node);
+    const Variant variant = asked ? variant_ : usual_variant;
+    if (fits_registers(*node.stencil())) {
+      if (variant != Variant::shared && can_march(group))
+        return generate_march(program_, group, variant, architecture_);
+      if (!must_march(node) && BlockPlan::make(program_, group.nodes, node.outputs, architecture_)) {
+        return generate_block(program_, group, table_variant_, architecture_);
+      }
+    }
+    if (asked) {
+      const core::Size window = node.stencil()->window;
+      refuse_variant(variant, fmt::format("{}'s window of {}x{} outgrows registers or shared memory, so it runs as "
+                                          "general passes through global memory",
+                                          node.stage, window.width, window.height));
+    }
+    return nullptr;
+  }
+
+ private:
+  // The general prebuilt reductions load a sample at a time; a block loads whole words, if it holds enough tiles.
+  [[nodiscard]] bool is_faster_in_blocks(const core::Group& group) const {
+    constexpr int largest = 128;
+    const ops::Tile& tile = *group.tile();
+    return tile.size <= largest && !has_register_kernel(tile, group.stores[0].type) &&
+           BlockPlan::make(program_, group.nodes, {}, architecture_);
+  }
+
+  [[nodiscard]] bool must_march(const Node& node) const {
+    return variant_ != Variant::automatic && variant_ != Variant::shared && is_stencil_with_variants(node);
+  }
+
+  const core::Program& program_;
+  Variant variant_;
+  Variant table_variant_;
+  Architecture architecture_;
+};
+
+}  // namespace
+
+void refuse_variant(Variant variant, std::string_view reason) {
+  throw VariantError(fmt::format("variant {} cannot serve this request: {}", to_string(variant), reason));
+}
+
+bool has_variants(const Node& node) {
+  return node.stencil() != nullptr ? node.stencil()->has_variants
+                                   : node.point() != nullptr && node.point()->has_variants;
+}
+
+FusedProgram fuse(const core::Program& program, bool fusion, Variant variant, const Architecture& architecture) {
+  const bool marches = variant != Variant::automatic && variant != Variant::shared &&
+                       std::ranges::any_of(program.nodes, is_stencil_with_variants);
+  FusedProgram fused;
+  core::Program adapted = marches ? with_planes_round_stencils(program) : program;
+  if (fusion && variant == Variant::automatic) tabulate(adapted);
+  fused.program = std::make_unique<const core::Program>(std::move(adapted));
+  const Fuser fuser(*fused.program, variant, architecture);
+  fused.schedule =
+      core::make_schedule(*fused.program, fusion, [&](auto nodes, auto kept) { return fuser.can_fuse(nodes, kept); });
+  for (const core::Group& group : fused.schedule.groups) fused.kernels.push_back(fuser.generate(group));
+  return fused;
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,26 @@
+// The fused tier: cuts a program into the longest groups that one generated kernel can run. It needs no GPU.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backends/cuda/device.hpp"
+#include "backends/cuda/fused/generated.hpp"
+#include "pixlane/engine.hpp"
+
+namespace pixlane::gpu {
+
+struct FusedProgram {
+  std::unique_ptr<const core::Program>
+      program;  ///< The one given, with tables for runs of operations, or the copies that a variant needs.
+  core::Schedule schedule;
+  std::vector<std::unique_ptr<Generated>> kernels;  ///< For each group; null where a prebuilt kernel is the best.
+};
+
+/// Whether `EngineOptions::variant` applies to a node.
+bool has_variants(const core::Node& node);
+
+/// Throws `VariantError` if the variant cannot serve the program.
+FusedProgram fuse(const core::Program& program, bool fusion, Variant variant, const Architecture& architecture);
+
+}  // namespace pixlane::gpu

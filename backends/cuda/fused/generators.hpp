@@ -1,0 +1,30 @@
+// The three kinds of fused kernel.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "backends/cuda/device.hpp"
+#include "backends/cuda/fused/generated.hpp"
+#include "pixlane/engine.hpp"
+
+namespace pixlane::gpu {
+
+/// For a group of point operations. `table_variant` says where `lut` keeps its table.
+std::unique_ptr<Generated> generate_point(const core::Program& program, const core::Group& group,
+                                          Variant table_variant);
+
+/// Whether a group is one stencil whose input and output lie the same way in memory.
+bool can_march(const core::Group& group);
+/// For such a group, in any variant but `shared`. Throws `VariantError` if the variant cannot serve it.
+std::unique_ptr<Generated> generate_march(const core::Program& program, const core::Group& group, Variant variant,
+                                          const Architecture& architecture);
+
+/// For any group that has a `BlockPlan`.
+std::unique_ptr<Generated> generate_block(const core::Program& program, const core::Group& group, Variant table_variant,
+                                          const Architecture& architecture);
+
+/// Throws `VariantError`.
+[[noreturn]] void refuse_variant(Variant variant, std::string_view reason);
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,179 @@
+// Generates and launches the kernel for one stencil that reads device memory directly.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "api/src/arithmetic.hpp"
+#include "backends/cuda/fused/generators.hpp"
+#include "backends/cuda/fused/textures.hpp"
+#include "backends/cuda/fused/window_type.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using core::divide_up;
+using core::round_up;
+using kernels::warp_size;
+
+// Sixteen samples a lane were no faster on an H100, and halve the warps that fit.
+constexpr int widest_share = 8;
+// The rest of a wave is left for the margin's blocks.
+constexpr int percent_for_strips = 95;
+
+// For each store, the load that holds its inputs in the same order; empty if there is a store without one.
+std::vector<std::size_t> match_ports(const core::Group& group) {
+  const core::Node& node = group.nodes[0];
+  std::vector<std::size_t> loads;
+  for (const core::Port& store : group.stores) {
+    auto inputs = store.planes;
+    for (int c = 0; c < store.channels; ++c) {
+      const auto output = std::ranges::find(node.outputs, store.planes[c]);
+      if (output == node.outputs.end()) return {};
+      inputs[c] = node.inputs[output - node.outputs.begin()];
+    }
+    const auto load = std::ranges::find_if(
+        group.loads, [&](const core::Port& port) { return port.planes == inputs && port.channels == store.channels; });
+    if (load == group.loads.end()) return {};
+    loads.push_back(load - group.loads.begin());
+  }
+  return loads;
+}
+
+class MarchKernel final : public Generated {
+ public:
+  MarchKernel(const core::Program& program, const core::Group& group, Variant variant, const Architecture& architecture)
+      : window_(program, group.nodes[0]),
+        variant_(variant),
+        multiprocessors_(architecture.multiprocessors),
+        step_(group.stores[0].channels),
+        load_of_(match_ports(group)),
+        field_(arguments_.add("March", march_)) {
+    const core::Stencil& stencil = window_.stencil;
+    share_ = window_.share(step_, std::min(widest_share, 16 / std::max(size_of(window_.from), size_of(window_.to))));
+    if (group.size.height == 1) share_.rows = 1;
+    const int halo = stencil.radius_x() * step_;
+    const bool whole_chunks = variant == Variant::warp || variant == Variant::texture;
+    margin_ = round_up(halo, whole_chunks ? share_.samples : 4 / size_of(window_.from));
+    if (variant == Variant::warp) lanes_ -= 2 * margin_ / share_.samples;
+    if (lanes_ < warp_size / 4)
+      refuse_variant(variant, fmt::format("a halo of {} samples on each side leaves a warp too few lanes", halo));
+    const core::Node& node = group.nodes[0];
+    for (std::size_t index = 0; index < group.stores.size(); ++index) {
+      for (int c = 0; c < step_; ++c) {
+        march_.planes[index].fills[c] =
+            stencil.fills[std::ranges::find(node.outputs, group.stores[index].planes[c]) - node.outputs.begin()];
+      }
+    }
+    march_.width = group.size.width;
+    march_.height = group.size.height;
+    march_.edge = stencil.edge;
+    const bool constant = stencil.edge == ops::Edge::constant;
+    march_.texture_border =
+        stencil.edge == ops::Edge::replicate ||
+        (constant && std::ranges::all_of(stencil.fills, [](float fill) { return ops::bits_of(fill) == 0; }));
+    const std::string weights = arguments_.add(window_.name, window_.parameters, alignof(float)).name;
+    write_source("march.cuh", kernels::march_threads,
+                 fmt::format("  Marcher<{}, Path::{}, {}, {}, {}, {}>::run({}, {});\n", window_.name,
+                             to_string(variant), share_.samples, step_, share_.rows, constant, field_.name, weights));
+  }
+
+  void bind(cudaKernel_t kernel, const Upload& upload) override {
+    Generated::bind(kernel, upload);
+    if (variant_ == Variant::global || variant_ == Variant::readonly) march_.window = upload(window_.parameters);
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kernels::march_threads, 0),
+          "asking about a kernel");
+    resident_warps_ = std::max(blocks, 1) * multiprocessors_ * kernels::march_threads / warp_size;
+  }
+
+  void launch(const Launch& launch) override {
+    const Rect& rect = launch.rect;
+    march_.rect = {rect.x * step_, rect.y, rect.right() * step_, rect.bottom()};
+    place_chunks(launch);
+    textures_.make_room();
+    for (std::size_t index = 0; index < load_of_.size(); ++index) {
+      const core::Surface& input = launch.loads[load_of_[index]];
+      kernels::March::Plane& plane = march_.planes[index];
+      plane.input = surface_of(input);
+      plane.output = surface_of(launch.stores[index]);
+      if (variant_ != Variant::texture) continue;
+      const bool zero_border = march_.edge == ops::Edge::constant;
+      plane.narrow_texture = textures_.over(input, size_of(window_.from), zero_border);
+      if (march_.columns > 0)
+        plane.wide_texture = textures_.over(input, share_.samples * size_of(window_.from), zero_border);
+    }
+    march_.rows = strip_rows(rect.height);
+    const std::size_t margin_columns = rect.width * step_ - (march_.end - march_.begin);
+    march_.margin_blocks =
+        divide_up(margin_columns * divide_up(rect.height, kernels::margin_rows), kernels::march_threads);
+    const std::size_t warps = std::size_t{march_.columns} * divide_up(rect.height, march_.rows);
+    arguments_.set(field_, march_);
+    start(march_.margin_blocks + divide_up(warps, kernels::march_threads / warp_size),
+          static_cast<int>(load_of_.size()), launch.stream);
+  }
+
+ private:
+  // Lays the lanes' chunks so that their stores are aligned, or so that each is one texel.
+  void place_chunks(const Launch& launch) {
+    const int chunk = share_.samples;
+    int left = march_.rect.left;
+    int right = march_.rect.right;
+    for (const core::Surface& input : launch.loads) {
+      left = std::max(left, input.held.x * step_ + margin_);
+      right = std::min(right, input.held.right() * step_ - margin_);
+    }
+    constexpr int sector = 32;
+    const auto address = reinterpret_cast<std::uintptr_t>(launch.stores[0].at(launch.rect.x, launch.rect.y));
+    march_.first = march_.rect.left - static_cast<int>(address % sector) / size_of(window_.to);
+    if (variant_ == Variant::texture) {
+      const int origin = launch.loads[0].held.x * step_;
+      march_.first = origin + (march_.rect.left - origin) / chunk * chunk;
+      const auto same_origin = [&](const core::Surface& input) { return input.held.x == launch.loads[0].held.x; };
+      if (!std::ranges::all_of(launch.loads, same_origin)) right = left;
+    }
+    march_.begin = march_.first + round_up(left - march_.first, chunk);
+    march_.end = march_.begin + std::max(right - march_.begin, 0) / chunk * chunk;
+    if (march_.end == march_.begin) march_.first = march_.begin = march_.end = march_.rect.right;
+    march_.columns = divide_up(march_.end - march_.first, lanes_ * chunk);
+  }
+
+  // Each strip reads its halo again, so long ones waste less; but the GPU must have a whole number of waves of them.
+  [[nodiscard]] int strip_rows(int height) const {
+    const int halo = window_.stencil.window.height - 1;
+    const std::int64_t warps_a_row = std::max<std::int64_t>(march_.columns * load_of_.size(), 1);
+    // Small windows on wide samples are bound by memory, which short strips read in a better order.
+    const std::int64_t longest = std::max(8, 8 * halo / (halo > 4 ? 1 : size_of(window_.from)));
+    const std::int64_t waves = divide_up(warps_a_row * divide_up<std::int64_t>(height, longest), resident_warps_);
+    const std::int64_t strips =
+        std::max<std::int64_t>(waves * resident_warps_ * percent_for_strips / 100 / warps_a_row, 1);
+    return round_up(static_cast<int>(divide_up<std::int64_t>(height, strips)), share_.rows);
+  }
+
+  WindowType window_;
+  Variant variant_;
+  int multiprocessors_;
+  int step_;
+  std::vector<std::size_t> load_of_;
+  kernels::March march_{};
+  ArgumentBlock::Field field_;
+  WindowType::Share share_{};
+  int margin_ = 0;         // The samples that a chunk reads on each side of its own.
+  int lanes_ = warp_size;  // Those that write.
+  int resident_warps_ = 1;
+  Textures textures_;
+};
+
+}  // namespace
+
+bool can_march(const core::Group& group) {
+  return group.nodes.size() == 1 && group.nodes[0].stencil() != nullptr && !match_ports(group).empty() &&
+         group.size.width <= max_side / group.stores[0].channels;
+}
+
+std::unique_ptr<Generated> generate_march(const core::Program& program, const core::Group& group, Variant variant,
+                                          const Architecture& architecture) {
+  return std::make_unique<MarchKernel>(program, group, variant, architecture);
+}
+
+}  // namespace pixlane::gpu

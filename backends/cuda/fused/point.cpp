@@ -1,0 +1,81 @@
+// Generates the kernel for a group of point operations: a thread loads a chunk of pixels, computes, and stores it.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "api/src/grid.hpp"
+#include "backends/cuda/fused/generators.hpp"
+#include "backends/cuda/fused/port_kernel.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+class PointKernel final : public PortKernel {
+ public:
+  PointKernel(const core::Program& program, const core::Group& group, Variant table_variant)
+      : PortKernel(program, group, table_variant) {
+    // Beyond 32 bytes a thread, a warp's stores are too scattered: RGBA took 94 us at 64 bytes and 84 at 32 on an H100.
+    for (const core::Port& port : group.stores) {
+      while (chunk_ > 4 && chunk_ * port.pixel_bytes() > 32) chunk_ /= 2;
+    }
+    const Pass pass = write_pass(stored_planes(), chunk_, {});
+    write_source(
+        "point.cuh", kernels::point_threads,
+        fmt::format("{0}  constexpr int r = 0;\n  int x, y;\n  if (find_chunk<{2}>({1}, x, y)) {{\n{3}{4}{5}  }}\n",
+                    write_preamble(), extent_.name, chunk_, write_fetches(pass, chunk_, 1, false), pass.statements,
+                    write_stores(extent_.name + ".rect")));
+  }
+
+  void launch(const Launch& launch) override {
+    Rect rect = launch.rect;
+    const std::int64_t pixels = std::int64_t{rect.width} * rect.height;
+    const auto continuous = [&](const core::Surface& surface) {
+      return surface.row_stride == surface.pixel_stride * rect.width;
+    };
+    if (pixels <= max_side && std::ranges::all_of(launch.loads, continuous) &&
+        std::ranges::all_of(launch.stores, continuous)) {
+      // Rows without padding are one long row, in which an odd width misaligns nothing.
+      rect = {0, 0, static_cast<int>(pixels), 1};
+      const auto flat = [&](const core::Surface& surface) {
+        return surface_of({surface.at(launch.rect.x, launch.rect.y), 0, 0, rect});
+      };
+      for (std::size_t i = 0; i < loads_.size(); ++i) arguments_.set(loads_[i], flat(launch.loads[i]));
+      for (std::size_t i = 0; i < stores_.size(); ++i) arguments_.set(stores_[i], flat(launch.stores[i]));
+    } else {
+      set_surfaces(launch);
+    }
+    const int shift = aligning_shift(launch.stores[0], launch.rect);
+    const int columns = core::divide_up(rect.width + shift, chunk_);
+    const core::Grid parts{rect, rect.width, (1 << 30) / columns};  // Threads are numbered in 32 bits.
+    for (std::size_t index = 0; index < parts.blocks(); ++index) {
+      const Rect part = parts.block(index);
+      arguments_.set(extent_, kernels::Extent{area_of(part), group_.size.width, group_.size.height,
+                                              static_cast<ops::u32>(columns), shift});
+      start(core::divide_up(columns * part.height, kernels::point_threads), 1, launch.stream);
+    }
+  }
+
+ private:
+  // Unaligned loads cost little, since the cache joins them; unaligned stores each reach memory on their own.
+  [[nodiscard]] int aligning_shift(const core::Surface& store, const Rect& rect) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(store.at(rect.x, rect.y));
+    const std::ptrdiff_t alignment = std::gcd(chunk_ * store.pixel_stride, 32);
+    for (int shift = 0; shift < chunk_; ++shift) {
+      if ((address - shift * store.pixel_stride) % alignment == 0) return shift;
+    }
+    return 0;
+  }
+
+  int chunk_ = 16;
+};
+
+}  // namespace
+
+std::unique_ptr<Generated> generate_point(const core::Program& program, const core::Group& group,
+                                          Variant table_variant) {
+  return std::make_unique<PointKernel>(program, group, table_variant);
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,165 @@
+// Writes the statements that compute planes from point operations, for the point and the block kernel.
+#include "backends/cuda/fused/port_kernel.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace pixlane::gpu {
+
+using core::PlaneId;
+
+struct PortKernel::Writing {
+  int chunk;
+  const std::map<PlaneId, std::string>& shared;
+  std::set<PlaneId> defined{};
+  Pass pass{};
+};
+
+PortKernel::PortKernel(const core::Program& program, const core::Group& group, Variant table_variant)
+    : program_(program),
+      group_(group),
+      extent_(arguments_.add("Extent", kernels::Extent{})),
+      table_variant_(table_variant) {
+  for (std::size_t i = 0; i < group.loads.size(); ++i) loads_.push_back(arguments_.add("Surface", kernels::Surface{}));
+  for (std::size_t i = 0; i < group.stores.size(); ++i)
+    stores_.push_back(arguments_.add("Surface", kernels::Surface{}));
+  for (const core::Node& node : group.nodes) {
+    for (const PlaneId plane : node.outputs) maker_[plane] = &node;
+  }
+}
+
+PortKernel::Pass PortKernel::write_pass(std::span<const PlaneId> wanted, int chunk,
+                                        const std::map<PlaneId, std::string>& shared) {
+  Writing writing{chunk, shared};
+  for (const PlaneId plane : wanted) define(plane, writing);
+  return writing.pass;
+}
+
+void PortKernel::define(PlaneId plane, Writing& writing) {
+  if (writing.defined.contains(plane)) return;
+  const core::PlaneInfo& info = program_.planes[plane];
+  std::string value;
+  if (const auto shared = writing.shared.find(plane); shared != writing.shared.end()) {
+    value = shared->second;
+  } else if (info.constant) {
+    std::string& argument = constants_[plane];
+    if (argument.empty()) argument = arguments_.add("float", *info.constant).name;
+    value = fmt::format("Samples<{}, {}>::all({})", to_string(info.type), writing.chunk, argument);
+  } else if (const auto maker = maker_.find(plane); maker != maker_.end()) {
+    define_results(*maker->second, writing);
+    return;
+  }
+  for (std::size_t port = 0; port < group_.loads.size() && value.empty(); ++port) {
+    const auto& planes = group_.loads[port].planes;
+    const auto* found = std::ranges::find(planes, plane);
+    if (found != planes.end()) value = fmt::format("{}.channel(r, {})", fetched(port, writing), found - planes.begin());
+  }
+  writing.defined.insert(plane);
+  writing.pass.statements += fmt::format("    const auto p{} = {};\n", plane, value);
+}
+
+std::string PortKernel::fetched(std::size_t port, Writing& writing) const {
+  if (std::ranges::count(writing.pass.ports, port) == 0) {
+    writing.pass.ports.push_back(port);
+    writing.pass.fetched_bytes += group_.loads[port].pixel_bytes();
+  }
+  return fmt::format("load{}", port);
+}
+
+void PortKernel::define_results(const core::Node& node, Writing& writing) {
+  if (define_packed_luma(node, writing)) return;
+  std::string inputs;
+  for (const PlaneId plane : node.inputs) {
+    define(plane, writing);
+    inputs += fmt::format(", p{}", plane);
+  }
+  const PlaneId first = node.outputs[0];
+  writing.pass.statements += fmt::format("    const auto r{} = apply<{}>({}{});\n", first,
+                                         to_string(program_.planes[first].type), operation_of(node), inputs);
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    if (writing.defined.insert(node.outputs[i]).second) {
+      writing.pass.statements += fmt::format("    const auto& p{} = r{}.planes[{}];\n", node.outputs[i], first, i);
+    }
+  }
+}
+
+bool PortKernel::define_packed_luma(const core::Node& node, Writing& writing) {
+  for (std::size_t index = 0; index < group_.loads.size(); ++index) {
+    const core::Port& port = group_.loads[index];
+    if (!core::is_byte_luma(node, port)) continue;
+    const bool blue_first = node.inputs[0] == port.planes[2];
+    const std::string load = fetched(index, writing);
+    writing.pass.statements += fmt::format("    const auto p{} = {}.luma(r, {});\n", node.outputs[0], load, blue_first);
+    writing.defined.insert(node.outputs[0]);
+    return true;
+  }
+  return false;
+}
+
+const std::string& PortKernel::operation_of(const core::Node& node) {
+  std::string& text = operations_[&node];
+  if (!text.empty()) return text;
+  if (node.point()->table) return text = table_of(node);
+  const auto name = [&]<class Operation>(const Operation& operation) {
+    return std::is_empty_v<Operation> ? fmt::format("{}{{}}", Operation::name)
+                                      : arguments_.add(Operation::name, operation).name;
+  };
+  return text = std::visit(name, node.point()->operation);
+}
+
+std::string PortKernel::table_of(const core::Node& node) {
+  const std::vector<std::byte>& table = *node.point()->table;
+  const bool small = program_.planes[node.inputs[0]].type == SampleType::u8;
+  Variant variant = node.point()->has_variants ? table_variant_ : Variant::automatic;
+  if (variant == Variant::automatic) variant = small ? Variant::shared : Variant::readonly;
+  if (variant == Variant::constant) return arguments_.add("ByteTable", table, alignof(ops::u32)).name;
+  const std::string argument =
+      arguments_.add_uploaded(variant == Variant::readonly ? "ReadonlyLookup" : "Lookup", table).name;
+  if (variant != Variant::shared) return argument;
+  return shared_tables_.try_emplace(argument, fmt::format("table{}", shared_tables_.size())).first->second;
+}
+
+std::string PortKernel::write_preamble() const {
+  std::string text;
+  for (const auto& [argument, copy] : shared_tables_)
+    text += fmt::format("  __shared__ ByteTable {0};\n  {0}.copy_from({1});\n", copy, argument);
+  return text.empty() ? text : text + "  __syncthreads();\n";
+}
+
+std::string PortKernel::write_fetches(const Pass& pass, int chunk, int rows, bool wraps) const {
+  std::string text;
+  for (const std::size_t index : pass.ports) {
+    const core::Port& port = group_.loads[index];
+    text +=
+        fmt::format("    Fetched<{0}, {1}, {2}, {3}> load{4};\n    load{4}.fetch<{5}>({6}, {7}, x, y);\n",
+                    to_string(port.type), port.channels, chunk, rows, index, wraps, loads_[index].name, extent_.name);
+  }
+  return text;
+}
+
+std::string PortKernel::write_stores(std::string_view wanted) const {
+  std::string text;
+  for (std::size_t index = 0; index < stores_.size(); ++index) {
+    const core::Port& port = group_.stores[index];
+    text += fmt::format("    write({}, x, y + r, {}", stores_[index].name, wanted);
+    for (int c = 0; c < port.channels; ++c) text += fmt::format(", p{}", port.planes[c]);
+    text += ");\n";
+  }
+  return text;
+}
+
+std::vector<PlaneId> PortKernel::stored_planes() const {
+  std::vector<PlaneId> planes;
+  for (const core::Port& port : group_.stores)
+    planes.insert(planes.end(), port.planes.begin(), port.planes.begin() + port.channels);
+  return planes;
+}
+
+void PortKernel::set_surfaces(const Launch& launch) {
+  for (std::size_t i = 0; i < loads_.size(); ++i) arguments_.set(loads_[i], surface_of(launch.loads[i]));
+  for (std::size_t i = 0; i < stores_.size(); ++i) arguments_.set(stores_[i], surface_of(launch.stores[i]));
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,59 @@
+// Writes the statements that compute planes from point operations, for the point and the block kernel.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/cuda/fused/generated.hpp"
+
+namespace pixlane::gpu {
+
+/// A generated kernel whose argument starts with an `Extent` and a `Surface` for each of its group's ports.
+class PortKernel : public Generated {
+ protected:
+  PortKernel(const core::Program& program, const core::Group& group, Variant table_variant);
+
+  /// What one pass needs, found by working back from the planes that it wants.
+  struct Pass {
+    std::vector<std::size_t> ports;  ///< The loads that it fetches.
+    std::string statements;          ///< For the row `r` of a batch. They define `p7` for plane 7.
+    int fetched_bytes = 0;           ///< For each pixel.
+  };
+
+  /// Computes `wanted` for `chunk` pixels. `shared` has an expression for each plane that a stencil has made.
+  Pass write_pass(std::span<const core::PlaneId> wanted, int chunk, const std::map<core::PlaneId, std::string>& shared);
+  /// Declares and fetches a pass's loads at `x` and `y`.
+  [[nodiscard]] std::string write_fetches(const Pass& pass, int chunk, int rows, bool wraps) const;
+  /// Writes the group's stores at `x` and `y + r`, within the `Area` that `wanted` names.
+  [[nodiscard]] std::string write_stores(std::string_view wanted) const;
+  /// What the kernel must do first, with all its threads: copy tables to shared memory.
+  [[nodiscard]] std::string write_preamble() const;
+
+  [[nodiscard]] std::vector<core::PlaneId> stored_planes() const;
+  void set_surfaces(const Launch& launch);
+
+  const core::Program& program_;
+  const core::Group& group_;
+  ArgumentBlock::Field extent_;
+  std::vector<ArgumentBlock::Field> loads_;
+  std::vector<ArgumentBlock::Field> stores_;
+
+ private:
+  struct Writing;
+  void define(core::PlaneId plane, Writing& writing);
+  void define_results(const core::Node& node, Writing& writing);
+  bool define_packed_luma(const core::Node& node, Writing& writing);
+  std::string fetched(std::size_t port, Writing& writing) const;
+  const std::string& operation_of(const core::Node& node);
+  std::string table_of(const core::Node& node);
+
+  Variant table_variant_;
+  std::map<core::PlaneId, const core::Node*> maker_;
+  std::map<const core::Node*, std::string> operations_;
+  std::map<core::PlaneId, std::string> constants_;
+  std::map<std::string, std::string> shared_tables_;  // From an argument to its copy.
+};
+
+}  // namespace pixlane::gpu

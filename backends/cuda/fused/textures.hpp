@@ -1,0 +1,42 @@
+// Texture objects over the images that a plan has been given.
+#pragma once
+
+#include <vector>
+
+#include "api/src/regions.hpp"
+#include "backends/cuda/runtime.hpp"
+
+namespace pixlane::gpu {
+
+class Textures {
+ public:
+  Textures() = default;
+  ~Textures() { clear(); }
+  Textures(const Textures&) = delete;
+  Textures& operator=(const Textures&) = delete;
+
+  /// Makes sure that the next few calls of `over` leave one another's textures alone.
+  void make_room();
+
+  /// A texture of unsigned texels of 1, 2, 4, 8 or 16 bytes over a surface's rows. Past its edge it repeats the last
+  /// texel or, with `zero_border`, gives 0. Throws `VariantError` with the reason if the hardware cannot address it.
+  cudaTextureObject_t over(const core::Surface& surface, int texel_bytes, bool zero_border);
+
+ private:
+  struct Key {
+    const void* data;
+    std::ptrdiff_t row_stride;
+    std::ptrdiff_t width;
+    int height;
+    int texel_bytes;
+    bool zero_border;
+
+    friend bool operator==(const Key&, const Key&) = default;
+  };
+
+  void clear() noexcept;
+
+  std::vector<std::pair<Key, cudaTextureObject_t>> made_;
+};
+
+}  // namespace pixlane::gpu

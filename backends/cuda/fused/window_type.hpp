@@ -1,0 +1,36 @@
+// Names the template in kernels/windows.cuh that computes a stencil, and sizes a thread's share of it.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "api/src/program.hpp"
+
+namespace pixlane::gpu {
+
+/// Whether a thread's registers can hold the rows of this window.
+bool fits_registers(const core::Stencil& stencil);
+
+/// The taps that its code spells out for each sample.
+int taps_a_sample(const core::Stencil& stencil);
+
+struct WindowType {
+  WindowType(const core::Program& program, const core::Node& node);
+
+  /// A thread computes `samples` columns, `rows` rows at a time.
+  struct Share {
+    int samples;
+    int rows;
+  };
+  /// The widest share, of at most `most_samples`, whose rows fit in registers when taps are `step` samples apart.
+  [[nodiscard]] Share share(int step, int most_samples) const;
+
+  const core::Stencil& stencil;
+  SampleType from;
+  SampleType to;
+  std::string name;
+  std::vector<std::byte> parameters;  ///< The bytes of that type.
+};
+
+}  // namespace pixlane::gpu

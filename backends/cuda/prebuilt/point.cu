@@ -1,0 +1,157 @@
+// The prebuilt kernel for any short run of point operations: it interprets them, so they make one pass through memory.
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "backends/cuda/prebuilt/support.cuh"
+
+namespace pixlane::gpu {
+namespace {
+
+constexpr int threads = 128;
+constexpr int pixels_a_thread = 4;  // Enough to make decoding an instruction a small share of the work.
+constexpr int most_slots = 24;      // They fill the 48 KB of shared memory that any GPU gives a block.
+constexpr int most_instructions = most_slots;
+
+struct Instruction {
+  alignas(8) unsigned char parameters[sizeof(ops::ColorMatrix)];
+  u8 operation;  // Its index in `core::PointOperation`.
+  SampleType type;
+  u8 inputs[core::max_arity];
+  u8 outputs[core::max_arity];
+};
+
+struct Transfer {
+  Channel channel;
+  int slot;
+};
+
+struct Script {
+  Rect rect;
+  int slots, loads, instructions, stores;
+  Transfer load[most_slots];
+  Instruction instruction[most_instructions];
+  Transfer store[most_slots];
+};
+
+using Slots =
+    cuda::shared_memory_mdspan<float, cuda::std::extents<int, cuda::std::dynamic_extent, pixels_a_thread, threads>>;
+
+template <class Operation>
+__device__ void execute(const Instruction& instruction, Slots slots) {
+  const auto& operation = *reinterpret_cast<const Operation*>(instruction.parameters);
+  with_type(instruction.type, [&]<class T>(T) {
+#pragma unroll 1
+    for (int k = 0; k < pixels_a_thread; ++k) {
+      std::conditional_t<ops::is_same<Operation, ops::Cast>, float, T> in[Operation::inputs];
+      T out[Operation::outputs];
+      for (int i = 0; i < Operation::inputs; ++i) in[i] = slots(instruction.inputs[i], k, threadIdx.x);
+      operation(in, out);
+      for (int i = 0; i < Operation::outputs; ++i) slots(instruction.outputs[i], k, threadIdx.x) = out[i];
+    }
+  });
+}
+
+template <std::size_t... Index>
+__device__ void dispatch(const Instruction& instruction, Slots slots, std::index_sequence<Index...>) {
+  ((instruction.operation == Index
+        ? execute<std::variant_alternative_t<Index, core::PointOperation>>(instruction, slots)
+        : void()),
+   ...);
+}
+
+// Shared memory serves as registers that can be indexed. A thread touches only its own, so there is no barrier.
+__global__ void __launch_bounds__(threads) interpret(const __grid_constant__ Script script) {
+  extern __shared__ float memory[];
+  const Slots slots(memory, script.slots);
+  const int first = script.rect.x + blockIdx.x * threads * pixels_a_thread + threadIdx.x;
+  const int right = script.rect.right();
+  if (first >= right) return;
+  for (int y = script.rect.y + blockIdx.y; y < script.rect.bottom(); y += gridDim.y) {
+    for (int i = 0; i < script.loads; ++i) {
+      const Transfer& load = script.load[i];
+      with_type(load.channel.type, [&]<class T>(T) {
+        T samples[pixels_a_thread];
+        for (int k = 0; k < pixels_a_thread; ++k)
+          samples[k] = read<T>(address(load.channel, min(first + k * threads, right - 1), y));
+        for (int k = 0; k < pixels_a_thread; ++k) slots(load.slot, k, threadIdx.x) = samples[k];
+      });
+    }
+    for (int i = 0; i < script.instructions; ++i) {
+      dispatch(script.instruction[i], slots, std::make_index_sequence<std::variant_size_v<core::PointOperation>>());
+    }
+    for (int i = 0; i < script.stores; ++i) {
+      const Transfer& store = script.store[i];
+      with_type(store.channel.type, [&]<class T>(T) {
+        for (int k = 0; k < pixels_a_thread && first + k * threads < right; ++k) {
+          write(address(store.channel, first + k * threads, y), static_cast<T>(slots(store.slot, k, threadIdx.x)));
+        }
+      });
+    }
+  }
+}
+
+class PointKernel final : public Kernel {
+ public:
+  PointKernel(const core::Program& program, const core::Group& group, const Upload& upload)
+      : stores_(ChannelPlace::of_stores(group)) {
+    std::map<core::PlaneId, u8> slot_of;
+    for (const auto& entry : group.reach) slot_of[entry.first] = static_cast<u8>(script_.slots++);
+    std::map<core::PlaneId, u8> unmade = slot_of;
+    for (const core::Node& node : group.nodes) {
+      Instruction& instruction = script_.instruction[script_.instructions++];
+      core::PointOperation operation = node.point()->operation;
+      if (node.point()->table) operation = ops::Lookup{upload(*node.point()->table)};
+      std::visit(
+          [&](const auto& held) {
+            static_assert(sizeof held <= sizeof instruction.parameters);
+            std::memcpy(instruction.parameters, &held, sizeof held);
+          },
+          operation);
+      instruction.operation = static_cast<u8>(operation.index());
+      instruction.type = program.planes[node.outputs[0]].type;
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) instruction.inputs[i] = slot_of.at(node.inputs[i]);
+      for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+        instruction.outputs[i] = slot_of.at(node.outputs[i]);
+        unmade.erase(node.outputs[i]);
+      }
+    }
+    for (const auto& [plane, slot] : unmade) {
+      loads_.push_back(ChannelPlace::of_input(program, group, plane, upload));
+      script_.load[script_.loads++].slot = slot;
+    }
+    for (const ChannelPlace& place : stores_) script_.store[script_.stores++].slot = slot_of.at(place.plane);
+  }
+
+  void launch(const Launch& launch) override {
+    script_.rect = launch.rect;
+    for (std::size_t i = 0; i < loads_.size(); ++i) script_.load[i].channel = loads_[i].in(launch.loads);
+    for (std::size_t i = 0; i < stores_.size(); ++i) script_.store[i].channel = stores_[i].in(launch.stores);
+    const dim3 grid = grid_for(launch.rect.width, launch.rect.height, threads * pixels_a_thread);
+    launch_with(launch.stream,
+                cuda::make_config(cuda::grid_dims(grid), cuda::block_dims<threads>(),
+                                  cuda::dynamic_shared_memory<float[]>(script_.slots * pixels_a_thread * threads)),
+                interpret, script_);
+  }
+
+ private:
+  Script script_{};
+  std::vector<ChannelPlace> loads_;
+  std::vector<ChannelPlace> stores_;
+};
+
+}  // namespace
+
+bool fits_interpreter(std::span<const core::Node> nodes) {
+  // The group that stores the output may also have to pass on each of its channels.
+  return std::ranges::all_of(nodes, &core::Node::point) && core::reach_of(nodes).size() + max_channels <= most_slots;
+}
+
+std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group,
+                                          const Upload& upload) {
+  return std::make_unique<PointKernel>(program, group, upload);
+}
+
+int oldest_architecture() { return std::min({__CUDA_ARCH_LIST__}) / 10; }
+
+}  // namespace pixlane::gpu

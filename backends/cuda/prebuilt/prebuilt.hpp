@@ -1,0 +1,29 @@
+// The prebuilt tier: general kernels that take types, strides, borders and windows at run time.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "backends/cuda/kernel.hpp"
+
+namespace pixlane::gpu {
+
+/// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, or luma into tiles.
+bool is_prebuilt(std::span<const core::Node> nodes);
+
+std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group, const Upload& upload);
+
+/// Whether the main job's own kernel, which keeps a tile in registers, computes this on aligned images.
+bool has_register_kernel(const ops::Tile& tile, SampleType type);
+
+/// The lowest compute capability that this build has code for.
+int oldest_architecture();
+
+// The three kinds, behind `make_prebuilt`.
+bool fits_interpreter(std::span<const core::Node> nodes);
+std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
+std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group,
+                                            const Upload& upload);
+std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,61 @@
+// A program as a sequence of kernel launches.
+#include "backends/cuda/tier.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "api/src/arithmetic.hpp"
+
+namespace pixlane::gpu {
+
+std::byte* Lane::reserve(std::vector<Buffer>& buffers, std::size_t index, std::size_t bytes) {
+  if (bytes == 0) return nullptr;
+  while (buffers.size() <= index) buffers.emplace_back(*pool_, stream_);
+  return buffers[index].reserve(bytes);
+}
+
+ImageView Lane::staging(std::size_t index, const ImageSpec& spec, int device) {
+  const std::ptrdiff_t pixel = spec.format.plane_pixel_bytes();
+  const std::ptrdiff_t row = core::round_up(pixel * spec.width, core::Regions::buffer_alignment);
+  const std::size_t plane_bytes = core::round_up<std::size_t>(row * spec.height, Buffer::alignment);
+  const std::size_t count = spec.format.planes();
+  std::byte* data = reserve(staging_, index, plane_bytes * count);
+  std::array<Plane, max_channels> planes;
+  for (std::size_t i = 0; i < count; ++i) planes[i] = {data + i * plane_bytes, row, pixel};
+  return {spec, std::span(planes).first(count), {Memory::device, device}};
+}
+
+Tier::Tier(core::Schedule schedule, const MakeKernel& make_kernel)
+    : schedule_(std::move(schedule)), regions_(schedule_), buffers_(schedule_.buffers) {
+  for (const core::Group& group : schedule_.groups) {
+    kernels_.push_back(make_kernel(group, kernels_.size()));
+    names_.push_back(group.name());
+    surfaces_.reserve(group.loads.size() + group.stores.size());
+  }
+}
+
+const core::Regions& Tier::regions(const Rect& output) {
+  regions_.update(output);
+  return regions_;
+}
+
+void Tier::launch(const core::Job& job, Lane& lane, cudaStream_t stream) {
+  regions_.update(job.output.rect());
+  std::size_t scratch_bytes = 0;
+  for (std::size_t i = 0; i < kernels_.size(); ++i)
+    scratch_bytes = std::max(scratch_bytes, kernels_[i]->scratch_bytes(regions_.group(i)));
+  std::byte* scratch = lane.working(0, scratch_bytes);
+  for (std::size_t i = 0; i < buffers_.size(); ++i) buffers_[i] = lane.working(i + 1, regions_.buffer_bytes(i));
+  for (std::size_t i = 0; i < kernels_.size(); ++i) {
+    const Range range(names_[i].c_str());
+    const core::Group& group = schedule_.groups[i];
+    surfaces_.clear();
+    for (const core::Port& port : group.loads) surfaces_.push_back(regions_.surface(port, job, buffers_));
+    for (const core::Port& port : group.stores) surfaces_.push_back(regions_.surface(port, job, buffers_));
+    const std::span<const core::Surface> all = surfaces_;
+    kernels_[i]->launch(
+        {regions_.group(i), all.first(group.loads.size()), all.subspan(group.loads.size()), scratch, stream});
+  }
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,45 @@
+// The two ways to run a program on the GPU, and the choice between them. Both give the same result.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "backends/cuda/device.hpp"
+#include "backends/cuda/fused/compiler.hpp"
+#include "backends/cuda/fused/fused.hpp"
+#include "backends/cuda/tier.hpp"
+
+namespace pixlane::gpu {
+
+class Tiers {
+ public:
+  /// With `wait`, or with a variant asked for by name, the fused kernels are compiled on return.
+  Tiers(const core::Program& program, const EngineOptions& options, const Architecture& architecture, Pool& pool,
+        bool wait);
+
+  /// The fused tier if its kernels are ready and can address the job's images; else the prebuilt one.
+  Tier& choose(const core::Job& job);
+
+  /// Whether kernels read memory that this object owns.
+  [[nodiscard]] bool has_constants() const { return !constants_.empty(); }
+
+ private:
+  bool fused_is_ready();
+  [[nodiscard]] Upload uploader();
+
+  const core::Program& program_;
+  bool fusion_;
+  Variant variant_;
+  Pool& pool_;
+  Stream stream_;
+  std::vector<Buffer> constants_;
+  std::optional<FusedProgram> pending_;  // Until its kernels are compiled.
+  std::vector<std::shared_ptr<Compilation>> compilations_;
+  bool variant_required_ = false;
+  std::unique_ptr<const core::Program> fused_program_;
+  std::optional<Tier> prebuilt_;
+  std::optional<Tier> fused_;
+};
+
+}  // namespace pixlane::gpu
