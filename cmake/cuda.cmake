@@ -1,0 +1,63 @@
+# Decides whether the CUDA backend is built. Sets PIXLANE_WITH_CUDA and, if it is true, PIXLANE_CCCL_INCLUDE.
+
+set(PIXLANE_CCCL_WHEEL_VERSION 13.3.3.4.1)
+set(PIXLANE_WITH_CUDA FALSE)
+
+macro(pixlane_without_cuda level reason)
+  if(NOT PIXLANE_CUDA STREQUAL "AUTO" AND PIXLANE_CUDA)
+    message(FATAL_ERROR "PIXLANE_CUDA is ON, but ${reason}")
+  endif()
+  message(${level} "pixlane: building CPU-only, since ${reason}")
+  return()
+endmacro()
+
+if(NOT PIXLANE_CUDA)
+  pixlane_without_cuda(STATUS "PIXLANE_CUDA is OFF")
+endif()
+
+find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
+             PATHS /usr/local/cuda)
+if(NOT CMAKE_CUDA_COMPILER)
+  pixlane_without_cuda(STATUS "nvcc was not found")
+endif()
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner ERROR_QUIET)
+if(NOT nvcc_banner MATCHES "release ([0-9]+)\\." OR CMAKE_MATCH_1 LESS 13)
+  pixlane_without_cuda(WARNING "${CMAKE_CUDA_COMPILER} is not from CUDA 13 or later")
+endif()
+
+# CUDA 13.0 ships a CCCL without cuda::launch or cuda::buffer. A newer one is only headers, and works with its nvcc.
+get_filename_component(toolkit ${CMAKE_CUDA_COMPILER}/../.. ABSOLUTE)
+find_package(CCCL 3.3 CONFIG QUIET COMPONENTS libcudacxx HINTS ${toolkit} ${toolkit}/lib64/cmake)
+if(CCCL_FOUND)
+  get_target_property(PIXLANE_CCCL_INCLUDE _libcudacxx_libcudacxx INTERFACE_INCLUDE_DIRECTORIES)
+else()
+  set(folder ${PROJECT_BINARY_DIR}/cccl-${PIXLANE_CCCL_WHEEL_VERSION})
+  set(PIXLANE_CCCL_INCLUDE ${folder}/nvidia/cu13/include/cccl)
+  if(NOT EXISTS ${folder}/unpacked)
+    message(STATUS "pixlane: downloading nvidia-cuda-cccl ${PIXLANE_CCCL_WHEEL_VERSION} from PyPI")
+    execute_process(COMMAND python3 -m pip download --quiet --no-deps --only-binary=:all: --dest ${folder}
+                            nvidia-cuda-cccl==${PIXLANE_CCCL_WHEEL_VERSION}
+                    RESULT_VARIABLE failed ERROR_VARIABLE complaint)
+    if(failed)
+      pixlane_without_cuda(WARNING "CCCL 3.3 is not installed and pip could not download it: ${complaint}")
+    endif()
+    file(GLOB wheel ${folder}/*.whl)
+    file(ARCHIVE_EXTRACT INPUT ${wheel} DESTINATION ${folder})
+    file(TOUCH ${folder}/unpacked)
+  endif()
+endif()
+
+# One architecture keeps the build short: this machine's GPU or, without one, the H100's, each with its PTX.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE found ERROR_QUIET)
+  set(architecture 90)
+  if(found MATCHES "^([0-9]+)\\.([0-9])" AND "${CMAKE_MATCH_1}${CMAKE_MATCH_2}" GREATER_EQUAL 75)
+    set(architecture ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${architecture} CACHE STRING "The GPU architectures to build for")
+endif()
+
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+set(PIXLANE_WITH_CUDA TRUE)
+message(STATUS "pixlane: building the CUDA backend for architecture ${CMAKE_CUDA_ARCHITECTURES}")
