@@ -1,0 +1,18 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Generating and comparing images, for the programs here, the tests and the benchmarks.
+add_library(pixlane_support STATIC)
+pixlane_target(pixlane_support)
+pixlane_sources(pixlane_support support/*.cpp)
+target_link_libraries(pixlane_support PUBLIC pixlane::io fmt::fmt)
+
+add_executable(pixlane_cli)
+pixlane_target(pixlane_cli)
+pixlane_sources(pixlane_cli cli/*.cpp)
+set_target_properties(pixlane_cli PROPERTIES OUTPUT_NAME pixlane)
+target_link_libraries(pixlane_cli PRIVATE pixlane_support CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(pixlane-main-job main_job.cpp)
+pixlane_target(pixlane-main-job)
+target_link_libraries(pixlane-main-job PRIVATE pixlane_support)

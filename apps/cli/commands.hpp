@@ -1,0 +1,50 @@
+// The commands, and what the command line tells them. Each returns its exit status.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "pixlane/pixlane.hpp"
+
+namespace pixlane::cli {
+
+constexpr int exit_failed = 1;
+constexpr int exit_usage = 2;
+
+/// A mistake on the command line itself.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Arguments {
+  std::string pipeline;
+  std::vector<std::string> inputs;
+  std::vector<std::string> with;
+  std::string output;
+  bool in_place = false;
+  bool timings = false;
+
+  std::string backend = "auto";
+  std::string variant = "auto";
+  std::string simd;
+  int device = 0;
+  int threads = 0;
+  bool no_fusion = false;
+
+  std::string size;
+  std::string format;
+  std::string data;
+  std::string stage;
+  bool json = false;
+  bool markdown = false;
+};
+
+int run(const Arguments& arguments);
+int verify(const Arguments& arguments);
+int bench(const Arguments& arguments);
+int stages(const Arguments& arguments);
+int devices(const Arguments& arguments);
+
+}  // namespace pixlane::cli

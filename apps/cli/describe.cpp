@@ -1,0 +1,123 @@
+// `pixlane stages` and `pixlane devices`: what this build and this machine offer.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/src/call.hpp"
+#include "apps/cli/request.hpp"
+
+namespace pixlane::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// An example with a whole table in it is for running, not for reading.
+std::string shortened(const std::string& example) {
+  constexpr std::size_t longest = 110;
+  return example.size() <= longest ? example : example.substr(0, example.rfind(',', longest / 2)) + ", ...])";
+}
+
+Json json_of(const StageInfo& stage) {
+  Json parameters = Json::array();
+  for (const ParameterInfo& parameter : stage.parameters) {
+    parameters.push_back(
+        {{"name", parameter.name},
+         {"help", parameter.help},
+         {"accepts", parameter.accepts()},
+         {"default", parameter.default_value.is_set() ? Json(core::print(parameter.default_value)) : Json()},
+         {"required", parameter.required},
+         {"named_only", parameter.named_only}});
+  }
+  return {{"name", stage.name}, {"kind", to_string(stage.kind)}, {"signature", stage.signature()},
+          {"help", stage.help}, {"parameters", parameters},      {"examples", stage.examples}};
+}
+
+void print_details(const StageInfo& stage) {
+  fmt::print("{}\n\n{}\n", stage.signature(), stage.help);
+  if (!stage.parameters.empty()) fmt::print("\nParameters:\n");
+  for (const ParameterInfo& parameter : stage.parameters)
+    fmt::print("  {:<11} {}\n  {:<11} takes {}\n", parameter.name, parameter.help, "", parameter.accepts());
+  fmt::print("\nExamples:\n");
+  for (const std::string& example : stage.examples) fmt::print("  {}\n", shortened(example));
+}
+
+void print_list(std::span<const StageInfo> list, bool markdown) {
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    const StageInfo& stage = list[i];
+    if (i == 0 || stage.kind != list[i - 1].kind) {
+      fmt::print("{}", i == 0 ? "" : "\n");
+      fmt::print(fmt::runtime(markdown ? "| {} stage | Meaning |\n|---|---|\n" : "{} stages\n"), to_string(stage.kind));
+    }
+    if (!markdown) {
+      fmt::print("  {}\n      {}\n", stage.signature(), stage.help);
+      continue;
+    }
+    fmt::print("| `{}` | {}", stage.signature(), stage.help);
+    for (const ParameterInfo& parameter : stage.parameters) {
+      if (parameter.name != "border" && parameter.name != "fill")
+        fmt::print(" `{}`: {}.", parameter.name, parameter.help);
+    }
+    fmt::print(" |\n");
+  }
+}
+
+}  // namespace
+
+int stages(const Arguments& arguments) {
+  const bool one = !arguments.stage.empty();
+  const std::span<const StageInfo> list =
+      one ? std::span(as_usage([&] { return &find_stage(arguments.stage); }), 1) : pixlane::stages();
+  if (arguments.json) {
+    Json all = Json::array();
+    for (const StageInfo& stage : list) all.push_back(json_of(stage));
+    fmt::print("{}\n", (one ? all[0] : all).dump(2));
+  } else if (one && !arguments.markdown) {
+    print_details(list[0]);
+  } else {
+    print_list(list, arguments.markdown);
+  }
+  return 0;
+}
+
+int devices(const Arguments& arguments) {
+  const Devices found = pixlane::devices();
+  if (arguments.json) {
+    const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    Json gpus = Json::array();
+    for (const Gpu& gpu : found.gpus) {
+      gpus.push_back({{"index", gpu.index},
+                      {"name", gpu.name},
+                      {"compute_capability", gpu.compute_capability},
+                      {"multiprocessors", gpu.multiprocessors},
+                      {"memory_bytes", gpu.memory_bytes},
+                      {"problem", or_null(gpu.problem)}});
+    }
+    const Json json = {
+        {"cpu", {{"name", found.cpu_name}, {"threads", found.threads}, {"simd_targets", found.simd_targets}}},
+        {"cuda",
+         {{"built", found.cuda_built},
+          {"available", found.cuda_usable()},
+          {"problem", or_null(found.cuda_problem)},
+          {"nvrtc_problem", or_null(found.nvrtc_problem)},
+          {"gpus", gpus}}}};
+    fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+    return 0;
+  }
+  std::string targets;
+  for (const std::string& target : found.simd_targets) targets += (targets.empty() ? "" : ", ") + target;
+  fmt::print("cpu     {}, {} threads; SIMD targets: {}\n", found.cpu_name, found.threads, targets);
+  for (const Gpu& gpu : found.gpus) {
+    fmt::print("cuda {}  {}, compute capability {}.{}, {} multiprocessors, {} MiB{}\n", gpu.index, gpu.name,
+               gpu.compute_capability / 10, gpu.compute_capability % 10, gpu.multiprocessors, gpu.memory_bytes >> 20,
+               gpu.problem.empty() ? "" : "; unusable: " + gpu.problem);
+  }
+  if (found.gpus.empty()) fmt::print("cuda    unavailable: {}\n", found.cuda_problem);
+  if (found.cuda_usable())
+    fmt::print("nvrtc   {}\n", found.nvrtc_problem.empty()
+                                   ? "available"
+                                   : "unavailable, so only prebuilt kernels run: " + found.nvrtc_problem);
+  fmt::print("auto    takes the CPU{}\n", found.cuda_usable() ? " for host images, and the GPU for device images" : "");
+  return 0;
+}
+
+}  // namespace pixlane::cli
