@@ -1,0 +1,161 @@
+// The programs, run as a user runs them.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/files.hpp"
+#include "tests/support/validation.hpp"
+
+namespace pixlane::test {
+namespace {
+
+using nlohmann::json;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+class CommandLine : public testing::Test {
+ protected:
+  CommandLine() { write(folder_ / "in.png", input_); }
+
+  std::string output_of(const std::string& command) const {
+    const Scratch::Outcome outcome = folder_.run(command);
+    EXPECT_EQ(outcome.status, 0) << command << "\n" << outcome.err;
+    return outcome.out;
+  }
+
+  void expect_failure(const std::string& command, int status, const std::string& cause) const {
+    const Scratch::Outcome outcome = folder_.run(command);
+    EXPECT_EQ(outcome.status, status) << command;
+    EXPECT_THAT(outcome.err, HasSubstr(cause)) << command;
+    EXPECT_EQ(outcome.out, "") << command;
+  }
+
+  Scratch folder_;
+  Image input_ = support::terrain({200, 130, rgb8}, 1);
+};
+
+TEST_F(CommandLine, RunsAPipelineFromAFileWithAFurtherInput) {
+  write(folder_ / "dark.npy", flat({200, 130, gray8}, 9));
+  folder_.put("steps.txt", "# Clean up\r\nsubtract(dark) |\r\n  gray\r\n");
+  const Scratch::Outcome outcome =
+      folder_.run("pixlane run @steps.txt --with Dark=dark.npy in.png -o out.npy --timings --threads 3 --no-fusion");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("in.png: cpu, upload"));
+  EXPECT_TRUE(same(reference_engine().run("subtract(9) | gray", input_), read(folder_ / "out.npy")));
+}
+
+TEST_F(CommandLine, EveryBackendWritesTheSameFileForAPhotograph) {
+  const std::filesystem::path photo = test_images() / "photos/sunset.jpg";
+  if (!exists(photo)) GTEST_SKIP() << "no test images in " << test_images();
+  const auto file_from = [&](const char* backend) {
+    return output_of(fmt::format("pixlane run 'gray | tile_median(32)' '{}' -o out.png --backend {} && cat out.png",
+                                 photo.string(), backend));
+  };
+  const std::string expected = file_from("reference");
+  EXPECT_EQ(file_from("cpu"), expected);
+  PIXLANE_NEED_GPU();
+  EXPECT_EQ(file_from("cuda"), expected);
+}
+
+TEST_F(CommandLine, WithoutAGpuAutoTakesTheCpuAndCudaSaysWhyNot) {
+  const std::string hidden = "CUDA_VISIBLE_DEVICES=-1 ";
+  output_of(hidden + "pixlane run invert in.png -o auto.png");
+  const std::string reason = json::parse(output_of(hidden + "pixlane devices --json"))["cuda"]["problem"];
+  EXPECT_THAT(output_of(hidden + "pixlane devices"), HasSubstr("unavailable: " + reason));
+  expect_failure(hidden + "pixlane run invert in.png -o cuda.png --backend cuda", 1, reason);
+  expect_failure(hidden + "PIXLANE_BACKEND=cuda pixlane run invert in.png -o cuda.png", 1, reason);
+  expect_failure(hidden + "pixlane verify invert in.png --backend cuda >/dev/null", 1, reason);
+  EXPECT_THAT(folder_.names(), ElementsAre("auto.png", "in.png"));
+}
+
+TEST_F(CommandLine, AFailureNamesItsCauseAndLeavesTheOldOutput) {
+  folder_.put("old.png", "precious");
+  folder_.put("cut.png", content_of(folder_ / "in.png").substr(0, 500));
+  expect_failure("pixlane run gray gone.png -o old.png", 1, "gone.png': No such file");
+  expect_failure("pixlane run gray cut.png -o old.png", 1, "truncated");
+  expect_failure("pixlane run @gone.txt in.png -o old.png", 1, "gone.txt");
+  expect_failure("pixlane run sobel in.png -o old.png", 1, "convert(u8)");
+  expect_failure("ulimit -f 1; pixlane run invert in.png -o old.png", 1, "File too large");
+  expect_failure("ulimit -f 1; pixlane run invert in.png -o new.jpg", 1, "File too large");
+  expect_failure("pixlane run 'gray | tile_medain' in.png -o old.png", 2, "did you mean 'tile_median'?");
+  expect_failure("pixlane run gray in.png -o old.png --backend gpu", 2, "auto, cpu, cuda or reference");
+  expect_failure("pixlane run gray in.png -o old.png --with dark", 2, "NAME=FILE");
+  expect_failure("pixlane run gray in.png", 2, "--output");
+  expect_failure("pixlane run gray old.png -o ./old.png", 2, "would overwrite an input");
+  expect_failure("pixlane run gray in.png cut.png -o old.png", 2, "{stem}");
+  expect_failure("pixlane bench gray --size 12", 2, "WIDTHxHEIGHT");
+  expect_failure("pixlane stages gausian", 2, "did you mean 'gaussian'?");
+  expect_failure("pixlane", 2, "Usage");
+  EXPECT_THAT(folder_.names(), ElementsAre("cut.png", "in.png", "old.png"));
+  EXPECT_EQ(content_of(folder_ / "old.png"), "precious");
+}
+
+TEST_F(CommandLine, OneBadInputDoesNotStopTheOthers) {
+  expect_failure("pixlane run gray gone.png in.png -o '{stem}.pgm'", 1, "1 of 2 inputs failed");
+  EXPECT_TRUE(same(reference_engine().run("gray", input_), read(folder_ / "in.pgm")));
+}
+
+TEST_F(CommandLine, InPlaceReplacesTheInput) {
+  output_of("pixlane run invert in.png -o in.png --in-place");
+  EXPECT_TRUE(same(reference_engine().run("invert", input_), read(folder_ / "in.png")));
+}
+
+TEST_F(CommandLine, VerifyListsWhatItCompared) {
+  const std::string report = output_of("pixlane verify 'gray | box(3) | tile_median(8)' in.png");
+  EXPECT_THAT(report, testing::ContainsRegex("cpu portable +same"));
+  EXPECT_THAT(report, Not(HasSubstr("DIFFERENT")));
+  PIXLANE_NEED_GPU();
+  EXPECT_THAT(report, testing::ContainsRegex("cuda texture +same"));
+}
+
+TEST_F(CommandLine, BenchPrintsOneJsonObject) {
+  const json result =
+      json::parse(output_of("pixlane bench 'subtract(dark) | gray' --size 640x480 --format rgb8p --json"));
+  EXPECT_EQ(result["backend"], "cpu");
+  EXPECT_EQ(result["input"], "640x480 rgb8p");
+  EXPECT_GT(result["compute_ms"], 0);
+  EXPECT_GE(result["p99_ms"], result["median_ms"]);
+  EXPECT_EQ(result["upload_ms"], 0);
+  EXPECT_EQ(result["download_ms"], 0);
+}
+
+TEST_F(CommandLine, BenchShowsEveryVariantOrWhyNot) {
+  PIXLANE_NEED_GPU();
+  const json variants =
+      json::parse(output_of("pixlane bench 'box(3)' --size 1001x1000 --format gray8 --variant all --json"))["variants"];
+  EXPECT_EQ(variants.size(), 6U);
+  EXPECT_GT(variants["warp"]["share_of_copy"], 0);
+  EXPECT_THAT(variants["texture"]["refused"].get<std::string>(), HasSubstr("its rows at multiples of"));
+}
+
+TEST_F(CommandLine, DescribesItselfAndItsStages) {
+  EXPECT_EQ(output_of("pixlane --version"), fmt::format("pixlane {}\n", version()));
+  EXPECT_THAT(output_of("pixlane --help"), HasSubstr("pixlane run 'gray | tile_median(32)'"));
+  EXPECT_THAT(output_of("pixlane stages"), HasSubstr("tile_percentile(size=32, percent)"));
+  EXPECT_THAT(output_of("pixlane stages BOX"), HasSubstr("an odd number"));
+  EXPECT_EQ(json::parse(output_of("pixlane stages --json")).size(), stages().size());
+}
+
+TEST_F(CommandLine, TheStageReferenceIsUpToDate) {
+  const std::string tables = output_of("pixlane stages --markdown");
+  EXPECT_TRUE(content_of("docs/stages.md").ends_with(tables))
+      << "replace the tables at the end of docs/stages.md by `pixlane stages --markdown`";
+}
+
+TEST_F(CommandLine, TheMainJobChecksItsResultsAndSavesAMap) {
+  EXPECT_THAT(output_of("pixlane-main-job map.png 330"), testing::ContainsRegex("cpu +pageable .* same bytes"));
+  EXPECT_TRUE(same(reference_engine().run("gray | tile_median(32)", support::terrain({330, 330, rgb8p}, 1)),
+                   read(folder_ / "map.png")));
+}
+
+TEST_F(CommandLine, TheReadmeExampleRuns) {
+  write(folder_ / "photo.jpg", input_);
+  output_of("pixlane-readme-example");
+  EXPECT_TRUE(same(reference_engine().run("gray | tile_median(32)", read(folder_ / "photo.jpg")),
+                   read(folder_ / "medians.png")));
+}
+
+}  // namespace
+}  // namespace pixlane::test

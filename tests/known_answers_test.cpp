@@ -1,0 +1,177 @@
+// Worked examples, on every backend. None of these answers comes from pixlane's own arithmetic.
+#include <limits>
+
+#include "tests/support/validation.hpp"
+
+namespace pixlane::test {
+namespace {
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+class KnownAnswers : public OnEachBackend {
+ protected:
+  static void check(const Pipeline& pipeline, const Image& input, const Image& expected) {
+    for (const Setting& setting : settings_of(GetParam())) {
+      const Image output(expected.spec());
+      setting.engine.prepare(pipeline, input.spec()).run(input, output);
+      EXPECT_TRUE(same(expected, output)) << pipeline.text() << ", " << setting.name;
+    }
+  }
+  static void check(const Pipeline& pipeline, const char* format, const Rows& input, const Rows& expected) {
+    check(pipeline, image_of(format, input), image_of(format, expected));
+  }
+  static void check_unchanged(const Pipeline& pipeline, const ImageSpec& spec, double value) {
+    const Image image = flat(spec, value);
+    check(pipeline, image, image);
+  }
+};
+
+TEST_P(KnownAnswers, GrayOfThePrimariesWhiteAndANeutral) {
+  const Rows colors{{255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255, 37, 37, 37}};
+  check("gray", image_of("rgb8", colors), image_of("gray8", {{76, 150, 29, 255, 37}}));
+  check("gray", image_of("bgr8p", colors), image_of("gray8", {{29, 150, 76, 255, 37}}));
+  check("gray", image_of("rgba16", {{65535, 65535, 65535, 0}}), image_of("gray16", {{65535}}));
+  check("gray", image_of("rgb16s", {{-32768, -32768, -32768, -100, 0, 0}}), image_of("gray16s", {{-32768, -30}}));
+  check("gray", image_of("graya8", {{9, 200}}), image_of("gray8", {{9}}));
+}
+
+TEST_P(KnownAnswers, TheMedianOf1024SamplesIsElement512) {
+  check("tile_median(32)", generate({32, 32, gray16}, [](int x, int y, int) { return 1023 - 32 * y - x; }),
+        flat({1, 1, gray16}, 512));
+  for (const int dark : {512, 513}) {
+    check("tile_median(32)", generate({32, 32, gray8}, [&](int x, int y, int) { return 32 * x + y < dark ? 10 : 200; }),
+          flat({1, 1, gray8}, dark == 512 ? 200 : 10));
+  }
+}
+
+TEST_P(KnownAnswers, EdgeTileUsesOnlyItsOwnPixels) {
+  const Rows input{{1, 9, 200}, {5, 3, 100}, {7, 8, 50}};
+  check("tile_median(2)", "gray8", input, {{5, 200}, {8, 50}});
+  check("tile_min(2)", "gray8", input, {{1, 100}, {7, 50}});
+  check("tile_max(2)", "gray8", input, {{9, 200}, {8, 50}});
+  check("tile_mean(2)", "gray8", input, {{5, 150}, {8, 50}});
+}
+
+TEST_P(KnownAnswers, ATileMayBeLargerThanTheImage) { check("tile_median(32)", "gray8", {{4, 1, 3}}, {{3}}); }
+
+TEST_P(KnownAnswers, NegativeSamplesSortBelowPositiveOnes) {
+  check("tile_median(2)", "gray16s", {{-5, -300}, {7, -1}}, {{-1}});
+}
+
+TEST_P(KnownAnswers, AMeanHalfwayBetweenTwoLevelsRoundsUpward) {
+  check("tile_mean(2)", "gray16s", {{-2, -3, 2, 3}}, {{-2, 3}});
+}
+
+TEST_P(KnownAnswers, APercentileIsTheElementAtItsShareRoundedDown) {
+  const Image ramp = generate({40, 25, gray16}, [](int x, int y, int) { return 40 * y + x; });
+  for (const auto& [percent, element] : {std::pair{0.0, 0}, {32.3, 323}, {57.0, 570}, {99.99, 999}, {100.0, 999}}) {
+    check(tile_percentile({.size = 40, .percent = percent}), ramp, flat({1, 1, gray16}, element));
+  }
+}
+
+TEST_P(KnownAnswers, RanksOrderFloatsTotally) {
+  check("tile_min(2)", "gray32f", {{0.0, -0.0, -nan, infinity}}, {{-0.0, infinity}});
+  check("tile_max(2)", "gray32f", {{-0.0, 0.0, -nan, infinity}}, {{0.0, nan}});
+  check("tile_median(3)", "gray32f", {{nan, -infinity, 2}}, {{2}});
+  check("dilate([3, 1])", "gray32f", {{1, 2, nan, 4, 5}}, {{2, nan, nan, nan, 5}});
+  check("erode([3, 1])", "gray32f", {{1, 2, nan, 4, 5}}, {{1, 1, 2, 4, 4}});
+}
+
+TEST_P(KnownAnswers, ConvertingMapsFullScaleToFullScale) {
+  check("convert(u8)", image_of("gray16", {{0, 257, 32896, 65535}}), image_of("gray8", {{0, 1, 128, 255}}));
+  check("convert(u16)", image_of("gray8", {{0, 1, 255}}), image_of("gray16", {{0, 257, 65535}}));
+  check("convert(f32)", image_of("gray8", {{0, 51, 255}}), image_of("gray32f", {{0, 0.2, 1}}));
+}
+
+TEST_P(KnownAnswers, IntegersRoundTiesUpwardSaturateAndTakeNanAsZero) {
+  const Image input = image_of("gray32f", {{0.5, 1.5, 2.5, -0.5, -1.5, -1.75, 1e9, -infinity, nan}});
+  check("convert(i16, scale=1)", input, image_of("gray16s", {{1, 2, 3, 0, -1, -2, 32767, -32768, 0}}));
+  check("convert(u8, scale=1)", input, image_of("gray8", {{1, 2, 3, 0, 0, 0, 255, 0, 0}}));
+  check("convert(u16, scale=1)", input, image_of("gray16", {{1, 2, 3, 0, 0, 0, 65535, 0, 0}}));
+}
+
+TEST_P(KnownAnswers, ToneStagesLeaveAlphaAlone) {
+  check("invert", "rgba8", {{0, 100, 255, 7}}, {{255, 155, 0, 7}});
+  check("threshold(99.5)", "rgba8", {{99, 100, 255, 7}}, {{0, 255, 255, 7}});
+  check("add([1, 2, 3])", "rgba8", {{10, 10, 254, 7}}, {{11, 12, 255, 7}});
+}
+
+TEST_P(KnownAnswers, ChannelsMoveWithoutChanging) {
+  check("color(bgra)", image_of("rgb16", {{1, 2, 3}}), image_of("bgra16", {{3, 2, 1, 65535}}));
+  check("color(rgb) | layout(planar)", image_of("graya8", {{5, 6, 7, 8}}), image_of("rgb8p", {{5, 5, 5, 7, 7, 7}}));
+  check("channel(3)", image_of("rgba8", {{1, 2, 3, 4}}), image_of("gray8", {{4}}));
+  check("tile_max(2) | color(bgr)", image_of("rgb8", {{1, 9, 3, 4, 5, 6}}), image_of("bgr8", {{6, 9, 4}}));
+}
+
+TEST_P(KnownAnswers, ColourModelsOfThePrimaries) {
+  const Image colors = image_of("rgb8", {{255, 0, 0, 0, 255, 0, 0, 0, 255, 90, 90, 90}});
+  check("color(hsv)", colors, image_of("hsv8", {{0, 255, 255, 85, 255, 255, 170, 255, 255, 0, 0, 90}}));
+  check("color(hsv) | color(rgb)", colors, colors);
+  check("color(ycbcr)", colors, image_of("ycbcr8", {{76, 85, 255, 150, 44, 21, 29, 255, 107, 90, 128, 128}}));
+}
+
+TEST_P(KnownAnswers, AnIntegerDividedByZeroIsZero) {
+  check("zero = multiply(0); divide(zero)", "gray8", {{0, 7}}, {{0, 0}});
+  check("zero = multiply(0); divide(zero)", "gray32f", {{0, 7}}, {{nan, infinity}});
+}
+
+TEST_P(KnownAnswers, EachBorderThreePixelsOut) {
+  const std::vector<std::pair<Border, std::vector<double>>> cases{{Border::replicate, {1, 1, 1, 1}},
+                                                                  {Border::reflect101, {4, 3, 2, 1}},
+                                                                  {Border::symmetric, {3, 2, 1, 1}},
+                                                                  {Border::wrap, {2, 3, 4, 1}},
+                                                                  {Border::constant, {0, 0, 0, 1}}};
+  for (const auto& [border, row] : cases)
+    check(correlate({1, 0, 0, 0, 0, 0, 0}, {.border = border}), "gray8", {{1, 2, 3, 4}}, {row});
+  check("correlate([[1], [0], [0]], fill=[7, 100%])", "graya8", {{1, 2}, {3, 4}}, {{7, 255}, {1, 2}});
+}
+
+TEST_P(KnownAnswers, EachStageOfAChainAppliesItsBorderToItsOwnInput) {
+  check("invert | correlate([1, 0, 0], fill=9) | add(1) | correlate([1, 0, 0], border=reflect101)", "gray8",
+        {{1, 2, 3, 4}}, {{255, 10, 255, 254}});
+}
+
+TEST_P(KnownAnswers, ConvolveFlipsItsKernel) { check("convolve([1, 0, 0])", "gray8", {{1, 2, 3, 4}}, {{2, 3, 4, 4}}); }
+
+TEST_P(KnownAnswers, SobelIsSigned) {
+  check("sobel(x)", image_of("gray8", {{255, 255, 0, 0}}), image_of("gray16s", {{0, -1020, -1020, 0}}));
+}
+
+TEST_P(KnownAnswers, AWindowMayBeLargerThanTheImage) {
+  check_unchanged("gaussian(2, 9, border=reflect101)", {1, 1, gray8}, 255);
+  check_unchanged("box(9, border=wrap)", {12, 3, gray8}, 255);
+}
+
+TEST_P(KnownAnswers, WhiteStaysWhiteUnderAWideBlur) { check_unchanged("gaussian(6.5, 41)", {64, 64, gray8}, 255); }
+
+TEST_P(KnownAnswers, ABlurMayBeTooWideForSharedMemory) {
+  const int side = small_cases_only() ? 100 : 1024;
+  check_unchanged("gaussian(30)", {side, side, gray16}, 65535);
+}
+
+TEST_P(KnownAnswers, AnImageMayHaveMoreRowsThanAGridHasBlocks) {
+  check_unchanged("box(3)", {3, small_cases_only() ? 100 : 2'100'000, gray8}, 9);
+}
+
+TEST_P(KnownAnswers, IterationsRepeatTheStage) {
+  const auto diamond = [](int radius) {
+    return generate({7, 7, gray8},
+                    [radius](int x, int y, int) { return std::abs(x - 3) + std::abs(y - 3) <= radius ? 255 : 0; });
+  };
+  check("dilate(3, cross, 2)", diamond(0), diamond(2));
+}
+
+TEST_P(KnownAnswers, ANanSpoilsOnlyTheWindowsThatHoldIt) {
+  check("box([3, 1])", "gray32f", {{nan, 0, 0, 0, 0, 0}}, {{nan, nan, 0, 0, 0, 0}});
+  check("jacobi", "gray32f", {{nan, 0}, {0, 0}}, {{nan, nan}, {nan, 0}});
+}
+
+TEST_P(KnownAnswers, GammaOfSpecialFloats) {
+  check("gamma(2)", "gray32f", {{-1, 0, 0.5, 1, 4, infinity, nan}}, {{0, 0, 0.25, 1, 16, infinity, nan}});
+}
+
+PIXLANE_ON_EACH_BACKEND(KnownAnswers);
+
+}  // namespace
+}  // namespace pixlane::test

@@ -1,0 +1,109 @@
+// What plans allocate. This file replaces the global `operator new` to count it.
+#include <sys/mman.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+#include "tests/support/validation.hpp"
+
+namespace {
+
+std::atomic<std::size_t> allocated_bytes{0};
+
+void* allocate(std::size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(std::max_align_t)}) noexcept {
+  allocated_bytes += bytes;
+  void* memory = nullptr;
+  return posix_memalign(&memory, std::max(static_cast<std::size_t>(alignment), sizeof(void*)), bytes) == 0 ? memory
+                                                                                                           : nullptr;
+}
+
+void* or_throw(void* memory) { return memory != nullptr ? memory : throw std::bad_alloc(); }
+
+}  // namespace
+
+// Each form is out of line, so that the compiler does not take its `free` for a mismatch with `new`.
+[[gnu::noinline]] void* operator new(std::size_t bytes) { return or_throw(allocate(bytes)); }
+[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  return or_throw(allocate(bytes, alignment));
+}
+[[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return allocate(bytes);
+}
+[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment,
+                                     const std::nothrow_t& /*tag*/) noexcept {
+  return allocate(bytes, alignment);
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
+  std::free(memory);
+}
+
+namespace pixlane::test {
+namespace {
+
+template <class Action>
+std::size_t bytes_allocated_by(const Action& action) {
+  const std::size_t before = allocated_bytes;
+  action();
+  return allocated_bytes - before;
+}
+
+class Allocation : public OnEachBackend {};
+
+// Every device or pinned allocation makes an owner on the host, so this sees those too.
+TEST_P(Allocation, StopsAfterAPlansFirstRun) {
+  std::vector<Memory> memories{Memory::pageable};
+  if (GetParam() == Backend::cuda) memories = {Memory::pageable, Memory::pinned, Memory::device};
+  const ImageSpec spec =
+      GetParam() == Backend::cuda && !small_cases_only() ? ImageSpec{4001, 3000, rgb8} : ImageSpec{500, 200, rgb8};
+  for (const Memory memory : memories) {
+    for (const char* text : {"gray | tile_median(32)",
+                             "subtract(dark) | gaussian(1) | gaussian(6, border=wrap) | tile_mean(3) | gamma(2)"}) {
+      const Image input = support::noise(spec, 1).to({memory});
+      Timings timings;
+      const RunOptions options{.with = {{"dark", input}}, .timings = &timings};
+      std::optional<Plan> plan;
+      Image output;
+      EXPECT_GT(bytes_allocated_by([&] {
+                  plan = engine().prepare(text, spec, {{"dark", spec}});
+                  output = Image(plan->output_spec(), {memory});
+                  plan->run(input, output, options);
+                }),
+                0U);
+      EXPECT_EQ(bytes_allocated_by([&] {
+                  for (int i = 0; i < 3; ++i) plan->run(input, output, options);
+                }),
+                0U)
+          << text << " in " << to_string(memory);
+    }
+  }
+}
+
+PIXLANE_ON_EACH_BACKEND(Allocation);
+
+// The inputs are pages of zeros that take no memory, so that they can be large.
+TEST(CpuMemory, StaysUnder32MegabytesWhateverTheImage) {
+  const Engine engine({.backend = Backend::cpu});
+  const std::vector<std::pair<const char*, ImageSpec>> cases{
+      {"gray | tile_median(32)", {8000, 8000, rgb8p}},
+      {"gray | tile_median(32)", {20'000'000, 3, rgb8}},
+      {"gray | tile_median(100000)", {8000, 5000, rgb8}},
+      {"tile_mean(50000000)", {40'000'000, 1, gray8}},
+      {"blur = box(5); subtract(blur) | dilate(3) | gamma(2) | erode(9)", {8000, 5000, gray8}}};
+  for (const auto& [text, spec] : cases) {
+    if (small_cases_only() && spec.height > 3) continue;
+    void* zeros = mmap(nullptr, spec.bytes(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ASSERT_NE(zeros, MAP_FAILED);
+    const Image output(Pipeline(text).output_spec(spec));
+    EXPECT_LT(bytes_allocated_by([&] { engine.prepare(text, spec).run(ImageView(zeros, spec), output); }), 32'000'000U)
+        << text;
+    EXPECT_EQ(output.bytes().back(), std::byte{0});
+    munmap(zeros, spec.bytes());
+  }
+}
+
+}  // namespace
+}  // namespace pixlane::test
