@@ -1,0 +1,68 @@
+# What the scripts share: installing what is missing, and building. Source it from bash.
+# Everything here writes to stderr, so that a script's own output can be piped.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+# Installs those of the Debian packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. The build needs the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Installs pinned PyPI packages into an environment in the build folder, and puts its programs first on the path.
+need_tools() {
+  local tools=$build/tools wanted
+  need_packages python3-venv ca-certificates
+  [[ -x $tools/bin/pip ]] || python3 -m venv "$tools" >&2
+  for wanted in "$@"; do
+    grep -qxF "$wanted" "$tools/installed" 2>/dev/null && continue
+    echo "Installing from PyPI into $tools: $wanted" >&2
+    "$tools/bin/pip" install --quiet "$wanted" >&2
+    echo "$wanted" >>"$tools/installed"
+  done
+  # NVIDIA's wheels keep their programs beside their libraries.
+  PATH=$tools/bin:$(echo "$tools"/lib/python*/site-packages)/nvidia/cu13/bin:$PATH
+}
+
+has_nvcc() {
+  command -v "${CUDACXX:-nvcc}" >/dev/null || [[ -x ${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin/nvcc ]]
+}
+
+need_build_packages() {
+  local packages=(g++ cmake ninja-build libtbb-dev libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libpng-dev libjpeg-dev)
+  # The CUDA build downloads a recent CCCL with pip.
+  if has_nvcc; then packages+=(python3-pip ca-certificates); fi
+  need_packages "${packages[@]}" "$@"
+}
+
+# Configures the default preset with these options. A first configuration leaves the tests out unless they ask for them.
+configure() {
+  if [[ ! -f $build/build.ninja ]]; then
+    cmake -S "$root" --preset default -DPIXLANE_TESTS=OFF "$@" >&2
+  elif (($#)); then
+    cmake -S "$root" --preset default "$@" >&2
+  fi
+}
+
+# Builds these targets, or all.
+compile() {
+  cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}" >&2
+}
