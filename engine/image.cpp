@@ -66,6 +66,8 @@ void copy(const ImageView& from, const ImageView& to) {
   const Location gpu = from.location().memory == Memory::device ? from.location() : to.location();
   if (gpu.memory != Memory::device) {
     core::copy_on_host(from, to);
+  } else if (from.format().is_camera()) {
+    for (int index = 0; index < from.format().planes(); ++index) copy(from.plane(index), to.plane(index));
   } else if (from.format() == to.format() && core::has_plain_rows(from) && core::has_plain_rows(to)) {
     engine::gpu_memory().copy(from, to);
   } else {

@@ -13,7 +13,7 @@
 namespace pixlane::engine {
 namespace {
 
-bool on_device(const ImageView& view) { return view.location().memory == Memory::device; }
+using core::on_device;
 
 void check_view(const ImageView& view, const ImageSpec& expected, std::string_view role) {
   if (view.empty()) throw ImageError(fmt::format("the {} is a null view; it should be {}", role, expected.name()));

@@ -54,18 +54,25 @@ TEST_P(EveryStage, MatchesTheReferenceOnItsExamples) {
   for (const std::string& example : info.examples) {
     std::vector<const char*> formats{"gray8",   "rgb8",    "rgb8p",   "bgra8", "graya16",
                                      "bgr16sp", "gray32f", "rgba32f", "hsv16"};
-    std::erase_if(formats, [&](const char* format) { return !accepts(example, {1, 1, Format::parse(format)}); });
+    const auto takes = [&](const char* format, Size size) {
+      return accepts(example, {size.width, size.height, Format::parse(format)});
+    };
+    // For the stages that take nothing but gray.
+    if (!takes("rgb8", sizes.back()[0])) formats.push_back("gray16");
+    std::erase_if(formats, [&](const char* format) { return !takes(format, sizes.back()[0]); });
     ASSERT_FALSE(formats.empty()) << example;
     if (small_cases_only()) formats = {random.pick(formats)};
     for (const char* format : formats) {
       for (const std::vector<Size>& kind : sizes) {
         const Size size = random.pick(kind);
+        if (&kind != &sizes.back() && !takes(format, size)) continue;  // A crop needs room.
         ASSERT_TRUE(matches_reference(example, {size.width, size.height, Format::parse(format)}, settings(), random));
       }
     }
     if (small_cases_only()) continue;
     // More rows than a CUDA grid has, and more columns than a CPU block.
     for (const Size size : {Size{3, 70'000}, Size{9001, 5}}) {
+      if (!takes(formats[0], size)) continue;
       ASSERT_TRUE(matches_reference(example, {size.width, size.height, Format::parse(formats[0])}, settings(), random));
     }
   }
@@ -98,6 +105,47 @@ INSTANTIATE_TEST_SUITE_P(On, TileSize,
                                                                             128, 129, 182, 257, 2049, 2'000'000'000)),
                          name_of<int>);
 
+using MedianSize = AgainstReference<int>;
+
+// Again on both sides of each change of method. The reference sorts every window, so large ones get small images.
+TEST_P(MedianSize, MatchesTheReferenceForEveryTypeAndBorder) {
+  const int size = subject();
+  Random random(size);
+  for (const char* format : {"gray8", "rgb8", "graya16", "gray16s", "gray32f"}) {
+    if (small_cases_only() && format != std::string_view(size % 4 == 1 ? "gray8" : "gray32f")) continue;
+    const int height = size > 100 ? random.between(2, 5) : (small_cases_only() ? 21 : random.between(97, 130));
+    const ImageSpec spec{size > 100 || small_cases_only() ? 37 : (size > 15 ? 131 : 601), height,
+                         Format::parse(format)};
+    const auto border = static_cast<Border>(random.between(0, 4));
+    ASSERT_TRUE(matches_reference(median({.size = size, .border = border}), spec, settings(), random));
+    ASSERT_TRUE(
+        matches_reference(median({.size = random.pick<Value>({{size, 3}, {1, size}})}), spec, settings(), random));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, MedianSize,
+                         testing::Combine(tuned_backends(), testing::Values(3, 5, 7, 9, 13, 15, 21, 35, 257)),
+                         name_of<int>);
+
+using CameraFrames = AgainstReference<std::string>;
+
+TEST_P(CameraFrames, MatchTheReferenceWhereverTheirChromaIsLoaded) {
+  Random random(subject().size());
+  const Format format = Format::parse(subject());
+  for (const char* text :
+       {"color(bgra)", "gray | box(3)", "color(i420)", "color(rgb) | crop(1, 1, 33, 20) | gaussian(1, border=wrap)",
+        "color(rgb) | letterbox(64, 64, fill=114) | convert(f16) | layout(planar)", "color(rgb) | rotate(30)",
+        "color(rgb) | histogram"}) {
+    const ImageSpec spec{random.between(20, 170) * 2 + (format.color == ColorModel::yuyv ? 0 : random.between(0, 1)),
+                         random.between(21, 90), format};
+    EXPECT_TRUE(matches_reference(text, spec, settings(), random));
+  }
+  EXPECT_TRUE(matches_reference("color(rgb) | color(nv12)", {2, 1, format}, settings(), random));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, CameraFrames, testing::Combine(tuned_backends(), testing::Values("nv12", "i420", "yuyv")),
+                         name_of<std::string>);
+
 using RandomGraphs = AgainstReference<int>;
 
 TEST_P(RandomGraphs, MatchTheReferenceFusedAndUnfused) {
@@ -121,13 +169,22 @@ TEST_P(LargeImages, MatchTheReference) {
       {"gray | gaussian(1, 5, border=reflect101) | dilate(3) | threshold(128)", {4099, 2203, rgb8}},
       {"gaussian(1, 3)", {2503, 2301, rgb8}},
       {"box(3, border=wrap) | convert(u8)", {2500, 2100, gray32f}},
-      {"correlate([0.1, 0.2, 0.4, 0.2, 0.3]) | invert", {5'000'003, 1, gray32f}}};
+      {"correlate([0.1, 0.2, 0.4, 0.2, 0.3]) | invert", {5'000'003, 1, gray32f}},
+      // On the CPU, these go block by block through several groups.
+      {"resize(shorter=700) | center_crop(600, 500) | normalize(0.4, 0.2) | layout(planar)", {2000, 1501, rgb8}},
+      {"color(rgb) | letterbox(640, 640, fill=114) | convert(f16) | layout(planar)", {1920, 1080, {ColorModel::nv12}}},
+      {"invert | median(3) | crop(9, 7, 1500, 1000) | flip(x) | rotate(7) | gamma(2)", {1600, 1100, gray8}},
+      {"page = gray; paper = page | tile_median(64) | untile(64, like=page); page | divide(paper) | otsu",
+       {2100, 1300, rgb8}},
+      {"resize(scale=0.5, filter=area) | color(nv12)", {3002, 2002, rgba8}},
+      {"clahe | canny(100, 300) | statistics", {4500, 1003, gray8}},
+      {"gaussian(4) | convert(u8)", {700, 300, gray32f}}};
   Random random(subject());
   EXPECT_TRUE(
       matches_reference(cases.at(subject()).first, cases.at(subject()).second, std::span(settings()).first(3), random));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, LargeImages, testing::Combine(tuned_backends(), testing::Range(0, 5)), name_of<int>);
+INSTANTIATE_TEST_SUITE_P(On, LargeImages, testing::Combine(tuned_backends(), testing::Range(0, 12)), name_of<int>);
 
 using EveryBorder = AgainstReference<std::string>;
 

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
+#include <numbers>
 #include <numeric>
 
+#include "tests/support/files.hpp"
 #include "tests/support/validation.hpp"
 
 namespace pixlane::test {
@@ -23,7 +26,7 @@ struct Point {
   int channel;
   double full = full_scale(image.format().type);
   double v = at(0, 0);
-  double other = sample_at(other_image, x, y, channel);
+  double other = sample_at(other_image, x % image.width(), y % image.height(), channel % image.format().channels());
 
   // With the `symmetric` border, by folding the coordinate back until it is inside.
   [[nodiscard]] double at(int dx, int dy) const {
@@ -31,7 +34,8 @@ struct Point {
       while (i < 0 || i >= size) i = i < 0 ? -1 - i : 2 * size - 1 - i;
       return i;
     };
-    return sample_at(image, fold(x + dx, image.width()), fold(y + dy, image.height()), channel);
+    return sample_at(image, fold(x + dx, image.width()), fold(y + dy, image.height()),
+                     channel % image.format().channels());
   }
   [[nodiscard]] double color(int index) const { return sample_at(image, x, y, index); }
   [[nodiscard]] double luma() const { return 0.299 * color(0) + 0.587 * color(1) + 0.114 * color(2); }
@@ -72,6 +76,41 @@ struct Point {
     return sign * std::max({sign * extreme(1, -sign), sign * extreme(1, -sign, 1, 0), sign * extreme(1, -sign, -1, 0),
                             sign * extreme(1, -sign, 0, 1), sign * extreme(1, -sign, 0, -1)});
   }
+  [[nodiscard]] double pixel(int column, int row) const { return at(column - x, row - y); }
+  [[nodiscard]] double median(int rx, int ry) const {
+    std::vector<double> samples;
+    for (int i = 0; i < (2 * rx + 1) * (2 * ry + 1); ++i)
+      samples.push_back(at(i % (2 * rx + 1) - rx, i / (2 * rx + 1) - ry));
+    std::ranges::sort(samples);
+    return samples[samples.size() / 2];
+  }
+  // At a position where pixel centres are at 0.5.
+  [[nodiscard]] double interpolated(double across, double down, double (*kernel)(double)) const {
+    double sum = 0;
+    for (int i = 0; i < 25; ++i) {
+      const int column = static_cast<int>(std::floor(across)) + i % 5 - 2;
+      const int row = static_cast<int>(std::floor(down)) + i / 5 - 2;
+      sum += kernel(column + 0.5 - across) * kernel(row + 0.5 - down) * pixel(column, row);
+    }
+    return sum;
+  }
+  // `weight(offset, scale)` is that of a pixel whose centre is `offset` pixels from the result's.
+  template <class Weight>
+  [[nodiscard]] double resized(int width, int height, const Weight& weight, bool by_alpha = false) const {
+    const double sx = 1.0 * image.width() / width;
+    const double sy = 1.0 * image.height() / height;
+    double sum = 0;
+    double total = 0;
+    for (int row = 0; row < image.height(); ++row) {
+      for (int column = 0; column < image.width(); ++column) {
+        const double share = weight(column + 0.5 - (x + 0.5) * sx, sx) * weight(row + 0.5 - (y + 0.5) * sy, sy) *
+                             (by_alpha && channel < 3 ? sample_at(image, column, row, 3) : 1);
+        sum += share == 0 ? 0 : share * pixel(column, row);
+        total += share;
+      }
+    }
+    return sum / total;
+  }
   [[nodiscard]] std::vector<double> sorted_tile(int size) const {
     std::vector<double> samples;
     for (int row = y * size; row < std::min((y + 1) * size, image.height()); ++row) {
@@ -82,6 +121,53 @@ struct Point {
     return samples;
   }
 };
+
+double tent(double offset) { return std::max(1 - std::abs(offset), 0.0); }
+
+double keys(double offset) {
+  const double d = std::abs(offset);
+  return d < 1 ? 1.5 * d * d * d - 2.5 * d * d + 1 : (d < 2 ? -0.5 * d * d * d + 2.5 * d * d - 4 * d + 2 : 0);
+}
+
+double wide_tent(double offset, double scale) { return tent(offset / std::max(scale, 1.0)); }
+
+double covered(double offset, double scale) {
+  return std::max(std::min(offset + 0.5, scale / 2) - std::max(offset - 0.5, -scale / 2), 0.0);
+}
+
+double rotated(const Point& p, double degrees, double (*kernel)(double)) {
+  const std::complex centre(p.image.width() / 2.0, p.image.height() / 2.0);
+  const std::complex from =
+      centre + (std::complex(p.x + 0.5, p.y + 0.5) - centre) * std::polar(1.0, degrees * std::numbers::pi / 180);
+  return p.interpolated(from.real(), from.imag(), kernel);
+}
+
+double bilateral(const Point& p) {
+  return p.mean(3, 3, [&](int dx, int dy) {
+    double distance = 0;
+    for (int c = 0; c < 3; ++c)
+      distance += std::abs(Point{p.image, p.other_image, p.x, p.y, c}.at(dx, dy) - p.color(c));
+    return dx * dx + dy * dy > 9 ? 0
+                                 : std::exp(-(dx * dx + dy * dy) / 2.0 - std::pow(distance / (0.6 * p.full), 2) / 2);
+  });
+}
+
+// The mean of the nearest samples of the wanted colour in a `grbg` mosaic, which is mirrored without its edge.
+double demosaiced(const Point& p) {
+  const auto has_color = [&](int dx, int dy) {
+    return std::array{1, 0, 2, 1}[(p.y + dy + 2) % 2 * 2 + (p.x + dx + 2) % 2] == p.channel;
+  };
+  if (has_color(0, 0)) return p.v;
+  const auto mirrored = [](int i, int size) { return size - 1 - std::abs(size - 1 - std::abs(i)); };
+  double sum = 0;
+  int count = 0;
+  for (int i = 0; i < 9; ++i) {
+    if (!has_color(i % 3 - 1, i / 3 - 1)) continue;
+    sum += p.pixel(mirrored(p.x + i % 3 - 1, p.image.width()), mirrored(p.y + i / 3 - 1, p.image.height()));
+    ++count;
+  }
+  return sum / count;
+}
 
 double ycbcr(const Point& p) {
   const double zero = p.full == 1 ? 0.5 : (p.full + 1) / 2;
@@ -181,6 +267,28 @@ const std::vector<Formula>& formulas() {
       {"dilate(7, disk, border=symmetric)", [](P p) { return p.extreme(3, 1); }, exact},
       {"open(3, cross, border=symmetric)", [](P p) { return p.opening(1); }, exact},
       {"close(3, cross, border=symmetric)", [](P p) { return p.opening(-1); }, exact},
+      {"median([5, 3], border=symmetric)", [](P p) { return p.median(2, 1); }, exact},
+      {"bilateral(1, 60%, border=symmetric)", bilateral},
+      {"demosaic(grbg)", demosaiced, exact, ColorModel::gray},
+      {"resize(29, 53)", [](P p) { return p.resized(29, 53, wide_tent); }},
+      {"resize(31, 13)", [](P p) { return p.resized(31, 13, wide_tent, true); }, false, ColorModel::rgba},
+      {"resize(29, 23, antialias=false)",
+       [](P p) { return p.resized(29, 23, [](double offset, double) { return tent(offset); }); }},
+      {"resize(20, 45, filter=area)", [](P p) { return p.resized(20, 45, covered); }, exact},
+      {"letterbox(47, 31)", [](P p) { return p.v; }, exact},
+      {"crop(5, 2, 30, 20)", [](P p) { return p.at(5, 2); }, exact},
+      {"center_crop(40, 26)", [](P p) { return p.at(4, 2); }, exact},
+      {"pad(3, 1, 60, 0, border=symmetric)", [](P p) { return p.at(-3, -1); }, exact},
+      {"flip(x)", [](P p) { return p.pixel(46 - p.x, p.y); }, exact},
+      {"transpose", [](P p) { return p.pixel(p.y, p.x); }, exact},
+      {"rotate(25, border=symmetric)", [](P p) { return rotated(p, 25, tent); }},
+      {"rotate(-100, filter=cubic, border=symmetric)", [](P p) { return rotated(p, -100, keys); }},
+      {"warp_affine([[1.3, 0.7, 3], [0, 0.9, -1]], border=symmetric)",
+       [](P p) { return p.interpolated((p.x - 2.5 - 0.7 * (p.y + 1.5) / 0.9) / 1.3, (p.y + 1.5) / 0.9, tent); }},
+      {"warp_perspective([[1, 0, 0], [0, 1, 0], [0.011, 0, 1]], border=symmetric)",
+       [](P p) {
+         return p.interpolated((p.x + 0.5) / (1 - 0.011 * (p.x + 0.5)), (p.y + 0.5) / (1 - 0.011 * (p.x + 0.5)), tent);
+       }},
       {"tile_median(6)", [](P p) { return p.sorted_tile(6)[p.sorted_tile(6).size() / 2]; }, exact},
       {"tile_percentile(6, 30)", [](P p) { return p.sorted_tile(6)[p.sorted_tile(6).size() * 30 / 100]; }, exact},
       {"tile_min(5)", [](P p) { return p.sorted_tile(5).front(); }, exact},
@@ -197,7 +305,10 @@ const std::vector<Formula>& formulas() {
 void check(const Formula& formula, SampleType type) {
   const ImageSpec spec{47, 31, {formula.color, type}};
   if (!accepts(formula.pipeline, spec, {{"other", spec}})) {
-    EXPECT_TRUE(formula.pipeline.starts_with("lut") && type != SampleType::u8) << "refused";
+    EXPECT_TRUE(formula.pipeline.starts_with("lut")
+                    ? type != SampleType::u8
+                    : formula.pipeline.starts_with("demosaic") && type > SampleType::u16)
+        << "refused";
     return;
   }
   const Image input = support::noise(spec, 1);
@@ -234,8 +345,10 @@ TEST(Formulas, HoldForEverySampleType) {
   }
 }
 
-TEST(Formulas, CoverEveryStage) {
+TEST(Formulas, OrPeersCoverEveryStage) {
+  const std::string peers = content_of("tests/peers_test.py");
   for (const StageInfo& info : stages()) {
+    if (peers.find(fmt::format("def test_{}_", info.name)) != std::string::npos) continue;
     EXPECT_TRUE(std::ranges::any_of(formulas(), [&](const Formula& formula) {
       return formula.pipeline.substr(0, formula.pipeline.find('(')) == info.name;
     })) << info.name;

@@ -171,6 +171,132 @@ TEST_P(KnownAnswers, GammaOfSpecialFloats) {
   check("gamma(2)", "gray32f", {{-1, 0, 0.5, 1, 4, infinity, nan}}, {{0, 0, 0.25, 1, 16, infinity, nan}});
 }
 
+TEST_P(KnownAnswers, HalfFloatsRoundToNearestEven) {
+  const Image floats =
+      image_of("gray32f", {{1 + 0x1p-11, 1 + 0x3p-11, 65519.9, 65520, 0x1p-25, 0x3p-25, -0.0, -0x1p-14, nan}});
+  const Image bits = image_of("gray16", {{0x3C00, 0x3C02, 0x7BFF, 0x7C00, 0, 2, 0x8000, 0x8400, 0x7E00}});
+  const Image halves({9, 1, {ColorModel::gray, SampleType::f16}});
+  copy(bits, ImageView(halves.view().address(0, 0), bits.spec()));
+  check("convert(f16)", floats, halves);
+  check("convert(f32)", halves,
+        image_of("gray32f", {{1, 1 + 0x1p-9, 65504, infinity, 0, 0x1p-23, -0.0, -0x1p-14, nan}}));
+}
+
+TEST_P(KnownAnswers, TheMedianFollowsItsBorder) {
+  check("median(3)", "gray8", {{9, 1, 5}}, {{9, 5, 5}});
+  check("median(3, border=constant)", "gray8", {{9, 1, 5}}, {{0, 0, 0}});
+  check("median([3, 1], border=wrap)", "gray8", {{9, 1, 5}}, {{5, 5, 5}});
+}
+
+TEST_P(KnownAnswers, TheMedianOfBlackIsBlack) { check_unchanged("median(7)", {512, 512, gray8}, 0); }
+
+TEST_P(KnownAnswers, NanRanksHighestInAMedian) {
+  check("median([3, 1])", "gray32f", {{1, 2, nan, 4, 5}}, {{1, 2, 4, 5, 5}});
+}
+
+TEST_P(KnownAnswers, LinearResizeSamplesAtPixelCentres) {
+  check("resize(4, 1)", "gray8", {{0, 100}}, {{0, 25, 75, 100}});
+}
+
+TEST_P(KnownAnswers, NearestDoesNotDriftEvenAtAnExactBoundary) {
+  check("resize(3, 1, filter=nearest)", "gray8", {{10, 20, 30, 40, 50}}, {{10, 30, 50}});
+  for (const auto& [from, to] : {std::pair{128, 160}, {65535, 49}, {21, 65520}}) {
+    const auto index = [from = std::int64_t{from}, to = to](int x, int, int) {
+      return static_cast<int>((2 * x + 1) * from / (2 * to));
+    };
+    check(resize({.width = to, .height = 1, .filter = Filter::nearest}),
+          generate({from, 1, gray16}, [](int x, int, int) { return x; }), generate({to, 1, gray16}, index));
+  }
+}
+
+TEST_P(KnownAnswers, ShrinkingAveragesStripes) {
+  check("resize(5, 1)", generate({15, 1, gray8}, [](int x, int, int) { return x % 2 * 255; }),
+        image_of("gray8", {{128, 113, 142, 113, 128}}));
+}
+
+TEST_P(KnownAnswers, CubicOvershootSaturates) {
+  check("resize(24, 1, filter=cubic)", "gray8", {{0, 0, 0, 255, 255, 255}},
+        {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 21, 88, 167, 234, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255}});
+}
+
+TEST_P(KnownAnswers, AVeryLargeReductionKeepsAFlatImageFlat) {
+  check("resize(10, 10, filter=cubic)", flat({941, 941, gray8}, 200), flat({10, 10, gray8}, 200));
+  check("resize(1, 1, filter=lanczos)", flat({70'001, 3, gray16}, 65533), flat({1, 1, gray16}, 65533));
+}
+
+TEST_P(KnownAnswers, TransparentPixelsLeaveNoFringe) {
+  const Rows input{{255, 255, 255, 254, 0, 0, 0, 0}};
+  check("resize(1, 1, filter=area)", "rgba8", input, {{255, 255, 255, 127}});
+  check("resize(1, 1, filter=area, alpha=independent)", "rgba8", input, {{128, 128, 128, 127}});
+  check("warp_affine([[1, 0, 0.5], [0, 1, 0]])", "rgba8", input, {{255, 255, 255, 127, 255, 255, 255, 127}});
+}
+
+TEST_P(KnownAnswers, AreaIsTheExactMeanWithTiesUpward) {
+  check("resize(2, 1, filter=area)", "gray16s", {{-2, -2, -2, -3, -3, -3, 2, 2, 2, 3, 3, 3}}, {{-2, 3}});
+  check("resize(2, 1, filter=area)", "gray8", {{0, 90, 30}}, {{30, 50}});
+}
+
+TEST_P(KnownAnswers, AQuarterTurnIsExact) {
+  check("rotate(90)", "gray8", {{1, 2}, {3, 4}}, {{2, 4}, {1, 3}});
+  check("rotate(-450, expand=true)", "gray32f", {{1, nan, 3}, {4, 5, -0.0}}, {{4, 1}, {5, nan}, {-0.0, 3}});
+  check("rotate(90, fill=9)", "gray8", {{1, 2, 3}}, {{9, 2, 9}});
+}
+
+TEST_P(KnownAnswers, PixelsMoveWithoutChanging) {
+  const Rows input{{1, 2, 3, 4}, {5, 6, 7, 8}};
+  check("flip(x)", "gray8", input, {{4, 3, 2, 1}, {8, 7, 6, 5}});
+  check("flip(y) | transpose", "gray8", input, {{5, 1}, {6, 2}, {7, 3}, {8, 4}});
+  check("crop(1, 1, 2, 1) | pad(1)", "gray8", input, {{0, 0, 0, 0}, {0, 6, 7, 0}, {0, 0, 0, 0}});
+  check("crop(1, 0, 3, 1) | pad(left=2, border=reflect101)", "gray8", input, {{4, 3, 2, 3, 4}});
+  // The offsets are 1.5 and 0.5.
+  check("center_crop(1)", "gray8", input, {{3}});
+  check("letterbox(4, 5, fill=9)", "gray8", input,
+        {{9, 9, 9, 9}, {1, 2, 3, 4}, {5, 6, 7, 8}, {9, 9, 9, 9}, {9, 9, 9, 9}});
+}
+
+TEST_P(KnownAnswers, ATileMapGoesBackBetweenTrueCentres) {
+  check("tile_max(4) | untile(4, like=input)", "gray8", {{0, 0, 0, 0, 120, 120}}, {{0, 0, 20, 60, 100, 120}});
+}
+
+TEST_P(KnownAnswers, EqualizeSpreadsFromBlackToWhiteAndLeavesAFlatImageAlone) {
+  check("equalize", "gray8", {{10, 20, 30, 40}}, {{0, 85, 170, 255}});
+  check("equalize", "gray16", {{10, 20, 3000, 40}}, {{0, 21845, 65535, 43690}});
+  check_unchanged("equalize", {5, 3, gray8}, 77);
+}
+
+TEST_P(KnownAnswers, OtsuTakesTheLowestOfEquallyGoodLevels) {
+  check("otsu", "gray8", {{10, 20, 30}}, {{0, 255, 255}});
+  check("otsu", "gray16", {{1000, 1001, 50000, 50007}}, {{0, 0, 65535, 65535}});
+}
+
+// Each strong pixel is far from most of its edge, which winds through every band and word of the image.
+TEST_P(KnownAnswers, CannyFollowsAWeakEdgeAsFarAsItGoes) {
+  const auto snake = [](int x, int y, int) { return y % 12 < 6 || (y / 12 % 2 == 0 ? x > 193 : x < 6) ? 30 : 0; };
+  const ImageSpec spec{200, 270, gray8};
+  const Image seeded = generate(spec, [&](int x, int y, int c) { return snake(x, y, c) * (y > 262 ? 8 : 1); });
+  check("canny(50, 500)", seeded, reference_engine().run("canny(50, 50)", seeded));
+  check("canny(50, 500)", generate(spec, snake), flat(spec, 0));
+}
+
+TEST_P(KnownAnswers, CameraFramesOfThePrimaries) {
+  // Red, green and blue, each on 2x2 pixels, in the codes that BT.601 and BT.709 give them.
+  const Image colors = generate({6, 2, rgb8}, [](int x, int, int c) { return x / 2 == c ? 255 : 0; });
+  const auto frame = [](const char* format, const Rows& codes) {
+    return generate({6, 2, Format::parse(format)}, [&](int x, int, int c) { return codes[x / 2][c]; });
+  };
+  const Rows bt601{{81, 90, 240}, {145, 54, 34}, {41, 240, 110}};
+  check("color(nv12)", colors, frame("nv12", bt601));
+  check("color(i420, matrix=bt709)", colors, frame("i420-bt709", {{63, 102, 240}, {173, 42, 26}, {32, 240, 118}}));
+  check("color(nv12, range=full)", colors, frame("nv12-full", {{76, 85, 255}, {150, 44, 21}, {29, 255, 107}}));
+  check("color(i420)", frame("yuyv", bt601), frame("i420", bt601));
+  for (const char* format : {"nv12", "i420", "yuyv"}) {
+    check("color(rgb) | threshold(2) | crop(1, 1, 4, 1)", frame(format, bt601),
+          image_of("rgb8", {{255, 0, 0, 0, 255, 0, 0, 255, 0, 0, 0, 255}}));
+    check("gray", frame(format, {{16, 0, 0}, {126, 9, 9}, {235, 99, 99}}),
+          image_of("gray8", Rows(2, {0, 0, 128, 128, 255, 255})));
+  }
+}
+
 PIXLANE_ON_EACH_BACKEND(KnownAnswers);
 
 }  // namespace

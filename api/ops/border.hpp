@@ -5,6 +5,10 @@
 
 namespace pixlane::ops {
 
+struct Area {
+  int left, top, right, bottom;
+};
+
 /// In the order of the public `Border`.
 enum class Edge : u8 { replicate, reflect101, symmetric, wrap, constant };
 

@@ -55,6 +55,14 @@ PIXLANE_FUNCTION float multiply_add(float a, float b, float c) {
 #endif
 }
 
+PIXLANE_FUNCTION double multiply_add_doubles(double a, double b, double c) {
+#ifdef __CUDA_ARCH__
+  return __fma_rn(a, b, c);
+#else
+  return __builtin_fma(a, b, c);
+#endif
+}
+
 /// a / b for a whole b, where the quotient is about to be rounded to an integer sample.
 PIXLANE_FUNCTION float divide_to_round(float a, float b) {
 #ifdef __CUDA_ARCH__
@@ -91,6 +99,16 @@ PIXLANE_FUNCTION u32 bits_of(float value) {
   return __float_as_uint(value);
 #else
   u32 bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return bits;
+#endif
+}
+
+PIXLANE_FUNCTION u64 bits_of_double(double value) {
+#ifdef __CUDA_ARCH__
+  return static_cast<u64>(__double_as_longlong(value));
+#else
+  u64 bits = 0;
   __builtin_memcpy(&bits, &value, sizeof bits);
   return bits;
 #endif

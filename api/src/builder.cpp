@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "api/src/arithmetic.hpp"
 #include "api/src/float_mode.hpp"
 #include "api/src/sample_types.hpp"
 #include "api/src/stage.hpp"
@@ -25,6 +26,14 @@ Planes without_idle_layout(Planes image) {
   return image;
 }
 
+void check_readable(const Call& call, Format format, Stage::Reads reads) {
+  if (format.is_table()) Arguments(call).fail("its input is a table; histogram and statistics can only come last");
+  if (format.is_camera() && reads != Stage::Reads::camera_frames)
+    Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray before it", format.name()));
+  if (format.type == SampleType::f16 && reads != Stage::Reads::half_floats)
+    Arguments(call).fail("it cannot read f16; put convert(f32) before it");
+}
+
 }  // namespace
 
 Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with) {
@@ -39,26 +48,49 @@ Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const 
     builder.add_input(further.spec);
   }
   for (const Call* call : in_order(*pipeline.result())) builder.lower_call(*call, names);
-  builder.program_.output = builder.lowered_.at(pipeline.result().get());
+  builder.set_output(builder.lowered_.at(pipeline.result().get()));
   drop_unused_work(builder.program_);
   return std::move(builder.program_);
 }
 
 void Builder::add_input(const ImageSpec& spec) {
   check_spec(spec);
+  if (spec.format.is_table())
+    throw ImageError(fmt::format("an input of {} is a table, which no stage reads", spec.name()));
   Planes input{spec, {}};
   for (int channel = 0; channel < spec.format.channels(); ++channel) {
+    const bool chroma = channel > 0 && spec.format.is_camera();
     input.ids.push_back(static_cast<PlaneId>(program_.planes.size()));
-    program_.planes.push_back({spec.format.type, {spec.width, spec.height}});
+    program_.planes.push_back({storage_type(spec.format.type),
+                               {divide_up(spec.width, chroma ? column_unit(spec.format) : 1),
+                                divide_up(spec.height, chroma ? row_unit(spec.format) : 1)}});
   }
   program_.inputs.push_back(without_idle_layout(std::move(input)));
+}
+
+void Builder::set_output(Planes output) {
+  if (output.spec.format.color == ColorModel::yuyv)
+    throw PipelineError("a result cannot be yuyv; end the pipeline with color(rgb), color(nv12) or gray");
+  if (const std::optional<Rect> kept = output.spec.format.is_camera() ? std::nullopt : uncrop(output.ids)) {
+    program_.output_x = kept->x;
+    program_.output_y = kept->y;
+  }
+  for (PlaneId& plane : output.ids) plane = crop_first(plane);
+  program_.output = std::move(output);
 }
 
 void Builder::lower_call(const Call& call, const std::vector<std::string>& input_names) {
   if (call.stage != nullptr) {
     current_ = &call;
     next_pass();
-    Planes result = call.stage->lower(Arguments(call), lowered_.at(call.source.get()), *this);
+    const Planes& source = lowered_.at(call.source.get());
+    check_readable(call, source.spec.format, call.stage->reads);
+    for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+      // Of an image that only lends its size, the format does not matter.
+      if (call.arguments[i].image() && call.stage->info.parameters[i].name != "like")
+        check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples);
+    }
+    Planes result = call.stage->lower(Arguments(call), source, *this);
     lowered_[&call] = without_idle_layout(std::move(result));
     return;
   }
@@ -76,15 +108,28 @@ void Builder::lower_call(const Call& call, const std::vector<std::string>& input
 }
 
 std::vector<PlaneId> Builder::add(Node node, int outputs, const PlaneInfo& like) {
+  node.pass = pass_;
+  node.stage = current_->stage->info.name;
+  if (const std::optional<Rect> kept = node.point() != nullptr ? uncrop(node.inputs) : std::nullopt) {
+    const PlaneInfo whole{like.type, extent_of(node.inputs[0])};
+    std::vector<PlaneId> made = append(std::move(node), outputs, whole);
+    for (PlaneId& plane : made) plane = crop(plane, *kept);
+    return made;
+  }
+  for (PlaneId& plane : node.inputs) plane = crop_first(plane);
+  return append(std::move(node), outputs, like);
+}
+
+std::vector<PlaneId> Builder::append(Node node, int outputs, const PlaneInfo& like) {
   if (program_.nodes.size() >= max_nodes) {
     Arguments(*current_).fail(fmt::format("the pipeline comes to more than {} operations", max_nodes));
   }
+  node.outputs.clear();
   for (int i = 0; i < outputs; ++i) {
     node.outputs.push_back(static_cast<PlaneId>(program_.planes.size()));
     program_.planes.push_back(like);
+    if (node.point() != nullptr) point_makers_[node.outputs.back()] = program_.nodes.size();
   }
-  node.pass = pass_;
-  node.stage = current_->stage->info.name;
   return program_.nodes.emplace_back(std::move(node)).outputs;
 }
 
@@ -133,27 +178,35 @@ Planes Builder::stencil(const Stencil& stencil, const Planes& input, SampleType 
 }
 
 Planes Builder::tiles(const ops::Tile& tile, const Planes& input) {
-  Planes output = input;
-  output.spec.width = (input.spec.width - 1) / tile.size + 1;
-  output.spec.height = (input.spec.height - 1) / tile.size + 1;
-  output.ids = add({tile, input.ids}, input.spec.format.channels(),
-                   {input.spec.format.type, {output.spec.width, output.spec.height}});
-  return output;
+  return reshaped(tile, input, {(input.spec.width - 1) / tile.size + 1, (input.spec.height - 1) / tile.size + 1});
+}
+
+std::vector<PlaneId> Builder::node(decltype(Node::operation) operation, std::vector<PlaneId> inputs, int outputs,
+                                   SampleType type, Size size) {
+  return add({std::move(operation), std::move(inputs)}, outputs, {type, size});
+}
+
+Planes Builder::reshaped(decltype(Node::operation) operation, const Planes& input, Size size) {
+  return {{size.width, size.height, input.spec.format},
+          node(std::move(operation), input.ids, input.spec.format.channels(), input.spec.format.type, size)};
 }
 
 void drop_unused_work(Program& program) {
   std::vector<bool> used(program.planes.size());
-  for (const PlaneId plane : program.output.ids) used[plane] = true;
+  for (const PlaneId plane : program.output.ids) used[program.stored(plane)] = true;
   std::vector<Node> kept;
   for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
     if (std::ranges::none_of(node->outputs, [&](PlaneId plane) { return bool{used[plane]}; })) continue;
-    for (auto i = std::ssize(node->outputs) - 1; i >= 0 && node->point() == nullptr; --i) {
+    const bool joint = node->point() != nullptr || node->gather_as<ops::Bilateral>() != nullptr ||
+                       node->gather_as<ops::Demosaic>() != nullptr;
+    for (auto i = std::ssize(node->outputs) - 1; i >= 0 && !joint; --i) {
       if (used[node->outputs[i]]) continue;
       node->inputs.erase(node->inputs.begin() + i);
       node->outputs.erase(node->outputs.begin() + i);
       if (auto* stencil = std::get_if<Stencil>(&node->operation)) stencil->fills.erase(stencil->fills.begin() + i);
+      if (auto* gather = std::get_if<Gather>(&node->operation)) gather->fills.erase(gather->fills.begin() + i);
     }
-    for (const PlaneId plane : node->inputs) used[plane] = true;
+    for (const PlaneId plane : node->inputs) used[program.stored(plane)] = true;
     kept.push_back(std::move(*node));
   }
   std::ranges::reverse(kept);

@@ -1,6 +1,9 @@
 // Builds a program from a pipeline. Stages add their operations through a `Builder`.
 #pragma once
 
+#include <array>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -14,12 +17,14 @@ namespace pixlane::core {
 /// Checks a pipeline against its inputs, and lowers it. Throws `PipelineError` or `ImageError`.
 Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with = {});
 
-/// Removes the nodes, and the planes of stencils and tiles, that the output does not depend on.
+/// Removes the nodes, and the planes of nodes that treat each separately, that the output does not depend on.
 void drop_unused_work(Program& program);
 
 class Builder {
  public:
   [[nodiscard]] SampleType type_of(PlaneId plane) const { return program_.planes[plane].type; }
+
+  [[nodiscard]] Size extent_of(PlaneId plane) const { return program_.planes[plane].size; }
 
   /// The planes of an image argument.
   [[nodiscard]] const Planes& image(const Value& argument) const { return lowered_.at(argument.image().get()); }
@@ -37,6 +42,17 @@ class Builder {
 
   Planes stencil(const Stencil& stencil, const Planes& input, SampleType result);
   Planes tiles(const ops::Tile& tile, const Planes& input);
+  /// Any node that is no point operation. Its `outputs` planes are of one type and size.
+  std::vector<PlaneId> node(decltype(Node::operation) operation, std::vector<PlaneId> inputs, int outputs,
+                            SampleType type, Size size);
+  /// The same for one that makes an image like `input`, of another size.
+  Planes reshaped(decltype(Node::operation) operation, const Planes& input, Size size);
+
+  /// A part of a plane. Only what is kept is computed.
+  PlaneId crop(PlaneId plane, const Rect& rect);
+  /// A chroma plane at the size of its frame, each sample serving the pixels that it covers. Only point operations
+  /// may read it.
+  PlaneId enlarge(PlaneId plane, Size size);
 
   /// Starts another iteration of the stage, which `fusion = false` keeps apart from the last.
   void next_pass() { ++pass_; }
@@ -47,8 +63,18 @@ class Builder {
   void add_input(const ImageSpec& spec);
   void lower_call(const Call& call, const std::vector<std::string>& input_names);
   std::vector<PlaneId> add(Node node, int outputs, const PlaneInfo& like);
+  std::vector<PlaneId> append(Node node, int outputs, const PlaneInfo& like);
+  void set_output(Planes output);
+
+  // In api/src/crops.cpp.
+  PlaneId view(const View& seen, Size size);
+  std::optional<Rect> uncrop(std::vector<PlaneId>& planes);
+  PlaneId crop_first(PlaneId plane);
 
   Program program_;
+  std::map<std::array<int, 7>, PlaneId> views_;
+  std::unordered_map<PlaneId, std::size_t> point_makers_;  // The node of each plane that a point operation made.
+  std::unordered_map<PlaneId, PlaneId> cropped_first_;
   std::unordered_map<const Call*, Planes> lowered_;
   const Call* current_ = nullptr;
   int pass_ = 0;

@@ -98,16 +98,17 @@ CallPointer make_call(const Stage& stage, CallPointer source, const std::vector<
     if (call.arguments[index].is_set()) here.fail(fmt::format("{}: {} is given twice", info.name, parameter.name));
     call.arguments[index] = value;
     if (value.kind() == Value::Kind::word) {
-      const bool names_image = parameter.kind == ParameterKind::operand;
-      call.arguments[index] = names_image ? Value(input(value.word())) : Value(lowercase(value.word()));
+      call.arguments[index] = parameter.takes_image() ? Value(input(value.word())) : Value(lowercase(value.word()));
     }
     call.argument_offsets[index] = here.offset;
     if (const std::string problem = problem_with(parameter, call.arguments[index]); !problem.empty()) {
       Arguments(call).fail(parameter.name, problem);
     }
   }
+  call.lone_value = !given.empty() && given[0].argument.name.empty() && call.arguments[0].is_set();
   for (std::size_t index = 0; index < info.parameters.size(); ++index) {
     const ParameterInfo& parameter = info.parameters[index];
+    if (index > 0 && !parameter.named_only && call.arguments[index].is_set()) call.lone_value = false;
     if (call.arguments[index].is_set()) continue;
     if (parameter.required) place.fail(fmt::format("{} needs {}: {}", info.name, parameter.name, parameter.accepts()));
     call.arguments[index] = parameter.default_value;

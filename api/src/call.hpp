@@ -34,6 +34,8 @@ struct Call {
   Place place{};
   std::vector<std::size_t> argument_offsets{};
   int depth = 0;
+  bool lone_value =
+      false;  ///< Whether, of all that could be given without a name, just the first was, and without one.
 
   [[nodiscard]] bool is_main_input() const { return stage == nullptr && input_name == "input"; }
 };

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "api/src/stage.hpp"
 #include "api/src/words.hpp"
@@ -67,7 +68,8 @@ Pipeline stage(std::string_view name, const std::vector<Argument>& arguments) {
 }
 
 std::string_view to_string(StageKind kind) {
-  return kind == StageKind::point ? "point" : kind == StageKind::stencil ? "stencil" : "reduce";
+  constexpr std::array<std::string_view, 4> names{"point", "stencil", "reduce", "geometry"};
+  return names.at(static_cast<int>(kind));
 }
 
 }  // namespace pixlane

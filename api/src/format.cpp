@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <optional>
 
 #include "api/src/words.hpp"
 #include "pixlane/error.hpp"
@@ -11,7 +12,24 @@
 namespace pixlane {
 namespace {
 
-constexpr std::array<std::string_view, 4> type_suffixes{"8", "16", "16s", "32f"};
+constexpr std::array<std::string_view, 7> type_suffixes{"8", "16", "16s", "32f", "16f", "64", "64f"};
+
+// A camera frame's name is its model, then any of its matrix and range after hyphens.
+std::optional<Format> parse_camera(const std::string& name, ColorModel color) {
+  for (const YuvMatrix matrix : {YuvMatrix::bt601, YuvMatrix::bt709}) {
+    for (const YuvRange range : {YuvRange::limited, YuvRange::full}) {
+      const Format format{.color = color, .matrix = matrix, .range = range};
+      const std::string_view model = to_string(color);
+      const std::string& matrix_name = core::yuv_matrix_names()[static_cast<int>(matrix)];
+      const std::string& range_name = core::yuv_range_names()[static_cast<int>(range)];
+      if (name == model || name == fmt::format("{}-{}", model, matrix_name) ||
+          name == fmt::format("{}-{}", model, range_name) ||
+          name == fmt::format("{}-{}-{}", model, matrix_name, range_name))
+        return format;
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -21,20 +39,29 @@ std::string_view to_string(ColorModel color) { return core::color_model_names().
 
 Format Format::parse(std::string_view name) {
   const std::string wanted = core::lowercase(name);
-  for (std::size_t color = 0; color < core::color_model_names().size(); ++color) {
-    for (std::size_t type = 0; type < type_suffixes.size(); ++type) {
-      Format format{static_cast<ColorModel>(color), static_cast<SampleType>(type)};
+  for (std::size_t index = 0; index < core::color_model_names().size(); ++index) {
+    const auto color = static_cast<ColorModel>(index);
+    if (Format{color}.is_camera()) {
+      if (const std::optional<Format> camera = parse_camera(wanted, color)) return *camera;
+      continue;
+    }
+    for (int type = 0; type <= static_cast<int>(SampleType::f16); ++type) {
+      const Format format{color, static_cast<SampleType>(type)};
       if (wanted == format.name()) return format;
       if (wanted == format.name() + "p") return {format.color, format.type, Layout::planar};
     }
   }
-  throw ImageError(
-      fmt::format("unknown format '{}'; give a colour model ({}), then 8, 16, 16s or 32f, then p if it "
-                  "is planar: rgb8, gray16, rgb32fp",
-                  name, core::one_of(core::color_model_names())));
+  throw ImageError(fmt::format(
+      "unknown format '{}'; give a colour model ({}), then 8, 16, 16s, 16f or 32f, then p if it is planar: rgb8, "
+      "gray16, rgb32fp. A camera frame is nv12, i420 or yuyv, and may end in -bt709, -full or -bt709-full",
+      name, core::one_of(core::names_through(ColorModel::hsv, core::color_model_names()))));
 }
 
 std::string Format::name() const {
+  if (is_camera()) {
+    return fmt::format("{}{}{}", to_string(color), matrix == YuvMatrix::bt709 ? "-bt709" : "",
+                       range == YuvRange::full ? "-full" : "");
+  }
   return fmt::format("{}{}{}", to_string(color), type_suffixes.at(static_cast<int>(type)), planes() > 1 ? "p" : "");
 }
 

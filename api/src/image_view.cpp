@@ -17,12 +17,19 @@ std::string_view to_string(Memory memory) {
 ImageView::ImageView(void* data, const ImageSpec& spec, const ViewOptions& options)
     : spec_(spec), location_(options.location) {
   core::check_spec(spec);
-  const std::ptrdiff_t pixel = spec.format.plane_pixel_bytes();
-  const std::ptrdiff_t row = options.row_stride != 0 ? options.row_stride : pixel * spec.width;
-  planes_[0] = {data, row, pixel};
-  validate();
-  for (int i = 1; i < spec.format.planes(); ++i) {
-    planes_[i] = {static_cast<std::byte*>(planes_[i - 1].data) + std::abs(row) * spec.height, row, pixel};
+  auto* next = static_cast<std::byte*>(data);
+  for (int i = 0; i < spec.format.planes(); ++i) {
+    const ImageSpec own = spec.plane(i);
+    const std::ptrdiff_t pixel = own.format.plane_pixel_bytes();
+    std::ptrdiff_t row = pixel * own.width;
+    // A stride that merely spells out the width means no padding in the narrower planes either.
+    if (options.row_stride != 0 && (i == 0 || options.row_stride != spec.width || !spec.format.is_camera()))
+      row = i > 0 && spec.format.color == ColorModel::i420 ? options.row_stride / 2 : options.row_stride;
+    planes_[i] = {next, row, pixel};
+    validate(i);
+    if (row < 0 && i > 0 && spec.format.is_camera())
+      throw ImageError(fmt::format("a view of {} that is upside down needs a `Plane` for each plane", spec.name()));
+    next += std::abs(row) * own.height;
   }
 }
 
@@ -38,35 +45,43 @@ ImageView::ImageView(const ImageSpec& spec, std::span<const Plane> planes, Locat
     throw ImageError(
         fmt::format("a view of {} needs {} plane(s), not {}", spec.name(), spec.format.planes(), planes.size()));
   }
-  for (std::size_t i = 0; i < planes.size(); ++i) {
-    planes_[0] = planes[i];
-    validate();
-  }
   std::ranges::copy(planes, planes_.begin());
+  for (int i = 0; i < spec.format.planes(); ++i) validate(i);
 }
 
-// Checks the first plane. Rows may follow one another, or columns may, as in a transposed array.
-void ImageView::validate() const {
-  const Plane& plane = planes_[0];
+std::byte* ImageView::chroma_address(int x, int y, int channel) const {
+  const ColorModel color = spec_.format.color;
+  if (color == ColorModel::yuyv) return address(x / 2 * 2 + channel - 1, y) + 1;
+  const Plane& plane = planes_[color == ColorModel::i420 ? channel : 1];
+  return static_cast<std::byte*>(plane.data) + y / 2 * plane.row_stride + x / 2 * plane.pixel_stride +
+         (color == ColorModel::nv12 ? channel - 1 : 0);
+}
+
+// Rows may follow one another, or columns may, as in a transposed array.
+void ImageView::validate(int index) const {
+  const Plane& plane = planes_[index];
+  const ImageSpec own = spec_.plane(index);
   if (plane.data == nullptr) throw ImageError(fmt::format("a view of {} has a null pointer", spec_.name()));
-  const std::ptrdiff_t pixel = spec_.format.plane_pixel_bytes();
+  const std::ptrdiff_t pixel = own.format.plane_pixel_bytes();
   const std::ptrdiff_t limit = core::max_image_bytes;
   const auto too_far = [&](std::ptrdiff_t stride, int count) {
     return stride > limit / count || stride < -limit / count;
   };
-  if (too_far(plane.row_stride, spec_.height) || too_far(plane.pixel_stride, spec_.width)) {
+  if (too_far(plane.row_stride, own.height) || too_far(plane.pixel_stride, own.width)) {
     throw ImageError(fmt::format("a view of {} has strides ({} and {} bytes) that no memory is large enough for",
                                  spec_.name(), plane.row_stride, plane.pixel_stride));
   }
+  if (spec_.format.color == ColorModel::yuyv && plane.pixel_stride != pixel)
+    throw ImageError(fmt::format("a view of {} needs a pixel stride of 2, not {}", spec_.name(), plane.pixel_stride));
   const std::ptrdiff_t across = std::abs(plane.pixel_stride);
   const std::ptrdiff_t down = std::abs(plane.row_stride);
-  if (spec_.width > 1 && across < pixel) {
+  if (own.width > 1 && across < pixel) {
     throw ImageError(fmt::format("a view of {} is undersized: its pixel stride is {} bytes, and a pixel takes {}",
                                  spec_.name(), plane.pixel_stride, pixel));
   }
-  const std::ptrdiff_t row = across * (spec_.width - 1) + pixel;
-  const bool by_rows = spec_.height == 1 || down >= row;
-  const bool by_columns = down >= pixel && across >= down * (spec_.height - 1) + pixel;
+  const std::ptrdiff_t row = across * (own.width - 1) + pixel;
+  const bool by_rows = own.height == 1 || down >= row;
+  const bool by_columns = down >= pixel && across >= down * (own.height - 1) + pixel;
   if (!by_rows && !by_columns) {
     throw ImageError(fmt::format("a view of {} is undersized: its row stride is {} bytes, and a row takes {}",
                                  spec_.name(), plane.row_stride, row));
@@ -92,6 +107,15 @@ ImageView ImageView::region(const Rect& rect) const {
   part.spec_.height = rect.height;
   for (int i = 0; i < format().planes(); ++i) part.planes_[i].data = address(rect.x, rect.y, i);
   return part;
+}
+
+ImageView ImageView::plane(int index) const {
+  if (index < 0 || index >= format().planes())
+    throw ImageError(fmt::format("a view of {} has no plane {}", spec_.name(), index));
+  ImageView own = *this;
+  own.spec_ = spec_.plane(index);
+  own.planes_ = {planes_[index]};
+  return own;
 }
 
 ImageView ImageView::read_only() const {

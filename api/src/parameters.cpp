@@ -28,6 +28,8 @@ std::string ParameterInfo::accepts() const {
     case ParameterKind::word: return core::one_of(words);
     case ParameterKind::window: return fmt::format("an odd number from 1 to {}, or [width, height]", core::max_window);
     case ParameterKind::matrix: return "a list of numbers, or a list of equally long lists";
+    case ParameterKind::image: return "the name of an image";
+    case ParameterKind::level: return "a number" + range + ", or a percentage";
     case ParameterKind::operand: break;
   }
   return "a number or a percentage, a list with one for each channel, or the name of an image";
@@ -83,6 +85,8 @@ bool is_accepted(const ParameterInfo& parameter, const Value& value) {
     case ParameterKind::word: return std::ranges::count(parameter.words, value.word()) != 0;
     case ParameterKind::window: return side(value) || is_list_of(value, 2, 2, side);
     case ParameterKind::matrix: return is_matrix(parameter, value);
+    case ParameterKind::image: return value.kind() == Kind::image;
+    case ParameterKind::level: return level(value);
     case ParameterKind::operand: break;
   }
   return value.kind() == Kind::image || level(value) || is_list_of(value, 1, max_channels, level);

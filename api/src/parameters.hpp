@@ -48,6 +48,11 @@ class Arguments {
   [[nodiscard]] Enum choice(std::string_view name) const {
     return static_cast<Enum>(word_position(name));
   }
+  [[nodiscard]] bool has_lone_value() const { return call_->lone_value; }
+  [[nodiscard]] bool flag(std::string_view name) const { return word(name) == "true"; }
+  [[nodiscard]] double level(std::string_view name, double full_scale) const {
+    return per_channel(name, 1, full_scale)[0];
+  }
   [[nodiscard]] Size window(std::string_view name) const;
   [[nodiscard]] Matrix matrix(std::string_view name) const;
   /// One number for each of `channels`, with percentages taken of `full_scale`.

@@ -139,8 +139,7 @@ class Parser {
       position = std::ranges::find(info.parameters, name, &ParameterInfo::name) - info.parameters.begin();
     }
     const std::size_t offset = next().offset;
-    const bool takes_image =
-        position < info.parameters.size() && info.parameters[position].kind == ParameterKind::operand;
+    const bool takes_image = position < info.parameters.size() && info.parameters[position].takes_image();
     if (takes_image && next().kind == Kind::word) {
       if (next(1).is('(') || next(1).is('|')) {
         fail(next(), "an argument cannot hold a chain; name it first, as in 'blur = gaussian(2); subtract(blur)'");

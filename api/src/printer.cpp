@@ -20,7 +20,7 @@ std::string print_call(const Call& call, const Names& names) {
     if (!argument.is_set()) continue;
     const auto named = names.find(argument.image().get());
     const std::string value = named != names.end() ? named->second : print(argument);
-    if (i == 0 && !parameter.named_only) {
+    if (i == 0 && !parameter.named_only && (call.lone_value || !call.stage->minds_lone_value)) {
       text = value;
     } else if (value != print(parameter.default_value)) {
       text += fmt::format("{}{}={}", text.empty() ? "" : ", ", parameter.name, value);

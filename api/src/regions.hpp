@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "api/src/backend.hpp"
+#include "api/src/footprints.hpp"
 #include "api/src/schedule.hpp"
 
 namespace pixlane::core {
 
-/// A port's memory.
+/// A port's memory. That of a view has the coordinates that `View::column` and `View::row` give.
 struct Surface {
   std::byte* data = nullptr;  ///< The top left pixel of `held`.
   std::ptrdiff_t row_stride = 0;
@@ -22,18 +23,15 @@ struct Surface {
   }
 };
 
-/// `rect` grown by `reach` and, unless the reach wraps, cut to the image.
-Rect grow(const Rect& rect, const Reach& reach, Size image);
-
-/// The pixels that a rectangle of tiles covers.
-Rect pixels_of_tiles(const Rect& tiles, int tile_size, Size image);
-
 class Regions {
  public:
   explicit Regions(const Schedule& schedule);
 
   /// Works back from a rectangle of the output. It allocates nothing.
   void update(const Rect& output);
+
+  /// The same for the groups from `first` to `last` alone, from the rectangle that the last stores.
+  void update(std::size_t first, std::size_t last, const Rect& stored);
 
   /// The rectangle that a group stores.
   [[nodiscard]] const Rect& group(std::size_t index) const { return groups_[index]; }
@@ -44,10 +42,17 @@ class Regions {
   /// `buffers` has the start of each buffer, aligned to `buffer_alignment`.
   [[nodiscard]] Surface surface(const Port& port, const Job& job, std::span<std::byte* const> buffers) const;
 
+  /// Appends those of a group's loads, then of its stores.
+  void add_surfaces(const Group& group, const Job& job, std::span<std::byte* const> buffers,
+                    std::vector<Surface>& surfaces) const;
+
   /// Rows of buffers start at multiples of this, which suits vector loads and textures.
   static constexpr int buffer_alignment = 32;
 
  private:
+  void work_back(std::size_t index, const Rect& stored);
+  [[nodiscard]] Rect stored_by(const Group& group, const Rect& output) const;
+  [[nodiscard]] Surface stored_surface(const Port& port, const Job& job, std::span<std::byte* const> buffers) const;
   [[nodiscard]] std::ptrdiff_t buffer_stride(PlaneId plane) const;
 
   const Schedule* schedule_;

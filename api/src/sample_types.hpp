@@ -6,14 +6,17 @@
 
 namespace pixlane::core {
 
-/// Calls `body.template operator()<T>()` with the type of one sample.
+/// The type of the planes that hold an image's samples. Programs see half floats only as their bits.
+constexpr SampleType storage_type(SampleType type) { return type == SampleType::f16 ? SampleType::u16 : type; }
+
+/// Calls `body.template operator()<T>()` with the type of one sample, which is one that stages compute on.
 template <class Body>
 decltype(auto) with_type(SampleType type, const Body& body) {
   switch (type) {
     case SampleType::u8: return body.template operator()<ops::u8>();
     case SampleType::u16: return body.template operator()<ops::u16>();
     case SampleType::i16: return body.template operator()<ops::i16>();
-    case SampleType::f32: break;
+    default: break;
   }
   return body.template operator()<ops::f32>();
 }

@@ -1,6 +1,7 @@
 // The planner: cuts a program into groups that each make one pass through memory.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -32,24 +33,44 @@ struct Port {
   SampleType type = SampleType::u8;
   int channels = 1;
   std::array<PlaneId, max_channels> planes{no_plane, no_plane, no_plane, no_plane};  ///< `no_plane` where unused.
-  Reach reach{};  ///< For a load: the farthest that any of its planes is needed.
+  Reach reach{};         ///< For a load: the farthest that any of its planes is needed.
+  View view{};           ///< For a load: how its planes see the memory.
+  bool sampled = false;  ///< For a load: whether it is read where the group's sampling node has its footprint.
+  bool chroma = false;   ///< Whether it is the chroma of a camera frame, and smaller than that.
+
+  [[nodiscard]] PlaneId any_plane() const { return *std::ranges::max_element(planes); }
 
   [[nodiscard]] int pixel_bytes() const { return channels * size_of(type); }
 };
+
+/// Where among some ports a plane is.
+struct PortPlace {
+  std::size_t port = 0;
+  int channel = 0;
+};
+/// The first place; meaningless for a plane that is in none.
+PortPlace place_of(std::span<const Port> ports, PlaneId plane, bool sampled = false);
 
 /// Whether a node takes the luma of a port's interleaved u8 pixels, red or blue first: both backends do so as they
 /// load.
 bool is_byte_luma(const Node& node, const Port& port);
 
-/// Consecutive nodes on planes of one size. A tile reduction can only come last, and is then all that is stored.
+/// The first node that samples; null if none does.
+const Node* sampler_of(std::span<const Node> nodes);
+
+/// Consecutive nodes on planes of one size. A reduction can only come last, and is then all that is stored.
+///
+/// Or one node that samples, with point operations round it: those before it make nothing but its source.
 struct Group {
   std::span<const Node> nodes;
-  Size size;  ///< Of the planes that it loads.
+  Size size;  ///< Of the planes that it loads, but for the sampled ones.
   std::vector<Port> loads;
   std::vector<Port> stores;
   std::map<PlaneId, Reach> reach;  ///< For every plane of that size that it touches, constants included.
 
   [[nodiscard]] const ops::Tile* tile() const { return nodes.empty() ? nullptr : nodes.back().tile(); }
+  [[nodiscard]] bool reduces() const { return !nodes.empty() && nodes.back().reduces(); }
+  [[nodiscard]] const Node* sampler() const { return sampler_of(nodes); }
   /// Its stages: "gray | tile_median".
   [[nodiscard]] std::string name() const;
 };
@@ -57,8 +78,8 @@ struct Group {
 /// It points into its program, which must outlive it.
 struct Schedule {
   const Program* program = nullptr;
-  std::vector<Group> groups;   ///< The last one stores the output.
-  std::vector<int> buffer_of;  ///< For each plane that passes between groups, its buffer; else -1.
+  std::vector<Group> groups;   ///< The last stores the output or, of a camera frame, a part of it.
+  std::vector<int> buffer_of;  ///< For each stored plane that passes between groups, its buffer; else -1.
   int buffers = 0;
 };
 

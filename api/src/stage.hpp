@@ -1,6 +1,7 @@
 // The definition of a stage.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,11 +14,17 @@
 namespace pixlane::core {
 
 struct Stage {
+  /// What it takes beside u8, u16, i16 and f32 samples.
+  enum class Reads : std::uint8_t { samples, camera_frames, half_floats };
+
   StageInfo info;
   /// Checks the input's format and adds the stage's operations to a program.
   Planes (*lower)(const Arguments& arguments, const Planes& input, Builder& builder) = nullptr;
   /// Optional: refuses arguments that are wrong together, before there is an image.
   void (*check)(const Arguments& arguments) = nullptr;
+  Reads reads = Reads::samples;
+  /// Whether one value without a name means something else than the first parameter: see `Arguments::has_lone_value`.
+  bool minds_lone_value = false;
 };
 
 /// The one list of stages, in api/stages/list.cpp.

@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "api/src/sample_types.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::core {
@@ -51,19 +50,43 @@ bool overlap(const Runs& a, const Runs& b) {
   return false;
 }
 
-bool has_adjacent_pixels(const ImageView& view) {
-  return view.width() == 1 || std::ranges::all_of(view.planes(), [&](const Plane& plane) {
-           return plane.pixel_stride == view.format().plane_pixel_bytes();
-         });
+template <class Test>
+bool every_plane(const ImageView& view, const Test& test) {
+  for (int index = 0; index < view.format().planes(); ++index) {
+    if (!test(view.planes()[index], view.spec().plane(index))) return false;
+  }
+  return true;
+}
+
+template <std::size_t Bytes>
+void copy_samples(const ImageView& from, const ImageView& to) {
+  for (int y = 0; y < from.height(); ++y) {
+    for (int c = 0; c < from.format().channels(); ++c) {
+      for (int x = 0; x < from.width(); ++x) std::memcpy(to.address(x, y, c), from.address(x, y, c), Bytes);
+    }
+  }
+}
+
+void copy_plane(const ImageView& from, const ImageView& to) {
+  const std::ptrdiff_t row = std::ptrdiff_t{from.width()} * from.format().plane_pixel_bytes();
+  // Rows without padding go as one run, which the hardware copies faster.
+  const bool joined = from.planes()[0].row_stride == row && to.planes()[0].row_stride == row;
+  const int rows = joined ? from.height() : 1;
+  for (int y = 0; y < from.height(); y += rows) std::memcpy(to.address(0, y), from.address(0, y), row * rows);
 }
 
 }  // namespace
 
 void check_spec(const ImageSpec& spec) {
-  if (spec.format.color > ColorModel::hsv || spec.format.type > SampleType::f32 ||
-      spec.format.layout > Layout::planar) {
-    throw ImageError("an image's format holds a value that is no colour model, sample type or layout");
+  const Format format = spec.format;
+  if (format.color > ColorModel::yuyv || format.type > SampleType::f64 || format.layout > Layout::planar ||
+      format.matrix > YuvMatrix::bt709 || format.range > YuvRange::full) {
+    throw ImageError("an image's format holds a value that is no colour model, sample type, layout, matrix or range");
   }
+  if (format.is_camera() && format.type != SampleType::u8)
+    throw ImageError(fmt::format("{} has u8 samples, not {}", to_string(format.color), to_string(format.type)));
+  if (format.color == ColorModel::yuyv && spec.width % 2 != 0)
+    throw ImageError(fmt::format("an image of {} is impossible: yuyv has an even width", spec.name()));
   if (spec.width < 1 || spec.height < 1 || spec.width > max_side || spec.height > max_side) {
     throw ImageError(
         fmt::format("an image of {} is impossible: each side must be from 1 to {}", spec.name(), max_side));
@@ -79,43 +102,45 @@ void check_region(const Rect& rect, const ImageSpec& spec) {
     throw ImageError(fmt::format("the region of {}x{} at ({}, {}) is not inside an image of {}x{}", rect.width,
                                  rect.height, rect.x, rect.y, spec.width, spec.height));
   }
+  const bool half_a_pair = spec.format.color == ColorModel::yuyv && rect.width % 2 != 0;
+  if (rect.x % column_unit(spec.format) != 0 || rect.y % row_unit(spec.format) != 0 || half_a_pair) {
+    throw ImageError(fmt::format("the region of {}x{} at ({}, {}) splits the chroma of {}; use even numbers",
+                                 rect.width, rect.height, rect.x, rect.y, spec.name()));
+  }
 }
 
 bool overlap(const ImageView& a, const ImageView& b) {
-  for (const Plane& first : a.planes()) {
-    for (const Plane& second : b.planes()) {
-      if (overlap(runs_of(first, a.spec()), runs_of(second, b.spec()))) return true;
-    }
-  }
-  return false;
+  return !every_plane(a, [&](const Plane& first, const ImageSpec& first_spec) {
+    return every_plane(b, [&](const Plane& second, const ImageSpec& second_spec) {
+      return !overlap(runs_of(first, first_spec), runs_of(second, second_spec));
+    });
+  });
+}
+
+bool has_adjacent_pixels(const ImageView& view) {
+  return every_plane(view, [](const Plane& plane, const ImageSpec& own) {
+    return own.width == 1 || plane.pixel_stride == own.format.plane_pixel_bytes();
+  });
 }
 
 bool has_plain_rows(const ImageView& view) {
-  const std::ptrdiff_t row = std::ptrdiff_t{view.width()} * view.format().plane_pixel_bytes();
-  return has_adjacent_pixels(view) &&
-         std::ranges::all_of(view.planes(), [&](const Plane& plane) { return plane.row_stride >= row; });
+  return has_adjacent_pixels(view) && every_plane(view, [](const Plane& plane, const ImageSpec& own) {
+           return plane.row_stride >= std::ptrdiff_t{own.width} * own.format.plane_pixel_bytes();
+         });
 }
 
 void copy_on_host(const ImageView& from, const ImageView& to) {
   const Format format = from.format();
   if (format.planes() == to.format().planes() && has_adjacent_pixels(from) && has_adjacent_pixels(to)) {
-    const std::ptrdiff_t row = std::ptrdiff_t{from.width()} * format.plane_pixel_bytes();
-    for (int plane = 0; plane < format.planes(); ++plane) {
-      // Rows without padding go as one run, which the hardware copies faster.
-      const bool joined = from.planes()[plane].row_stride == row && to.planes()[plane].row_stride == row;
-      const int rows = joined ? from.height() : 1;
-      for (int y = 0; y < from.height(); y += rows)
-        std::memcpy(to.address(0, y, plane), from.address(0, y, plane), row * rows);
-    }
+    for (int index = 0; index < format.planes(); ++index) copy_plane(from.plane(index), to.plane(index));
     return;
   }
-  with_type(format.type, [&]<class T>() {
-    for (int y = 0; y < from.height(); ++y) {
-      for (int c = 0; c < format.channels(); ++c) {
-        for (int x = 0; x < from.width(); ++x) std::memcpy(to.address(x, y, c), from.address(x, y, c), sizeof(T));
-      }
-    }
-  });
+  switch (size_of(format.type)) {
+    case 1: return copy_samples<1>(from, to);
+    case 2: return copy_samples<2>(from, to);
+    case 4: return copy_samples<4>(from, to);
+    default: return copy_samples<8>(from, to);
+  }
 }
 
 }  // namespace pixlane::core

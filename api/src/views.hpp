@@ -13,11 +13,19 @@ constexpr std::ptrdiff_t max_image_bytes = std::ptrdiff_t{1} << 56;
 /// Throws `ImageError` unless the sides are from 1 to `max_side` and the format is one that exists.
 void check_spec(const ImageSpec& spec);
 
-/// Throws `ImageError` unless `rect` has pixels and lies inside the image.
+/// Parts of an image of this format start on multiples of this many columns and rows: 2 where they share chroma.
+constexpr int column_unit(Format format) { return format.is_camera() ? 2 : 1; }
+constexpr int row_unit(Format format) { return format.is_camera() && format.color != ColorModel::yuyv ? 2 : 1; }
+
+/// Throws `ImageError` unless `rect` has pixels, lies inside the image and splits no chroma sample.
 void check_region(const Rect& rect, const ImageSpec& spec);
 
 /// Whether a row of one view shares a byte with a row of the other. Regions side by side in one image do not.
 bool overlap(const ImageView& a, const ImageView& b);
+
+inline bool on_device(const ImageView& view) { return view.location().memory == Memory::device; }
+
+bool has_adjacent_pixels(const ImageView& view);
 
 /// Whether pixels are adjacent and rows run downward, as a 2-D memory copy needs.
 bool has_plain_rows(const ImageView& view);

@@ -70,12 +70,23 @@ int index_of(std::string_view word, std::span<const std::string> words, std::str
 }
 
 const std::vector<std::string>& sample_type_names() {
-  static const std::vector<std::string> names{"u8", "u16", "i16", "f32"};
+  static const std::vector<std::string> names{"u8", "u16", "i16", "f32", "f16", "u64", "f64"};
   return names;
 }
 
 const std::vector<std::string>& color_model_names() {
-  static const std::vector<std::string> names{"gray", "graya", "rgb", "rgba", "bgr", "bgra", "ycbcr", "hsv"};
+  static const std::vector<std::string> names{"gray",  "graya", "rgb",  "rgba", "bgr", "bgra",
+                                              "ycbcr", "hsv",   "nv12", "i420", "yuyv"};
+  return names;
+}
+
+const std::vector<std::string>& yuv_matrix_names() {
+  static const std::vector<std::string> names{"bt601", "bt709"};
+  return names;
+}
+
+const std::vector<std::string>& yuv_range_names() {
+  static const std::vector<std::string> names{"limited", "full"};
   return names;
 }
 

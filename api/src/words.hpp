@@ -22,5 +22,13 @@ int index_of(std::string_view word, std::span<const std::string> words, std::str
 /// The names of the public enumerations, in their order.
 const std::vector<std::string>& sample_type_names();
 const std::vector<std::string>& color_model_names();
+const std::vector<std::string>& yuv_matrix_names();
+const std::vector<std::string>& yuv_range_names();
+
+/// The names up to and including that of `last`.
+template <class Enum>
+std::vector<std::string> names_through(Enum last, const std::vector<std::string>& names) {
+  return {names.begin(), names.begin() + static_cast<int>(last) + 1};
+}
 
 }  // namespace pixlane::core

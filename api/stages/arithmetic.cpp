@@ -95,7 +95,7 @@ StageInfo describe(const std::string& name, const char* help, const char* scale_
                              .kind = ParameterKind::word,
                              .help = "the result's sample type; by default the input's",
                              .named_only = true,
-                             .words = sample_type_names()});
+                             .words = names_through(SampleType::f32, sample_type_names())});
   return info;
 }
 

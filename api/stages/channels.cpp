@@ -4,12 +4,29 @@
 namespace pixlane::core {
 namespace {
 
-// BT.601's shares of red, green and blue in luma, and the spans of its two colour differences.
-constexpr double kr = 0.299, kg = 0.587, kb = 0.114;
-constexpr double blue_span = 2 * (1 - kb), red_span = 2 * (1 - kr);
-
 // The chroma of gray: 128, 32768, 16384 or 0.5.
 double neutral(SampleType type) { return type == SampleType::f32 ? 0.5 : (full_scale(type) + 1) / 2; }
+
+// How luma and colour differences are made of red, green and blue, and then coded.
+struct Coding {
+  double kr = 0.299, kb = 0.114;  // The shares of red and blue in luma.
+  double black = 0;
+  double luma_gain = 1;
+  double chroma_gain = 1;
+  double zero = 0;
+
+  [[nodiscard]] double kg() const { return 1 - kr - kb; }
+  [[nodiscard]] double blue_span() const { return 2 * (1 - kb) / chroma_gain; }
+  [[nodiscard]] double red_span() const { return 2 * (1 - kr) / chroma_gain; }
+};
+
+Coding coding_of(Format format) {
+  Coding coding{.zero = neutral(format.type)};
+  if (format.is_camera() && format.matrix == YuvMatrix::bt709) coding.kr = 0.2126, coding.kb = 0.0722;
+  if (format.is_camera() && format.range == YuvRange::limited)
+    coding.black = 16, coding.luma_gain = 219.0 / 255, coding.chroma_gain = 224.0 / 255;
+  return coding;
+}
 
 std::vector<PlaneId> transform(const std::array<std::array<double, 4>, 3>& rows, const std::vector<PlaneId>& planes,
                                Builder& builder) {
@@ -18,6 +35,25 @@ std::vector<PlaneId> transform(const std::array<std::array<double, 4>, 3>& rows,
     for (int column = 0; column < 4; ++column) matrix.rows[row][column] = static_cast<float>(rows[row][column]);
   }
   return builder.point({matrix}, planes, builder.type_of(planes[0]));
+}
+
+std::vector<PlaneId> decode(const Coding& c, const std::vector<PlaneId>& planes, Builder& builder) {
+  const double gain = 1 / c.luma_gain;
+  const double offset = -c.black * gain;
+  const double from_blue = -c.kb * c.blue_span() / c.kg();
+  const double from_red = -c.kr * c.red_span() / c.kg();
+  return transform({{{gain, 0, c.red_span(), offset - c.red_span() * c.zero},
+                     {gain, from_blue, from_red, offset - (from_blue + from_red) * c.zero},
+                     {gain, c.blue_span(), 0, offset - c.blue_span() * c.zero}}},
+                   planes, builder);
+}
+
+std::vector<PlaneId> encode(const Coding& c, const std::vector<PlaneId>& rgb, Builder& builder) {
+  const double half = 0.5 * c.chroma_gain;
+  return transform({{{c.kr * c.luma_gain, c.kg() * c.luma_gain, c.kb * c.luma_gain, c.black},
+                     {-c.kr / c.blue_span(), -c.kg() / c.blue_span(), half, c.zero},
+                     {half, -c.kg() / c.red_span(), -c.kb / c.red_span(), c.zero}}},
+                   rgb, builder);
 }
 
 }  // namespace
@@ -38,21 +74,45 @@ std::vector<PlaneId> rgb_of(const Planes& image, Builder& builder) {
   if (colors_of(image) == 1) return {ids[0], ids[0], ids[0]};
   if (is_blue_first(image)) return {ids[2], ids[1], ids[0]};
   if (format.color == ColorModel::hsv) return builder.point({ops::HsvToRgb{}}, ids, format.type);
-  if (format.color != ColorModel::ycbcr) return {ids[0], ids[1], ids[2]};
-  const double zero = neutral(format.type);
-  const double from_blue = -kb * blue_span / kg;
-  const double from_red = -kr * red_span / kg;
-  return transform({{{1, 0, red_span, -red_span * zero},
-                     {1, from_blue, from_red, -(from_blue + from_red) * zero},
-                     {1, blue_span, 0, -blue_span * zero}}},
-                   ids, builder);
+  if (format.color != ColorModel::ycbcr && !format.is_camera()) return {ids[0], ids[1], ids[2]};
+  const Size size{image.spec.width, image.spec.height};
+  const auto full = [&](PlaneId chroma) { return format.is_camera() ? builder.enlarge(chroma, size) : chroma; };
+  return decode(coding_of(format), {ids[0], full(ids[1]), full(ids[2])}, builder);
+}
+
+PlaneId luma_of(const Planes& image, Builder& builder) {
+  const Format format = image.spec.format;
+  if (colors_of(image) == 1 || format.color == ColorModel::ycbcr) return image.ids[0];
+  if (!format.is_camera() || format.matrix != YuvMatrix::bt601)
+    return builder.map(ops::Luma{}, rgb_of(image, builder), format.type);
+  if (format.range == YuvRange::full) return image.ids[0];
+  const Coding c = coding_of(format);
+  return builder.map(ops::Affine{static_cast<float>(1 / c.luma_gain), static_cast<float>(-c.black / c.luma_gain)},
+                     {image.ids[0]}, format.type);
 }
 
 std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, Builder& builder) {
-  const double zero = neutral(builder.type_of(rgb[0]));
-  return transform(
-      {{{kr, kg, kb, 0}, {-kr / blue_span, -kg / blue_span, 0.5, zero}, {0.5, -kg / red_span, -kb / red_span, zero}}},
-      rgb, builder);
+  return encode(coding_of({ColorModel::ycbcr, builder.type_of(rgb[0])}), rgb, builder);
+}
+
+Planes camera_frame_of(const Planes& image, Format format, Builder& builder) {
+  const ImageSpec spec{image.spec.width, image.spec.height, format};
+  const ops::Tile mean{2, ops::Statistic::mean, 0};
+  const Size half{(spec.width + 1) / 2, (spec.height + 1) / 2};
+  const Format from = image.spec.format;
+  if (from.is_camera() && from.matrix == format.matrix && from.range == format.range) {
+    if (from.color != ColorModel::yuyv) return {spec, image.ids};
+    const Size size{spec.width, spec.height};
+    const auto full = [&](int c) { return builder.map(ops::Cast{}, {builder.enlarge(image.ids[c], size)}, from.type); };
+    const std::vector<PlaneId> chroma = builder.node(mean, {full(1), full(2)}, 2, from.type, half);
+    return {spec, {image.ids[0], chroma[0], chroma[1]}};
+  }
+  std::vector<PlaneId> rgb = rgb_of(image, builder);
+  for (PlaneId& plane : rgb) plane = rescale(plane, SampleType::u8, builder);
+  // The matrix is linear, so the chroma of the mean is the mean of the chroma.
+  const std::vector<PlaneId> small =
+      encode(coding_of(format), builder.node(mean, rgb, 3, SampleType::u8, half), builder);
+  return {spec, {encode(coding_of(format), rgb, builder)[0], small[1], small[2]}};
 }
 
 }  // namespace pixlane::core

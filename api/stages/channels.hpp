@@ -33,12 +33,18 @@ Planes map_colors(const Planes& input, SampleType type, Builder& builder, const 
 /// The red, green and blue planes of an image in any colour model.
 std::vector<PlaneId> rgb_of(const Planes& image, Builder& builder);
 
+/// The BT.601 luma of an image in any colour model.
+PlaneId luma_of(const Planes& image, Builder& builder);
+
+/// An image in any colour model as nv12 or i420.
+Planes camera_frame_of(const Planes& image, Format format, Builder& builder);
+
 /// Full-range BT.601 from red, green and blue planes.
 std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, Builder& builder);
 
 /// `like`, with other planes in another colour model.
 inline Planes with_planes(Planes like, ColorModel color, std::vector<PlaneId> ids) {
-  like.spec.format.color = color;
+  like.spec.format = {color, like.spec.format.type, like.spec.format.layout};
   like.ids = std::move(ids);
   return like;
 }

@@ -1,8 +1,11 @@
 // The stage `color`.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "api/src/words.hpp"
 #include "api/stages/channels.hpp"
+#include "api/stages/stencils.hpp"
 
 namespace pixlane {
 namespace core {
@@ -11,9 +14,15 @@ namespace {
 Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
   const Format from = input.spec.format;
   const auto to = arguments.choice<ColorModel>("to");
+  if (Format format{to}; format.is_camera()) {
+    if (from.is_camera()) format = {.color = to, .matrix = from.matrix, .range = from.range};
+    if (arguments.has("matrix")) format.matrix = arguments.choice<YuvMatrix>("matrix");
+    if (arguments.has("range")) format.range = arguments.choice<YuvRange>("range");
+    return camera_frame_of(input, format, builder);
+  }
   if (to == from.color) return input;
   Planes output = with_planes(input, to, rgb_of(input, builder));
-  if (colors_of(output) == 1) output.ids = look_up_stage("gray")->lower(arguments, input, builder).ids;
+  if (colors_of(output) == 1) output.ids = {luma_of(input, builder)};
   if (is_blue_first(output)) std::ranges::reverse(output.ids);
   if (to == ColorModel::ycbcr) output.ids = ycbcr_of(output.ids, builder);
   if (to == ColorModel::hsv) output.ids = builder.point({ops::RgbToHsv{}}, output.ids, from.type);
@@ -24,24 +33,51 @@ Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) 
   return output;
 }
 
+void check(const Arguments& arguments) {
+  for (const char* name : {"matrix", "range"}) {
+    if (arguments.has(name) && !Format{arguments.choice<ColorModel>("to")}.is_camera())
+      arguments.fail(name, fmt::format("only an nv12 or i420 result has a {}; an input's is part of its format", name));
+  }
+}
+
 }  // namespace
 
 Stage color_stage() {
   return {{.name = "color",
            .help = "Changes the colour model. Alpha is dropped, or added opaque. ycbcr is full-range BT.601; each "
-                   "channel of hsv runs from 0 to full scale.",
+                   "channel of hsv runs from 0 to full scale. It reads camera frames, where a chroma sample serves "
+                   "each pixel that it covers, and writes nv12 and i420, averaging chroma.",
            .parameters = {{.name = "to",
                            .kind = ParameterKind::word,
                            .help = "the result's colour model",
                            .required = true,
-                           .words = color_model_names()}},
+                           .words = names_through(ColorModel::i420, color_model_names())},
+                          {.name = "matrix",
+                           .kind = ParameterKind::word,
+                           .help = "of nv12 or i420; by default that of a camera input, else bt601",
+                           .named_only = true,
+                           .words = yuv_matrix_names()},
+                          {.name = "range",
+                           .kind = ParameterKind::word,
+                           .help = "of nv12 or i420; by default that of a camera input, else limited",
+                           .named_only = true,
+                           .words = yuv_range_names()}},
            .examples = {"color(bgra)", "color(rgb)", "color(ycbcr)", "color(hsv)", "color(hsv) | color(bgr)",
-                        "color(ycbcr) | color(rgba)"}},
-          lower};
+                        "color(ycbcr) | color(rgba)", "color(nv12)", "color(i420, matrix=bt709, range=full)",
+                        "color(nv12) | color(rgb)"}},
+          lower,
+          check,
+          Stage::Reads::camera_frames};
 }
 
 }  // namespace core
 
 Pipeline color(ColorModel to) { return stage("color", {{"to", to_string(to)}}); }
+
+Pipeline color(ColorModel to, const CameraOptions& options) {
+  return stage("color", {{"to", to_string(to)},
+                         {"matrix", core::word_for(options.matrix, core::yuv_matrix_names())},
+                         {"range", core::word_for(options.range, core::yuv_range_names())}});
+}
 
 }  // namespace pixlane

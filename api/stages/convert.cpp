@@ -1,4 +1,5 @@
 // The stage `convert`.
+#include "api/src/sample_types.hpp"
 #include "api/src/words.hpp"
 #include "api/stages/channels.hpp"
 
@@ -6,8 +7,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
-  const auto type = arguments.choice<SampleType>("type");
+Planes scaled(const Arguments& arguments, const Planes& input, SampleType type, Builder& builder) {
   const int channels = input.spec.format.channels();
   const std::vector<double> offset = arguments.per_channel("offset", channels, full_scale(type));
   const std::vector<double> scale =
@@ -28,28 +28,46 @@ Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) 
   return output;
 }
 
+// Half floats go by way of floats.
+Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+  const auto type = arguments.choice<SampleType>("type");
+  const auto recode = [&](Planes image, const PointOperation& operation, SampleType to) {
+    for (PlaneId& plane : image.ids) plane = builder.map(operation, {plane}, storage_type(to));
+    image.spec.format.type = to;
+    return image;
+  };
+  const Planes from =
+      input.spec.format.type == SampleType::f16 ? recode(input, ops::FromHalf{}, SampleType::f32) : input;
+  if (type != SampleType::f16) return scaled(arguments, from, type, builder);
+  return recode(scaled(arguments, from, SampleType::f32, builder), ops::ToHalf{}, type);
+}
+
 }  // namespace
 
 Stage convert_stage() {
-  return {{.name = "convert",
-           .help = "scale * v + offset as another sample type, on every channel. NaN becomes 0 in an integer.",
-           .parameters = {{.name = "type",
-                           .kind = ParameterKind::word,
-                           .help = "the result's sample type",
-                           .required = true,
-                           .words = sample_type_names()},
-                          {.name = "scale",
-                           .kind = ParameterKind::numbers,
-                           .help = "by default, full scale maps to full scale",
-                           .named_only = true},
-                          {.name = "offset",
-                           .kind = ParameterKind::levels,
-                           .help = "in the result's units",
-                           .default_value = 0,
-                           .named_only = true}},
-           .examples = {"convert(u8)", "convert(u16)", "convert(f32)", "convert(i16, scale=1)",
-                        "convert(i16, scale=-3.5, offset=10%)"}},
-          lower};
+  return {
+      {.name = "convert",
+       .help = "scale * v + offset as another sample type, on every channel. NaN becomes 0 in an integer; f16 rounds "
+               "to nearest even.",
+       .parameters = {{.name = "type",
+                       .kind = ParameterKind::word,
+                       .help = "the result's sample type",
+                       .required = true,
+                       .words = names_through(SampleType::f16, sample_type_names())},
+                      {.name = "scale",
+                       .kind = ParameterKind::numbers,
+                       .help = "by default, full scale maps to full scale",
+                       .named_only = true},
+                      {.name = "offset",
+                       .kind = ParameterKind::levels,
+                       .help = "in the result's units",
+                       .default_value = 0,
+                       .named_only = true}},
+       .examples = {"convert(u8)", "convert(u16)", "convert(f32)", "convert(i16, scale=1)",
+                    "convert(i16, scale=-3.5, offset=10%)", "convert(f16)", "convert(f16, scale=300) | convert(f32)"}},
+      lower,
+      nullptr,
+      Stage::Reads::half_floats};
 }
 
 }  // namespace core

@@ -8,14 +8,6 @@ namespace pixlane {
 namespace core {
 namespace {
 
-// The largest sigma whose default window is within the limit.
-constexpr int max_sigma = max_window / 6;
-
-Size default_window(double sigma) {
-  const int side = 2 * static_cast<int>(std::ceil(3 * sigma)) + 1;
-  return {side, side};
-}
-
 std::vector<float> bell(double sigma, int side) {
   std::vector<double> samples;
   for (int offset = -(side / 2); offset <= side / 2; ++offset)
@@ -36,13 +28,13 @@ void check(const Arguments& arguments) {
 }
 
 Planes lower_gaussian(const Arguments& arguments, const Planes& input, Builder& builder) {
-  const Size window = arguments.has("size") ? arguments.window("size") : default_window(arguments.number("sigma"));
+  const Size window = arguments.has("size") ? arguments.window("size") : window_for(arguments.number("sigma"));
   return builder.stencil(with_variants(blur(arguments, input, window)), input, input.spec.format.type);
 }
 
 Planes lower_unsharp(const Arguments& arguments, const Planes& input, Builder& builder) {
   const Planes blurred =
-      builder.stencil(blur(arguments, input, default_window(arguments.number("sigma"))), input, SampleType::f32);
+      builder.stencil(blur(arguments, input, window_for(arguments.number("sigma"))), input, SampleType::f32);
   const ops::Sharpen sharpen{{}, static_cast<float>(arguments.number("amount"))};
   Planes output = input;
   for (std::size_t c = 0; c < input.ids.size(); ++c)

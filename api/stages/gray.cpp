@@ -6,10 +6,7 @@ namespace core {
 namespace {
 
 Planes lower(const Arguments& /*arguments*/, const Planes& input, Builder& builder) {
-  const bool has_luma = colors_of(input) == 1 || input.spec.format.color == ColorModel::ycbcr;
-  const PlaneId luma =
-      has_luma ? input.ids[0] : builder.map(ops::Luma{}, rgb_of(input, builder), input.spec.format.type);
-  return with_planes(input, ColorModel::gray, {luma});
+  return with_planes(input, ColorModel::gray, {luma_of(input, builder)});
 }
 
 }  // namespace
@@ -19,7 +16,9 @@ Stage gray_stage() {
            .help = "BT.601 luma, with alpha dropped. Gray input passes. For integers it is "
                    "(9798 R + 19235 G + 3735 B + 16384) >> 15.",
            .examples = {"gray"}},
-          lower};
+          lower,
+          nullptr,
+          Stage::Reads::camera_frames};
 }
 
 }  // namespace core

@@ -22,7 +22,9 @@ Stage layout_stage() {
                            .required = true,
                            .words = {"interleaved", "planar"}}},
            .examples = {"layout(planar)", "layout(interleaved)"}},
-          lower};
+          lower,
+          nullptr,
+          Stage::Reads::half_floats};
 }
 
 }  // namespace core

@@ -40,11 +40,32 @@
   X(dilate)               \
   X(open)                 \
   X(close)                \
+  X(median)               \
+  X(bilateral)            \
+  X(canny)                \
+  X(demosaic)             \
+  X(resize)               \
+  X(crop)                 \
+  X(center_crop)          \
+  X(pad)                  \
+  X(letterbox)            \
+  X(flip)                 \
+  X(transpose)            \
+  X(rotate)               \
+  X(warp_affine)          \
+  X(warp_perspective)     \
+  X(remap)                \
   X(tile_median)          \
   X(tile_percentile)      \
   X(tile_min)             \
   X(tile_max)             \
-  X(tile_mean)
+  X(tile_mean)            \
+  X(untile)               \
+  X(histogram)            \
+  X(statistics)           \
+  X(equalize)             \
+  X(otsu)                 \
+  X(clahe)
 // clang-format on
 
 namespace pixlane::core {

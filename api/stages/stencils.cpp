@@ -1,7 +1,9 @@
-// What stencil stages share: borders and iterations.
+// What stencil stages share, and others that look past an edge: borders, windows and iterations.
 #include "api/stages/stencils.hpp"
 
 #include <fmt/core.h>
+
+#include <cmath>
 
 #include "api/src/sample_types.hpp"
 
@@ -14,11 +16,18 @@ const std::vector<std::string>& border_names() {
 
 StageInfo describe_stencil(StageInfo info) {
   info.kind = StageKind::stencil;
-  info.parameters.push_back({.name = "border",
-                             .kind = ParameterKind::word,
-                             .help = "what lies past the edge; by default replicate, or constant if there is a fill",
-                             .named_only = true,
-                             .words = border_names()});
+  return with_border_parameters(std::move(info), ops::Edge::replicate);
+}
+
+StageInfo with_border_parameters(StageInfo info, ops::Edge usual) {
+  info.parameters.push_back(
+      {.name = "border",
+       .kind = ParameterKind::word,
+       .help = usual == ops::Edge::constant
+                   ? "what lies past the edge; by default constant"
+                   : "what lies past the edge; by default replicate, or constant if there is a fill",
+       .named_only = true,
+       .words = border_names()});
   info.parameters.push_back({.name = "fill",
                              .kind = ParameterKind::levels,
                              .help = "the constant border's value; by default 0",
@@ -42,16 +51,27 @@ void check_border(const Arguments& arguments) {
   }
 }
 
-Stencil with_border(Stencil stencil, const Arguments& arguments, const Planes& input) {
+std::vector<float> fills_of(const Arguments& arguments, Format format) {
+  std::vector<float> fills(format.channels());
+  if (!arguments.has("fill")) return fills;
+  const std::vector<double> levels = arguments.per_channel("fill", format.channels(), full_scale(format.type));
+  for (int c = 0; c < format.channels(); ++c) fills[c] = as_sample(levels[c], format.type);
+  return fills;
+}
+
+Size window_for(double sigma) {
+  const int side = 2 * static_cast<int>(std::ceil(3 * sigma)) + 1;
+  return {side, side};
+}
+
+void require_gray(const Arguments& arguments, const Planes& input, bool or_u16) {
   const Format format = input.spec.format;
-  stencil.fills.assign(format.channels(), 0);
-  if (arguments.has("border")) stencil.edge = arguments.choice<ops::Edge>("border");
-  if (arguments.has("fill")) {
-    stencil.edge = ops::Edge::constant;
-    const std::vector<double> fills = arguments.per_channel("fill", format.channels(), full_scale(format.type));
-    for (int c = 0; c < format.channels(); ++c) stencil.fills[c] = as_sample(fills[c], format.type);
-  }
-  return stencil;
+  const bool wrong_type = format.type != SampleType::u8 && !(or_u16 && format.type == SampleType::u16);
+  if (format.channels() == 1 && !wrong_type) return;
+  const char* conversion = or_u16 ? "convert(u16)" : "convert(u8)";
+  arguments.fail(fmt::format("it takes gray8{}, not {}; put {}{}{} before it", or_u16 ? " or gray16" : "",
+                             format.name(), format.channels() > 1 ? "gray" : "",
+                             format.channels() > 1 && wrong_type ? " | " : "", wrong_type ? conversion : ""));
 }
 
 Planes repeat(const Stencil& stencil, int iterations, Planes image, Builder& builder) {

@@ -1,4 +1,4 @@
-// What stencil stages share: borders and iterations.
+// What stencil stages share, and others that look past an edge: borders, windows and iterations.
 #pragma once
 
 #include <span>
@@ -10,6 +10,9 @@
 
 namespace pixlane::core {
 
+/// Adds the parameters `border` and `fill`. `usual` is the border when neither is given.
+StageInfo with_border_parameters(StageInfo info, ops::Edge usual);
+
 /// Marks the stage as a stencil, and adds the parameters `border` and `fill`.
 StageInfo describe_stencil(StageInfo info);
 
@@ -18,8 +21,24 @@ ParameterInfo iterations_parameter();
 /// Refuses a `fill` beside a border that has no use for one.
 void check_border(const Arguments& arguments);
 
-/// `stencil` with the call's border.
-Stencil with_border(Stencil stencil, const Arguments& arguments, const Planes& input);
+/// The call's `fill` as samples, one for each channel.
+std::vector<float> fills_of(const Arguments& arguments, Format format);
+
+/// A stencil or a gather with the call's border, if it names one.
+template <class Operation = Stencil>
+Operation with_border(Operation operation, const Arguments& arguments, const Planes& input) {
+  operation.fills = fills_of(arguments, input.spec.format);
+  if (arguments.has("border")) operation.edge = arguments.choice<ops::Edge>("border");
+  if (arguments.has("fill")) operation.edge = ops::Edge::constant;
+  return operation;
+}
+
+/// The window that holds three sigma on each side, and the largest sigma for which that is within the limit.
+Size window_for(double sigma);
+constexpr int max_sigma = max_window / 6;
+
+/// Refuses any input but gray u8, or u16 too, and names the stage that would fix it.
+void require_gray(const Arguments& arguments, const Planes& input, bool or_u16);
 
 inline Stencil with_variants(Stencil stencil) {
   stencil.has_variants = true;

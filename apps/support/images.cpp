@@ -10,6 +10,7 @@
 #include <cstring>
 #include <vector>
 
+#include "api/ops/half.hpp"
 #include "api/src/sample_types.hpp"
 #include "api/src/views.hpp"
 
@@ -95,18 +96,24 @@ Image terrain(const ImageSpec& spec, std::uint64_t seed) {
 }
 
 double sample_at(const ImageView& image, int x, int y, int channel) {
-  return core::with_type(image.format().type, [&]<class T>() -> double {
+  const auto read = [&]<class T>() -> double {
     T sample{};
     std::memcpy(&sample, image.address(x, y, channel), sizeof sample);
-    return sample;
-  });
+    return static_cast<double>(sample);
+  };
+  switch (image.format().type) {
+    case SampleType::f16: return ops::float_from_half(static_cast<ops::u32>(read.operator()<ops::u16>()));
+    case SampleType::u64: return read.operator()<ops::u64>();
+    case SampleType::f64: return read.operator()<double>();
+    default: return core::with_type(image.format().type, read);
+  }
 }
 
 std::optional<std::string> difference(const ImageView& expected, const ImageView& actual) {
   if (expected.spec() != actual.spec())
     return fmt::format("it is {}, not {}", actual.spec().name(), expected.spec().name());
   const Format format = expected.format();
-  const bool plain = core::has_plain_rows(expected) && core::has_plain_rows(actual);
+  const bool plain = !format.is_camera() && core::has_plain_rows(expected) && core::has_plain_rows(actual);
   const std::size_t row_bytes = static_cast<std::size_t>(expected.width()) * format.plane_pixel_bytes();
   std::size_t count = 0;
   std::string first;

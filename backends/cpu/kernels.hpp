@@ -72,6 +72,9 @@ using SplitKernel = void (*)(const std::byte* pixels, std::ptrdiff_t pixel_strid
 /// Splits u8 pixels of three or four channels into one plane, their luma.
 SplitKernel luma_kernel(Target target, int channels, bool blue_first);
 
+/// Doubles the bytes of `in[0]` into the `count` of `out[0]`, leaving out the first if `x` is 1.
+RowKernel widen_kernel(Target target);
+
 /// Moves rows between the caller's pixels and planes in working memory.
 struct PixelKernels {
   SplitKernel split;

@@ -81,6 +81,15 @@ SplitKernel find_luma(int channels, bool blue_first) {
   return blue_first ? split_to_luma<4, true> : split_to_luma<4, false>;
 }
 
+void double_bytes(const RowTask& task) {
+  const ops::u8* __restrict in = input_of<ops::u8>(task) + task.x;
+  ops::u8* __restrict out = output_of<ops::u8>(task) + task.x;
+  if (task.x == 1) out[-1] = in[-1];
+  const int count = task.count - task.x;
+  for (std::ptrdiff_t i = 0; i < count / 2; ++i) out[2 * i] = out[2 * i + 1] = in[i];
+  if (count % 2 == 1) out[count - 1] = in[count / 2];
+}
+
 template <class T, int Channels>
 void merge(const std::byte* const* planes, std::byte* pixels, std::ptrdiff_t pixel_stride, int count) {
   std::array<const T*, Channels> rows;
@@ -141,6 +150,8 @@ PixelKernels find_pixels(SampleType type, int channels) {
   return size_of(type) == 2 ? for_channels<std::uint16_t>(channels) : for_channels<std::uint32_t>(channels);
 }
 
+RowKernel find_widen() { return double_bytes; }
+
 }  // namespace
 }  // namespace pixlane::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -151,6 +162,8 @@ namespace pixlane::cpu {
 SplitKernel luma_kernel(Target target, int channels, bool blue_first) {
   return PIXLANE_FOR_TARGET(target, find_luma)(channels, blue_first);
 }
+
+RowKernel widen_kernel(Target target) { return PIXLANE_FOR_TARGET(target, find_widen)(); }
 
 PixelKernels pixel_kernels(Target target, SampleType type, int channels) {
   return PIXLANE_FOR_TARGET(target, find_pixels)(type, channels);

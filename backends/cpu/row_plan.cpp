@@ -57,7 +57,9 @@ RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target 
     Step step{.kind = Step::Kind::load,
               .reach = port.reach,
               .port = static_cast<int>(index),
-              .split = pixel_kernels(target, port.type, port.channels).split};
+              .split = pixel_kernels(target, port.type, port.channels).split,
+              .view = port.view,
+              .widen = port.view.shift_x != 0 ? widen_kernel(target) : nullptr};
     if (const core::Node* luma = only_luma_of(port, group)) {
       step.split = luma_kernel(target, port.channels, luma->inputs[0] == port.planes[2]);
       step.outputs = {add_plane(program, luma->outputs[0], port.reach)};
@@ -69,11 +71,11 @@ RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target 
       step.outputs.push_back(plane == core::no_plane ? add_ring(size_of(port.type), port.reach, port.reach.x)
                                                      : add_plane(program, plane, port.reach));
     }
-    rings[step.outputs[0]].may_be_source = port.channels == 1;
+    rings[step.outputs[0]].may_be_source = port.channels == 1 && !port.view.enlarges();
     add_step(std::move(step));
   }
   for (const core::Node& node : group.nodes) {
-    if (node.tile() != nullptr || ring_of.contains(node.outputs[0])) continue;
+    if (node.reduces() || ring_of.contains(node.outputs[0])) continue;
     const Reach& needed = group.reach.at(node.outputs[0]);
     if (node.stencil() != nullptr) {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) add_stencil(program, node, i, needed, target);

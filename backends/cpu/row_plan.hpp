@@ -48,6 +48,8 @@ struct Step {
   // For a load:
   int port = 0;
   SplitKernel split = nullptr;
+  core::View view{};
+  RowKernel widen = nullptr;  ///< For a view that doubles its columns.
   // For the steps of a stencil:
   const core::Stencil* stencil = nullptr;
   core::Reach result_reach{};  ///< That of the stencil's output, which decides the columns.

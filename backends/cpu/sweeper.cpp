@@ -57,6 +57,21 @@ bool is_dense_and_aligned(const core::Surface& surface, int value_bytes) {
          reinterpret_cast<std::uintptr_t>(surface.data) % value_bytes == 0;
 }
 
+// Chroma is split into planes a piece at a time, and each sample then serves two pixels. `odd` is 1 if the first
+// pixel is the second of its pair.
+void load_doubled(const Step& step, const std::byte* pixels, std::ptrdiff_t pixel_stride,
+                  const std::array<std::byte*, max_channels>& planes, int odd, int count) {
+  constexpr int piece = 1024;
+  std::array<std::array<std::byte, piece / 2 + 1>, max_channels> halves;
+  const std::array rows{halves[0].data(), halves[1].data(), halves[2].data(), halves[3].data()};
+  for (int done = 0; done < count; done += piece) {
+    const int length = std::min(piece, count - done);
+    step.split(pixels + done / 2 * pixel_stride, pixel_stride, rows.data(), (odd + length + 1) / 2);
+    for (std::size_t c = 0; c < step.outputs.size(); ++c)
+      step.widen({.in = {rows[c]}, .out = {planes[c] + done}, .x = odd, .count = length});
+  }
+}
+
 }  // namespace
 
 std::size_t Sweeper::memory_needed(const RowPlan& plan, int block_width) {
@@ -168,17 +183,22 @@ void Sweeper::load(const Step& step, const Rect& rect, int y) {
   const std::ptrdiff_t bytes = rect.width * surface.pixel_stride;
   const int ahead = y + prefetch_rows;
   if (bytes <= most_prefetched_bytes && ahead >= 0 && ahead < std::min(rect.bottom(), size.height)) {
-    const std::byte* first = surface.at(std::max(rect.x, 0), ahead);
+    const std::byte* first = surface.at(step.view.column(std::max(rect.x, 0)), step.view.row(ahead));
     for (std::ptrdiff_t offset = 0; offset < bytes; offset += line) __builtin_prefetch(first + offset, 0, 2);
   }
   if (in_place_[step.outputs[0]] != 0) return;
-  const int source_y = ops::source_index(y, size.height, ops::Edge::wrap);
+  const int source_y = step.view.row(ops::source_index(y, size.height, ops::Edge::wrap));
   for (int x = rect.x; x < rect.right();) {
     const int source_x = ops::source_index(x, size.width, ops::Edge::wrap);
     const int count = std::min(rect.right() - x, size.width - source_x);
     std::array<std::byte*, max_channels> planes{};
     for (std::size_t c = 0; c < step.outputs.size(); ++c) planes[c] = rows_from(step.outputs[c], x).at(y);
-    step.split(surface.at(source_x, source_y), surface.pixel_stride, planes.data(), count);
+    const std::byte* first = surface.at(step.view.column(source_x), source_y);
+    if (step.widen != nullptr) {
+      load_doubled(step, first, surface.pixel_stride, planes, (source_x + step.view.x) % 2, count);
+    } else {
+      step.split(first, surface.pixel_stride, planes.data(), count);
+    }
     x += count;
   }
 }

@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "api/src/grid.hpp"
+#include "api/src/views.hpp"
 #include "backends/cuda/tiers.hpp"
 #include "backends/cuda/timeline.hpp"
 #include "backends/cuda/transfers.hpp"
@@ -25,7 +26,7 @@ constexpr double band_overhead_bytes = 750e3;
 // Kernels near memory speed are about this many times as fast as the bus.
 constexpr double kernels_to_bus = 40;
 
-bool on_device(const ImageView& view) { return view.location().memory == Memory::device; }
+using core::on_device;
 
 template <class Test>
 bool every_view(std::span<const core::Job> jobs, const Test& test) {
@@ -171,7 +172,9 @@ class Executable final : public core::Executable {
     const double best =
         std::max(std::sqrt((less + more / kernels_to_bus) / band_overhead_bytes), std::ceil(more / largest_band_bytes));
     for (auto count = static_cast<int>(std::min<double>(best, whole.height)); count > 1; count /= 2) {
-      const core::Grid bands{whole, whole.width, core::divide_up(whole.height, count)};
+      const core::Grid bands{
+          whole, whole.width,
+          core::round_up(core::divide_up(whole.height, count), core::row_unit(job.output.view.format()))};
       std::size_t total = 0;
       for (std::size_t band = 0; band < bands.blocks(); ++band) total += upload_bytes(job, bands.block(band), tier);
       if (total <= once + once / 8) return bands;

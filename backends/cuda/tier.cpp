@@ -15,13 +15,17 @@ std::byte* Lane::reserve(std::vector<Buffer>& buffers, std::size_t index, std::s
 }
 
 ImageView Lane::staging(std::size_t index, const ImageSpec& spec, int device) {
-  const std::ptrdiff_t pixel = spec.format.plane_pixel_bytes();
-  const std::ptrdiff_t row = core::round_up(pixel * spec.width, core::Regions::buffer_alignment);
-  const std::size_t plane_bytes = core::round_up<std::size_t>(row * spec.height, Buffer::alignment);
-  const std::size_t count = spec.format.planes();
-  std::byte* data = reserve(staging_, index, plane_bytes * count);
+  const int count = spec.format.planes();
   std::array<Plane, max_channels> planes;
-  for (std::size_t i = 0; i < count; ++i) planes[i] = {data + i * plane_bytes, row, pixel};
+  std::array<std::size_t, max_channels + 1> starts{};
+  for (int i = 0; i < count; ++i) {
+    const ImageSpec own = spec.plane(i);
+    const std::ptrdiff_t pixel = own.format.plane_pixel_bytes();
+    planes[i] = {nullptr, core::round_up(pixel * own.width, core::Regions::buffer_alignment), pixel};
+    starts[i + 1] = starts[i] + core::round_up<std::size_t>(planes[i].row_stride * own.height, Buffer::alignment);
+  }
+  std::byte* data = reserve(staging_, index, starts[count]);
+  for (int i = 0; i < count; ++i) planes[i].data = data + starts[i];
   return {spec, std::span(planes).first(count), {Memory::device, device}};
 }
 
@@ -50,8 +54,7 @@ void Tier::launch(const core::Job& job, Lane& lane, cudaStream_t stream) {
     const Range range(names_[i].c_str());
     const core::Group& group = schedule_.groups[i];
     surfaces_.clear();
-    for (const core::Port& port : group.loads) surfaces_.push_back(regions_.surface(port, job, buffers_));
-    for (const core::Port& port : group.stores) surfaces_.push_back(regions_.surface(port, job, buffers_));
+    regions_.add_surfaces(group, job, buffers_, surfaces_);
     const std::span<const core::Surface> all = surfaces_;
     kernels_[i]->launch(
         {regions_.group(i), all.first(group.loads.size()), all.subspan(group.loads.size()), scratch, stream});

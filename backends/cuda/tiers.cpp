@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "api/src/views.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
@@ -17,10 +18,10 @@ namespace {
 // Fused kernels move whole words, and need adjacent pixels and aligned samples. Host images are staged that way.
 bool is_regular(const ImageView& view) {
   const int sample = size_of(view.format().type);
-  return view.location().memory != Memory::device || std::ranges::all_of(view.planes(), [&](const Plane& plane) {
-           return (view.width() == 1 || plane.pixel_stride == view.format().plane_pixel_bytes()) &&
-                  plane.row_stride % sample == 0 && reinterpret_cast<std::uintptr_t>(plane.data) % sample == 0;
-         });
+  const auto aligned = [&](const Plane& plane) {
+    return plane.row_stride % sample == 0 && reinterpret_cast<std::uintptr_t>(plane.data) % sample == 0;
+  };
+  return !core::on_device(view) || (core::has_adjacent_pixels(view) && std::ranges::all_of(view.planes(), aligned));
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ Tiers::Tiers(const core::Program& program, const EngineOptions& options, const A
         refuse(compilations_.back()->problem());
     }
   }
-  if (!fused_is_ready()) choose({});
+  if (!fused_is_ready()) prebuilt();
 }
 
 Upload Tiers::uploader() {
@@ -84,7 +85,10 @@ Tier& Tiers::choose(const core::Job& job) {
   if (variant_required_ && !regular) {
     refuse_variant(variant_, "a device image's pixels are not adjacent, or its samples are not aligned");
   }
-  if (regular && fused_is_ready()) return *fused_;
+  return regular && fused_is_ready() ? *fused_ : prebuilt();
+}
+
+Tier& Tiers::prebuilt() {
   if (!prebuilt_) {
     prebuilt_.emplace(
         core::make_schedule(program_, fusion_, [](auto nodes, auto /*kept*/) { return is_prebuilt(nodes); }),

@@ -26,6 +26,7 @@ class Tiers {
 
  private:
   bool fused_is_ready();
+  Tier& prebuilt();
   [[nodiscard]] Upload uploader();
 
   const core::Program& program_;

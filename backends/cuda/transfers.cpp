@@ -78,6 +78,10 @@ void Transfers::Chunk::shape(const ImageSpec& spec, int device) {
 // The threads take the parts of all pieces in order, with no barrier between pieces: one that waited for its slowest
 // thread left the bus idle for half the time. The first to reach a piece opens its chunk, and the last sends it.
 void Transfers::upload(const ImageView& host, const ImageView& device, cudaStream_t stream) {
+  if (host.format().is_camera()) {
+    for (int index = 0; index < host.format().planes(); ++index) upload(host.plane(index), device.plane(index), stream);
+    return;
+  }
   const Range range("upload");
   if (is_direct(host)) {
     copy_rows(host, device, stream);
@@ -122,6 +126,11 @@ void Transfers::upload(const ImageView& host, const ImageView& device, cudaStrea
 }
 
 void Transfers::download(const ImageView& device, const ImageView& host, cudaStream_t stream) {
+  if (host.format().is_camera()) {
+    for (int index = 0; index < host.format().planes(); ++index)
+      download(device.plane(index), host.plane(index), stream);
+    return;
+  }
   const Range range("download");
   if (is_direct(host)) {
     copy_rows(device, host, stream);

@@ -8,6 +8,7 @@
 #include "api/src/float_mode.hpp"
 #include "api/src/point_values.hpp"
 #include "api/src/stopwatch.hpp"
+#include "api/src/views.hpp"
 #include "backends/reference/operations.hpp"
 
 namespace pixlane::reference {
@@ -39,11 +40,11 @@ class Executable final : public core::Executable {
   void assign_stores() {
     const core::Program& program = *program_;
     std::vector<int> readers(program.planes.size());
-    for (const PlaneId id : program.output.ids) ++readers[id];
+    for (const PlaneId id : program.output.ids) ++readers[program.stored(id)];
     store_of_.assign(program.planes.size(), 0);
     std::vector<bool> computed(program.planes.size());
     for (const core::Node& node : program.nodes) {
-      for (const PlaneId id : node.inputs) ++readers[id];
+      for (const PlaneId id : node.inputs) ++readers[program.stored(id)];
       for (const PlaneId id : node.outputs) computed[id] = true;
     }
     int count = 0;
@@ -55,7 +56,7 @@ class Executable final : public core::Executable {
         if (!spare.empty()) spare.pop_back();
       }
       for (const PlaneId id : node.inputs) {
-        if (--readers[id] == 0) spare.push_back(store_of_[id]);
+        if (--readers[program.stored(id)] == 0) spare.push_back(store_of_[program.stored(id)]);
       }
     }
     stores_.resize(count);
@@ -68,38 +69,74 @@ class Executable final : public core::Executable {
     return plane(id);
   }
 
+  // A view is copied out each time that it is read.
+  const Samples& read(PlaneId id) {
+    const std::optional<core::View>& view = program_->planes[id].view;
+    if (!view) return plane(id);
+    Samples& seen = fresh(id);
+    for (int y = 0; y < seen.size.height; ++y) {
+      for (int x = 0; x < seen.size.width; ++x)
+        seen.at(x, y) = plane(view->of).at((view->x + x) >> view->shift_x, (view->y + y) >> view->shift_y);
+    }
+    return seen;
+  }
+
+  // Calls `visit(address, x, y)` on each sample of one channel, with its place in the channel's plane.
+  template <class Visit>
+  static void each_sample(const core::Patch& patch, int channel, const Visit& visit) {
+    const ImageView& view = patch.view;
+    const int across = channel > 0 ? core::column_unit(view.format()) : 1;
+    const int down = channel > 0 ? core::row_unit(view.format()) : 1;
+    for (int y = 0; y < view.height(); y += down) {
+      for (int x = 0; x < view.width(); x += across)
+        visit(view.address(x, y, channel), (patch.x + x) / across, (patch.y + y) / down);
+    }
+  }
+
   void load(const core::Planes& image, const ImageView& view) {
-    core::with_type(view.format().type, [&]<class T>() {
+    core::with_type(core::storage_type(view.format().type), [&]<class T>() {
       for (int c = 0; c < view.format().channels(); ++c) {
         Samples& samples = fresh(image.ids[c]);
-        for (int y = 0; y < view.height(); ++y) {
-          for (int x = 0; x < view.width(); ++x) {
-            T sample{};
-            std::memcpy(&sample, view.address(x, y, c), sizeof sample);
-            samples.at(x, y) = sample;
-          }
-        }
+        each_sample({view}, c, [&](const std::byte* from, int x, int y) {
+          T sample{};
+          std::memcpy(&sample, from, sizeof sample);
+          samples.at(x, y) = sample;
+        });
       }
     });
   }
 
   void store(const core::Patch& output) {
-    const ImageView& view = output.view;
-    core::with_type(view.format().type, [&]<class T>() {
-      for (int c = 0; c < view.format().channels(); ++c) {
-        const Samples& samples = plane(program_->output.ids[c]);
-        for (int y = 0; y < view.height(); ++y) {
-          for (int x = 0; x < view.width(); ++x) {
-            const auto sample = static_cast<T>(samples.at(output.x + x, output.y + y));
-            std::memcpy(view.address(x, y, c), &sample, sizeof sample);
-          }
-        }
+    const core::Patch patch{output.view, output.x + program_->output_x, output.y + program_->output_y};
+    for (int c = 0; c < output.view.format().channels(); ++c) {
+      const Samples& samples = read(program_->output.ids[c]);
+      const auto write = [&]<class T>(const auto& values) {
+        each_sample(patch, c, [&](std::byte* to, int x, int y) {
+          const auto sample = static_cast<T>(values[samples.index(x, y)]);
+          std::memcpy(to, &sample, sizeof sample);
+        });
+      };
+      if (samples.type == SampleType::u64) {
+        write.operator()<ops::u64>(samples.counts);
+      } else if (samples.type == SampleType::f64) {
+        write.operator()<double>(samples.reals);
+      } else {
+        core::with_type(samples.type, [&]<class T>() { write.operator()<T>(samples.values); });
       }
-    });
+    }
   }
 
   void compute(const core::Node& node) {
+    for (const PlaneId id : node.inputs) read(id);
     for (const PlaneId id : node.outputs) fresh(id);
+    if (const auto* gather = node.as<core::Gather>()) {
+      std::array<const Samples*, max_channels + 2> inputs{};
+      std::array<Samples*, max_channels> outputs{};
+      std::ranges::transform(node.inputs, inputs.begin(), [&](PlaneId id) { return &plane(id); });
+      std::ranges::transform(node.outputs, outputs.begin(), [&](PlaneId id) { return &plane(id); });
+      run_gather(*gather, std::span(inputs).first(node.inputs.size()), std::span(outputs).first(node.outputs.size()));
+      return;
+    }
     if (const core::Point* point = node.point()) {
       std::array<const float*, core::max_arity> inputs{};
       std::array<float*, core::max_arity> outputs{};
@@ -115,6 +152,11 @@ class Executable final : public core::Executable {
       if (const core::Stencil* stencil = node.stencil())
         run_stencil(*stencil, stencil->fills[i], input, output, scratch_);
       if (const ops::Tile* tile = node.tile()) run_tiles(*tile, input, output, scratch_);
+      if (const auto* resample = node.as<core::Resample>()) run_resample(*resample, input, output);
+      if (const auto* count = node.as<ops::Count>()) run_count(*count, input, output);
+      if (const auto* derive = node.as<ops::Derive>()) run_derive(*derive, input, output);
+      if (node.as<ops::Moments>() != nullptr) run_moments(input, output);
+      if (node.as<core::Hysteresis>() != nullptr) run_hysteresis(input, output);
     }
   }
 

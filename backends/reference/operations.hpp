@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "api/src/program.hpp"
@@ -9,24 +10,37 @@
 
 namespace pixlane::reference {
 
-/// A whole plane. A float holds every sample of every type exactly.
+/// A whole plane. A float holds every sample of every type exactly; the planes of tables have members of their own.
 struct Samples {
   SampleType type = SampleType::u8;
   core::Size size;
   std::vector<float> values;
+  std::vector<ops::u64> counts;
+  std::vector<double> reals;
 
   void reshape(const core::PlaneInfo& info) {
     type = info.type;
     size = info.size;
-    values.resize(static_cast<std::size_t>(size.width) * size.height);
+    const std::size_t count = index(0, size.height);
+    if (type == SampleType::u64) return counts.resize(count);
+    if (type == SampleType::f64) return reals.resize(count);
+    values.resize(count);
   }
-  float& at(int x, int y) { return values[static_cast<std::size_t>(y) * size.width + x]; }
-  [[nodiscard]] float at(int x, int y) const { return values[static_cast<std::size_t>(y) * size.width + x]; }
+  [[nodiscard]] std::size_t index(int x, int y) const { return static_cast<std::size_t>(y) * size.width + x; }
+  float& at(int x, int y) { return values[index(x, y)]; }
+  [[nodiscard]] float at(int x, int y) const { return values[index(x, y)]; }
 };
 
 /// `scratch` keeps its memory between calls.
 void run_stencil(const core::Stencil& stencil, float fill, const Samples& input, Samples& output,
                  std::vector<float>& scratch);
 void run_tiles(const ops::Tile& tile, const Samples& input, Samples& output, std::vector<float>& scratch);
+
+void run_gather(const core::Gather& gather, std::span<const Samples* const> inputs, std::span<Samples* const> outputs);
+void run_resample(const core::Resample& operation, const Samples& input, Samples& output);
+void run_count(const ops::Count& count, const Samples& input, Samples& output);
+void run_moments(const Samples& input, Samples& output);
+void run_derive(const ops::Derive& derive, const Samples& input, Samples& output);
+void run_hysteresis(const Samples& input, Samples& output);
 
 }  // namespace pixlane::reference

@@ -1,4 +1,5 @@
 // Stencils, one window at a time.
+#include <algorithm>
 #include <cstdint>
 
 #include "backends/reference/operations.hpp"
@@ -96,6 +97,18 @@ class Filter {
         }
       }
       return ops::from_rank_key<float>(best);
+    });
+  }
+
+  void operator()(const core::Median& /*filter*/) {
+    each_pixel([&](int x, int y) {
+      rows_.clear();
+      for (int dy = -ry_; dy <= ry_; ++dy) {
+        for (int dx = -rx_; dx <= rx_; ++dx) rows_.push_back(input_(x + dx, y + dy));
+      }
+      const auto middle = rows_.begin() + std::ssize(rows_) / 2;
+      std::ranges::nth_element(rows_, middle, {}, [](float sample) { return ops::rank_key(sample); });
+      return *middle;
     });
   }
 

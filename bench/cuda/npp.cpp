@@ -3,7 +3,9 @@
 #include <npp.h>
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
+#include <numbers>
 
 #include "backends/cuda/runtime.hpp"
 #include "bench/cuda/timing.hpp"
@@ -65,7 +67,41 @@ int above(const Npp8u* in, const Call& c) {
   return nppiCompareC_8u_C1R_Ctx(in, width, 128, c.out, width, size, NPP_CMP_GREATER, c.context);
 }
 
+void add_geometry() {
+  constexpr NppiRect all{0, 0, frame_width, frame_height};
+  for (const int side : {3, 5, 7, 15}) {
+    // It has no border, so it leaves a margin out. Its working memory is the output's spare room.
+    add_peer(fmt::format("median({}) gray8", side), [side](const Call& c) {
+      const NppiSize inner{frame_width - side + 1, frame_height - side + 1};
+      Npp32u needed = 0;
+      nppiFilterMedianGetBufferSize_8u_C1R_Ctx(inner, {side, side}, &needed, c.context);
+      if (needed > 2U * frame_width * frame_height) throw Error(fmt::format("NPP wants {} bytes to work in", needed));
+      return nppiFilterMedian_8u_C1R_Ctx(c.in, width, c.out, width, inner, {side, side}, corner, c.spare(1), c.context);
+    });
+  }
+  for (const auto& [name, filter] : {std::pair{"area", NPPI_INTER_SUPER}, {"cubic", NPPI_INTER_CUBIC}}) {
+    add_peer(fmt::format("resize(scale=0.25, filter={}) rgb8", name), [=, filter = filter](const Call& c) {
+      constexpr NppiRect small{0, 0, frame_width / 4, frame_height / 4};
+      return nppiResize_8u_C3R_Ctx(c.in, 3 * width, size, all, c.out, 3 * small.width, {small.width, small.height},
+                                   small, filter, c.context);
+    });
+  }
+  add_peer("rotate(10) rgb8", [=](const Call& c) {
+    const double cosine = std::cos(std::numbers::pi / 18);
+    const double sine = std::sin(std::numbers::pi / 18);
+    const double turn[2][3]{{cosine, sine, ((1 - cosine) * width - sine * frame_height) / 2},
+                            {-sine, cosine, ((1 - cosine) * frame_height + sine * width) / 2}};
+    return nppiWarpAffine_8u_C3R_Ctx(c.in, size, 3 * width, all, c.out, 3 * width, all, turn, NPPI_INTER_LINEAR,
+                                     c.context);
+  });
+  add_peer("histogram gray8", [](const Call& c) {
+    return nppiHistogramEven_8u_C1R_Ctx(c.in, width, size, reinterpret_cast<Npp32s*>(c.out), 257, 0, 256, c.spare(1),
+                                        c.context);
+  });
+}
+
 const Registration registration([] {
+  add_geometry();
   add_peer("gray", [](const Call& c) { return luma(c.out, c); });
   add_peer("threshold(50%)", [](const Call& c) { return above(c.in, c); });
   add_peer("gaussian(1, 5)", [](const Call& c) { return blur(c.in, c.out, NPP_MASK_SIZE_5_X_5, c); });

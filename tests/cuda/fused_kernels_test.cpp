@@ -41,6 +41,20 @@ TEST(Fusion, MakesOneKernelOfPointsStencilsAndTiles) {
   }
 }
 
+TEST(Fusion, FoldsPointsAndCropsIntoResamplesMediansAndReductions) {
+  for (const char* text : {"resize(shorter=256) | center_crop(224, 224) | normalize(0.45, 0.22) | layout(planar)",
+                           "invert | crop(3, 5, 900, 700) | rotate(10) | gray",
+                           "gray | crop(1, 1, 500, 500) | median(5) | center_crop(100) | gamma(2)",
+                           "gray | crop(1, 1, 500, 500) | histogram", "invert | center_crop(900) | tile_mean(4)"}) {
+    EXPECT_EQ(fuse(text, rgb8).kernels.size(), 1U) << text;
+  }
+  EXPECT_EQ(fuse("resize(scale=0.3)", rgba8).kernels.size(), 1U);
+  // What passes between these two is already small.
+  EXPECT_THAT(
+      groups_of(fuse("color(rgb) | letterbox(640, 640, fill=114) | convert(f16) | layout(planar)", {ColorModel::nv12})),
+      ElementsAre("color | letterbox", "letterbox | convert"));
+}
+
 TEST(Fusion, CutsOnlyWhereItMust) {
   EXPECT_THAT(groups_of(fuse("gray | gaussian(30) | invert | erode", rgb8)),
               ElementsAre("gray", "gaussian", "invert | erode"));

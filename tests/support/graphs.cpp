@@ -10,25 +10,33 @@ namespace {
 
 class Drawer {
  public:
-  Drawer(Random& random, const Graph& graph) : random_(random), graph_(graph), images_{input(), input("other")} {}
+  Drawer(Random& random, const Graph& graph)
+      : random_(random), graph_(graph), images_{graph.pipeline, input("other")} {}
 
   // Many draws are refused, for their parameters or for the format; it draws until one is not.
-  Pipeline extend(const Pipeline& source) {
+  Pipeline extend(const Pipeline& source, bool last) {
     const auto kind = random_.pick<StageKind>({StageKind::point, StageKind::point, StageKind::point, StageKind::point,
                                                StageKind::stencil, StageKind::stencil, StageKind::stencil,
-                                               StageKind::stencil, StageKind::reduce});
-    format_ = source.output_spec(graph_.input, graph_.with).format;
+                                               StageKind::stencil, StageKind::reduce, StageKind::reduce,
+                                               StageKind::geometry, StageKind::geometry, StageKind::geometry});
+    spec_ = source.output_spec(graph_.input, graph_.with);
+    format_ = spec_.format;
+    // Few stages read these.
+    const bool special = format_.is_camera() || format_.type == SampleType::f16;
     while (true) {
       const StageInfo& info = stages()[random_.between(0, static_cast<int>(stages().size()) - 1)];
-      if (info.kind != kind) continue;
+      if (info.kind != (special ? StageKind::point : kind)) continue;
       std::vector<Argument> arguments;
       for (const ParameterInfo& parameter : info.parameters) {
-        if (parameter.required || random_.one_in(parameter.name == "fill" ? 5 : 2))
-          arguments.push_back({parameter.name, value(parameter)});
+        // The hardware sampler's bytes may differ.
+        if (parameter.name != "sampler" && (parameter.required || random_.one_in(parameter.name == "fill" ? 5 : 2)))
+          arguments.push_back({parameter.name, value(info, parameter)});
       }
       try {
-        const Pipeline longer = source | stage(info.name, arguments);
-        if (accepts(longer, graph_.input, graph_.with)) return images_.emplace_back(longer);
+        const Pipeline longer = before(info, source, arguments) | stage(info.name, arguments);
+        const ImageSpec result = longer.output_spec(graph_.input, graph_.with);
+        if (result.width * result.height <= most_pixels && (last || !result.format.is_table()))
+          return images_.emplace_back(longer);
       } catch (const PipelineError&) {
         continue;
       }
@@ -38,6 +46,40 @@ class Drawer {
   Pipeline earlier() { return random_.pick(images_); }
 
  private:
+  static constexpr int most_pixels = 200'000;
+
+  // These would hardly ever be given an input that they take.
+  Pipeline before(const StageInfo& info, const Pipeline& source, std::vector<Argument>& arguments) {
+    if (info.name == "untile") {
+      arguments = {{"size", arguments[0].value}, {"like", source}};
+      return source | stage("tile_mean", {arguments[0]});
+    }
+    if (info.name == "remap")
+      arguments[0].value = earlier() | color(ColorModel::gray_alpha) | convert(SampleType::f32) |
+                           convert(SampleType::f32, {{spec_.width, spec_.height / 2}});
+    return source;
+  }
+
+  // Near the corners of a rectangle, or of a matrix that changes nothing.
+  Value geometry(const std::string& name, bool perspective) {
+    const auto near = [&](double value, double spread) { return Value(value + random_.real(-spread, spread)); };
+    if (name != "matrix")
+      return {
+          {near(0, 9), near(0, 9)}, {near(60, 9), near(0, 9)}, {near(60, 9), near(40, 9)}, {near(0, 9), near(40, 9)}};
+    const double tilt = perspective ? 0.004 : 0;
+    return {{near(1, 0.8), near(0, 0.5), near(0, 30)},
+            {near(0, 0.5), near(1, 0.8), near(0, 30)},
+            {near(0, tilt), near(0, tilt), 1}};
+  }
+
+  Value integer(const StageInfo& info, const std::string& name) {
+    if (name == "size" || name == "bins") return random_.pick<int>({2, 3, 4, 5, 8, 11, 16, 20, 32, 64, 150});
+    if (info.kind != StageKind::geometry) return random_.between(0, 3);
+    if (name == "width" || name == "height" || name == "shorter")
+      return random_.between(1, 3 * (name == "width" ? spec_.width : spec_.height) / 2);
+    return random_.between(0, 12);
+  }
+
   int side() { return 1 + 2 * (random_.one_in(12) ? random_.between(5, 20) : random_.between(0, 3)); }
 
   template <class Draw>
@@ -69,17 +111,22 @@ class Drawer {
     });
   }
 
-  Value value(const ParameterInfo& parameter) {
+  Value value(const StageInfo& info, const ParameterInfo& parameter) {
     switch (parameter.kind) {
-      case ParameterKind::integer:
-        return parameter.name == "size" ? random_.pick<int>({2, 3, 4, 5, 8, 11, 16, 20, 32, 64, 150})
-                                        : random_.between(0, 3);
-      case ParameterKind::number: return random_.real(0.1, parameter.name == "percent" ? 100 : 2.2);
+      case ParameterKind::integer: return integer(info, parameter.name);
+      case ParameterKind::number:
+        if (parameter.name == "degrees")
+          return random_.one_in(3) ? 90 * random_.between(-2, 2) : random_.real(-180, 180);
+        return random_.real(0.1, parameter.name == "percent" ? 100 : 2.2);
+      case ParameterKind::level: return level();
+      case ParameterKind::image: return earlier();
       case ParameterKind::numbers: return one_or_each([&] { return Value(random_.real(0.2, 1.8)); });
       case ParameterKind::levels: return one_or_each([&] { return level(); });
       case ParameterKind::word: return random_.pick(parameter.words);
       case ParameterKind::window: return random_.one_in(2) ? Value(side()) : list(2, [&] { return side(); });
-      case ParameterKind::matrix: return matrix(parameter);
+      case ParameterKind::matrix:
+        return info.kind == StageKind::geometry ? geometry(parameter.name, info.name == "warp_perspective")
+                                                : matrix(parameter);
       case ParameterKind::operand: break;
     }
     return random_.one_in(4) ? one_or_each([&] { return level(); }) : Value(earlier());
@@ -88,6 +135,7 @@ class Drawer {
   Random& random_;
   const Graph& graph_;
   std::vector<Pipeline> images_;
+  ImageSpec spec_;  // Of the image that is being extended.
   Format format_;
 };
 
@@ -99,9 +147,16 @@ Graph draw_graph(Random& random) {
   graph.input = {random.one_in(5) ? random.between(1, 6) : random.between(7, longest),
                  random.one_in(5) ? random.between(1, 6) : random.between(7, longest / 4), random.format()};
   graph.with = {{"other", {graph.input.width, graph.input.height, random.format()}}};
+  if (random.one_in(8)) {
+    graph.input.format =
+        Format::parse(random.pick<const char*>({"nv12", "i420-bt709", "yuyv-full", "nv12-bt709-full"}));
+    if (graph.input.format.color == ColorModel::yuyv)
+      graph.with[0].spec.width = graph.input.width += graph.input.width % 2;
+    graph.pipeline = color(ColorModel::rgb);
+  }
   Drawer drawer(random, graph);
   for (int count = random.between(1, 8); count > 0; --count)
-    graph.pipeline = drawer.extend(random.one_in(6) ? drawer.earlier() : graph.pipeline);
+    graph.pipeline = drawer.extend(random.one_in(6) ? drawer.earlier() : graph.pipeline, count == 1);
   return graph;
 }
 

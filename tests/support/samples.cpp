@@ -5,17 +5,20 @@
 #include <cstring>
 #include <limits>
 
+#include "api/ops/half.hpp"
 #include "api/src/sample_types.hpp"
 
 namespace pixlane::test {
 
 Image generate(const ImageSpec& spec, const std::function<double(int x, int y, int channel)>& sample) {
   Image image(spec);
-  core::with_type(spec.format.type, [&]<class T>() {
+  const bool halves = spec.format.type == SampleType::f16;
+  core::with_type(core::storage_type(spec.format.type), [&]<class T>() {
     for (int y = 0; y < spec.height; ++y) {
       for (int x = 0; x < spec.width; ++x) {
         for (int c = 0; c < spec.format.channels(); ++c) {
-          const auto value = static_cast<T>(sample(x, y, c));
+          const double number = sample(x, y, c);
+          const auto value = static_cast<T>(halves ? ops::half_from_float(static_cast<float>(number)) : number);
           std::memcpy(image.view().address(x, y, c), &value, sizeof value);
         }
       }
@@ -38,7 +41,7 @@ Image flat(const ImageSpec& spec, double value) {
 Image Random::image(const ImageSpec& spec) {
   using Limits = std::numeric_limits<float>;
   const SampleType type = spec.format.type;
-  const bool floats = type == SampleType::f32;
+  const bool floats = type == SampleType::f32 || type == SampleType::f16;
   const double low = floats ? -0.25 : (type == SampleType::i16 ? -32768 : 0);
   const double high = floats ? 1.25 : full_scale(type);
   const auto any = [&] { return floats ? real(low, high) : between(static_cast<int>(low), static_cast<int>(high)); };

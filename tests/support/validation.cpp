@@ -14,15 +14,17 @@ namespace {
 constexpr std::byte guard{0xA5};
 
 Rect draw_region(Random& random, const ImageSpec& spec) {
-  const int x = random.between(0, spec.width - 1);
-  const int y = random.between(0, spec.height - 1);
+  const int unit = spec.format.is_camera() ? 2 : 1;
+  const int x = random.between(0, spec.width - 1) / unit * unit;
+  const int y = random.between(0, spec.height - 1) / unit * unit;
+
   const int width = random.between(1, spec.width - x);
   return {x, y, width, random.between(1, spec.height - y)};
 }
 
 }  // namespace
 
-Arrangement Arrangement::draw(Random& random, SampleType type, bool with_gpu) {
+Arrangement Arrangement::draw(Random& random, SampleType type, bool with_gpu, bool adjacent_pixels) {
   Arrangement drawn;
   if (with_gpu)
     drawn.memory =
@@ -34,7 +36,7 @@ Arrangement Arrangement::draw(Random& random, SampleType type, bool with_gpu) {
   drawn.padding = unit * random.between(0, 9);
   drawn.tail = 64;
   drawn.upside_down = style == 4;
-  if (style == 5) {
+  if (style == 5 && !adjacent_pixels) {
     drawn.gap = random.between(0, 2) * unit;
     drawn.mirrored = random.one_in(2);
     drawn.by_columns = random.one_in(2);
@@ -48,12 +50,14 @@ std::string Arrangement::text() const {
 }
 
 Arranged::Arranged(const ImageSpec& spec, const Arrangement& arrangement)
-    : spec_(spec),
-      arrangement_(arrangement),
-      pixel_step_(spec.format.plane_pixel_bytes() + arrangement.gap),
-      line_step_(pixel_step_ * (arrangement.by_columns ? spec.height : spec.width) + arrangement.padding),
-      plane_step_(line_step_ * (arrangement.by_columns ? spec.width : spec.height)),
-      memory_(guards().to({arrangement.memory})) {}
+    : spec_(spec), arrangement_(arrangement), memory_(guards().to({arrangement.memory})) {}
+
+Arranged::Steps Arranged::steps(int index) const {
+  const ImageSpec own = spec_.plane(index);
+  const std::ptrdiff_t pixel = own.format.plane_pixel_bytes() + arrangement_.gap;
+  const std::ptrdiff_t line = pixel * (arrangement_.by_columns ? own.height : own.width) + arrangement_.padding;
+  return {pixel, line, line * (arrangement_.by_columns ? own.width : own.height)};
+}
 
 Arranged::Arranged(const ImageView& content, const Arrangement& arrangement) : Arranged(content.spec(), arrangement) {
   const Image host = guards();
@@ -62,20 +66,23 @@ Arranged::Arranged(const ImageView& content, const Arrangement& arrangement) : A
 }
 
 Image Arranged::guards() const {
-  Image memory(
-      {static_cast<int>(arrangement_.offset + plane_step_ * spec_.format.planes() + arrangement_.tail), 1, gray8});
+  std::ptrdiff_t bytes = arrangement_.offset + arrangement_.tail;
+  for (int index = 0; index < spec_.format.planes(); ++index) bytes += steps(index).plane;
+  Image memory({static_cast<int>(bytes), 1, gray8});
   std::ranges::fill(memory.bytes(), guard);
   return memory;
 }
 
 ImageView Arranged::view_of(const Image& memory) const {
   std::vector<Plane> planes;
+  std::byte* next = memory.view().address(arrangement_.offset, 0);
   for (int index = 0; index < spec_.format.planes(); ++index) {
-    std::byte* first = memory.view().address(arrangement_.offset, 0) + index * plane_step_;
-    std::ptrdiff_t down = arrangement_.by_columns ? pixel_step_ : line_step_;
-    std::ptrdiff_t across = arrangement_.by_columns ? line_step_ : pixel_step_;
-    if (arrangement_.upside_down) first += (spec_.height - 1) * std::exchange(down, -down);
-    if (arrangement_.mirrored) first += (spec_.width - 1) * std::exchange(across, -across);
+    const Steps step = steps(index);
+    std::byte* first = std::exchange(next, next + step.plane);
+    std::ptrdiff_t down = arrangement_.by_columns ? step.pixel : step.line;
+    std::ptrdiff_t across = arrangement_.by_columns ? step.line : step.pixel;
+    if (arrangement_.upside_down) first += (spec_.plane(index).height - 1) * std::exchange(down, -down);
+    if (arrangement_.mirrored) first += (spec_.plane(index).width - 1) * std::exchange(across, -across);
     planes.push_back({first, down, across});
   }
   return {spec_, planes, memory.location()};
@@ -103,8 +110,8 @@ testing::AssertionResult matches_reference(const Pipeline& pipeline, const Image
   for (const Setting& setting : settings) {
     std::string trace = fmt::format("\n  {}\n  on {}, {}", pipeline.text().substr(0, 600), spec.name(), setting.name);
     const auto draw = [&](Format format) {
-      const Arrangement drawn =
-          Arrangement::draw(random, format.type, setting.engine.options().backend == Backend::cuda);
+      const Arrangement drawn = Arrangement::draw(
+          random, format.type, setting.engine.options().backend == Backend::cuda, format.color == ColorModel::yuyv);
       trace += "\n  " + drawn.text();
       return drawn;
     };

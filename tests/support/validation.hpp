@@ -19,7 +19,7 @@ struct Arrangement {
   bool mirrored = false;
   bool by_columns = false;
 
-  static Arrangement draw(Random& random, SampleType type, bool with_gpu);
+  static Arrangement draw(Random& random, SampleType type, bool with_gpu, bool adjacent_pixels = false);
   [[nodiscard]] std::string text() const;
 };
 
@@ -34,14 +34,16 @@ class Arranged {
   [[nodiscard]] testing::AssertionResult holds(const ImageView& expected) const;
 
  private:
+  struct Steps {
+    std::ptrdiff_t pixel, line, plane;
+  };
+
+  [[nodiscard]] Steps steps(int index) const;
   [[nodiscard]] Image guards() const;
   [[nodiscard]] ImageView view_of(const Image& memory) const;
 
   ImageSpec spec_;
   Arrangement arrangement_;
-  std::ptrdiff_t pixel_step_;
-  std::ptrdiff_t line_step_;
-  std::ptrdiff_t plane_step_;
   Image memory_;
 };
 

@@ -12,7 +12,7 @@
 
 namespace pixlane {
 
-enum class StageKind : std::uint8_t { point, stencil, reduce };
+enum class StageKind : std::uint8_t { point, stencil, reduce, geometry };
 
 enum class ParameterKind : std::uint8_t {
   integer,  ///< A whole number.
@@ -23,6 +23,8 @@ enum class ParameterKind : std::uint8_t {
   window,   ///< An odd number, or `[width, height]`.
   matrix,   ///< A list of equally long rows of numbers; a flat list is one row.
   operand,  ///< As `levels`, or an image.
+  image,    ///< The name of an image.
+  level,    ///< One number, in sample units or as a percentage of full scale.
 };
 
 struct ParameterInfo {
@@ -36,6 +38,7 @@ struct ParameterInfo {
   double maximum = std::numeric_limits<float>::max();
   std::vector<std::string> words{};
 
+  [[nodiscard]] bool takes_image() const { return kind == ParameterKind::operand || kind == ParameterKind::image; }
   /// What it accepts, in words: "a whole number from 1 to 100".
   [[nodiscard]] std::string accepts() const;
 };

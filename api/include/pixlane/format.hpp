@@ -8,14 +8,33 @@
 
 namespace pixlane {
 
-enum class SampleType : std::uint8_t { u8, u16, i16, f32 };
-enum class ColorModel : std::uint8_t { gray, gray_alpha, rgb, rgba, bgr, bgra, ycbcr, hsv };
+/// Stages compute on the first four. Only `convert` and `layout` read `f16`; the last two hold a `Table`.
+enum class SampleType : std::uint8_t { u8, u16, i16, f32, f16, u64, f64 };
+/// The last three are 8-bit camera frames, whose channels are Y, U and V. Only `color` and `gray` read them.
+enum class ColorModel : std::uint8_t {
+  gray,
+  gray_alpha,
+  rgb,
+  rgba,
+  bgr,
+  bgra,
+  ycbcr,
+  hsv,
+  nv12,  ///< A plane of Y, and a plane of U and V pairs, one pair for each 2x2 pixels.
+  i420,  ///< A plane of Y, and planes of U and of V with one sample for each 2x2 pixels.
+  yuyv,  ///< One plane of Y, U, Y, V for each two pixels of a row. Its width is even.
+};
+enum class YuvMatrix : std::uint8_t { bt601, bt709 };
+/// `limited` has Y from 16 to 235, and U and V from 16 to 240.
+enum class YuvRange : std::uint8_t { limited, full };
 enum class Layout : std::uint8_t { interleaved, planar };
 
 constexpr int max_channels = 4;
 
 /// Bytes in one sample.
-constexpr int size_of(SampleType type) { return type == SampleType::u8 ? 1 : type == SampleType::f32 ? 4 : 2; }
+constexpr int size_of(SampleType type) {
+  return type == SampleType::u8 ? 1 : type == SampleType::f32 ? 4 : type >= SampleType::u64 ? 8 : 2;
+}
 
 /// The value of white: 255, 65535, 32767 or 1.
 constexpr double full_scale(SampleType type) {
@@ -26,8 +45,11 @@ struct Format {
   ColorModel color = ColorModel::gray;
   SampleType type = SampleType::u8;
   Layout layout = Layout::interleaved;
+  YuvMatrix matrix = YuvMatrix::bt601;  ///< Of a camera frame.
+  YuvRange range = YuvRange::limited;   ///< Of a camera frame.
 
-  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `rgb32f` or the planar `rgb8p`.
+  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `rgb32f`, the planar `rgb8p`, `nv12` or
+  /// `i420-bt709-full`.
   static Format parse(std::string_view name);
   [[nodiscard]] std::string name() const;
 
@@ -38,13 +60,22 @@ struct Format {
   [[nodiscard]] constexpr int channels() const {
     return (color == ColorModel::gray || color == ColorModel::gray_alpha ? 1 : 3) + (has_alpha() ? 1 : 0);
   }
-  [[nodiscard]] constexpr int planes() const { return layout == Layout::planar ? channels() : 1; }
-  /// Bytes that one pixel takes in one plane.
-  [[nodiscard]] constexpr int plane_pixel_bytes() const { return size_of(type) * channels() / planes(); }
+  [[nodiscard]] constexpr bool is_camera() const { return color >= ColorModel::nv12; }
+  [[nodiscard]] constexpr bool is_table() const { return type >= SampleType::u64; }
+  [[nodiscard]] constexpr int planes() const {
+    if (is_camera()) return color == ColorModel::nv12 ? 2 : color == ColorModel::i420 ? 3 : 1;
+    return layout == Layout::planar ? channels() : 1;
+  }
+  /// Bytes that one pixel takes in the first plane, and in the others too unless it is a camera frame.
+  [[nodiscard]] constexpr int plane_pixel_bytes() const {
+    if (is_camera()) return color == ColorModel::yuyv ? 2 : 1;
+    return size_of(type) * channels() / planes();
+  }
 
   /// With one channel, the two layouts are the same.
   friend constexpr bool operator==(Format a, Format b) {
-    return a.color == b.color && a.type == b.type && a.planes() == b.planes();
+    return a.color == b.color && a.type == b.type && a.planes() == b.planes() &&
+           (!a.is_camera() || (a.matrix == b.matrix && a.range == b.range));
   }
 };
 
@@ -66,9 +97,22 @@ struct ImageSpec {
   int height = 0;
   Format format{};
 
+  /// One plane, as an image of its own: gray, or with as many channels as lie side by side in it.
+  [[nodiscard]] constexpr ImageSpec plane(int index) const {
+    if (!format.is_camera())
+      return format.planes() == 1 ? *this : ImageSpec{width, height, {ColorModel::gray, format.type}};
+    const bool pairs = format.color == (index == 0 ? ColorModel::yuyv : ColorModel::nv12);
+    const Format own{pairs ? ColorModel::gray_alpha : ColorModel::gray};
+    return index == 0 ? ImageSpec{width, height, own} : ImageSpec{(width + 1) / 2, (height + 1) / 2, own};
+  }
   /// Bytes of samples, without padding.
   [[nodiscard]] constexpr std::size_t bytes() const {
-    return static_cast<std::size_t>(width) * height * format.channels() * size_of(format.type);
+    std::size_t total = 0;
+    for (int index = 0; index < format.planes(); ++index) {
+      const ImageSpec own = plane(index);
+      total += static_cast<std::size_t>(own.width) * own.height * own.format.plane_pixel_bytes();
+    }
+    return total;
   }
   /// For example `640x480 rgb8`.
   [[nodiscard]] std::string name() const;

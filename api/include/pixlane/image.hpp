@@ -41,7 +41,8 @@ class ImageView {
  public:
   ImageView() = default;
 
-  /// Pixels in one block; the planes of a planar image follow one another.
+  /// Pixels in one block; the planes follow one another. Rows of U and V have the row stride in `nv12`, and half of it
+  /// in `i420`.
   ImageView(void* data, const ImageSpec& spec, const ViewOptions& options = {});
   /// The same, as a view that cannot be an output.
   ImageView(const void* data, const ImageSpec& spec, const ViewOptions& options = {});
@@ -51,7 +52,8 @@ class ImageView {
       : ImageView(data.data(), spec, options) {
     require_fit(data.size_bytes());
   }
-  /// Any arrangement: one `Plane` for an interleaved image, one a channel for a planar image.
+  /// Any arrangement: one `Plane` for an interleaved image, one a channel for a planar image, and those that
+  /// `ColorModel` lists for a camera frame.
   ImageView(const ImageSpec& spec, std::span<const Plane> planes, Location location = {});
 
   [[nodiscard]] const ImageSpec& spec() const { return spec_; }
@@ -65,21 +67,25 @@ class ImageView {
     return {planes_.data(), static_cast<std::size_t>(spec_.format.planes())};
   }
 
-  /// The address of one sample, unchecked.
+  /// The address of one sample, unchecked. In a camera frame, neighbouring pixels share their U and V.
   [[nodiscard]] std::byte* address(int x, int y, int channel = 0) const {
+    if (spec_.format.is_camera() && channel > 0) return chroma_address(x, y, channel);
     const bool planar = spec_.format.layout == Layout::planar;
     const Plane& plane = planes_[planar ? channel : 0];
     return static_cast<std::byte*>(plane.data) + y * plane.row_stride + x * plane.pixel_stride +
            (planar ? 0 : channel * size_of(spec_.format.type));
   }
 
-  /// A part of this view, sharing its memory.
+  /// A part of this view, sharing its memory. In a camera frame it starts where a chroma sample does.
   [[nodiscard]] ImageView region(const Rect& rect) const;
+  /// One plane as an image of its own, sharing its memory: see `ImageSpec::plane`.
+  [[nodiscard]] ImageView plane(int index) const;
   /// This view, refused as an output.
   [[nodiscard]] ImageView read_only() const;
 
  private:
-  void validate() const;
+  [[nodiscard]] std::byte* chroma_address(int x, int y, int channel) const;
+  void validate(int index) const;
   void require_fit(std::size_t bytes) const;
 
   ImageSpec spec_;

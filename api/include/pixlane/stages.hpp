@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "pixlane/pipeline.hpp"
+#include "pixlane/table.hpp"
 
 namespace pixlane {
 
@@ -15,6 +16,12 @@ namespace pixlane {
 
 Pipeline gray();
 Pipeline color(ColorModel to);
+/// For a result in `nv12` or `i420`.
+struct CameraOptions {
+  YuvMatrix matrix = YuvMatrix::bt601;
+  YuvRange range = YuvRange::limited;
+};
+Pipeline color(ColorModel to, const CameraOptions& options);
 struct FlattenOptions {
   Value background{};
 };
@@ -139,7 +146,127 @@ Pipeline dilate(const MorphologyOptions& options = {});
 Pipeline open(const MorphologyOptions& options = {});
 Pipeline close(const MorphologyOptions& options = {});
 
-// Reductions
+struct MedianOptions {
+  Value size{};
+  std::optional<Border> border{};
+  Value fill{};
+};
+Pipeline median(const MedianOptions& options = {});
+
+struct BilateralOptions {
+  double sigma_space = 0;
+  Value sigma_color{};
+  Value size{};
+  std::optional<Border> border{};
+  Value fill{};
+};
+Pipeline bilateral(const BilateralOptions& options);
+
+struct CannyOptions {
+  Value low{};
+  Value high{};
+  std::optional<Border> border{};
+  Value fill{};
+};
+Pipeline canny(const CannyOptions& options);
+
+/// The colours of the top left 2x2 pixels.
+enum class Bayer : std::uint8_t { rggb, bggr, grbg, gbrg };
+Pipeline demosaic(Bayer pattern);
+
+// Geometry. Pixel (x, y) covers [x, x + 1) x [y, y + 1), and y points down.
+
+/// The warps take the first three.
+enum class Filter : std::uint8_t { nearest, linear, cubic, lanczos, area };
+enum class Fit : std::uint8_t { stretch, inside, cover };
+/// Whether colour is weighted by alpha, so that transparent pixels leave no fringe.
+enum class Alpha : std::uint8_t { weighted, independent };
+/// `hardware` lets a GPU's texture unit interpolate. It is the one setting whose bytes may differ between backends.
+enum class Sampler : std::uint8_t { exact, hardware };
+
+/// Give both sides, or just one of the first five.
+struct ResizeOptions {
+  Value width{};
+  Value height{};
+  Value shorter{};
+  Value scale{};
+  Value like{};
+  Fit fit = Fit::stretch;
+  bool enlarge = true;
+  Filter filter = Filter::linear;
+  bool antialias = true;
+  Alpha alpha = Alpha::weighted;
+};
+Pipeline resize(const ResizeOptions& options);
+
+Pipeline crop(const Rect& rect);
+struct CenterCropOptions {
+  int width = 0;
+  Value height{};
+};
+Pipeline center_crop(const CenterCropOptions& options);
+
+/// An unset border means `constant`, here and in the warps.
+struct PadOptions {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+  std::optional<Border> border{};
+  Value fill{};
+};
+Pipeline pad(const PadOptions& options);
+
+struct LetterboxOptions {
+  int width = 0;
+  int height = 0;
+  Filter filter = Filter::linear;
+  Value fill{};
+  Alpha alpha = Alpha::weighted;
+};
+Pipeline letterbox(const LetterboxOptions& options);
+
+/// `Axis::x` mirrors left and right.
+Pipeline flip(Axis axis);
+Pipeline transpose();
+
+struct RotateOptions {
+  double degrees = 0;
+  bool expand = false;
+  Filter filter = Filter::linear;
+  std::optional<Border> border{};
+  Value fill{};
+  Alpha alpha = Alpha::weighted;
+  Sampler sampler = Sampler::exact;
+};
+Pipeline rotate(const RotateOptions& options);
+
+/// Give a matrix from input to output, or lists of `{x, y}` as `source` and `target`.
+struct WarpOptions {
+  Value matrix{};
+  Value width{};
+  Value height{};
+  Value source{};
+  Value target{};
+  Filter filter = Filter::linear;
+  std::optional<Border> border{};
+  Value fill{};
+  Alpha alpha = Alpha::weighted;
+  Sampler sampler = Sampler::exact;
+};
+Pipeline warp_affine(const WarpOptions& options);
+Pipeline warp_perspective(const WarpOptions& options);
+
+struct RemapOptions {
+  Filter filter = Filter::linear;
+  std::optional<Border> border{};
+  Value fill{};
+  Alpha alpha = Alpha::weighted;
+  Sampler sampler = Sampler::exact;
+};
+Pipeline remap(const Value& map, const RemapOptions& options = {});
+
+// Reductions, and stages built on them
 
 struct TileOptions {
   int size = 32;
@@ -153,5 +280,27 @@ struct TilePercentileOptions {
   Value percent{};
 };
 Pipeline tile_percentile(const TilePercentileOptions& options);
+struct UntileOptions {
+  int size = 32;
+  Value like{};
+};
+Pipeline untile(const UntileOptions& options);
+
+/// These two give a `Table`.
+struct HistogramOptions {
+  int bins = 256;
+  Value low{};
+  Value high{};
+};
+Pipeline histogram(const HistogramOptions& options = {});
+Pipeline statistics();
+
+Pipeline equalize();
+Pipeline otsu();
+struct ClaheOptions {
+  double clip = 2;
+  int tiles = 8;
+};
+Pipeline clahe(const ClaheOptions& options = {});
 
 }  // namespace pixlane

@@ -50,7 +50,7 @@ class BlockKernel final : public PortKernel {
     const Rect rect =
         group_.tile() != nullptr ? core::pixels_of_tiles(launch.rect, group_.tile()->size, group_.size) : launch.rect;
     const auto columns = static_cast<ops::u32>(divide_up(rect.width, plan_.own_width));
-    arguments_.set(extent_, kernels::Extent{area_of(rect), group_.size.width, group_.size.height, columns});
+    arguments_.set(extent_, kernels::Extent{core::area_of(rect), group_.size.width, group_.size.height, columns});
     set_surfaces(launch);
     start(std::size_t{columns} * divide_up(rect.height, plan_.own_height), 1, launch.stream);
   }
@@ -76,14 +76,14 @@ class BlockKernel final : public PortKernel {
     const int chunk = widest_chunk(widest);
     for (const std::size_t slot : step.inputs)
       shared[plan_.slots[slot].plane] = fmt::format("s{}.get<{}>(column, row + r)", slot, chunk);
-    const Pass pass = write_pass(wanted, chunk, shared);
+    const Pass pass = write_pass(wanted, std::to_string(chunk), shared);
     const int rows = batch_rows(pass, step, chunk);
     return fmt::format(
         "  block.each_chunk<{}, {}>({}, [&](int column, int row, int end) {{\n"
         "    const int x = block.image_x(column), y = block.image_y(row);\n{}"
         "    PIXLANE_UNROLL\n    for (int r = 0; r < {}; ++r) if (row + r < end) {{\n{}{}    }}\n  }});\n",
-        chunk, rows, text_of(step.reach), write_fetches(pass, chunk, rows, step.reach.wraps), rows, pass.statements,
-        stores);
+        chunk, rows, text_of(step.reach), write_fetches(pass, std::to_string(rows), step.reach.wraps), rows,
+        pass.statements, stores);
   }
 
   // A warp waits for memory once a batch, so batches are as long as registers and the size of the code allow.
@@ -102,6 +102,7 @@ class BlockKernel final : public PortKernel {
   std::string write_stencil(const BlockPlan::Step& step) {
     const WindowType window(program_, *step.node);
     const core::Stencil& stencil = window.stencil;
+    definitions_.insert(window.definition);
     std::string text;
     std::string offsets;
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
@@ -128,11 +129,11 @@ class BlockKernel final : public PortKernel {
       return fmt::format("    SharedPlane<{}, {}>{{pick({{{}}}, plane)}}.put(column, row, results);\n", to_string(type),
                          plan_.width, offsets);
     const Pass pass =
-        write_pass(stored_planes(), chunk,
+        write_pass(stored_planes(), std::to_string(chunk),
                    {{step.node->outputs[0], fmt::format("Samples<{}, {}>::of(results)", to_string(type), chunk)}});
     return fmt::format(
         "    constexpr int r = 0;\n    const int x = block.image_x(column), y = block.image_y(row);\n{}{}{}",
-        write_fetches(pass, chunk, 1, false), pass.statements, write_stores("block.own"));
+        write_fetches(pass, "1", false), pass.statements, write_stores("block.own"));
   }
 
   std::string write_tiles(const BlockPlan::Step& step) {

@@ -27,6 +27,12 @@ int code_size(const Node& node) {
 // This much takes about two seconds to compile; twice as much took five.
 constexpr int largest_code_size = 80;
 
+// The point operations round a node with a source are compiled several times over.
+constexpr std::size_t most_nodes_with_source = 24;
+
+// Whether a node takes its input through a source: see kernels/gather.cuh.
+bool has_source(const Node& node) { return node.samples() || (node.reduces() && node.tile() == nullptr); }
+
 bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
 
 bool is_stencil_with_variants(const Node& node) { return is_stencil(node) && has_variants(node); }
@@ -66,7 +72,8 @@ core::Program with_planes_round_stencils(const core::Program& original) {
   for (Node node : original.nodes) {
     for (PlaneId& plane : node.inputs) {
       const auto interleaves = [&](const core::Planes& image) {
-        return image.spec.format.planes() < image.spec.format.channels() && std::ranges::count(image.ids, plane) != 0;
+        return image.spec.format.planes() < image.spec.format.channels() &&
+               std::ranges::count(image.ids, program.stored(plane)) != 0;
       };
       if (is_stencil_with_variants(node) &&
           (program.planes[plane].constant || std::ranges::any_of(program.inputs, interleaves)))
@@ -97,6 +104,8 @@ class Fuser {
     for (const Node& node : nodes) size += code_size(node);
     if (size > largest_code_size || tables > BlockPlan::most_tables) return false;
     if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(nodes)) return true;
+    if (const auto found = std::ranges::find_if(nodes, has_source); found != nodes.end())
+      return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) && is_generated(*found);
     const auto stands_alone = [&](const Node& node) {
       return is_stencil(node) && (!fits_registers(*node.stencil()) || must_march(node));
     };
@@ -106,6 +115,13 @@ class Fuser {
 
   [[nodiscard]] std::unique_ptr<Generated> generate(const core::Group& group) const {
     if (std::ranges::all_of(group.nodes, &Node::point)) return generate_point(program_, group, table_variant_);
+    if (const auto found = std::ranges::find_if(group.nodes, has_source); found != group.nodes.end()) {
+      if (!is_generated(*found)) return nullptr;
+      const auto generator = found->reduces()                       ? generate_tally
+                             : found->as<core::Gather>() != nullptr ? generate_gather
+                                                                    : generate_resample;
+      return generator(program_, group, table_variant_);
+    }
     if (group.tile() != nullptr && is_prebuilt(group.nodes) && !is_faster_in_blocks(group)) return nullptr;
     if (group.nodes.size() > 1 || group.tile() != nullptr)
       return generate_block(program_, group, table_variant_, architecture_);
@@ -129,6 +145,12 @@ class Fuser {
   }
 
  private:
+  // For a node with a source. The others have nothing to gain from it.
+  [[nodiscard]] bool is_generated(const Node& node) const {
+    if (node.as<core::Resample>() != nullptr) return can_generate_resample(program_, node);
+    return node.reduces() || (node.as<core::Gather>() != nullptr && !uses_texture_unit(node));
+  }
+
   // The general prebuilt reductions load a sample at a time; a block loads whole words, if it holds enough tiles.
   [[nodiscard]] bool is_faster_in_blocks(const core::Group& group) const {
     constexpr int largest = 128;

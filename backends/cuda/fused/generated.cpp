@@ -39,11 +39,13 @@ std::string ArgumentBlock::declaration() const {
 
 void Generated::write_source(std::string_view header, int threads, std::string_view body) {
   threads_ = threads;
+  std::string types;
+  for (const std::string& definition : definitions_) types += definition;
   source_ = fmt::format(
       "#include \"backends/cuda/kernels/{}\"\nusing namespace pixlane::kernels;\n{}"
       "extern \"C\" __global__ void __launch_bounds__({}) pixlane_fused(const __grid_constant__ Arguments arguments) "
       "{{\n{}}}\n",
-      header, arguments_.declaration(), threads, body);
+      header, types + arguments_.declaration(), threads, body);
 }
 
 void Generated::bind(cudaKernel_t kernel, const Upload& upload) {

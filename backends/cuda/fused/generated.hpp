@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -57,12 +58,12 @@ class Generated : public Kernel {
   void write_source(std::string_view header, int threads, std::string_view body);
   void start(std::size_t blocks, int planes, cudaStream_t stream);
 
-  static kernels::Area area_of(const Rect& rect) { return {rect.x, rect.y, rect.right(), rect.bottom()}; }
   static kernels::Surface surface_of(const core::Surface& surface) {
-    return {reinterpret_cast<ops::u8*>(surface.at(0, 0)), surface.row_stride, area_of(surface.held)};
+    return {reinterpret_cast<ops::u8*>(surface.at(0, 0)), surface.row_stride, core::area_of(surface.held)};
   }
 
   ArgumentBlock arguments_;
+  std::set<std::string> definitions_;  ///< Of generated types that the source names.
   std::size_t shared_bytes_ = 0;
 
  private:

@@ -1,4 +1,4 @@
-// The three kinds of fused kernel.
+// The kinds of fused kernel.
 #pragma once
 
 #include <memory>
@@ -23,6 +23,17 @@ std::unique_ptr<Generated> generate_march(const core::Program& program, const co
 /// For any group that has a `BlockPlan`.
 std::unique_ptr<Generated> generate_block(const core::Program& program, const core::Group& group, Variant table_variant,
                                           const Architecture& architecture);
+
+// For a group of point operations round one such node.
+std::unique_ptr<Generated> generate_gather(const core::Program& program, const core::Group& group,
+                                           Variant table_variant);
+/// For counts and moments.
+std::unique_ptr<Generated> generate_tally(const core::Program& program, const core::Group& group,
+                                          Variant table_variant);
+/// Whether shared memory holds the taps of even a small patch. If not, the generator gives null.
+bool can_generate_resample(const core::Program& program, const core::Node& node);
+std::unique_ptr<Generated> generate_resample(const core::Program& program, const core::Group& group,
+                                             Variant table_variant);
 
 /// Throws `VariantError`.
 [[noreturn]] void refuse_variant(Variant variant, std::string_view reason);

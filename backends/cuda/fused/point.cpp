@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <numeric>
 
-#include "api/src/grid.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/port_kernel.hpp"
 
@@ -20,11 +19,11 @@ class PointKernel final : public PortKernel {
     for (const core::Port& port : group.stores) {
       while (chunk_ > 4 && chunk_ * port.pixel_bytes() > 32) chunk_ /= 2;
     }
-    const Pass pass = write_pass(stored_planes(), chunk_, {});
+    const Pass pass = write_pass(stored_planes(), std::to_string(chunk_), {});
     write_source(
         "point.cuh", kernels::point_threads,
         fmt::format("{0}  constexpr int r = 0;\n  int x, y;\n  if (find_chunk<{2}>({1}, x, y)) {{\n{3}{4}{5}  }}\n",
-                    write_preamble(), extent_.name, chunk_, write_fetches(pass, chunk_, 1, false), pass.statements,
+                    write_preamble(), extent_.name, chunk_, write_fetches(pass, "1", false), pass.statements,
                     write_stores(extent_.name + ".rect")));
   }
 
@@ -34,7 +33,8 @@ class PointKernel final : public PortKernel {
     const auto continuous = [&](const core::Surface& surface) {
       return surface.row_stride == surface.pixel_stride * rect.width;
     };
-    if (pixels <= max_side && std::ranges::all_of(launch.loads, continuous) &&
+    const bool enlarges = std::ranges::any_of(group_.loads, &core::View::enlarges, &core::Port::view);
+    if (pixels <= max_side && !enlarges && std::ranges::all_of(launch.loads, continuous) &&
         std::ranges::all_of(launch.stores, continuous)) {
       // Rows without padding are one long row, in which an odd width misaligns nothing.
       rect = {0, 0, static_cast<int>(pixels), 1};
@@ -46,15 +46,7 @@ class PointKernel final : public PortKernel {
     } else {
       set_surfaces(launch);
     }
-    const int shift = aligning_shift(launch.stores[0], launch.rect);
-    const int columns = core::divide_up(rect.width + shift, chunk_);
-    const core::Grid parts{rect, rect.width, (1 << 30) / columns};  // Threads are numbered in 32 bits.
-    for (std::size_t index = 0; index < parts.blocks(); ++index) {
-      const Rect part = parts.block(index);
-      arguments_.set(extent_, kernels::Extent{area_of(part), group_.size.width, group_.size.height,
-                                              static_cast<ops::u32>(columns), shift});
-      start(core::divide_up(columns * part.height, kernels::point_threads), 1, launch.stream);
-    }
+    start_chunks(rect, chunk_, aligning_shift(launch.stores[0], launch.rect), launch.stream);
   }
 
  private:

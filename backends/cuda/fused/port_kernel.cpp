@@ -1,4 +1,4 @@
-// Writes the statements that compute planes from point operations, for the point and the block kernel.
+// Writes the statements that compute planes from point operations.
 #include "backends/cuda/fused/port_kernel.hpp"
 
 #include <fmt/core.h>
@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <set>
 
+#include "api/src/grid.hpp"
+
 namespace pixlane::gpu {
 
 using core::PlaneId;
 
 struct PortKernel::Writing {
-  int chunk;
+  bool sampled;
   const std::map<PlaneId, std::string>& shared;
   std::set<PlaneId> defined{};
   Pass pass{};
@@ -30,9 +32,10 @@ PortKernel::PortKernel(const core::Program& program, const core::Group& group, V
   }
 }
 
-PortKernel::Pass PortKernel::write_pass(std::span<const PlaneId> wanted, int chunk,
-                                        const std::map<PlaneId, std::string>& shared) {
-  Writing writing{chunk, shared};
+PortKernel::Pass PortKernel::write_pass(std::span<const PlaneId> wanted, const std::string& chunk,
+                                        const std::map<PlaneId, std::string>& shared, bool sampled) {
+  Writing writing{sampled, shared};
+  writing.pass.chunk = chunk;
   for (const PlaneId plane : wanted) define(plane, writing);
   return writing.pass;
 }
@@ -46,15 +49,13 @@ void PortKernel::define(PlaneId plane, Writing& writing) {
   } else if (info.constant) {
     std::string& argument = constants_[plane];
     if (argument.empty()) argument = arguments_.add("float", *info.constant).name;
-    value = fmt::format("Samples<{}, {}>::all({})", to_string(info.type), writing.chunk, argument);
+    value = fmt::format("Samples<{}, {}>::all({})", to_string(info.type), writing.pass.chunk, argument);
   } else if (const auto maker = maker_.find(plane); maker != maker_.end()) {
     define_results(*maker->second, writing);
     return;
-  }
-  for (std::size_t port = 0; port < group_.loads.size() && value.empty(); ++port) {
-    const auto& planes = group_.loads[port].planes;
-    const auto* found = std::ranges::find(planes, plane);
-    if (found != planes.end()) value = fmt::format("{}.channel(r, {})", fetched(port, writing), found - planes.begin());
+  } else {
+    const core::PortPlace place = core::place_of(group_.loads, plane, writing.sampled);
+    value = fmt::format("{}.channel(r, {})", fetched(place.port, writing), place.channel);
   }
   writing.defined.insert(plane);
   writing.pass.statements += fmt::format("    const auto p{} = {};\n", plane, value);
@@ -88,7 +89,7 @@ void PortKernel::define_results(const core::Node& node, Writing& writing) {
 bool PortKernel::define_packed_luma(const core::Node& node, Writing& writing) {
   for (std::size_t index = 0; index < group_.loads.size(); ++index) {
     const core::Port& port = group_.loads[index];
-    if (!core::is_byte_luma(node, port)) continue;
+    if (port.sampled != writing.sampled || !core::is_byte_luma(node, port)) continue;
     const bool blue_first = node.inputs[0] == port.planes[2];
     const std::string load = fetched(index, writing);
     writing.pass.statements += fmt::format("    const auto p{} = {}.luma(r, {});\n", node.outputs[0], load, blue_first);
@@ -128,13 +129,17 @@ std::string PortKernel::write_preamble() const {
   return text.empty() ? text : text + "  __syncthreads();\n";
 }
 
-std::string PortKernel::write_fetches(const Pass& pass, int chunk, int rows, bool wraps) const {
+std::string PortKernel::write_fetches(const Pass& pass, const std::string& rows, bool wraps) const {
   std::string text;
   for (const std::size_t index : pass.ports) {
     const core::Port& port = group_.loads[index];
-    text +=
-        fmt::format("    Fetched<{0}, {1}, {2}, {3}> load{4};\n    load{4}.fetch<{5}>({6}, {7}, x, y);\n",
-                    to_string(port.type), port.channels, chunk, rows, index, wraps, loads_[index].name, extent_.name);
+    const core::View& view = port.view;
+    const std::string shape = fmt::format("{}, {}, {}", port.channels, pass.chunk, rows);
+    const std::string type = view.enlarges() ? fmt::format("Enlarged<{}, {}, {}, {}, {}>", shape, view.shift_x,
+                                                           view.shift_y, view.x & view.shift_x, view.y & view.shift_y)
+                                             : fmt::format("Fetched<{}, {}>", to_string(port.type), shape);
+    text += fmt::format("    {0} load{1};\n    load{1}.template fetch<{2}>({3}, {4}, x, y);\n", type, index, wraps,
+                        loads_[index].name, extent_.name);
   }
   return text;
 }
@@ -160,6 +165,17 @@ std::vector<PlaneId> PortKernel::stored_planes() const {
 void PortKernel::set_surfaces(const Launch& launch) {
   for (std::size_t i = 0; i < loads_.size(); ++i) arguments_.set(loads_[i], surface_of(launch.loads[i]));
   for (std::size_t i = 0; i < stores_.size(); ++i) arguments_.set(stores_[i], surface_of(launch.stores[i]));
+}
+
+void PortKernel::start_chunks(const Rect& rect, int chunk, int shift, cudaStream_t stream) {
+  const int columns = core::divide_up(rect.width + shift, chunk);
+  const core::Grid parts{rect, rect.width, (1 << 30) / columns};  // Threads are numbered in 32 bits.
+  for (std::size_t index = 0; index < parts.blocks(); ++index) {
+    const Rect part = parts.block(index);
+    arguments_.set(extent_, kernels::Extent{core::area_of(part), group_.size.width, group_.size.height,
+                                            static_cast<ops::u32>(columns), shift});
+    start(core::divide_up(columns * part.height, kernels::point_threads), 1, stream);
+  }
 }
 
 }  // namespace pixlane::gpu

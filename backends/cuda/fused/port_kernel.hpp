@@ -1,4 +1,4 @@
-// Writes the statements that compute planes from point operations, for the point and the block kernel.
+// Writes the statements that compute planes from point operations.
 #pragma once
 
 #include <map>
@@ -19,13 +19,16 @@ class PortKernel : public Generated {
   struct Pass {
     std::vector<std::size_t> ports;  ///< The loads that it fetches.
     std::string statements;          ///< For the row `r` of a batch. They define `p7` for plane 7.
+    std::string chunk;               ///< An expression for its number of pixels.
     int fetched_bytes = 0;           ///< For each pixel.
   };
 
-  /// Computes `wanted` for `chunk` pixels. `shared` has an expression for each plane that a stencil has made.
-  Pass write_pass(std::span<const core::PlaneId> wanted, int chunk, const std::map<core::PlaneId, std::string>& shared);
+  /// Computes `wanted` for `chunk` pixels, from the loads that are `sampled` or from the others. `shared` has an
+  /// expression for each plane that a node other than a point operation has made.
+  Pass write_pass(std::span<const core::PlaneId> wanted, const std::string& chunk,
+                  const std::map<core::PlaneId, std::string>& shared, bool sampled = false);
   /// Declares and fetches a pass's loads at `x` and `y`.
-  [[nodiscard]] std::string write_fetches(const Pass& pass, int chunk, int rows, bool wraps) const;
+  [[nodiscard]] std::string write_fetches(const Pass& pass, const std::string& rows, bool wraps) const;
   /// Writes the group's stores at `x` and `y + r`, within the `Area` that `wanted` names.
   [[nodiscard]] std::string write_stores(std::string_view wanted) const;
   /// What the kernel must do first, with all its threads: copy tables to shared memory.
@@ -33,6 +36,8 @@ class PortKernel : public Generated {
 
   [[nodiscard]] std::vector<core::PlaneId> stored_planes() const;
   void set_surfaces(const Launch& launch);
+  /// Starts a kernel whose threads call `find_chunk`.
+  void start_chunks(const Rect& rect, int chunk, int shift, cudaStream_t stream);
 
   const core::Program& program_;
   const core::Group& group_;

@@ -34,7 +34,7 @@ void Textures::clear() noexcept {
   made_.clear();
 }
 
-cudaTextureObject_t Textures::over(const core::Surface& surface, int texel_bytes, bool zero_border) {
+cudaTextureObject_t Textures::over(const core::Surface& surface, int texel_bytes, bool zero_border, bool filtered) {
   const std::ptrdiff_t row_bytes = surface.held.width * surface.pixel_stride;
   const int pitch_alignment = core::Regions::buffer_alignment;
   const Key key{surface.data,
@@ -43,7 +43,8 @@ cudaTextureObject_t Textures::over(const core::Surface& surface, int texel_bytes
                 row_bytes / texel_bytes,
                 surface.held.height,
                 texel_bytes,
-                zero_border};
+                zero_border,
+                filtered};
   if (const auto found = std::ranges::find(made_, key, &std::pair<Key, cudaTextureObject_t>::first);
       found != made_.end())
     return found->second;
@@ -67,12 +68,15 @@ cudaTextureObject_t Textures::over(const core::Surface& surface, int texel_bytes
   resource.resType = cudaResourceTypePitch2D;
   resource.res.pitch2D.devPtr = surface.data;
   resource.res.pitch2D.desc = {bits, texel_bytes >= 8 ? bits : 0, texel_bytes == 16 ? bits : 0,
-                               texel_bytes == 16 ? bits : 0, cudaChannelFormatKindUnsigned};
+                               texel_bytes == 16 ? bits : 0,
+                               filtered && bits == 32 ? cudaChannelFormatKindFloat : cudaChannelFormatKindUnsigned};
   resource.res.pitch2D.width = key.width;
   resource.res.pitch2D.height = key.height;
   resource.res.pitch2D.pitchInBytes = key.row_stride;
   cudaTextureDesc sampling{};
   sampling.addressMode[0] = sampling.addressMode[1] = zero_border ? cudaAddressModeBorder : cudaAddressModeClamp;
+  if (filtered) sampling.filterMode = cudaFilterModeLinear;
+  if (filtered && bits < 32) sampling.readMode = cudaReadModeNormalizedFloat;
   cudaTextureObject_t texture = 0;
   check(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr), "making a texture");
   made_.emplace_back(key, texture);

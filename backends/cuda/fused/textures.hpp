@@ -20,7 +20,9 @@ class Textures {
 
   /// A texture of unsigned texels of 1, 2, 4, 8 or 16 bytes over a surface's rows. Past its edge it repeats the last
   /// texel or, with `zero_border`, gives 0. Throws `VariantError` with the reason if the hardware cannot address it.
-  cudaTextureObject_t over(const core::Surface& surface, int texel_bytes, bool zero_border);
+  ///
+  /// One that is `filtered` interpolates, and gives floats: shares of full scale, or 4-byte texels as they are.
+  cudaTextureObject_t over(const core::Surface& surface, int texel_bytes, bool zero_border, bool filtered = false);
 
  private:
   struct Key {
@@ -30,6 +32,7 @@ class Textures {
     int height;
     int texel_bytes;
     bool zero_border;
+    bool filtered;
 
     friend bool operator==(const Key&, const Key&) = default;
   };

@@ -7,6 +7,9 @@
 #include <array>
 #include <span>
 
+#include "api/src/median_network.hpp"
+#include "backends/cuda/kernels/arguments.hpp"
+
 namespace pixlane::gpu {
 namespace {
 
@@ -17,22 +20,43 @@ constexpr int largest_dense_side = 11;
 // For the rows that a thread keeps, and again for those that it loads. Twice this was no faster on an H100.
 constexpr int register_budget = 100;
 
+bool is_median(const core::Stencil& stencil) { return std::holds_alternative<core::Median>(stencil.filter); }
+
+// The sorted rows that a median keeps for each column, or pair of columns.
+int kept_values(core::Size window) { return window.width * (window.height + kernels::median_windows - 1); }
+
+std::string function_of(const core::Network& network, std::string_view name) {
+  const auto value = [&](int number) {
+    return fmt::format(fmt::runtime(number < network.inputs ? "in[{}]" : "v{}"), number);
+  };
+  std::string text =
+      fmt::format("  template <class Order>\n  static PIXLANE_INLINE void {}(const int* in, int* out) {{\n", name);
+  int number = network.inputs;
+  for (const core::Network::Step& step : network.steps)
+    text += fmt::format("    const int v{} = Order::{}({}, {});\n", number++, step.greater ? "greater" : "lesser",
+                        value(step.a), value(step.b));
+  for (std::size_t i = 0; i < network.outputs.size(); ++i)
+    text += fmt::format("    out[{}] = {};\n", i, value(network.outputs[i]));
+  return text + "  }\n";
+}
+
 bool separates(const core::Stencil& stencil) {
   const auto* extremum = std::get_if<core::Extremum>(&stencil.filter);
-  return !std::holds_alternative<core::Dense>(stencil.filter) &&
+  return !std::holds_alternative<core::Dense>(stencil.filter) && !is_median(stencil) &&
          (extremum == nullptr || extremum->footprint == ops::Footprint::rect);
 }
 
 }  // namespace
 
 bool fits_registers(const core::Stencil& stencil) {
+  if (is_median(stencil) && kept_values(stencil.window) > kept_values({7, 7})) return false;
   return std::max(stencil.window.width, stencil.window.height) <=
          (separates(stencil) ? largest_separable_side : largest_dense_side);
 }
 
 int taps_a_sample(const core::Stencil& stencil) {
   const auto [width, height] = stencil.window;
-  return separates(stencil) ? width + height : width * height / 2;
+  return separates(stencil) ? width + height : width * height / (is_median(stencil) ? 1 : 2);
 }
 
 WindowType::WindowType(const core::Program& program, const core::Node& node)
@@ -57,6 +81,14 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
     name = fmt::format("ExtremumWindow<{}, {}, {}, Footprint({})>", to_string(from), sides, extremum->greatest,
                        static_cast<int>(extremum->footprint));
     append(std::array{0});
+  } else if (is_median(stencil)) {
+    const std::string network = fmt::format("Network{}x{}", width, height);
+    definition =
+        fmt::format("#include \"backends/cuda/kernels/median.cuh\"\nstruct {} {{\n{}{}}};\n", network,
+                    function_of(core::NetworkBuilder::sorter(width), "sort"),
+                    function_of(core::NetworkBuilder::medians(width, height, kernels::median_windows, true), "select"));
+    name = fmt::format("MedianWindow<{}, {}, {}>", to_string(from), sides, network);
+    append(std::array{0});
   } else if (from == SampleType::f32) {
     name = fmt::format("FloatBoxWindow<{}>", sides);
     append(std::array{ops::box_scale(width, height)});
@@ -68,6 +100,13 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
 
 WindowType::Share WindowType::share(int step, int most_samples) const {
   const auto [width, height] = stencil.window;
+  if (is_median(stencil)) {
+    int samples = most_samples;
+    while (samples * size_of(from) > 4 &&
+           kept_values(stencil.window) * samples / (from == SampleType::f32 ? 1 : 2) > register_budget)
+      samples /= 2;
+    return {samples, kernels::median_windows};
+  }
   const int halo = (width - 1) * step;
   // Each batch ends by moving the window's rows along, so tall windows want long batches; its loads have to fit too.
   const int loaded_words = (most_samples + halo) * size_of(from) / 4 + 1;

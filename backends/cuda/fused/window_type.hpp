@@ -30,6 +30,7 @@ struct WindowType {
   SampleType from;
   SampleType to;
   std::string name;
+  std::string definition;             ///< What must come before the name is used; mostly nothing.
   std::vector<std::byte> parameters;  ///< The bytes of that type.
 };
 

@@ -12,10 +12,6 @@ using namespace ops;  // NOLINT(google-build-using-namespace): kernels are made 
 constexpr int warp_size = 32;
 constexpr u32 all_lanes = 0xFFFFFFFFU;
 
-struct Area {
-  int left, top, right, bottom;
-};
-
 /// Adjacent pixels with aligned samples. Nothing outside `held` may be touched.
 struct Surface {
   u8* origin;  ///< Where pixel (0, 0) of the whole image would be.
@@ -35,6 +31,9 @@ struct Extent {
 constexpr int digit_values = 256;
 /// Tiles up to this size have fewer samples than a warp has lanes, and take a thread each.
 constexpr int largest_thread_tile = 4;
+
+/// Windows, one below another, that share a median's selection network.
+constexpr int median_windows = 4;
 
 constexpr int point_threads = 256;
 constexpr int march_threads = 128;

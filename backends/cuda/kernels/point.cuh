@@ -3,7 +3,9 @@
 
 #include "api/ops/binary.hpp"
 #include "api/ops/color.hpp"
+#include "api/ops/half.hpp"
 #include "api/ops/tone.hpp"
+#include "backends/cuda/kernels/patches.hpp"
 #include "backends/cuda/kernels/words.cuh"
 
 namespace pixlane::kernels {
@@ -34,6 +36,7 @@ template <class T, int Channels, int N, int Rows>
 struct Fetched {
   static constexpr int count = words_for<T, Channels * N>;
   static constexpr int pixel_bytes = Channels * sizeof(T);
+  static constexpr bool whole_words = N * pixel_bytes % 4 == 0;
   u32 words[Rows][count];
 
   /// Pixels that the surface does not hold come out as any value. With `Wraps`, the image repeats.
@@ -48,7 +51,7 @@ struct Fetched {
       rows[r] = surface.origin + static_cast<i64>(x) * pixel_bytes +
                 min(max(row, held.top), held.bottom - 1) * surface.row_stride;
     }
-    if (x < held.left || x + N > held.right) {
+    if (!whole_words || x < held.left || x + N > held.right) {
       fetch_singly<Wraps>(rows, held, x, extent.width);
     } else if (is_aligned(rows[0], Rows > 1 ? surface.row_stride : 0, widest_access<count>)) {
       PIXLANE_UNROLL
@@ -89,7 +92,7 @@ struct Fetched {
  private:
   template <bool Wraps>
   PIXLANE_INLINE void fetch_singly(const u8* const* rows, const Area& held, int x, int width) {
-    if (!Wraps && (x + N <= held.left || x >= held.right)) {
+    if (N > 1 && !Wraps && (x + N <= held.left || x >= held.right)) {
       PIXLANE_UNROLL
       for (int i = 0; i < Rows * count; ++i) words[i / count][i % count] = 0;
       return;
@@ -100,13 +103,46 @@ struct Fetched {
       offsets[i] = min(max(Wraps ? near_index(x + i, width, Edge::wrap) : x + i, held.left), held.right - 1) - x;
     PIXLANE_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      T samples[N * Channels];
+      T samples[count * 4 / sizeof(T)] = {};
       PIXLANE_UNROLL
       for (int i = 0; i < N * Channels; ++i) {
         samples[i] = load<T, Space::readonly>(rows[r] + static_cast<i64>(offsets[i / Channels]) * pixel_bytes +
                                               i % Channels * sizeof(T));
       }
       pack<T, N * Channels>(samples, words[r]);
+    }
+  }
+};
+
+/// The same for chroma, each sample of which serves two columns or rows, or both. A phase of 1 says that the first
+/// pixel is the second of its pair.
+template <int Channels, int N, int Rows, int ShiftX, int ShiftY, int PhaseX, int PhaseY>
+struct Enlarged : Fetched<u8, Channels, N, Rows> {
+  template <bool Wraps>
+  PIXLANE_INLINE void fetch(const Surface& surface, const Extent& extent, int x, int y) {
+    const auto column = [&](int i) {
+      return ((Wraps ? near_index(x + i, extent.width, Edge::wrap) : x + i) + PhaseX) >> ShiftX;
+    };
+    PIXLANE_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const int row = ((Wraps ? near_index(y + r, extent.height, Edge::wrap) : y + r) + PhaseY) >> ShiftY;
+      u8 samples[words_for<u8, N * Channels> * 4] = {};
+      if (N > 1 && ShiftX == 1 && (x + PhaseX) % 2 == 0 && (!Wraps || (x >= 0 && x + N <= extent.width))) {
+        Fetched<u8, Channels, (N + 1) / 2, 1> half;
+        half.template fetch<false>(surface, extent, column(0), row);
+        PIXLANE_UNROLL
+        for (int i = 0; i < N * Channels; ++i)
+          samples[i] = unpack<u8>(half.words[0], i / Channels / 2 * Channels + i % Channels);
+      } else {
+        const Area& held = surface.held;
+        const u8* line = surface.origin + min(max(row, held.top), held.bottom - 1) * surface.row_stride;
+        PIXLANE_UNROLL
+        for (int i = 0; i < N * Channels; ++i)
+          samples[i] = load<u8, Space::readonly>(
+              line + static_cast<i64>(min(max(column(i / Channels), held.left), held.right - 1)) * Channels +
+              i % Channels);
+      }
+      pack<u8, N * Channels>(samples, this->words[r]);
     }
   }
 };
@@ -118,13 +154,13 @@ PIXLANE_INLINE void write(const Surface& surface, int x, int y, const Area& want
   constexpr int channels = 1 + sizeof...(More);
   constexpr int count = words_for<T, channels * N>;
   const T* planes[] = {first.values, more.values...};
-  T samples[N * channels];
+  T samples[count * 4 / sizeof(T)] = {};
   PIXLANE_UNROLL
   for (int i = 0; i < N * channels; ++i) samples[i] = planes[i % channels][i / channels];
   u32 words[count];
   pack<T, N * channels>(samples, words);
   u8* to = surface.origin + y * surface.row_stride + static_cast<i64>(x) * (channels * sizeof(T));
-  if (x < wanted.left || x + N > wanted.right) {
+  if (N * channels * sizeof(T) % 4 != 0 || x < wanted.left || x + N > wanted.right) {
     PIXLANE_UNROLL
     for (int i = 0; i < N * channels; ++i) {
       const int column = x + i / channels;
@@ -140,8 +176,21 @@ PIXLANE_INLINE void write(const Surface& surface, int x, int y, const Area& want
 
 template <class T, int N, int Count>
 struct Results {
+  static constexpr int count = Count;
   Samples<T, N> planes[Count];
+
+  /// Moves each pixel one place toward the first.
+  PIXLANE_INLINE void shift() {
+    PIXLANE_UNROLL
+    for (int i = 0; i < Count * (N - 1); ++i)
+      planes[i / (N - 1)].values[i % (N - 1)] = planes[i / (N - 1)].values[i % (N - 1) + 1];
+  }
 };
+
+template <class T, int N, class... More>
+PIXLANE_INLINE Results<T, N, 1 + sizeof...(More)> bundle(const Samples<T, N>& first, const More&... more) {
+  return {{first, more...}};
+}
 
 template <class To, class Operation, class From, int N, class... More>
 PIXLANE_INLINE Results<To, N, Operation::outputs> apply(const Operation& operation, const Samples<From, N>& first,

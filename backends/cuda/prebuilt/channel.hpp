@@ -16,6 +16,15 @@ struct Channel {
   SampleType type;
 };
 
+struct ChannelPlace;
+
+struct Channels {
+  Channel list[max_channels];
+  int count;
+
+  static Channels of(std::span<const ChannelPlace> places, std::span<const core::Surface> surfaces);
+};
+
 /// Where a group finds a plane. A constant plane is one sample with strides of 0.
 struct ChannelPlace {
   core::PlaneId plane = core::no_plane;
@@ -25,11 +34,26 @@ struct ChannelPlace {
   const std::byte* constant = nullptr;
 
   static ChannelPlace of_input(const core::Program& program, const core::Group& group, core::PlaneId plane,
-                               const Upload& upload);
+                               const Upload& upload, bool sampled = false);
+  /// The first, if it is stored more than once.
+  static ChannelPlace of_output(const core::Group& group, core::PlaneId plane);
   static std::vector<ChannelPlace> of_stores(const core::Group& group);
 
   /// `surfaces` are a launch's loads or its stores, as this place is.
   [[nodiscard]] Channel in(std::span<const core::Surface> surfaces) const;
+};
+
+/// The planes of a group's only node.
+struct NodePlaces {
+  NodePlaces(const core::Program& program, const core::Group& group, const Upload& upload);
+
+  /// Copies each output that is stored more than once from its first place to the others.
+  void copy_repeats(const Launch& launch) const;
+
+  std::vector<ChannelPlace> source;
+  std::vector<ChannelPlace> aligned;
+  std::vector<ChannelPlace> outputs;  ///< One that is not wanted has no plane, and a channel whose strides are 0.
+  std::vector<std::pair<ChannelPlace, ChannelPlace>> repeats;
 };
 
 }  // namespace pixlane::gpu

@@ -24,6 +24,7 @@ struct Instruction {
 struct Transfer {
   Channel channel;
   int slot;
+  core::View view;
 };
 
 struct Script {
@@ -73,7 +74,8 @@ __global__ void __launch_bounds__(threads) interpret(const __grid_constant__ Scr
       with_type(load.channel.type, [&]<class T>(T) {
         T samples[pixels_a_thread];
         for (int k = 0; k < pixels_a_thread; ++k)
-          samples[k] = read<T>(address(load.channel, min(first + k * threads, right - 1), y));
+          samples[k] =
+              read<T>(address(load.channel, load.view.column(min(first + k * threads, right - 1)), load.view.row(y)));
         for (int k = 0; k < pixels_a_thread; ++k) slots(load.slot, k, threadIdx.x) = samples[k];
       });
     }
@@ -118,7 +120,7 @@ class PointKernel final : public Kernel {
     }
     for (const auto& [plane, slot] : unmade) {
       loads_.push_back(ChannelPlace::of_input(program, group, plane, upload));
-      script_.load[script_.loads++].slot = slot;
+      script_.load[script_.loads++] = {{}, slot, program.planes[plane].view.value_or(core::View{})};
     }
     for (const ChannelPlace& place : stores_) script_.store[script_.stores++].slot = slot_of.at(place.plane);
   }

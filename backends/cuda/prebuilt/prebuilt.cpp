@@ -16,12 +16,22 @@ bool is_prebuilt(std::span<const core::Node> nodes) {
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group, const Upload& upload) {
   if (group.tile() != nullptr) return make_tile_kernel(program, group, upload);
-  if (!group.nodes.empty() && group.nodes[0].stencil() != nullptr) return make_stencil_kernel(program, group, upload);
-  return make_point_kernel(program, group, upload);
+  if (group.nodes.empty() || group.nodes[0].point() != nullptr) return make_point_kernel(program, group, upload);
+  const core::Node& node = group.nodes[0];
+  if (node.is_median()) return make_median_kernel(program, group, upload);
+  if (node.stencil() != nullptr) return make_stencil_kernel(program, group, upload);
+  if (node.as<core::Gather>() != nullptr) return make_gather_kernel(program, group, upload);
+  if (node.as<core::Resample>() != nullptr) return make_resample_kernel(program, group, upload);
+  if (node.as<core::Hysteresis>() != nullptr) return make_hysteresis_kernel(program, group, upload);
+  return make_table_kernel(program, group, upload);
+}
+
+bool uses_texture_unit(const core::Node& node) {
+  return node.gather_as<ops::Warp>() != nullptr && node.gather_as<ops::Warp>()->hardware;
 }
 
 ChannelPlace ChannelPlace::of_input(const core::Program& program, const core::Group& group, core::PlaneId plane,
-                                    const Upload& upload) {
+                                    const Upload& upload, bool sampled) {
   ChannelPlace place{.plane = plane, .type = program.planes[plane].type};
   if (const std::optional<float> value = program.planes[plane].constant) {
     core::with_type(place.type, [&]<class T>() {
@@ -29,14 +39,16 @@ ChannelPlace ChannelPlace::of_input(const core::Program& program, const core::Gr
       place.constant = upload(std::as_bytes(std::span(&sample, 1)));
     });
   }
-  for (std::size_t port = 0; port < group.loads.size(); ++port) {
-    const auto& planes = group.loads[port].planes;
-    if (const auto* found = std::ranges::find(planes, plane); found != planes.end()) {
-      place.port = port;
-      place.offset = static_cast<int>(found - planes.begin()) * size_of(place.type);
-    }
-  }
+  const core::PortPlace found = core::place_of(group.loads, plane, sampled);
+  place.port = found.port;
+  place.offset = found.channel * size_of(place.type);
   return place;
+}
+
+ChannelPlace ChannelPlace::of_output(const core::Group& group, core::PlaneId plane) {
+  const std::vector<ChannelPlace> places = of_stores(group);
+  const auto found = std::ranges::find(places, plane, &ChannelPlace::plane);
+  return found == places.end() ? ChannelPlace{} : *found;
 }
 
 std::vector<ChannelPlace> ChannelPlace::of_stores(const core::Group& group) {
@@ -50,9 +62,29 @@ std::vector<ChannelPlace> ChannelPlace::of_stores(const core::Group& group) {
 }
 
 Channel ChannelPlace::in(std::span<const core::Surface> surfaces) const {
+  if (plane == core::no_plane) return {};
   if (constant != nullptr) return {const_cast<std::byte*>(constant), 0, 0, type};
   const core::Surface& surface = surfaces[port];
   return {surface.at(0, 0) + offset, surface.row_stride, surface.pixel_stride, type};
+}
+
+Channels Channels::of(std::span<const ChannelPlace> places, std::span<const core::Surface> surfaces) {
+  Channels channels{{}, static_cast<int>(places.size())};
+  std::ranges::transform(places, channels.list, [&](const ChannelPlace& place) { return place.in(surfaces); });
+  return channels;
+}
+
+NodePlaces::NodePlaces(const core::Program& program, const core::Group& group, const Upload& upload) {
+  const core::Node& node = group.nodes[0];
+  for (const core::PlaneId plane : node.source())
+    source.push_back(ChannelPlace::of_input(program, group, plane, upload, node.samples()));
+  for (const core::PlaneId plane : node.aligned())
+    aligned.push_back(ChannelPlace::of_input(program, group, plane, upload));
+  for (const core::PlaneId plane : node.outputs) outputs.push_back(ChannelPlace::of_output(group, plane));
+  for (const ChannelPlace& place : ChannelPlace::of_stores(group)) {
+    const ChannelPlace first = ChannelPlace::of_output(group, place.plane);
+    if (first.port != place.port || first.offset != place.offset) repeats.emplace_back(first, place);
+  }
 }
 
 }  // namespace pixlane::gpu

@@ -4,7 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "backends/cuda/kernel.hpp"
+#include "backends/cuda/kernels/patches.hpp"
+#include "backends/cuda/prebuilt/channel.hpp"
 
 namespace pixlane::gpu {
 
@@ -19,11 +20,27 @@ bool has_register_kernel(const ops::Tile& tile, SampleType type);
 /// The lowest compute capability that this build has code for.
 int oldest_architecture();
 
-// The three kinds, behind `make_prebuilt`.
+/// Whether a node is a warp with `sampler=hardware`, which only this tier has.
+bool uses_texture_unit(const core::Node& node);
+
+/// Copies a launch's rectangle of the totals to its stores.
+void store_counts(const kernels::Counting& counting, const Channels& outputs, const Launch& launch);
+
+// The kinds, behind `make_prebuilt`.
 bool fits_interpreter(std::span<const core::Node> nodes);
 std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
 std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group,
                                             const Upload& upload);
 std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
+
+std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group,
+                                           const Upload& upload);
+std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const core::Group& group,
+                                           const Upload& upload);
+std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group,
+                                             const Upload& upload);
+std::unique_ptr<Kernel> make_table_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
+std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group,
+                                               const Upload& upload);
 
 }  // namespace pixlane::gpu

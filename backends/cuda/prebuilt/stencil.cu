@@ -305,6 +305,8 @@ class StencilKernel final : public Kernel {
                        work, table<float>(1), rows);
   }
 
+  void run(const core::Median&, const Work&, const Launch&) const {}  // It has a kernel of its own.
+
   void run(const core::Dense&, const Work& work, const Launch& launch) const {
     run_pixels(DenseSum{table<float>(0)}, work, launch);
   }

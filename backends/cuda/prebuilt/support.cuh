@@ -41,7 +41,7 @@ __device__ void write(std::byte* to, T sample) {
   if (reinterpret_cast<u64>(to) % sizeof(T) == 0) {
     *reinterpret_cast<T*>(to) = sample;
   } else {
-    u32 bits = 0;
+    u64 bits = 0;
     memcpy(&bits, &sample, sizeof sample);
     for (int i = 0; i < sizeof(T); ++i) reinterpret_cast<volatile u8*>(to)[i] = static_cast<u8>(bits >> 8 * i);
   }
@@ -68,6 +68,14 @@ __device__ inline void write_any(const Channel& channel, int x, int y, float val
 /// A grid with a thread for each of `columns`. It has at most 65,535 rows, and kernels loop over the rest.
 inline dim3 grid_for(i64 columns, i64 rows, int block) {
   return {static_cast<u32>(core::divide_up<i64>(columns, block)), static_cast<u32>(std::min<i64>(rows, 65535))};
+}
+
+/// Calls `body(x, y)` on the pixels that this thread has in such a grid.
+template <class Body>
+__device__ __forceinline__ void each_pixel_of(const Rect& rect, const Body& body) {
+  const int x = rect.x + blockIdx.x * blockDim.x + threadIdx.x;
+  if (x >= rect.right()) return;
+  for (int y = rect.y + blockIdx.y; y < rect.bottom(); y += gridDim.y) body(x, y);
 }
 
 template <class Config, class... Parameters, class... Arguments>

@@ -1,0 +1,62 @@
+// The arithmetic of reducing an image to counts, or to the sums behind its statistics.
+#pragma once
+
+#include "api/ops/sample.hpp"
+
+namespace pixlane::ops {
+
+/// A row of 64-bit counts for each tile of a grid that covers the image exactly, along the grid's rows.
+struct Count {
+  int bins;
+  double low, span;  ///< The bins are of equal width, from `low` to `low + span`.
+  double inverse;    ///< 1 / span
+  int tile_width, tile_height;
+  int columns;  ///< Of tiles.
+
+  /// floor((value - low) * bins / span), with outliers in the end bins; `bins` for a NaN.
+  [[nodiscard]] PIXLANE_FUNCTION int bin(float value) const {
+    const double scaled = (static_cast<double>(value) - low) * bins;
+    const double rough = scaled * inverse;
+    const double last = bins - 1;
+    const int guess = static_cast<int>(rough > 0 ? (rough < last ? rough : last) : 0);
+    // Multiplying by the inverse can land just on the wrong side of an edge.
+    const int found = guess + (scaled >= (guess + 1) * span ? 1 : 0) - (scaled < guess * span ? 1 : 0);
+    return is_nan(value) ? bins : smaller(larger(found, 0), bins - 1);
+  }
+};
+
+/// Four doubles for each segment of each row: see `Field`.
+///
+/// Integer sums are exact. Floats are added as differences from the segment's first sample, in doubles: sample i goes
+/// to lane i % `lanes`, and then the upper half of the lanes is added to the lower until one is left.
+struct Moments {
+  static constexpr int segment = 2048, lanes = 128;
+  enum Field : u8 { least, greatest, sum, squares, fields };  ///< The squares are about the segment's own mean.
+
+  /// What is taken off each sample of a segment that starts with `first`.
+  template <class T>
+  static PIXLANE_FUNCTION auto shift(T first) {
+    if constexpr (is_float<T>) {
+      return absolute(first) < float_from(infinity_bits) ? static_cast<double>(first) : 0.0;
+    } else {
+      return i64{0};
+    }
+  }
+
+  template <class Sum>
+  static PIXLANE_FUNCTION Sum fold(Sum* sums) {
+    for (int half = lanes / 2; half > 0; half /= 2) {
+      for (int i = 0; i < half; ++i) sums[i] += sums[i + half];
+    }
+    return sums[0];
+  }
+
+  /// `first` and `second` are the sums of the shifted samples and of their squares.
+  template <class Sum>
+  static PIXLANE_FUNCTION void finish(Sum shifted_by, Sum first, Sum second, int count, double* out) {
+    out[sum] = static_cast<double>(shifted_by * count + first);
+    out[squares] = static_cast<double>(second * count - first * first) / count;
+  }
+};
+
+}  // namespace pixlane::ops

@@ -1,0 +1,215 @@
+// The stages `resize` and `letterbox`.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "api/stages/geometry.hpp"
+
+namespace pixlane {
+namespace core {
+namespace {
+
+const std::vector<std::string>& fit_names() {
+  static const std::vector<std::string> names{"stretch", "inside", "cover"};
+  return names;
+}
+
+// The side that is to `side` as `to` is to `from`.
+double in_proportion(std::int64_t side, std::int64_t to, std::int64_t from) {
+  return static_cast<double>(std::max<std::int64_t>((2 * side * to + from) / (2 * from), 1));
+}
+
+std::pair<double, double> fitted(Size from, Size box, Fit fit) {
+  if (fit == Fit::stretch) return {box.width, box.height};
+  const bool box_is_narrower = std::int64_t{box.width} * from.height <= std::int64_t{box.height} * from.width;
+  if (box_is_narrower == (fit == Fit::inside)) return {box.width, in_proportion(from.height, box.width, from.width)};
+  return {in_proportion(from.width, box.height, from.height), box.height};
+}
+
+std::pair<double, double> wanted_size(const Arguments& arguments, Size from, const Builder& builder) {
+  const auto fit = arguments.choice<Fit>("fit");
+  if (arguments.has("like")) return fitted(from, extent_of(builder.image(arguments.value("like"))), fit);
+  if (arguments.has("scale")) {
+    const auto scaled = [&](int side) { return std::max(std::floor(side * arguments.number("scale") + 0.5), 1.0); };
+    return {scaled(from.width), scaled(from.height)};
+  }
+  if (arguments.has("shorter")) {
+    const auto cut = [&](std::int64_t side) {
+      const std::int64_t truncated = side * arguments.integer("shorter") / std::min(from.width, from.height);
+      return static_cast<double>(truncated);
+    };
+    return {cut(from.width), cut(from.height)};
+  }
+  const int width = arguments.integer("width");
+  const int height = arguments.integer("height");
+  if (!arguments.has("height")) return {width, in_proportion(from.height, width, from.width)};
+  if (!arguments.has("width")) return {in_proportion(from.width, height, from.height), height};
+  return fitted(from, {width, height}, fit);
+}
+
+// Rounding the fraction up keeps an exact boundary from falling short.
+ops::Move::Axis nearest(int from, int to) {
+  const ops::u64 divisor = 2 * static_cast<ops::u64>(to);
+  const __uint128_t rest = static_cast<__uint128_t>(from % divisor) << 64;
+  return {.step = static_cast<int>(from / divisor), .fraction = static_cast<ops::u64>((rest + divisor - 1) / divisor)};
+}
+
+// `type` is that of the image, whose planes may have become floats for the sake of its alpha.
+Resample with_arithmetic_for(Resample resample, SampleType type, bool weighted) {
+  using enum Resample::Arithmetic;
+  // More taps than this could cost a sum of floats a level of a 16-bit sample.
+  constexpr int most_float_taps = 64;
+  const bool integers = type != SampleType::f32;
+  resample.arithmetic =
+      std::max(resample.across.most_taps(), resample.down.most_taps()) <= most_float_taps ? floats : doubles;
+  if (resample.across.filter == ResampleAxis::Filter::area && integers) {
+    // Up to here a float holds every sum, and tells every mean from the nearest tie.
+    const double most_parts = type == SampleType::u8 ? 16384 : 64;
+    const double parts = static_cast<double>(resample.across.whole_total()) * resample.down.whole_total();
+    if (parts > most_parts) resample.arithmetic = doubles;
+    resample.exact = !weighted;
+  } else if (type == SampleType::u8 && !weighted) {
+    resample.arithmetic = fixed;
+  }
+  return resample;
+}
+
+Planes resized(const Arguments& arguments, const Planes& input, Size size, bool antialias, Builder& builder) {
+  const Size from = extent_of(input);
+  const auto filter = arguments.choice<Filter>("filter");
+  if (size == from) return input;
+  if (filter == Filter::nearest) {
+    const ops::Move move{nearest(from.width, size.width), nearest(from.height, size.height), true};
+    return builder.reshaped(Gather{.rule = move, .fills = std::vector<float>(input.ids.size())}, input, size);
+  }
+  const auto kind = static_cast<ResampleAxis::Filter>(static_cast<int>(filter) - static_cast<int>(Filter::linear));
+  const bool weighted = weighs_by_alpha(arguments, input);
+  const auto between = [&](Size a, Size b) {
+    return with_arithmetic_for({{kind, a.width, b.width, antialias}, {kind, a.height, b.height, antialias}},
+                               input.spec.format.type, weighted);
+  };
+  const Resample resample = between(from, size);
+  const auto apply = [&](const Planes& image) { return builder.reshaped(resample, image, size); };
+  if (weighted) return weighted_by_alpha(input, builder, apply);
+  const bool columns_first = resample.arithmetic == Resample::Arithmetic::fixed &&
+                             from.height > std::int64_t{100} * from.width && size.height < from.height &&
+                             size.width != from.width;
+  if (!columns_first) return apply(input);
+  const Size middle{from.width, size.height};
+  return builder.reshaped(between(middle, size), builder.reshaped(between(from, middle), input, middle), size);
+}
+
+Planes lower_resize(const Arguments& arguments, const Planes& input, Builder& builder) {
+  auto [width, height] = wanted_size(arguments, extent_of(input), builder);
+  if (!arguments.flag("enlarge")) {
+    width = std::min<double>(width, input.spec.width);
+    height = std::min<double>(height, input.spec.height);
+  }
+  return resized(arguments, input, checked_size(arguments, width, height), arguments.flag("antialias"), builder);
+}
+
+void check_resize(const Arguments& arguments) {
+  if (arguments.has_lone_value()) {
+    arguments.fail(fmt::format("one number is ambiguous; say width={0}, height={0} or shorter={0}, or give both sides",
+                               arguments.integer("width")));
+  }
+  const bool both = arguments.has("width") && arguments.has("height");
+  const auto given = std::ranges::count_if(std::array{"width", "height", "shorter", "scale", "like"},
+                                           [&](const char* name) { return arguments.has(name); });
+  if (given != (both ? 2 : 1))
+    arguments.fail("give both sides, or just one of width=, height=, shorter=, scale= and like=");
+  if (arguments.has("scale") && arguments.number("scale") == 0)
+    arguments.fail("scale", "the result would have no pixels");
+  if (arguments.choice<Fit>("fit") != Fit::stretch && !both && !arguments.has("like"))
+    arguments.fail("fit", "it needs both sides, or like=; one side alone keeps the aspect ratio anyway");
+}
+
+Planes lower_letterbox(const Arguments& arguments, const Planes& input, Builder& builder) {
+  const Size box = checked_size(arguments, arguments.number("width"), arguments.number("height"));
+  const auto [width, height] = fitted(extent_of(input), box, Fit::inside);
+  const Size size = checked_size(arguments, width, height);
+  const Gather border{.rule = {}, .edge = ops::Edge::constant, .fills = fills_of(arguments, input.spec.format)};
+  return placed(resized(arguments, input, size, true, builder), (box.width - size.width) / 2,
+                (box.height - size.height) / 2, box, border, builder);
+}
+
+}  // namespace
+
+Stage resize_stage() {
+  return {
+      {.name = "resize",
+       .kind = StageKind::geometry,
+       .help =
+           "Resamples to another size: give both sides, or just one of width, height, shorter, scale and like. A "
+           "derived side rounds to nearest, and is at least 1. On u8 without alpha, linear, cubic and lanczos equal "
+           "Pillow 12 byte for byte.",
+       .parameters =
+           {side_parameter("width", "in pixels", false),
+            side_parameter("height", "in pixels", false),
+            named(side_parameter("shorter", "the shorter side; the other is truncated, as in torchvision", false)),
+            {.name = "scale", .help = "a factor for both sides", .named_only = true, .minimum = 0},
+            {.name = "like", .kind = ParameterKind::image, .help = "an image of the size wanted", .named_only = true},
+            {.name = "fit",
+             .kind = ParameterKind::word,
+             .help = "inside and cover keep the aspect ratio, within or around both sides",
+             .default_value = "stretch",
+             .named_only = true,
+             .words = fit_names()},
+            flag_parameter("enlarge", "false lets no side grow", true),
+            filter_parameter(Filter::area,
+                             "nearest, linear, cubic (a = -0.5), lanczos (3 lobes) or area, the exact mean"),
+            flag_parameter("antialias", "whether linear, cubic and lanczos widen when they shrink", true),
+            alpha_parameter()},
+       .examples = {"resize(scale=0.37)", "resize(101, 37, filter=cubic)",
+                    "resize(scale=2.3, filter=lanczos, alpha=independent)", "resize(scale=0.25, filter=area)",
+                    "resize(40, 30, fit=inside, filter=area)", "resize(57, 90, filter=nearest)",
+                    "resize(3, 2, antialias=false)"}},
+      lower_resize,
+      check_resize,
+      Stage::Reads::samples,
+      true};
+}
+
+Stage letterbox_stage() {
+  return {
+      {.name = "letterbox",
+       .kind = StageKind::geometry,
+       .help = "Resizes to fit inside a size, and centres the result on the fill.",
+       .parameters = {side_parameter("width", "in pixels", true),
+                      side_parameter("height", "in pixels", true),
+                      filter_parameter(Filter::area, "as in resize"),
+                      {.name = "fill",
+                       .kind = ParameterKind::levels,
+                       .help = "the bars' value; by default 0",
+                       .named_only = true},
+                      alpha_parameter()},
+       .examples = {"letterbox(64, 48, fill=114)", "letterbox(96, 96, filter=cubic) | convert(f16) | layout(planar)"}},
+      lower_letterbox};
+}
+
+}  // namespace core
+
+Pipeline resize(const ResizeOptions& options) {
+  return stage("resize", {{"width", options.width},
+                          {"height", options.height},
+                          {"shorter", options.shorter},
+                          {"scale", options.scale},
+                          {"like", options.like},
+                          {"fit", core::word_for(options.fit, core::fit_names())},
+                          core::flag_argument("enlarge", options.enlarge),
+                          core::filter_argument(options.filter),
+                          core::flag_argument("antialias", options.antialias),
+                          core::alpha_argument(options.alpha)});
+}
+
+Pipeline letterbox(const LetterboxOptions& options) {
+  return stage("letterbox", {{"width", options.width},
+                             {"height", options.height},
+                             core::filter_argument(options.filter),
+                             {"fill", options.fill},
+                             core::alpha_argument(options.alpha)});
+}
+
+}  // namespace pixlane

@@ -1,0 +1,92 @@
+// What runs one group on the CPU.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "api/src/grid.hpp"
+#include "api/src/regions.hpp"
+#include "api/src/workers.hpp"
+#include "backends/cpu/targets.hpp"
+
+namespace pixlane::cpu {
+
+/// A rectangle of what a group stores, for one image.
+struct Part {
+  Rect rect;
+  std::span<const core::Surface> loads;
+  std::span<const core::Surface> stores;
+  int slot = 0;                 ///< Of the thread that computes it.
+  std::byte* memory = nullptr;  ///< That thread's own.
+};
+
+/// The same rectangle of several images.
+struct Parts {
+  Rect rect;
+  std::span<const core::Surface> surfaces;  ///< The loads, then the stores, of each image.
+  std::size_t images = 1;
+  std::size_t loads = 0;
+  std::byte* memory = nullptr;
+  std::size_t slot_bytes = 0;
+
+  [[nodiscard]] Part part(std::size_t image, const Rect& own, int slot) const {
+    const std::size_t ports = surfaces.size() / images;
+    const std::span<const core::Surface> all = surfaces.subspan(image * ports, ports);
+    return {own, all.first(loads), all.subspan(loads), slot, memory + slot * slot_bytes};
+  }
+};
+
+class GroupKernel {
+ public:
+  virtual ~GroupKernel() = default;
+  /// For each thread.
+  [[nodiscard]] virtual std::size_t memory_needed() const = 0;
+  /// On all threads.
+  virtual void run(const Parts& parts, const core::Workers& workers) = 0;
+};
+
+/// A kernel that can compute any rectangle by itself, on one thread.
+class LocalKernel : public GroupKernel {
+ public:
+  virtual void run_part(const Part& part) = 0;
+
+  void run(const Parts& parts, const core::Workers& workers) final {
+    const core::Grid grid = split(parts.rect, parts.images, workers.threads());
+    const std::size_t blocks = grid.blocks();
+    workers.run(blocks * parts.images, [&](std::size_t task, int slot) {
+      run_part(parts.part(task / blocks, grid.block(task % blocks), slot));
+    });
+  }
+
+ protected:
+  [[nodiscard]] virtual core::Grid split(const Rect& rect, std::size_t images, int threads) const = 0;
+};
+
+/// What a kernel is made from. The program and the group outlive it.
+struct Blueprint {
+  const core::Program& program;
+  const core::Group& group;
+  Target target;
+  int slots;
+};
+
+/// Point operations and stencils, perhaps into tiles, as rows that pass through rings.
+std::unique_ptr<GroupKernel> make_row_kernel(const Blueprint& blueprint);
+/// The same, into counts or moments.
+std::unique_ptr<GroupKernel> make_count_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_moments_kernel(const Blueprint& blueprint);
+
+// Each of the rest takes a group of one node.
+std::unique_ptr<GroupKernel> make_derive_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_hysteresis_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_resample_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_move_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_warp_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_translate_kernel(const Blueprint& blueprint);
+/// For the gathers that read a fixed neighbourhood.
+std::unique_ptr<GroupKernel> make_neighbourhood_kernel(const Blueprint& blueprint);
+/// Null if the window is too large for a selection network to pay.
+std::unique_ptr<GroupKernel> make_network_median_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_sliding_median_kernel(const Blueprint& blueprint);
+
+}  // namespace pixlane::cpu

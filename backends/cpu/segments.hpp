@@ -1,0 +1,25 @@
+// Joins groups that rings cannot: a thread takes a block through several of them, in buffers that stay in its cache.
+#pragma once
+
+#include <vector>
+
+#include "api/src/schedule.hpp"
+
+namespace pixlane::cpu {
+
+/// The groups from `first` to `last`. All but the last store only planes that later ones among them load.
+struct Segment {
+  std::size_t first = 0;
+  std::size_t last = 0;
+  core::Size block{};  ///< Of what the last stores; for a lone group, its kernel decides.
+};
+
+struct Segments {
+  std::vector<Segment> list;
+  int shared_buffers = 0;  ///< Each thread has its own of the schedule's buffers from this one on.
+};
+
+/// Gives the schedule's planes new buffers to suit.
+Segments make_segments(core::Schedule& schedule, bool fusion, int threads);
+
+}  // namespace pixlane::cpu

@@ -1,0 +1,178 @@
+// A gather between point operations. A block loads its patch's footprint into shared memory, border and all; where
+// that does not fit, it reads each tap from device memory.
+//
+// Generated code supplies three functions, here and in the other kernels that have a source:
+// `source(Chunk<N, Rows>, x, y, take)` calls `take(r, planes)` with the source's chunk in each row y + r;
+// `aligned(x, y)` is a chunk of the aligned planes; and `sink(x, y, wanted, planes)` finishes and stores a chunk.
+#pragma once
+
+#include "api/ops/bilateral.hpp"
+#include "api/ops/demosaic.hpp"
+#include "api/ops/ridges.hpp"
+#include "api/ops/translate.hpp"
+#include "api/ops/warp.hpp"
+#include "backends/cuda/kernels/point.cuh"
+
+namespace pixlane::kernels {
+
+extern __shared__ uint4 gather_memory[];
+
+/// A gather's source: any pixel, from device memory.
+template <class T, int Channels, class Source>
+struct Anywhere {
+  static constexpr int channels = Channels;
+  static constexpr bool staged = false;
+  const Gathering& gathering;
+  const Source& source;
+
+  PIXLANE_INLINE Pixel<T, Channels> fill() const {
+    Pixel<T, Channels> pixel;
+    PIXLANE_UNROLL
+    for (int c = 0; c < Channels; ++c) pixel.samples[c] = static_cast<T>(gathering.fills[c]);
+    return pixel;
+  }
+
+  PIXLANE_INLINE Pixel<T, Channels> operator()(int x, int y) const {
+    if (static_cast<u32>(x) >= gathering.width || static_cast<u32>(y) >= gathering.height) {
+      if (gathering.edge == Edge::constant) return fill();
+      x = far_index(x, gathering.width, gathering.edge);
+      y = far_index(y, gathering.height, gathering.edge);
+    }
+    Pixel<T, Channels> pixel;
+    source(Chunk<1, 1>{}, x, y, [&](int, const auto& found) {
+      PIXLANE_UNROLL
+      for (int c = 0; c < Channels; ++c) pixel.samples[c] = found.planes[c].values[0];
+    });
+    return pixel;
+  }
+};
+
+/// A gather's source: the footprint in shared memory. A pixel's channels lie together, so that one load takes them.
+template <class T, int Channels>
+struct Staged {
+  static constexpr int channels = Channels;
+  static constexpr bool staged = true;
+  static constexpr StagedShape shape{Channels, sizeof(T)};
+  static constexpr int bytes = shape.pixel_bytes();
+  static constexpr int slots = bytes / sizeof(T);
+  u32 origin;  ///< Where pixel (0, 0) would be, modulo 2^32.
+  u32 pitch;
+
+  PIXLANE_INLINE u8* address(int x, int y) const {
+    return reinterpret_cast<u8*>(gather_memory) + (origin + y * pitch + static_cast<u32>(x) * bytes);
+  }
+  PIXLANE_INLINE Pixel<T, Channels> fill() const { return {}; }
+
+  PIXLANE_INLINE Pixel<T, Channels> operator()(int x, int y) const {
+    Pixel<T, Channels> pixel;
+    if constexpr (Channels == 1 || bytes < 4) {
+      PIXLANE_UNROLL
+      for (int c = 0; c < Channels; ++c) pixel.samples[c] = reinterpret_cast<const T*>(address(x, y))[c];
+    } else {
+      u32 words[bytes / 4];
+      load_aligned<Space::shared, bytes, 0, bytes / 4>(address(x, y), words);
+      PIXLANE_UNROLL
+      for (int c = 0; c < Channels; ++c) pixel.samples[c] = unpack<T>(words, c);
+    }
+    return pixel;
+  }
+
+  template <int N>
+  PIXLANE_INLINE void put(int x, int y, const Results<T, N, Channels>& chunk) const {
+    T samples[N * slots];
+    PIXLANE_UNROLL
+    for (int i = 0; i < N * slots; ++i) samples[i] = chunk.planes[min(i % slots, Channels - 1)].values[i / slots];
+    u32 words[N * bytes / 4];
+    pack<T, N * slots>(samples, words);
+    constexpr int unit = bytes > 4 ? bytes / 4 : 1;
+    PIXLANE_UNROLL
+    for (int i = 0; i < N * bytes / 4; i += unit) store_aligned<Space::shared, unit>(address(x, y) + 4 * i, words + i);
+  }
+
+  // A warp takes 8 chunks of 4 groups of rows, which the odd pitch and the odd group put in different banks.
+  template <class Source>
+  PIXLANE_INLINE void load(const Area& area, const Anywhere<T, Channels, Source>& anywhere) const {
+    constexpr int n = shape.chunk();
+    constexpr int rows = StagedShape::rows;
+    const int lane = threadIdx.x % warp_size;
+    const int across = (area.right - area.left + 8 * n - 1) / (8 * n);
+    int column = threadIdx.x / warp_size;
+#pragma unroll 1
+    for (int top = area.top;; column += gather_threads / warp_size) {
+      for (; column >= across; column -= across) top += 4 * rows;
+      if (top >= area.bottom) return;
+      const int x = area.left + (column * 8 + lane % 8) * n;
+      const int y = top + lane / 8 * rows;
+      if (x >= area.right || y >= area.bottom) continue;
+      if (x >= 0 && x + n <= anywhere.gathering.width && y >= 0 && y + rows <= anywhere.gathering.height) {
+        anywhere.source(Chunk<n, rows>{}, x, y, [&](int r, const auto& chunk) { put(x, y + r, chunk); });
+        continue;
+      }
+#pragma unroll 1
+      for (int i = 0; i < n * rows; ++i) {
+        const Pixel<T, Channels> pixel = anywhere(x + i % n, y + i / n);
+        PIXLANE_UNROLL
+        for (int c = 0; c < Channels; ++c) reinterpret_cast<T*>(address(x + i % n, y + i / n))[c] = pixel.samples[c];
+      }
+    }
+  }
+};
+
+/// `In` planes of `T` give `Out` planes, `N` pixels to a thread.
+template <class T, int In, int Out, int N>
+struct Gatherer {
+  // A warp takes 8 chunks of 4 rows.
+  template <class Rule, class From, class Aligned, class Sink>
+  static PIXLANE_INLINE void compute(const Gathering& gathering, const Area& own, const Rule& rule, const From& from,
+                                     const Aligned& aligned, const Sink& sink) {
+    const int lane = threadIdx.x % warp_size;
+#pragma unroll 1
+    for (int item = threadIdx.x / warp_size;; item += gather_threads / warp_size) {
+      const int x = own.left + ((item & ((1 << gathering.warps_shift) - 1)) * 8 + lane % 8) * N;
+      const int y = own.top + (item >> gathering.warps_shift) * 4 + lane / 8;
+      if (y >= own.bottom) return;
+      if (x >= own.right) continue;
+      auto further = aligned(x, y);
+      Results<T, N, Out> made{};
+      const auto pixel = [&](int i, int at, int to) {
+        const auto& planes = further.planes;
+        const decltype(+planes[0].values[0]) samples[] = {planes[0].values[at], planes[further.count - 1].values[at]};
+        T out[4];
+        rule(from, min(x + i, own.right - 1), y, samples, out);
+        PIXLANE_UNROLL
+        for (int c = 0; c < Out; ++c) made.planes[c].values[to] = out[c];
+      };
+      if constexpr (From::staged) {
+        PIXLANE_UNROLL
+        for (int i = 0; i < N; ++i) pixel(i, i, i);
+      } else {
+        // One copy of the code serves every pixel, as the chunks move past it.
+#pragma unroll 1
+        for (int i = 0; i < N; ++i) {
+          made.shift();
+          pixel(i, 0, N - 1);
+          further.shift();
+        }
+      }
+      sink(x, y, own, made);
+    }
+  }
+
+  template <class Rule, class Source, class Aligned, class Sink>
+  static PIXLANE_INLINE void run(const Gathering& gathering, const Rule& rule, const Source& source,
+                                 const Aligned& aligned, const Sink& sink) {
+    const Area own = gathering.patches.of(blockIdx.x);
+    const Anywhere<T, In, Source> anywhere{gathering, source};
+    using Tile = Staged<T, In>;
+    constexpr StagedShape shape = Tile::shape;
+    const Area area = shape.aligned(rule.footprint(own));
+    if (shape.bytes(area) > gathering.shared_bytes) return compute(gathering, own, rule, anywhere, aligned, sink);
+    const auto pitch = static_cast<u32>(shape.pitch(area));
+    const Tile staged{0U - area.top * pitch - static_cast<u32>(area.left) * Tile::bytes, pitch};
+    staged.load(area, anywhere);
+    __syncthreads();
+    compute(gathering, own, rule, staged, aligned, sink);
+  }
+};
+
+}  // namespace pixlane::kernels

@@ -1,0 +1,103 @@
+// What the host tells the kernels that have a source: gathers, resampling, counts and moments. Both sides compile this.
+#pragma once
+
+#include "api/ops/count.hpp"
+#include "backends/cuda/kernels/arguments.hpp"
+
+namespace pixlane::kernels {
+
+constexpr int gather_threads = 256;
+constexpr int resample_threads = 256;
+constexpr int count_threads = 512;
+constexpr int moments_threads = 128;
+
+/// Asks a source for `N` neighbouring pixels of each of `Rows` rows.
+template <int N, int Rows>
+struct Chunk {};
+
+/// A rectangle cut into a patch for each block.
+struct Patches {
+  Area rect;
+  int width, height;
+  u32 columns;
+
+  [[nodiscard]] PIXLANE_FUNCTION Area of(u32 block) const {
+    const int left = rect.left + static_cast<int>(block % columns) * width;
+    const int top = rect.top + static_cast<int>(block / columns) * height;
+    return {left, top, smaller(left + width, rect.right), smaller(top + height, rect.bottom)};
+  }
+};
+
+struct Gathering {
+  Patches patches;
+  int warps_shift;    ///< A patch is 2^this warps wide.
+  int width, height;  ///< Of the source.
+  int shared_bytes;
+  float fills[4];
+  Edge edge;
+};
+
+/// How a gather's footprint lies in shared memory.
+struct StagedShape {
+  /// That a thread loads at once.
+  static constexpr int rows = 3;
+  int channels, sample_bytes;
+
+  [[nodiscard]] PIXLANE_FUNCTION constexpr int pixel_bytes() const {
+    return (channels == 3 ? 4 : channels) * sample_bytes;
+  }
+  [[nodiscard]] PIXLANE_FUNCTION constexpr int chunk() const { return larger(16 / pixel_bytes(), 4); }
+  /// Widened to whole chunks, whose loads are aligned if the image is.
+  [[nodiscard]] PIXLANE_FUNCTION Area aligned(const Area& area) const {
+    return {area.left & -chunk(), area.top, (area.right + chunk() - 1) & -chunk(), area.bottom};
+  }
+  /// An odd number of words or of pixels, so that the rows of a column are in different banks.
+  [[nodiscard]] PIXLANE_FUNCTION i64 pitch(const Area& area) const {
+    return (i64{area.right} - area.left) * pixel_bytes() + larger(pixel_bytes(), 4);
+  }
+  [[nodiscard]] PIXLANE_FUNCTION i64 bytes(const Area& area) const {
+    constexpr i64 too_many = 1 << 20;
+    return smaller(pitch(area), too_many) * (i64{area.bottom} - area.top + rows - 1);
+  }
+};
+
+struct Span {
+  int first, end;
+};
+
+/// Weight k of result i is element k * count + i, so that neighbouring threads load neighbouring weights.
+struct WeightColumns {
+  const Span* taps;
+  const void* weights;
+  int count;
+};
+
+/// In fixed point, the weights along a row come four at a time, from a multiple of four samples: a word of the high 16
+/// bits of the first two, one of the other two's, one of their low bytes, and one to spare.
+struct Resampling {
+  /// That a thread weighs along at once.
+  static constexpr int thread_rows = 4;
+
+  Patches patches;  ///< Their width is a power of two.
+  int batch;        ///< Rows that a block loads at once: as many as its threads weigh.
+  int pitch;        ///< Of those, in bytes.
+  WeightColumns across, down;
+  double divisor;
+};
+
+struct Counting {
+  Count count;
+  u64* totals;  ///< For each plane, each tile and each bin.
+  u32 tiles;
+  u32 blocks_a_tile;
+  int copies;  ///< Of the counters in shared memory: a power of two, or 0 if there is no room.
+};
+
+struct Measuring {
+  u8* results[4];  ///< For each plane. Their buffers are alike.
+  i64 row_stride;
+  int width, height;
+  int segments;  ///< In a row.
+};
+
+}  // namespace pixlane::kernels

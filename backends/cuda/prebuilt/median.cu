@@ -1,0 +1,322 @@
+// Medians of any window, by sliding histograms, whose cost hardly grows with the window.
+//
+// Samples wider than a byte are sorted first, patch by patch, and dealt into 256 equal buckets. The histograms then
+// find the bucket that holds each median, and a scan of that bucket finds the sample.
+#include <cub/device/device_segmented_radix_sort.cuh>
+
+#include "backends/cuda/kernels/arguments.hpp"
+#include "backends/cuda/prebuilt/support.cuh"
+
+namespace pixlane::gpu {
+namespace {
+
+using kernels::all_lanes;
+using kernels::warp_size;
+
+constexpr int threads = 256;
+// A byte is two digits, and each has a histogram of this many bins.
+constexpr int digits = 16;
+
+// Equal patches of results, with the samples that their windows hold. Those at the right and bottom may overhang.
+struct Work {
+  Channel input, output;
+  core::Size size, window;
+  ops::Edge edge;
+  float fill;
+  Rect rect;
+  core::Size patch, loaded;
+  u32 columns;       // Of patches.
+  u32 first, count;  // The patches of this batch.
+  u8* bytes;         // For each loaded sample: itself, or its bucket.
+  u32* found;        // For each result of a wide type: its bucket, and its rank in that, below the top byte.
+
+  __host__ __device__ u64 samples() const { return static_cast<u64>(loaded.width) * loaded.height; }
+  __host__ __device__ u32 bucket_size() const { return static_cast<u32>((samples() + 255) / 256); }
+  __device__ int left(u32 index) const { return rect.x + (first + index) % columns * patch.width; }
+  __device__ int top(u32 index) const { return rect.y + (first + index) / columns * patch.height; }
+
+  template <class T>
+  __device__ T sample(u32 index, int x, int y) const {
+    const int column =
+        ops::source_index(min(left(index) + x, rect.right() + window.width - 2) - window.width / 2, size.width, edge);
+    const int row = ops::source_index(min(top(index) + y, rect.bottom() + window.height - 2) - window.height / 2,
+                                      size.height, edge);
+    return column < 0 || row < 0 ? static_cast<T>(fill) : read<T>(address(input, column, row));
+  }
+};
+
+// For u8, whose whole rectangle is one patch.
+__global__ void __launch_bounds__(threads) load_bytes(const __grid_constant__ Work work) {
+  each_pixel_of({0, 0, work.loaded.width, work.loaded.height},
+                [&](int x, int y) { work.bytes[i64{y} * work.loaded.width + x] = work.sample<u8>(0, x, y); });
+}
+
+// From here on, blockIdx.y is the patch. A place is a row and a column of 16 bits each.
+__global__ void __launch_bounds__(threads)
+    load_keys(const __grid_constant__ Work work, u32* keys, u32* places, int* starts) {
+  const u32 i = blockIdx.x * threads + threadIdx.x;
+  const auto start = static_cast<int>(blockIdx.y * work.samples());
+  if (i == 0) starts[blockIdx.y + 1] = start + static_cast<int>(work.samples());
+  if (i == 0 && blockIdx.y == 0) starts[0] = 0;
+  if (i >= work.samples()) return;
+  const u32 y = i / work.loaded.width;
+  const u32 x = i % work.loaded.width;
+  keys[start + i] =
+      with_type(work.input.type, [&]<class T>(T) { return ops::ordinal(work.sample<T>(blockIdx.y, x, y)); });
+  places[start + i] = y << 16 | x;
+}
+
+__global__ void __launch_bounds__(threads) deal(const __grid_constant__ Work work, const u32* places) {
+  const u32 i = blockIdx.x * threads + threadIdx.x;
+  if (i >= work.samples()) return;
+  const u64 start = blockIdx.y * work.samples();
+  const u32 place = places[start + i];
+  work.bytes[start + (place >> 16) * work.loaded.width + (place & 0xFFFF)] = static_cast<u8>(i / work.bucket_size());
+}
+
+__global__ void __launch_bounds__(threads)
+    scan_buckets(const __grid_constant__ Work work, const u32* keys, const u32* places) {
+  const u32 i = blockIdx.x * threads + threadIdx.x;
+  const int y = i / work.patch.width;
+  const int x = i % work.patch.width;
+  if (y >= work.patch.height || work.left(blockIdx.y) + x >= work.rect.right() ||
+      work.top(blockIdx.y) + y >= work.rect.bottom())
+    return;
+  const u32 found = work.found[blockIdx.y * work.samples() + i];
+  u64 at = blockIdx.y * work.samples() + (found >> 24) * work.bucket_size();
+  for (int rank = found & 0xFFFFFF;; ++at) {
+    const u32 offset = __ldg(places + at) - (y << 16 | x);
+    if ((offset & 0xFFFF) < work.window.width && offset >> 16 < work.window.height && rank-- == 0) break;
+  }
+  with_type(work.output.type, [&]<class T>(T) {
+    write(address(work.output, work.left(blockIdx.y) + x, work.top(blockIdx.y) + y), ops::from_ordinal<T>(keys[at]));
+  });
+}
+
+// A warp slides 32 neighbouring windows down a strip. The first lane's counters are its window's histogram; each other
+// lane's are what its window has more than the one to its left, which a row changes by four samples only. A scan across
+// the lanes then gives each its own histogram: of the high digits, and of the low ones under each that a lane needs.
+//
+// `Count` holds a window's count. Where two share a word they borrow from one another, and repay it in the scan.
+template <class Count>
+class Histograms {
+  static constexpr int in_word = 4 / sizeof(Count);
+  static constexpr int words = digits / in_word;
+  static constexpr int pitch = warp_size + 1;  // So that one lane's counters are in all the banks.
+
+ public:
+  static constexpr int size = (digits + 1) * words * pitch;
+  u32* memory;
+  int lane;
+
+  // For the histogram of `owner`. A sample of -1 is none.
+  __device__ void change(int owner, int added, int removed) const {
+    const auto move = [&](int to, int from) {
+      if (to == from) return;
+      atomicAdd(memory + to / in_word * pitch + owner, 1U << to % in_word * 16);
+      if (removed >= 0) atomicAdd(memory + from / in_word * pitch + owner, 0U - (1U << from % in_word * 16));
+    };
+    move(digits + added, digits + removed);
+    move(added / digits, removed >> 4);
+  }
+
+  // The digit of element `rank` in one histogram, 0 being that of the high digits. `rank` becomes that within the
+  // digit.
+  __device__ int find(int histogram, u32& rank) const {
+    int digit = 0;
+    u32 sum = 0;
+    u32 below = 0;
+#pragma unroll
+    for (int word = 0; word < words; ++word) {
+      u32 counts = memory[(histogram * words + word) * pitch + lane];
+#pragma unroll
+      for (int step = 1; step < warp_size; step *= 2) {
+        const u32 left = __shfl_up_sync(all_lanes, counts, step);
+        if (lane >= step) counts += left;
+      }
+#pragma unroll
+      for (int k = 0; k < in_word; ++k) {
+        sum += static_cast<Count>(counts >> 16 * k);
+        if (sum <= rank) below = sum, ++digit;
+      }
+    }
+    rank -= below;
+    return digit;
+  }
+};
+
+template <class Count>
+__global__ void __launch_bounds__(warp_size) slide(const __grid_constant__ Work work, int strip_rows) {
+  __shared__ u32 memory[Histograms<Count>::size];
+  const int lane = threadIdx.x;
+  const Histograms<Count> histograms{memory, lane};
+  const auto [width, height] = work.window;
+  const u32 strips = (work.patch.width - 1) / warp_size + 1;
+  const int left = blockIdx.x % strips * warp_size;
+  const int top = blockIdx.x / strips * strip_rows;
+  const int bottom = min(min(top + strip_rows, work.patch.height), work.rect.bottom() - work.top(blockIdx.y));
+  const int x = left + lane;
+  const bool writes = x < min(work.patch.width, work.rect.right() - work.left(blockIdx.y));
+  if (top >= bottom || !__any_sync(all_lanes, writes)) return;
+  for (int i = lane; i < Histograms<Count>::size; i += warp_size) memory[i] = 0;
+  __syncwarp();
+
+  const u8* const patch = work.bytes + blockIdx.y * work.samples();
+  const auto row = [&](int y) { return patch + i64{y} * work.loaded.width; };
+  // What a lane needs of a row: the samples that its window gains and loses, and its share of the first window's.
+  struct Samples {
+    int gained, lost, first;
+  };
+  const auto fetch = [&](int y) -> Samples {
+    const u8* samples = row(min(y, bottom + height - 2));
+    const bool differs = writes && lane > 0;
+    return {differs ? samples[x + width - 1] : 0, differs ? samples[x - 1] : 0, lane < width ? samples[x] : 0};
+  };
+  for (int y = top; y < top + height; ++y) {
+    const Samples entering = fetch(y);
+    histograms.change(lane, entering.gained, entering.lost);
+    for (int i = lane; i < width; i += warp_size) histograms.change(0, row(y)[left + i], -1);
+  }
+  for (int y = top; y < bottom; ++y) {
+    // These are on their way while the medians are found.
+    const Samples entering = fetch(y + height);
+    const Samples leaving = fetch(y);
+    __syncwarp();
+    u32 rank = width * height / 2;
+    const int high = histograms.find(0, rank);
+    int low = 0;
+    for (u32 waiting = __ballot_sync(all_lanes, writes); waiting != 0;) {
+      const int wanted = __shfl_sync(all_lanes, high, __ffs(waiting) - 1);
+      u32 within = rank;
+      const int digit = histograms.find(1 + wanted, within);
+      if (high == wanted) low = digit, rank = within;
+      waiting &= ~__ballot_sync(all_lanes, high == wanted);
+    }
+    if (writes && work.found != nullptr)
+      work.found[blockIdx.y * work.samples() + y * work.patch.width + x] = (high * digits + low) << 24 | rank;
+    if (writes && work.found == nullptr)
+      write(address(work.output, work.rect.x + x, work.rect.y + y), static_cast<u8>(high * digits + low));
+    if (y + 1 == bottom) return;
+    __syncwarp();
+    histograms.change(lane, entering.gained, leaving.gained);
+    histograms.change(lane, leaving.lost, entering.lost);
+    histograms.change(0, entering.first, leaving.first);
+#pragma unroll 4
+    for (int i = warp_size + lane; i < width; i += warp_size)
+      histograms.change(0, row(y + height)[left + i], row(y)[left + i]);
+  }
+}
+
+class MedianKernel final : public Kernel {
+ public:
+  MedianKernel(const core::Program& program, const core::Group& group, const Upload& upload)
+      : stencil_(*group.nodes[0].stencil()),
+        size_(group.size),
+        places_(program, group, upload),
+        wide_(places_.source[0].type != SampleType::u8) {}
+
+  [[nodiscard]] std::size_t scratch_bytes(const Rect& rect) const override {
+    const Work work = plan(rect);
+    return wide_ ? 5 * array_bytes(work) + 2 * small_bytes(work) : work.samples();
+  }
+
+  void launch(const Launch& launch) override {
+    Work work = plan(launch.rect);
+    work.bytes = reinterpret_cast<u8*>(launch.scratch);
+    for (std::size_t c = 0; c < places_.source.size(); ++c) {
+      work.input = places_.source[c].in(launch.loads);
+      work.output = places_.outputs[c].in(launch.stores);
+      work.fill = stencil_.fills[c];
+      if (wide_) {
+        sort_and_slide(work, launch);
+      } else {
+        launch_on<threads>(launch.stream, grid_for(work.loaded.width, work.loaded.height, threads), load_bytes, work);
+        start_slide(work, launch.stream);
+      }
+    }
+    places_.copy_repeats(launch);
+  }
+
+ private:
+  // Its `count` is that of a whole batch.
+  [[nodiscard]] Work plan(const Rect& rect) const {
+    const core::Size window = stencil_.window;
+    // A larger patch sorts less halo, and has larger buckets to scan.
+    const auto side = [&](int own, int whole) {
+      return std::min(wide_ ? std::clamp(core::round_up(2 * own, warp_size), 96, 4096) : whole, whole);
+    };
+    Work work{.size = size_,
+              .window = window,
+              .edge = stencil_.edge,
+              .rect = rect,
+              .patch = {side(window.width, rect.width), side(window.height, rect.height)}};
+    work.loaded = {work.patch.width + window.width - 1, work.patch.height + window.height - 1};
+    work.columns = core::divide_up(rect.width, work.patch.width);
+    constexpr u64 batch_samples = 24 << 20;
+    constexpr u64 most_patches = 65535;
+    work.count = core::divide_up<u64>(
+        patches(work),
+        core::divide_up<u64>(patches(work), std::clamp<u64>(batch_samples / work.samples(), 1, most_patches)));
+    return work;
+  }
+
+  static u32 patches(const Work& work) { return work.columns * core::divide_up(work.rect.height, work.patch.height); }
+  static std::size_t array_bytes(const Work& work) {
+    return core::round_up(work.count * work.samples() * sizeof(u32), Buffer::alignment);
+  }
+  // For the patches' starts, and again for what CUB asks, which with two buffers each for keys and values is next to
+  // nothing.
+  static std::size_t small_bytes(const Work& work) {
+    return core::round_up((work.count + 1) * sizeof(int), 2 * Buffer::alignment);
+  }
+
+  static void start_slide(const Work& work, cudaStream_t stream) {
+    // Starting a strip costs a fraction of as many rows as the window has.
+    constexpr i64 enough_warps = 6000;
+    const i64 strips = core::divide_up(work.patch.width, warp_size);
+    const auto even =
+        static_cast<int>(core::divide_up<i64>(work.patch.height, core::divide_up(enough_warps, strips * work.count)));
+    const int rows = std::max(even, std::min(work.window.height, work.patch.height));
+    launch_on<warp_size>(stream, dim3(strips * core::divide_up(work.patch.height, rows), work.count),
+                         work.window.width * work.window.height > 0xFFFF ? slide<u32> : slide<ops::u16>, work, rows);
+  }
+
+  static void sort_and_slide(Work work, const Launch& launch) {
+    const std::size_t bytes = array_bytes(work);
+    std::size_t spare_bytes = small_bytes(work);
+    const auto array = [&](int index) { return reinterpret_cast<u32*>(launch.scratch + index * bytes); };
+    auto* starts = reinterpret_cast<int*>(array(5));
+    std::byte* spare = launch.scratch + 5 * bytes + spare_bytes;
+    for (const u32 batch = work.count; work.first < patches(work); work.first += batch) {
+      work.count = std::min(batch, patches(work) - work.first);
+      const dim3 grid(core::divide_up<u64>(work.samples(), threads), work.count);
+      cub::DoubleBuffer<u32> keys(array(1), array(2));
+      cub::DoubleBuffer<u32> places(array(3), array(4));
+      launch_on<threads>(launch.stream, grid, load_keys, work, keys.Current(), places.Current(), starts);
+      check(cub::DeviceSegmentedRadixSort::SortPairs(spare, spare_bytes, keys, places, work.count * work.samples(),
+                                                     work.count, starts, starts + 1, 0, 8 * size_of(work.input.type),
+                                                     launch.stream),
+            "sorting a median's samples");
+      launch_on<threads>(launch.stream, grid, deal, work, places.Current());
+      work.found = keys.Alternate();
+      start_slide(work, launch.stream);
+      launch_on<threads>(launch.stream,
+                         dim3(core::divide_up(work.patch.width * work.patch.height, threads), work.count), scan_buckets,
+                         work, keys.Current(), places.Current());
+    }
+  }
+
+  const core::Stencil& stencil_;
+  core::Size size_;
+  NodePlaces places_;
+  bool wide_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group,
+                                           const Upload& upload) {
+  return std::make_unique<MedianKernel>(program, group, upload);
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,14 @@
+// Resampling weights in device memory, for both tiers.
+#pragma once
+
+#include "api/src/resampling.hpp"
+#include "backends/cuda/kernel.hpp"
+#include "backends/cuda/kernels/patches.hpp"
+
+namespace pixlane::gpu {
+
+/// With `in_fours`, as `kernels::Resampling` describes for fixed point.
+kernels::WeightColumns upload_weights(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic,
+                                      bool in_fours, const Upload& upload);
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,104 @@
+// Reading and printing tables. They live with the engine since they may have to be copied from a GPU.
+#include "pixlane/table.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "api/src/words.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane {
+namespace {
+
+const std::vector<std::string>& statistic_names() {
+  static const std::vector<std::string> names{"minimum", "maximum", "mean", "deviation"};
+  return names;
+}
+
+}  // namespace
+
+Table::Table(const ImageView& result) : format_{result.format().color, result.format().type} {
+  if (!format_.is_table() || result.height() != 1 ||
+      (!is_histogram() && result.width() != std::ssize(statistic_names()))) {
+    throw ImageError(
+        fmt::format("an image of {} is no table; end the pipeline with histogram or statistics", result.spec().name()));
+  }
+  cells_.resize(static_cast<std::size_t>(result.width()) * columns());
+  copy(result, ImageView(std::span(cells_), {result.width(), 1, format_}));
+}
+
+std::string Table::row_name(int row) const {
+  static_cast<void>(cell(row, 0));
+  return is_histogram() ? std::to_string(row) : statistic_names()[row];
+}
+
+std::string Table::column_name(int column) const {
+  static_cast<void>(cell(0, column));
+  using Names = std::array<const char*, max_channels>;
+  switch (format_.color) {
+    case ColorModel::rgb:
+    case ColorModel::rgba: return Names{"red", "green", "blue", "alpha"}[column];
+    case ColorModel::bgr:
+    case ColorModel::bgra: return Names{"blue", "green", "red", "alpha"}[column];
+    case ColorModel::ycbcr: return Names{"y", "cb", "cr"}[column];
+    case ColorModel::hsv: return Names{"hue", "saturation", "value"}[column];
+    default: return Names{"gray", "alpha"}[column];
+  }
+}
+
+std::uint64_t Table::cell(int row, int column) const {
+  if (row < 0 || row >= rows() || column < 0 || column >= columns()) {
+    throw Error(
+        fmt::format("a table of {} row(s) and {} column(s) has no row {}, column {}", rows(), columns(), row, column));
+  }
+  return cells_[static_cast<std::size_t>(row) * columns() + column];
+}
+
+double Table::at(int row, int column) const {
+  return is_histogram() ? static_cast<double>(cell(row, column)) : std::bit_cast<double>(cell(row, column));
+}
+
+double Table::at(std::string_view row, int column) const {
+  if (is_histogram()) throw Error(fmt::format("a histogram has numbered bins, and no row '{}'", row));
+  return at(core::index_of(row, statistic_names(), "statistic"), column);
+}
+
+std::uint64_t Table::count(int bin, int column) const {
+  if (!is_histogram()) throw Error("statistics are not counts; read them with `at`");
+  return cell(bin, column);
+}
+
+std::string Table::text(int row, int column) const {
+  if (is_histogram()) return std::to_string(count(row, column));
+  return std::isnan(at(row, column)) ? "nan" : fmt::format("{}", at(row, column));
+}
+
+std::string Table::csv() const {
+  std::string lines = is_histogram() ? "bin" : "statistic";
+  for (int column = 0; column < columns(); ++column) lines += fmt::format(",{}", column_name(column));
+  for (int row = 0; row < rows(); ++row) {
+    lines += fmt::format("\n{}", row_name(row));
+    for (int column = 0; column < columns(); ++column) lines += fmt::format(",{}", text(row, column));
+  }
+  return lines + "\n";
+}
+
+std::string Table::json() const {
+  std::string members;
+  for (int column = 0; column < columns(); ++column) {
+    std::string items;
+    for (int row = 0; row < rows(); ++row) {
+      if (row > 0) items += ", ";
+      if (!is_histogram()) items += fmt::format("\"{}\": ", row_name(row));
+      items += std::isfinite(at(row, column)) ? text(row, column) : "null";
+    }
+    const std::string value = is_histogram() ? fmt::format("[{}]", items) : fmt::format("{{{}}}", items);
+    members += fmt::format("{}\n  \"{}\": {}", column > 0 ? "," : "", column_name(column), value);
+  }
+  return fmt::format("{{{}\n}}\n", members);
+}
+
+}  // namespace pixlane
