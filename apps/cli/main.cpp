@@ -1,9 +1,8 @@
 // The command line: its flags and help, and its exit status.
-#include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
-#include <map>
 
+#include "apps/cli/command_line.hpp"
 #include "apps/cli/request.hpp"
 
 namespace pixlane::cli {
@@ -19,49 +18,18 @@ constexpr const char* examples = R"(Examples:
 
 Exit status: 0 done, 1 something failed, 2 wrong usage.)";
 
-void add_pipeline_options(CLI::App& command, Arguments& arguments) {
-  const CLI::Range whole(0, 1 << 16);
-  command.add_option("pipeline", arguments.pipeline, "Pipeline text, or @FILE to read it from a file")->required();
-  command.add_option("--with", arguments.with, "A further input, which the pipeline calls NAME")
-      ->type_name("NAME=FILE")
-      ->allow_extra_args(false);
-  command.add_option("--backend", arguments.backend, "auto, cpu, cuda or reference")
-      ->envname("PIXLANE_BACKEND")
-      ->type_name("NAME");
-  command.add_option("--device", arguments.device, "The GPU to use, from 0")->check(whole);
-  command.add_option("--threads", arguments.threads, "CPU threads; 0, the default, means all")->check(whole);
-  command.add_option("--simd", arguments.simd, "The CPU's instruction set; `pixlane devices` lists them")
-      ->type_name("NAME");
-  command
-      .add_option("--variant", arguments.variant,
-                  "The CUDA kernel: auto, global, readonly, constant, shared, texture or warp; for bench, also all")
-      ->type_name("NAME");
-  command.add_flag("--no-fusion", arguments.no_fusion, "Give each stage its own pass through memory");
-}
-
 int dispatch(int argc, char** argv) {
   CLI::App app("Image pipelines on a CUDA GPU or on the CPU, with the same bytes on both.", "pixlane");
   app.set_version_flag("--version", "pixlane " + std::string(version()));
   app.require_subcommand(0, 1);
   app.footer(examples);
   Arguments arguments;
-  std::map<const CLI::App*, int (*)(const Arguments&)> actions;
+  CommandLine commands(app);
   const auto add = [&](const char* name, const char* help, int (*action)(const Arguments&)) -> CLI::App& {
-    CLI::App* command = app.add_subcommand(name, help);
-    actions[command] = action;
-    return *command;
+    return commands.add(name, help, [&arguments, action] { return action(arguments); });
   };
 
-  CLI::App& running = add("run", "Run a pipeline on PNG, JPEG, PNM or NPY files", run);
-  add_pipeline_options(running, arguments);
-  running.add_option("inputs", arguments.inputs, "Image files")->required()->type_name("FILE");
-  running
-      .add_option("-o,--output", arguments.output,
-                  "Its extension picks the format; {stem} is the input's name without its extension")
-      ->required()
-      ->type_name("FILE");
-  running.add_flag("--in-place", arguments.in_place, "Let a result replace its own input");
-  running.add_flag("--timings", arguments.timings, "Print upload, compute, download and total times");
+  add_file_commands(commands);
 
   CLI::App& verifying = add("verify", "Compare every backend and variant with the reference", verify);
   add_pipeline_options(verifying, arguments);
@@ -98,10 +66,31 @@ int dispatch(int argc, char** argv) {
     std::fputs(app.help().c_str(), stderr);
     return exit_usage;
   }
-  return actions.at(app.get_subcommands()[0])(arguments);
+  return commands.run(*app.get_subcommands()[0]);
 }
 
 }  // namespace
+
+void add_pipeline_options(CLI::App& command, Arguments& arguments) {
+  const CLI::Range whole(0, 1 << 16);
+  command.add_option("pipeline", arguments.pipeline, "Pipeline text, or @FILE to read it from a file")->required();
+  command.add_option("--with", arguments.with, "A further input, which the pipeline calls NAME")
+      ->type_name("NAME=FILE")
+      ->allow_extra_args(false);
+  command.add_option("--backend", arguments.backend, "auto, cpu, cuda or reference")
+      ->envname("PIXLANE_BACKEND")
+      ->type_name("NAME");
+  command.add_option("--device", arguments.device, "The GPU to use, from 0")->check(whole);
+  command.add_option("--threads", arguments.threads, "CPU threads; 0, the default, means all")->check(whole);
+  command.add_option("--simd", arguments.simd, "The CPU's instruction set; `pixlane devices` lists them")
+      ->type_name("NAME");
+  command
+      .add_option("--variant", arguments.variant,
+                  "The CUDA kernel: auto, global, readonly, constant, shared, texture or warp; for bench, also all")
+      ->type_name("NAME");
+  command.add_flag("--no-fusion", arguments.no_fusion, "Give each stage its own pass through memory");
+}
+
 }  // namespace pixlane::cli
 
 int main(int argc, char** argv) {
