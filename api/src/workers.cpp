@@ -1,26 +1,21 @@
 // The one wrapper through which all parallel work on the host goes.
 #include "api/src/workers.hpp"
 
-#include <pthread.h>
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 #include <tuple>
 
 #include "api/src/float_mode.hpp"
+#include "api/src/forks.hpp"
 
 namespace pixlane::core {
 namespace {
 
-std::atomic<bool> forked{false};
-
-void watch_for_forks() {
-  static std::once_flag once;
-  std::call_once(once, [] { pthread_atfork(nullptr, nullptr, [] { forked = true; }); });
-}
+Started threads_started;
 
 }  // namespace
 
@@ -35,7 +30,7 @@ Workers::Workers(int threads)
 
 Workers::~Workers() {
   // Destroying an arena takes locks that a thread which did not survive the fork may hold.
-  if (forked) std::ignore = arena_.release();
+  if (threads_started.in_parent()) std::ignore = arena_.release();
 }
 
 int Workers::processors() {
@@ -50,12 +45,29 @@ void Workers::run(std::size_t tasks, const void* context, Function function) con
     for (std::size_t task = next++; task < tasks; task = next++) function(context, task, slot);
   };
   const int team = static_cast<int>(std::min<std::size_t>(slots_, tasks));
-  if (team <= 1 || forked) {
+  if (team <= 1 || threads_started.in_parent()) {
     drain(0);
     return;
   }
-  watch_for_forks();
+  threads_started.mark();
   arena_->tasks.execute([&] { tbb::parallel_for(0, team, drain, tbb::simple_partitioner()); });
+}
+
+void Workers::stream(const std::function<void*()>& take, const std::function<void(void*)>& work) const {
+  if (slots_ <= 1 || threads_started.in_parent()) {
+    while (void* item = take()) work(item);
+    return;
+  }
+  const auto source = [&](tbb::flow_control& control) {
+    void* item = take();
+    if (item == nullptr) control.stop();
+    return item;
+  };
+  threads_started.mark();
+  arena_->tasks.execute([&] {
+    tbb::parallel_pipeline(slots_, tbb::make_filter<void, void*>(tbb::filter_mode::serial_in_order, source) &
+                                       tbb::make_filter<void*, void>(tbb::filter_mode::parallel, work));
+  });
 }
 
 }  // namespace pixlane::core

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 namespace pixlane::core {
@@ -29,6 +30,10 @@ class Workers {
     run(tasks, &body,
         [](const void* context, std::size_t task, int slot) { (*static_cast<const Body*>(context))(task, slot); });
   }
+
+  /// Calls `take`, from one thread at a time, until it returns null, and `work` on up to `slots` of its items at once.
+  /// An item is taken only when it can start.
+  void stream(const std::function<void*()>& take, const std::function<void(void*)>& work) const;
 
  private:
   using Function = void (*)(const void* context, std::size_t task, int slot);

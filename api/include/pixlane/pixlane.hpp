@@ -6,6 +6,7 @@
 #include "pixlane/engine.hpp"
 #include "pixlane/error.hpp"
 #include "pixlane/format.hpp"
+#include "pixlane/frame_queue.hpp"
 #include "pixlane/image.hpp"
 #include "pixlane/io.hpp"
 #include "pixlane/pipeline.hpp"
