@@ -83,7 +83,9 @@ int run(const std::string& map_path, int side) {
   job.run(px::Backend::cpu, inputs, repeats);
   if (devices.cuda_usable()) {
     job.run(px::Backend::cuda, inputs, repeats);
-    job.run(px::Backend::cuda, moved_to(inputs, px::Memory::pinned), repeats);
+    const Images pinned = moved_to(inputs, px::Memory::pinned);
+    job.run(px::Backend::cuda, pinned, repeats);
+    job.run(px::Backend::hybrid, pinned, repeats);
     job.run(px::Backend::cuda, moved_to(inputs, px::Memory::device), repeats);
   }
   px::write(map_path, job.first_map());

@@ -5,8 +5,12 @@ pixlane_target(pixlane-bench)
 pixlane_sources(pixlane-bench *.cpp)
 target_link_libraries(pixlane-bench PRIVATE pixlane_support benchmark::benchmark)
 
+add_executable(pixlane-bench-auto auto/main.cpp)
+pixlane_target(pixlane-bench-auto)
+target_link_libraries(pixlane-bench-auto PRIVATE pixlane::pixlane fmt::fmt)
+
 if(PIXLANE_WITH_CUDA)
-  pixlane_sources(pixlane-bench cuda/*.cu cuda/timing.cpp cuda/stages.cpp cuda/geometry.cpp)
+  pixlane_sources(pixlane-bench cuda/*.cu cuda/bus.cpp cuda/timing.cpp cuda/stages.cpp cuda/geometry.cpp)
   target_include_directories(pixlane-bench PRIVATE ${PIXLANE_CCCL_INCLUDE})
   target_link_libraries(pixlane-bench PRIVATE CUDA::cudart_static)
 

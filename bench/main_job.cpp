@@ -23,8 +23,8 @@ Trial job(Backend backend, const std::string& content, Memory memory, int size) 
   });
 }
 
-Trial plain_read() {
-  const ImageView first = three_pictures("noise", Memory::pageable)[0];
+Trial plain_read(Memory memory) {
+  const ImageView first = three_pictures("noise", memory)[0];
   const auto* words = reinterpret_cast<const std::uint64_t*>(first.address(0, 0));
   constexpr std::size_t task_words = 96'000;
   const std::size_t tasks = 3 * first.spec().bytes() / sizeof *words / task_words;
@@ -37,7 +37,7 @@ Trial plain_read() {
 }
 
 const Registration registration([] {
-  add("main/cpu/plain read", plain_read);
+  add("main/cpu/plain read", [] { return plain_read(Memory::pageable); });
   for (const char* content : contents) {
     for (const int size : tile_sizes) {
       const std::string name = fmt::format("main/cpu/{}/{}", content, size);
@@ -51,6 +51,13 @@ const Registration registration([] {
     add(name, [=] { return job(Backend::cuda, "noise", memory, 32); });
     add({name, "main/cuda/plain upload", memory == Memory::pinned ? 1.05 : 1.3});
   }
+  // It should be a quarter faster than either side alone, or else come near the read.
+  add("main/hybrid/cpu alone", [] { return job(Backend::cpu, "noise", Memory::pinned, 32); });
+  add("main/hybrid/plain read", [] { return plain_read(Memory::pinned); });
+  add("main/hybrid/pinned", [] { return job(Backend::hybrid, "noise", Memory::pinned, 32); });
+  add({"main/hybrid/pinned", "main/hybrid/cpu alone", 1 / 1.25});
+  add({"main/hybrid/pinned", "main/cuda/pinned", 1 / 1.25});
+  add({"main/hybrid/pinned", "main/hybrid/plain read", 1.1});
   add("main/cuda/plain upload", [] {
     const ImageView first = three_pictures("noise", Memory::pinned)[0];
     const ImageView all(first.address(0, 0), {first.width(), 9 * first.height(), gray8},

@@ -6,7 +6,6 @@
 #include "api/src/words.hpp"
 #include "backends/cpu/backend.hpp"
 #include "backends/cuda/backend.hpp"
-#include "backends/reference/backend.hpp"
 #include "pixlane/devices.hpp"
 #include "pixlane/error.hpp"
 
@@ -14,7 +13,7 @@ namespace pixlane {
 namespace {
 
 const std::vector<std::string>& backend_names() {
-  static const std::vector<std::string> names{"auto", "cpu", "cuda", "reference"};
+  static const std::vector<std::string> names{"auto", "cpu", "cuda", "reference", "hybrid"};
   return names;
 }
 
@@ -27,6 +26,23 @@ const std::vector<std::string>& variant_names() {
 constexpr const char* not_built = "this build of pixlane has no CUDA backend; build it where nvcc is installed";
 
 [[noreturn]] void refuse_cuda() { throw BackendError(fmt::format("CUDA is unavailable: {}", not_built)); }
+
+class NoDriver final : public core::GpuDriver {
+ public:
+  [[nodiscard]] bool started() const override { return false; }
+  [[nodiscard]] bool inherited() const override { return false; }
+  [[nodiscard]] bool can_compile() const override { return false; }
+  [[nodiscard]] core::GpuInfo probe(int /*device*/) const override { return {.problem = not_built}; }
+  [[nodiscard]] std::unique_ptr<core::Accelerator> start(const EngineOptions& /*options*/,
+                                                         std::shared_ptr<core::Workers> /*workers*/) const override {
+    refuse_cuda();
+  }
+  [[nodiscard]] std::optional<core::Outline> outline(std::shared_ptr<const core::Program> /*program*/,
+                                                     const EngineOptions& /*options*/,
+                                                     bool /*compiled*/) const override {
+    return std::nullopt;
+  }
+};
 #endif
 
 }  // namespace
@@ -56,30 +72,13 @@ Devices devices() {
 
 namespace engine {
 
-Backends::Backends(EngineOptions options) : options_(std::move(options)) {
-  if (options_.threads < 0)
-    throw Error(fmt::format("threads is {}; give 0 for all, or a number from 1", options_.threads));
-  if (options_.backend > Backend::reference || options_.variant > Variant::warp) {
-    throw Error("the engine's options hold a value that is no backend or variant");
-  }
-  workers_ = std::make_shared<core::Workers>(options_.threads);
-  executor(options_.backend == Backend::automatic ? Backend::cpu : options_.backend);
-}
-
-core::Executor& Backends::executor(Backend backend) {
-  const std::scoped_lock lock(mutex_);
-  std::unique_ptr<core::Executor>& executor = executors_.at(static_cast<int>(backend));
-  if (executor) return *executor;
-  if (backend == Backend::cuda) {
+const core::GpuDriver& gpu_driver() {
 #ifdef PIXLANE_WITH_CUDA
-    executor = gpu::make_executor(options_, workers_);
+  return gpu::driver();
 #else
-    refuse_cuda();
+  static const auto* const instance = new NoDriver;  // Never destroyed: engines may outlive static objects.
+  return *instance;
 #endif
-  } else {
-    executor = backend == Backend::reference ? reference::make_executor() : cpu::make_executor(options_, workers_);
-  }
-  return *executor;
 }
 
 core::GpuMemory& gpu_memory() {

@@ -2,10 +2,16 @@
 #include "pixlane/engine.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <list>
 #include <mutex>
+#include <tuple>
+#include <utility>
 
 #include "api/src/builder.hpp"
+#include "api/src/forks.hpp"
+#include "engine/backends.hpp"
+#include "engine/explain.hpp"
 #include "engine/runner.hpp"
 #include "pixlane/error.hpp"
 
@@ -13,22 +19,46 @@ namespace pixlane {
 
 class Plan::State {
  public:
-  explicit State(const engine::Recipe& recipe) : runner_(recipe) {
-    const Backend backend = recipe.backends->options().backend;
-    runner_.executable(backend == Backend::automatic ? Backend::cpu : backend);
+  explicit State(engine::Recipe recipe) : recipe_(std::move(recipe)), turn_(std::make_unique<Turn>(recipe_)) {}
+  ~State() {
+    if (is_abandoned()) std::ignore = turn_.release();
   }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
 
-  [[nodiscard]] const engine::Recipe& recipe() const { return runner_.recipe(); }
+  [[nodiscard]] const engine::Recipe& recipe() const { return recipe_; }
 
   void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const std::optional<Rect>& region,
            const RunOptions& options) {
-    const std::scoped_lock lock(mutex_);
-    runner_.run(inputs, outputs, region, options);
+    if (generation_ != core::generation()) adopt();
+    const std::scoped_lock lock(turn_->mutex);
+    turn_->runner.run(inputs, outputs, region, options);
   }
 
  private:
-  std::mutex mutex_;
-  engine::Runner runner_;
+  struct Turn {
+    explicit Turn(const engine::Recipe& recipe) : runner(recipe) {}
+
+    std::mutex mutex;
+    engine::Runner runner;
+  };
+
+  // Whether a thread was in the middle of a run when this process was forked. It will never come out.
+  bool is_abandoned() {
+    return generation_ != core::generation() && !std::unique_lock(turn_->mutex, std::try_to_lock).owns_lock();
+  }
+
+  void adopt() {
+    auto fresh =
+        std::make_unique<Turn>(engine::Recipe{recipe_.context, recipe_.pipeline, recipe_.with, recipe_.program, false});
+    const auto lock = core::fork_safe_lock();
+    if (is_abandoned()) std::ignore = std::exchange(turn_, std::move(fresh)).release();
+    generation_ = core::generation();
+  }
+
+  engine::Recipe recipe_;
+  std::unique_ptr<Turn> turn_;
+  std::atomic<int> generation_{core::generation()};
 };
 
 Plan::Plan(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -65,79 +95,107 @@ void Plan::run(const ImageView& input, const Rect& region, const ImageView& outp
 // Keeps the runners of recent one-off runs, so that a loop over `Engine::run` plans only once.
 class Engine::State {
  public:
-  explicit State(const EngineOptions& options) : backends_(std::make_shared<engine::Backends>(options)) {}
+  explicit State(const EngineOptions& options)
+      : context_(std::make_shared<engine::Context>(options, engine::gpu_driver())) {}
 
-  [[nodiscard]] const EngineOptions& options() const { return backends_->options(); }
+  [[nodiscard]] engine::Context& context() const { return *context_; }
 
-  [[nodiscard]] engine::Recipe recipe(const Pipeline& pipeline, const ImageSpec& input,
-                                      const std::vector<NamedSpec>& with, bool wait) const {
-    return {backends_, std::make_shared<const core::Program>(core::lower(pipeline, input, with)), with, wait};
+  /// Without an `input`, for any.
+  [[nodiscard]] engine::Recipe recipe(const Pipeline& pipeline, const std::optional<ImageSpec>& input,
+                                      const std::vector<NamedSpec>& with, bool for_plan) const {
+    return {context_, pipeline, with,
+            input ? std::make_shared<const core::Program>(core::lower(pipeline, *input, with)) : nullptr, for_plan};
   }
 
   template <class Use>
-  void with_runner(const Pipeline& pipeline, const ImageView& input, const RunOptions& options, const Use& use) {
-    if (input.empty()) throw ImageError("the input is a null view");
-    std::vector<NamedSpec> with;
+  void with_runner(const Pipeline& pipeline, std::span<const ImageView> inputs, const RunOptions& options,
+                   const Use& use) {
+    if (std::ranges::any_of(inputs, &ImageView::empty)) throw ImageError("the input is a null view");
+    Key key{pipeline.text(), inputs.size() == 1 ? std::optional(inputs[0].spec()) : std::nullopt, {}};
     for (const NamedImage& further : options.with) {
       if (further.image.empty()) throw ImageError("the input '" + std::string(further.name) + "' is a null view");
-      with.push_back({std::string(further.name), further.image.spec()});
+      key.with.push_back({std::string(further.name), further.image.spec()});
     }
-    const std::string text = pipeline.text();
-    std::list<Entry> taken = take(text, input.spec(), with);
-    if (taken.empty()) taken.push_back({text, engine::Runner(recipe(pipeline, input.spec(), with, false))});
+    std::list<Entry> taken = take(key);
+    if (taken.empty()) taken.emplace_back(key, recipe(pipeline, key.input, key.with, false));
     use(taken.front().runner);
     // What is dropped is destroyed after the lock is released, since freeing GPU memory can wait.
-    const std::scoped_lock lock(mutex_);
+    const auto lock = core::fork_safe_lock();
     idle_.splice(idle_.begin(), taken);
     if (idle_.size() > most_idle) taken.splice(taken.end(), idle_, std::prev(idle_.end()));
   }
 
  private:
-  // Each holds its working memory, so few are kept.
+  // Each holds its working memory on the host, so few are kept.
   static constexpr std::size_t most_idle = 8;
 
-  struct Entry {
+  struct Key {
     std::string text;
+    std::optional<ImageSpec> input;
+    std::vector<NamedSpec> with;
+
+    friend bool operator==(const Key&, const Key&) = default;
+  };
+  struct Entry {
+    Entry(Key its_key, engine::Recipe recipe) : key(std::move(its_key)), runner(std::move(recipe)) {}
+
+    Key key;
     engine::Runner runner;
   };
 
-  std::list<Entry> take(const std::string& text, const ImageSpec& input, const std::vector<NamedSpec>& with) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find_if(idle_, [&](const Entry& entry) {
-      const engine::Recipe& recipe = entry.runner.recipe();
-      return recipe.program->inputs[0].spec == input && recipe.with == with && entry.text == text;
-    });
+  std::list<Entry> take(const Key& key) {
+    const auto lock = core::fork_safe_lock();
     std::list<Entry> taken;
-    if (found != idle_.end()) taken.splice(taken.end(), idle_, found);
+    if (const auto found = std::ranges::find(idle_, key, &Entry::key); found != idle_.end())
+      taken.splice(taken.end(), idle_, found);
     return taken;
   }
 
-  std::shared_ptr<engine::Backends> backends_;
-  std::mutex mutex_;
-  std::list<Entry> idle_;  // The most recently used first.
+  std::shared_ptr<engine::Context> context_;
+  std::list<Entry> idle_;  // The most recently used first, under the fork-safe lock.
 };
 
 Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(options)) {}
 
-const EngineOptions& Engine::options() const { return state_->options(); }
+const EngineOptions& Engine::options() const { return state_->context().options(); }
+std::vector<std::string> Engine::notices() const { return state_->context().notices(); }
 
 Image Engine::run(const Pipeline& pipeline, const ImageView& input, const RunOptions& options) const {
-  Image result;
-  state_->with_runner(pipeline, input, options, [&](engine::Runner& runner) {
-    result = Image(runner.recipe().program->output.spec, input.location());
-    runner.run({&input, 1}, {&result.view(), 1}, std::nullopt, options);
-  });
-  return result;
+  return std::move(run(pipeline, std::span(&input, 1), options)[0]);
 }
 
 void Engine::run(const Pipeline& pipeline, const ImageView& input, const ImageView& output,
                  const RunOptions& options) const {
-  state_->with_runner(pipeline, input, options,
-                      [&](engine::Runner& runner) { runner.run({&input, 1}, {&output, 1}, std::nullopt, options); });
+  run(pipeline, std::span(&input, 1), std::span(&output, 1), options);
+}
+
+std::vector<Image> Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs,
+                               const RunOptions& options) const {
+  std::vector<Image> results;
+  state_->with_runner(pipeline, inputs, options, [&](engine::Runner& runner) {
+    results.reserve(inputs.size());
+    for (const ImageView& input : inputs) results.emplace_back(runner.output_spec(input), input.location());
+    runner.run(inputs, std::vector<ImageView>(results.begin(), results.end()), std::nullopt, options);
+  });
+  return results;
+}
+
+void Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs, std::span<const ImageView> outputs,
+                 const RunOptions& options) const {
+  state_->with_runner(pipeline, inputs, options,
+                      [&](engine::Runner& runner) { runner.run(inputs, outputs, std::nullopt, options); });
 }
 
 Plan Engine::prepare(const Pipeline& pipeline, const ImageSpec& input, const std::vector<NamedSpec>& with) const {
   return Plan(std::make_unique<Plan::State>(state_->recipe(pipeline, input, with, true)));
+}
+
+Explanation Engine::explain(const Pipeline& pipeline, const ImageSpec& input) const {
+  return explain(pipeline, input, {});
+}
+
+Explanation Engine::explain(const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options) const {
+  return engine::explain(state_->context(), pipeline, input, options);
 }
 
 }  // namespace pixlane

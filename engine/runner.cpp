@@ -1,11 +1,14 @@
-// What lies behind a plan: checks the caller's views, picks a backend and hands it the jobs.
+// What lies behind a plan or a one-off run.
 #include "engine/runner.hpp"
 
 #include <fmt/core.h>
 #include <strings.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <tuple>
 
+#include "api/src/builder.hpp"
 #include "api/src/stopwatch.hpp"
 #include "api/src/views.hpp"
 #include "pixlane/error.hpp"
@@ -13,7 +16,8 @@
 namespace pixlane::engine {
 namespace {
 
-using core::on_device;
+// A batch keeps its programs for the next one. Each takes some tens of kilobytes.
+constexpr std::size_t most_programs = 2048;
 
 void check_view(const ImageView& view, const ImageSpec& expected, std::string_view role) {
   if (view.empty()) throw ImageError(fmt::format("the {} is a null view; it should be {}", role, expected.name()));
@@ -39,98 +43,100 @@ bool same_name(std::string_view a, std::string_view b) {
   return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
 }
 
-core::Executable& Runner::executable(Backend backend) {
-  std::unique_ptr<core::Executable>& executable = executables_.at(static_cast<int>(backend));
-  if (!executable) executable = recipe_.backends->executor(backend).prepare(recipe_.program, recipe_.wait_for_kernels);
-  return *executable;
+bool Runner::BySpec::operator()(const ImageSpec& a, const ImageSpec& b) const {
+  if (a.width != b.width || a.height != b.height) return std::tie(a.width, a.height) < std::tie(b.width, b.height);
+  return a.format != b.format && a.format.name() < b.format.name();
+}
+
+Runner::Runner(Recipe recipe) : recipe_(std::move(recipe)), dispatcher_(*recipe_.context, recipe_.for_plan) {
+  if (!recipe_.program) return;
+  Prepared& only =
+      prepared_.try_emplace(recipe_.program->inputs[0].spec, recipe_.program, *recipe_.context).first->second;
+  if (recipe_.for_plan) dispatcher_.ready(only);
+}
+
+Prepared& Runner::prepared_for(const ImageView& input) {
+  if (recipe_.program) {
+    check_view(input, recipe_.program->inputs[0].spec, "input");
+    return prepared_.begin()->second;
+  }
+  if (input.empty()) throw ImageError("the input is a null view");
+  if (const auto found = prepared_.find(input.spec()); found != prepared_.end()) return found->second;
+  auto program = std::make_shared<const core::Program>(core::lower(recipe_.pipeline, input.spec(), recipe_.with));
+  return prepared_.try_emplace(input.spec(), std::move(program), *recipe_.context).first->second;
 }
 
 void Runner::run(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
                  const std::optional<Rect>& region, const RunOptions& options) {
   const core::Stopwatch stopwatch;
-  const ImageSpec& whole = recipe_.program->output.spec;
-  make_jobs(inputs, outputs, region.value_or(Rect{0, 0, whole.width, whole.height}), options);
+  make_tasks(inputs, outputs, region, options);
   refuse_overlaps();
-  Timings timings{.backend = recipe_.backends->options().backend};
-  if (timings.backend == Backend::automatic) timings.backend = touches_device() ? Backend::cuda : Backend::cpu;
-  if (timings.backend == Backend::cuda) {
-    executable(Backend::cuda).run(jobs_, {options.stream, options.timings != nullptr ? &timings : nullptr});
-  } else {
-    // Earlier work in the stream may still be writing the input, or reading the output.
-    if (options.stream) gpu_memory().wait(*options.stream);
-    run_on_host(timings.backend, timings);
+  const Backend asked = recipe_.context->options().backend;
+  Timings timings{.backend = asked == Backend::automatic ? Backend::cpu : asked};
+  if (!tasks_.empty()) dispatcher_.run(tasks_, options, timings);
+  if (prepared_.size() > most_programs) {
+    dispatcher_.settle();
+    prepared_.clear();
   }
   timings.total_ms = stopwatch.milliseconds();
   if (options.timings != nullptr) *options.timings = timings;
 }
 
-void Runner::make_jobs(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const Rect& region,
-                       const RunOptions& options) {
-  const core::Program& program = *recipe_.program;
+void Runner::make_tasks(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
+                        const std::optional<Rect>& region, const RunOptions& options) {
   if (inputs.size() != outputs.size()) {
     throw ImageError(fmt::format("there are {} inputs but {} outputs", inputs.size(), outputs.size()));
   }
-  core::check_region(region, program.output.spec);
+  const std::size_t count = 1 + recipe_.with.size();
   patches_.clear();
-  jobs_.clear();
-  for (const ImageView& input : inputs) {
-    check_view(input, program.inputs[0].spec, "input");
-    patches_.push_back({input});
+  patches_.reserve(inputs.size() * count);  // The tasks point into it.
+  tasks_.clear();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Prepared& prepared = prepared_for(inputs[i]);
+    const ImageSpec& whole = prepared.program()->output.spec;
+    const Rect part = region.value_or(Rect{0, 0, whole.width, whole.height});
+    core::check_region(part, whole);
+    patches_.push_back({inputs[i]});
     for (const NamedSpec& further : recipe_.with) patches_.push_back({find_input(further, options)});
+    check_view(outputs[i], {part.width, part.height, whole.format}, "output");
+    if (!outputs[i].writable()) throw ImageError("the output is a read-only view");
+    tasks_.push_back({&prepared, {std::span(patches_).last(count), {outputs[i], part.x, part.y}}});
   }
-  const std::size_t count = program.inputs.size();
-  for (const ImageView& output : outputs) {
-    check_view(output, {region.width, region.height, program.output.spec.format}, "output");
-    if (!output.writable()) throw ImageError("the output is a read-only view");
-    jobs_.push_back({std::span(patches_).subspan(jobs_.size() * count, count), {output, region.x, region.y}});
+  if (prepared_.size() > 1) {
+    // Largest first, so that the threads end together; and those of one program side by side.
+    std::ranges::stable_sort(tasks_, std::greater(), [](const Task& task) {
+      return std::pair(task.job.inputs[0].view.spec().bytes(), reinterpret_cast<std::uintptr_t>(task.prepared));
+    });
   }
 }
 
-void Runner::refuse_overlaps() const {
-  for (const core::Job& job : jobs_) {
-    for (const core::Patch& input : patches_) {
-      if (core::overlap(job.output.view, input.view)) {
-        throw ImageError("the output overlaps an input; stages do not run in place, so give it memory of its own");
-      }
+// Only views whose addresses interleave need the exact test, which keeps a large batch from comparing every pair.
+void Runner::refuse_overlaps() {
+  extents_.clear();
+  const auto add = [&](const ImageView& view, bool output) {
+    Extent extent{UINTPTR_MAX, 0, &view, output};
+    for (const Plane& plane : view.planes()) {
+      const std::ptrdiff_t across = plane.pixel_stride * (view.width() - 1);
+      const std::ptrdiff_t down = plane.row_stride * (view.height() - 1);
+      const auto first = reinterpret_cast<std::uintptr_t>(plane.data);
+      const std::uintptr_t before = -std::min<std::ptrdiff_t>(across, 0) - std::min<std::ptrdiff_t>(down, 0);
+      const std::uintptr_t after = std::max<std::ptrdiff_t>(across, 0) + std::max<std::ptrdiff_t>(down, 0);
+      constexpr std::uintptr_t widest_pixel = max_channels * sizeof(double);
+      extent.begin = std::min(extent.begin, first - std::min(first, before));
+      extent.end = std::max(extent.end, first + after + widest_pixel);
     }
-    for (const core::Job& earlier : std::span(jobs_.data(), &job)) {
-      if (core::overlap(job.output.view, earlier.output.view)) throw ImageError("two outputs overlap");
-    }
-  }
-}
-
-bool Runner::touches_device() const {
-  return std::ranges::any_of(patches_, on_device, &core::Patch::view) ||
-         std::ranges::any_of(jobs_, [](const core::Job& job) { return on_device(job.output.view); });
-}
-
-void Runner::run_on_host(Backend backend, Timings& timings) {
-  core::Executable& host = executable(backend);
-  if (!touches_device()) {
-    host.run(jobs_, {.timings = &timings});
-    return;
-  }
-  const std::size_t count = recipe_.program->inputs.size();
-  staging_.resize(count + 1);
-  const auto stand_in = [&](std::size_t slot, const ImageView& view) {
-    if (staging_[slot].spec() != view.spec()) staging_[slot] = Image(view.spec(), {Memory::pinned});
-    return staging_[slot].view();
+    extents_.push_back(extent);
   };
-  for (std::size_t j = 0; j < jobs_.size(); ++j) {
-    const core::Stopwatch download;
-    for (std::size_t i = 0; i < count; ++i) {
-      ImageView& view = patches_[j * count + i].view;
-      if (!on_device(view)) continue;
-      copy(view, stand_in(i, view));
-      view = staging_[i];
+  for (const core::Patch& input : patches_) add(input.view, false);
+  for (const Task& task : tasks_) add(task.job.output.view, true);
+  std::ranges::sort(extents_, {}, &Extent::begin);
+  for (auto a = extents_.begin(); a != extents_.end(); ++a) {
+    for (auto b = a + 1; b != extents_.end() && b->begin < a->end; ++b) {
+      if (!(a->output || b->output) || !core::overlap(*a->view, *b->view)) continue;
+      throw ImageError(a->output && b->output
+                           ? "two outputs overlap"
+                           : "the output overlaps an input; stages do not run in place, so give it memory of its own");
     }
-    timings.download_ms += download.milliseconds();
-    const ImageView output = jobs_[j].output.view;
-    if (on_device(output)) jobs_[j].output.view = stand_in(count, output);
-    host.run({&jobs_[j], 1}, {.timings = &timings});
-    const core::Stopwatch upload;
-    if (on_device(output)) copy(staging_[count], output);
-    timings.upload_ms += upload.milliseconds();
   }
 }
 

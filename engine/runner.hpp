@@ -1,51 +1,64 @@
-// What lies behind a plan: checks the caller's views, picks a backend and hands it the jobs.
+// What lies behind a plan or a one-off run: checks the caller's views, and turns them into tasks.
 #pragma once
 
-#include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "api/src/backend.hpp"
-#include "engine/backends.hpp"
+#include "engine/dispatcher.hpp"
 
 namespace pixlane::engine {
 
-/// A checked pipeline. Plans that are copies of one another share it.
+/// Plans that are copies of one another share it.
 struct Recipe {
-  std::shared_ptr<Backends> backends;
+  std::shared_ptr<Context> context;
+  Pipeline pipeline;
+  std::vector<NamedSpec> with;
+  /// For the one size and format of input that it takes; null if it takes any.
   std::shared_ptr<const core::Program> program;
-  std::vector<NamedSpec> with;  ///< In the program's order.
-  bool wait_for_kernels = true;
+  bool for_plan = false;
 };
 
 /// One call at a time.
 class Runner {
  public:
-  explicit Runner(Recipe recipe) : recipe_(std::move(recipe)) {}
+  explicit Runner(Recipe recipe);
 
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
 
-  /// Readies a backend ahead of the first run.
-  core::Executable& executable(Backend backend);
+  /// Checks the pipeline against an input.
+  const ImageSpec& output_spec(const ImageView& input) { return prepared_for(input).program()->output.spec; }
 
   /// `region` is the part of the result that each output receives; unset means all of it.
   void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const std::optional<Rect>& region,
            const RunOptions& options);
 
  private:
-  void make_jobs(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const Rect& region,
-                 const RunOptions& options);
-  void refuse_overlaps() const;
-  [[nodiscard]] bool touches_device() const;
-  void run_on_host(Backend backend, Timings& timings);
+  struct BySpec {
+    bool operator()(const ImageSpec& a, const ImageSpec& b) const;
+  };
+  // The addresses that a view lies within.
+  struct Extent {
+    std::uintptr_t begin;
+    std::uintptr_t end;
+    const ImageView* view;
+    bool output;
+  };
+
+  Prepared& prepared_for(const ImageView& input);
+  void make_tasks(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
+                  const std::optional<Rect>& region, const RunOptions& options);
+  void refuse_overlaps();
 
   Recipe recipe_;
-  std::array<std::unique_ptr<core::Executable>, 4> executables_;
+  std::map<ImageSpec, Prepared, BySpec> prepared_;
+  Dispatcher dispatcher_;  // After the programs, so that it ends before them.
   std::vector<core::Patch> patches_;
-  std::vector<core::Job> jobs_;
-  std::vector<Image> staging_;  // Host copies of device images, for the host backends: the inputs, then the output.
+  std::vector<Task> tasks_;
+  std::vector<Extent> extents_;
 };
 
 /// Whether two names of inputs are the same, whatever their case.

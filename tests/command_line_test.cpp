@@ -65,6 +65,7 @@ TEST_F(CommandLine, WithoutAGpuAutoTakesTheCpuAndCudaSaysWhyNot) {
   const std::string reason = json::parse(output_of(hidden + "pixlane devices --json"))["cuda"]["problem"];
   EXPECT_THAT(output_of(hidden + "pixlane devices"), HasSubstr("unavailable: " + reason));
   expect_failure(hidden + "pixlane run invert in.png -o cuda.png --backend cuda", 1, reason);
+  expect_failure(hidden + "pixlane run invert in.png -o cuda.png --backend hybrid", 1, reason);
   expect_failure(hidden + "PIXLANE_BACKEND=cuda pixlane run invert in.png -o cuda.png", 1, reason);
   expect_failure(hidden + "pixlane verify invert in.png --backend cuda >/dev/null", 1, reason);
   EXPECT_THAT(folder_.names(), ElementsAre("auto.png", "in.png"));
@@ -80,12 +81,20 @@ TEST_F(CommandLine, AFailureNamesItsCauseAndLeavesTheOldOutput) {
   expect_failure("ulimit -f 1; pixlane run invert in.png -o old.png", 1, "File too large");
   expect_failure("ulimit -f 1; pixlane run invert in.png -o new.jpg", 1, "File too large");
   expect_failure("pixlane run 'gray | tile_medain' in.png -o old.png", 2, "did you mean 'tile_median'?");
-  expect_failure("pixlane run gray in.png -o old.png --backend gpu", 2, "auto, cpu, cuda or reference");
+  expect_failure("pixlane run gray in.png -o old.png --backend gpu", 2, "auto, cpu, cuda, reference or hybrid");
   expect_failure("pixlane run gray in.png -o old.png --with dark", 2, "NAME=FILE");
   expect_failure("pixlane run gray in.png", 2, "--output");
   expect_failure("pixlane run gray old.png -o ./old.png", 2, "would overwrite an input");
   expect_failure("pixlane run gray in.png cut.png -o old.png", 2, "{stem}");
   expect_failure("pixlane bench gray --size 12", 2, "WIDTHxHEIGHT");
+  expect_failure("pixlane bench gray --fps nan", 2, "--fps");
+  expect_failure("pixlane bench gray --frames 5", 2, "--fps");
+  expect_failure("pixlane explain gray --gpu-memory lots", 2, "--gpu-memory");
+  expect_failure("pixlane explain gray --profile cut.png", 1, "cannot read the profile 'cut.png'");
+  expect_failure("pixlane crossover", 2, "a pipeline, or saved figures");
+  expect_failure("pixlane crossover gray --sizes 64,0", 2, "--sizes");
+  expect_failure("pixlane crossover gray --report gone/r.html", 1, "its folder does not exist");
+  expect_failure("pixlane crossover --from cut.png --report old.png", 1, "damaged");
   expect_failure("pixlane stages gausian", 2, "did you mean 'gaussian'?");
   expect_failure("pixlane", 2, "Usage");
   EXPECT_THAT(folder_.names(), ElementsAre("cut.png", "in.png", "old.png"));
@@ -119,6 +128,92 @@ TEST_F(CommandLine, BenchPrintsOneJsonObject) {
   EXPECT_GE(result["p99_ms"], result["median_ms"]);
   EXPECT_EQ(result["upload_ms"], 0);
   EXPECT_EQ(result["download_ms"], 0);
+}
+
+TEST_F(CommandLine, BenchCountsTheFramesThatAreLate) {
+  const json late = json::parse(output_of("pixlane bench 'gaussian(3)' --size 999x999 --fps 1e6 --frames 20 --json"));
+  EXPECT_EQ(late["over_budget"], 20);
+  EXPECT_GT(late["p50_ms"], late["budget_ms"]);
+  EXPECT_GE(late["worst_ms"], late["p99_ms"]);
+  EXPECT_THAT(output_of("pixlane bench invert --size 999x999 --fps 0.1 --frames 1"),
+              HasSubstr("\n0 over the budget of 10.0 s"));
+}
+
+TEST_F(CommandLine, ExplainAnswersForAMachineWithAGpuAndForOneWithout) {
+  const std::string explain = "CUDA_VISIBLE_DEVICES=-1 pixlane explain 'subtract(dark) | gaussian(5)' ";
+  EXPECT_THAT(output_of(explain + "in.png"), HasSubstr("choice  cpu: CUDA is unavailable"));
+  const json answer = json::parse(output_of(explain + "--profile h100 --data pinned --gpu-memory 16M --json"));
+  EXPECT_THAT(answer["machine"].get<std::string>(), HasSubstr("H100"));
+  EXPECT_NE(answer["choice"], "cpu");
+  const json& cuda = answer["backends"]["cuda"];
+  EXPECT_LT(cuda["predicted_ms"], answer["backends"]["cpu"]["predicted_ms"]);
+  EXPECT_LE(cuda["memory_bytes"], 16 << 20);
+  EXPECT_GT(cuda["bands"], 3);
+  if (machine().cuda_built) {
+    EXPECT_THAT(cuda["groups"][0]["kernel"].get<std::string>(), HasSubstr("compiled"));
+  }
+}
+
+TEST_F(CommandLine, CalibrateSavesAProfileThatIsUsedUntilItIsDamaged) {
+  const std::string pixlane = "PIXLANE_PROFILE=new/profile.json CUDA_VISIBLE_DEVICES=-1 pixlane ";
+  EXPECT_EQ(json::parse(output_of(pixlane + "explain gray --json"))["calibrated"], false);
+  EXPECT_THAT(output_of(pixlane + "calibrate --seconds 2"), HasSubstr("Only the CPU was measured"));
+  EXPECT_EQ(json::parse(output_of(pixlane + "explain gray --json"))["calibrated"], true);
+  folder_.put("new/profile.json", "{");
+  EXPECT_THAT(output_of(pixlane + "run gray in.png -o out.png 2>&1"), HasSubstr("notice: cannot read the profile"));
+}
+
+TEST_F(CommandLine, CrossoverMeasuresWhatIsThereAndDrawsTheSameFromItsFigures) {
+  output_of(
+      "pixlane crossover 'add(other)' --sizes 600x400,300 --json --report first.html --csv table.csv >saved.json");
+  const json saved = json::parse(content_of(folder_ / "saved.json"));
+  ASSERT_EQ(saved["sizes"].size(), 2U);
+  const json& times = saved["sizes"][0]["times"];
+  EXPECT_EQ(times.size(), machine().cuda_usable() ? 4U : 1U);
+  EXPECT_LE(times[0]["total_ms"]["p10"], times[0]["total_ms"]["median"]);
+  EXPECT_THAT(content_of(folder_ / "table.csv"), HasSubstr("\n600,400,cpu,pageable,0.0"));
+  const std::string table = output_of("pixlane crossover --from saved.json --csv again.csv");
+  EXPECT_THAT(table, HasSubstr(machine().cuda_usable() ? "From pinned memory" : "Only the CPU was measured"));
+  EXPECT_THAT(content_of(folder_ / "again.csv"), testing::StartsWith(content_of(folder_ / "table.csv").substr(0, 260)));
+  EXPECT_THAT(content_of(folder_ / "first.html"), HasSubstr("<svg"));
+}
+
+TEST_F(CommandLine, CrossoverDrawsItsVerdictsFromVersionOneFiguresAndKeepsTheirTextAsText) {
+  const auto way = [](const char* backend, const char* memory, double upload, double total) {
+    const auto spread = [](double median) { return json{{"median", median}, {"p10", median}, {"p90", median}}; };
+    return json{{"backend", backend},        {"memory", memory},         {"upload_ms", spread(upload)},
+                {"compute_ms", spread(0.1)}, {"download_ms", spread(0)}, {"total_ms", spread(total)}};
+  };
+  const auto row = [&](int side, double cpu, double pinned) {
+    return json{{"width", side},
+                {"height", side},
+                {"times",
+                 {way("cpu", "pageable", 0, cpu), way("cuda", "pageable", 2 * cpu, 3 * cpu),
+                  way("cuda", "pinned", 0.2, pinned), way("cuda", "device", 0, 0.5)}}};
+  };
+  const std::string hostile = "<script>alert(1)</script>\x1b[2J";
+  folder_.put(
+      "v1.json",
+      json{{"format", "pixlane crossover"},
+           {"version", 1},
+           {"pipeline", hostile},
+           {"image_format", hostile},
+           {"machine", {{"cpu", hostile}, {"threads", 2}, {"simd", hostile}, {"gpu", hostile}, {"gpu_memory", 1}}},
+           {"gpu_problem", nullptr},
+           {"startup_ms", 300},
+           {"sizes", {row(100, 1, 2), row(400, 8, 4)}}}
+          .dump());
+  const std::string table = output_of("pixlane crossover --from v1.json --report r.html --plot p.svg");
+  EXPECT_THAT(table, HasSubstr("pageable memory, CUDA never wins: at 400x400 the upload alone takes 16.0 ms"));
+  EXPECT_THAT(table, HasSubstr("wins from 400x400 (the times cross near 200x200); at 400x400 it is 2.00 times as fast, "
+                               "and starting CUDA pays from 75 images"));
+  EXPECT_THAT(table, HasSubstr("device memory, CUDA wins at every size"));
+  EXPECT_THAT(table, Not(HasSubstr("\x1b")));
+  for (const char* name : {"r.html", "p.svg"}) {
+    EXPECT_THAT(content_of(folder_ / name), HasSubstr("pinned: wins from about 200"));
+    EXPECT_THAT(content_of(folder_ / name), HasSubstr("&lt;script&gt;"));
+    EXPECT_THAT(content_of(folder_ / name), Not(HasSubstr("<script")));
+  }
 }
 
 TEST_F(CommandLine, BenchShowsEveryVariantOrWhyNot) {

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cfenv>
 #include <future>
 
@@ -86,6 +87,39 @@ TEST_P(Plans, RunManyImagesInOneCallAndTimeThem) {
   }
 }
 
+TEST_P(Plans, AreNotNeededForABatchOfDifferingImages) {
+  const Pipeline pipeline = "box(3) | tile_max(2) | gamma(2)";
+  std::vector<Image> inputs(12);
+  for (int i = 0; i < 12; ++i) {
+    const Memory memory = GetParam() == Backend::cuda ? static_cast<Memory>(i % 3) : Memory::pageable;
+    inputs[i] = support::noise({30 + 61 * (i % 7), 200 - 19 * (i % 7), i == 5 ? gray16 : rgb8}, i).to({memory});
+  }
+  std::vector<ImageView> views(inputs.begin(), inputs.end());
+  for (int round = 0; round < 2; ++round) {
+    const std::vector<Image> outputs = engine().run(pipeline, views);
+    ASSERT_EQ(outputs.size(), inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      EXPECT_TRUE(same(reference_engine().run(pipeline, inputs[i].to({})), outputs[i].to({}))) << i;
+  }
+  EXPECT_TRUE(engine().run(pipeline, std::vector<ImageView>()).empty());
+}
+
+TEST_P(Plans, CheckAWholeBatchBeforeAnyOfItRuns) {
+  const Image small = flat({4, 4, gray8}, 1);
+  const Image large = flat({8, 8, gray8}, 2);
+  const Image output = flat(large.spec(), 9);
+  const ImageView corner = output.view().region({4, 4, 4, 4});
+  const auto error = [&](const std::vector<ImageView>& inputs, const std::vector<ImageView>& outputs) {
+    return message_of<ImageError>([&] { engine().run("invert", inputs, outputs); });
+  };
+  EXPECT_THAT(error({large, small}, {output}), HasSubstr("2 inputs but 1 outputs"));
+  EXPECT_THAT(error({large, small}, {output, corner}), HasSubstr("two outputs overlap"));
+  EXPECT_THAT(error({large, corner}, {output, small}), HasSubstr("overlaps an input"));
+  EXPECT_THAT(error({large, large}, {output, small}), HasSubstr("should be 8x8"));
+  EXPECT_THAT(error({large, {}}, {output, small}), HasSubstr("null view"));
+  EXPECT_TRUE(same(flat(large.spec(), 9), output));
+}
+
 TEST_P(Plans, AndEnginesServeManyThreadsAtOnce) {
   const Pipeline pipeline = "gray | box(3) | tile_median(4)";
   Plan shared = Engine({.backend = GetParam()}).prepare(pipeline, {400, 300, rgb8});
@@ -138,7 +172,7 @@ TEST_P(Plans, ReadAndWriteDeviceMemory) {
 
 PIXLANE_ON_EACH_BACKEND(Plans);
 
-TEST(Engines, AutomaticTakesTheCpuForHostImagesAndTheGpuForDeviceImages) {
+TEST(Engines, AutomaticTakesTheCpuForSmallHostImagesAndTheGpuForDeviceImages) {
   const Image input = flat({4, 4, gray8}, 5);
   Timings timings;
   EXPECT_TRUE(same(flat(input.spec(), 250), Engine().run("invert", input, {.timings = &timings})));
@@ -156,22 +190,44 @@ TEST(Engines, RefuseOptionsThatTheMachineCannotMeet) {
               HasSubstr("CUDA is unavailable: "));
   EXPECT_THAT(message_of<BackendError>([] { return Engine({.simd = "mmx"}); }), HasSubstr("portable"));
   EXPECT_THAT(message_of<Error>([] { return Engine({.threads = -1}); }), HasSubstr("threads is -1"));
+  EXPECT_THAT(message_of<Error>([] { return Engine({.gpu_memory = 512}); }), HasSubstr("gpu_memory is 512 bytes"));
+  EXPECT_THAT(message_of<BackendError>([] { return Engine({.backend = Backend::hybrid, .device = 99}); }),
+              HasSubstr("CUDA is unavailable: "));
 }
 
+// Another thread is in the middle of a run at most of the forks.
 TEST(Engines, KeepWorkingOnTheCpuInAForkedChild) {
   const Engine engine({.backend = Backend::cpu});
-  const Image input = support::noise({1000, 600, gray8}, 1);
+  const Image input = support::noise({400, 200, gray8}, 1);
   const Image expected = engine.run("box(3)", input);
-  for (int i = 0; i < 20; ++i) {
-    const pid_t child = fork();
-    if (child == 0) {
-      alarm(60);
-      _exit(same(expected, engine.run("box(3)", input)) ? 0 : 1);
+  const Image output(expected.spec());
+  Plan plan = engine.prepare("box(3)", input.spec());
+  std::optional<FrameQueue> inherited(std::in_place, engine, "box(3)");
+  std::atomic<bool> done{false};
+  auto busy = std::async(std::launch::async, [&] {
+    // AddressSanitizer's allocator has locks of its own that do not survive a fork.
+    while (!done && !small_cases_only()) {
+      plan.run(input, output);
+      engine.run("box(3)", input, output);
     }
-    int status = -1;
+  });
+  const auto in_child = [&] {
+    alarm(60);
+    const Image own = flat(expected.spec(), 0);
+    plan.run(input, own);
+    const bool refused = message_of<Error>([&] { inherited->close(); }).find("before a fork") != std::string::npos;
+    inherited.reset();
+    FrameQueue queue(engine, "box(3)");
+    return refused && same(expected, own) && queue.submit(input, {}) && same(expected, queue.next()->image);
+  };
+  int status = 0;
+  for (int i = 0; i < (small_cases_only() ? 10 : 1000) && status == 0; ++i) {
+    const pid_t child = fork();
+    if (child == 0) _exit(in_child() ? 0 : 1);
     waitpid(child, &status, 0);
-    ASSERT_EQ(status, 0);
   }
+  done = true;
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace

@@ -2,40 +2,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <nlohmann/json.hpp>
+#include <limits>
 
+#include "api/src/quantities.hpp"
 #include "api/src/words.hpp"
-#include "apps/cli/measure.hpp"
-#include "apps/cli/request.hpp"
+#include "apps/cli/frames.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/subject.hpp"
 #include "apps/support/images.hpp"
 
 namespace pixlane::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-ImageSpec parse_spec(const Arguments& arguments) {
-  ImageSpec spec{7680, 4320,
-                 arguments.format.empty() ? rgb8 : as_usage([&] { return Format::parse(arguments.format); })};
-  if (arguments.size.empty()) return spec;
-  const std::string size = core::lowercase(arguments.size);
-  const char* end = size.data() + size.size();
-  const auto width = std::from_chars(size.data(), end, spec.width);
-  const auto height = std::from_chars(std::min(width.ptr + 1, end), end, spec.height);
-  if (width.ec != std::errc{} || *width.ptr != 'x' || height.ec != std::errc{} || height.ptr != end ||
-      std::min(spec.width, spec.height) < 1) {
-    throw UsageError(fmt::format("--size takes WIDTHxHEIGHT, such as 1920x1080, not '{}'", arguments.size));
-  }
-  return spec;
-}
-
-Image input_of(const Arguments& arguments) {
-  if (arguments.inputs.empty()) return support::noise(parse_spec(arguments), 1);
-  if (!arguments.size.empty() || !arguments.format.empty())
-    throw UsageError("--size and --format describe a generated image; leave them out with an input file");
-  return read(arguments.inputs[0]);
-}
 
 // The same backend and memory, moving as many bytes in all.
 double copy_speed(std::size_t bytes, EngineOptions options, Location location) {
@@ -44,7 +21,7 @@ double copy_speed(std::size_t bytes, EngineOptions options, Location location) {
   const Image input = support::noise(
       {static_cast<int>(width), static_cast<int>(std::max<std::size_t>(bytes / 2 / width, 1)), gray8}, 2);
   options.variant = Variant::automatic;
-  return Workload(Pipeline(), input, {}, location).measure(options).gigabytes_a_second();
+  return Workload(Pipeline(), input, {}, location).measure(Engine(options)).gigabytes_a_second();
 }
 
 Json json_of(const Measurement& result, double copy) {
@@ -67,6 +44,34 @@ void print_row(std::string_view name, const Measurement& result, double copy) {
              result.gigabytes_a_second(), 100 * result.gigabytes_a_second() / copy);
 }
 
+void bench_frames(const Arguments& arguments, const Workload& workload, const Engine& engine, Json json) {
+  const FrameTimes times = time_frames(workload, engine, arguments.fps, arguments.frames);
+  const double budget_ms = 1e3 / arguments.fps;
+  if (arguments.json) {
+    json.update({{"backend", to_string(times.parts.backend)},
+                 {"fps", arguments.fps},
+                 {"frames", arguments.frames},
+                 {"budget_ms", budget_ms},
+                 {"median_ms", times.p50_ms},
+                 {"p50_ms", times.p50_ms},
+                 {"p99_ms", times.p99_ms},
+                 {"worst_ms", times.worst_ms},
+                 {"over_budget", times.over_budget},
+                 {"upload_ms", times.parts.upload_ms},
+                 {"compute_ms", times.parts.compute_ms},
+                 {"download_ms", times.parts.download_ms},
+                 {"memory_growth_bytes", times.growth_bytes}});
+    fmt::print("{}", text_of(json));
+    return;
+  }
+  fmt::print("{} frames at {} fps on {}, each timed from when it was due\n\n", arguments.frames, arguments.fps,
+             to_string(times.parts.backend));
+  fmt::print("p50 {}, p99 {}, worst {}\n", core::time_text(times.p50_ms), core::time_text(times.p99_ms),
+             core::time_text(times.worst_ms));
+  fmt::print("{} over the budget of {}\n", times.over_budget, core::time_text(budget_ms));
+  fmt::print("resident memory grew by {}\n", core::size_text(std::max<std::ptrdiff_t>(times.growth_bytes, 0)));
+}
+
 }  // namespace
 
 int bench(const Arguments& arguments) {
@@ -77,31 +82,33 @@ int bench(const Arguments& arguments) {
   if (all && request.engine.backend == Backend::automatic) request.engine.backend = Backend::cuda;
   if (all && request.engine.backend != Backend::cuda)
     throw UsageError("variants are kernels of the CUDA backend; give --backend cuda");
-  const std::vector<std::string> memories{"pageable", "pinned", "device"};
-  const std::string data = arguments.data.empty() ? memories[all ? 2 : 0] : arguments.data;
-  const Location location{
-      static_cast<Memory>(as_usage([&] { return core::index_of(data, memories, "kind of memory"); })),
-      arguments.device};
-  const Engine available(request.engine);  // Fails before the images are made.
+  if (all && arguments.fps > 0) throw UsageError("--fps times one variant; name it, or leave --variant out");
+  const Location location = location_of(arguments, all ? Memory::device : Memory::pageable);
+  // It times the steady state, which owes nothing to starting CUDA.
+  request.engine.expected_images = std::numeric_limits<std::size_t>::max();
+  const Engine engine(request.engine);  // Fails before the images are made.
+  request.engine.notify = nullptr;      // Further engines would only repeat what it said.
 
   const Image input = input_of(arguments);
-  for (const std::string& name : request.pipeline.inputs()) {
-    if (std::ranges::count(request.names, name, core::lowercase) != 0) continue;
-    request.names.push_back(name);
-    request.images.push_back(support::noise(input.spec(), request.names.size() + 2));
-  }
-  const Workload workload(request.pipeline, input, request.run_options().with, location);
-  const Measurement result = workload.measure(request.engine);
-  const double copy = copy_speed(workload.bytes(), request.engine, location);
+  const Workload workload(request.pipeline, input, FurtherInputs(request, input.spec()).all(), location);
   Json json = {{"pipeline", request.pipeline.text()},
                {"input", input.spec().name()},
                {"data", to_string(location.memory)},
-               {"variant", to_string(request.engine.variant)},
-               {"copy_gb_per_s", copy}};
+               {"variant", to_string(request.engine.variant)}};
+  const std::string subject = fmt::format("{} on {} in {} memory", printable_lines(request.pipeline.text()),
+                                          input.spec().name(), to_string(location.memory));
+  if (arguments.fps > 0) {
+    if (!arguments.json) fmt::print("{}\n", subject);
+    bench_frames(arguments, workload, engine, json);
+    return 0;
+  }
+  const Measurement result = workload.measure(engine);
+  request.engine.backend = result.median.backend;
+  const double copy = copy_speed(workload.bytes(), request.engine, location);
+  json["copy_gb_per_s"] = copy;
   json.update(json_of(result, copy));
   if (!arguments.json) {
-    fmt::print("{} on {} in {} memory; a copy moves {:.1f} GB/s\n\n", request.pipeline.text(), input.spec().name(),
-               to_string(location.memory), copy);
+    fmt::print("{}; a copy moves {:.1f} GB/s\n\n", subject, copy);
     fmt::print("{:<10} {:>9} {:>9} {:>9} {:>9} {:>9} {:>10} {:>8} {:>8}\n", all ? "variant" : "backend", "median ms",
                "p99", "upload", "compute", "download", "sustained", "GB/s", "of copy");
     print_row(all ? "auto" : to_string(result.median.backend), result, copy);
@@ -110,7 +117,7 @@ int bench(const Arguments& arguments) {
     request.engine.variant = variant;
     Json& entry = json["variants"][std::string(to_string(variant))];
     try {
-      const Measurement each = workload.measure(request.engine);
+      const Measurement each = workload.measure(Engine(request.engine));
       entry = json_of(each, copy);
       if (!arguments.json) print_row(to_string(variant), each, copy);
     } catch (const VariantError& refusal) {
@@ -118,7 +125,7 @@ int bench(const Arguments& arguments) {
       if (!arguments.json) fmt::print("{:<10} {}\n", to_string(variant), refusal.what());
     }
   }
-  if (arguments.json) fmt::print("{}\n", json.dump(2));
+  if (arguments.json) fmt::print("{}", text_of(json));
   return 0;
 }
 

@@ -32,6 +32,7 @@ struct Arguments {
   int device = 0;
   int threads = 0;
   bool no_fusion = false;
+  std::size_t gpu_memory = 0;
 
   std::string size;
   std::string format;
@@ -39,11 +40,26 @@ struct Arguments {
   std::string stage;
   bool json = false;
   bool markdown = false;
+
+  double fps = 0;
+  std::size_t frames = 600;
+  std::size_t images = 1;
+  std::string profile;
+  double seconds = CalibrateOptions().seconds;
+
+  std::vector<std::string> sizes;
+  std::string from;
+  std::string report;
+  std::string plot;
+  std::string csv;
 };
 
 int run(const Arguments& arguments);
 int verify(const Arguments& arguments);
 int bench(const Arguments& arguments);
+int explain(const Arguments& arguments);
+int crossover(const Arguments& arguments);
+int calibrate(const Arguments& arguments);
 int stages(const Arguments& arguments);
 int devices(const Arguments& arguments);
 

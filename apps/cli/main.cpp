@@ -1,4 +1,6 @@
 // The command line: its flags and help, and its exit status.
+#include <fmt/core.h>
+
 #include <csignal>
 #include <cstdio>
 
@@ -12,11 +14,74 @@ constexpr const char* examples = R"(Examples:
   pixlane run 'gray | tile_median(32)' photo.jpg -o medians.png
   pixlane run 'subtract(dark) | gaussian(1.5)' frame.png --with dark=dark.png -o clean.png
   pixlane run @steps.txt scans/*.png -o 'out/{stem}.png' --backend cuda
+  pixlane run 'resize(width=1600)' photos/ --recursive -o 'small/{dir}/{stem}.jpg'
+  pixlane info scans/*.tif
   pixlane verify 'gray | gaussian(1, 5) | dilate(3)' photo.jpg
   pixlane bench 'gaussian(1, 5)' --size 7680x4320 --format gray8 --variant all
+  pixlane bench 'gaussian(2) | unsharp' --size 3840x2160 --fps 60 --frames 600
+  pixlane explain 'gaussian(3)' --size 4000x3000 --images 500 --profile h100
+  pixlane crossover 'gaussian(3)' --report crossover.html
   pixlane stages gaussian
 
 Exit status: 0 done, 1 something failed, 2 wrong usage.)";
+
+void add_format_option(CLI::App& command, Arguments& arguments) {
+  command.add_option("--format", arguments.format, "Such as gray8, rgb16 or rgb8p; by default rgb8")->type_name("NAME");
+}
+
+// An image file, or else a size and a format; and the kind of memory that it is in.
+void add_subject_options(CLI::App& command, Arguments& arguments) {
+  add_pipeline_options(command, arguments);
+  command.add_option("input", arguments.inputs, "An image file")->expected(0, 1)->type_name("FILE");
+  command.add_option("--size", arguments.size, "Without a file; by default 7680x4320")->type_name("WxH");
+  add_format_option(command, arguments);
+  command.add_option("--data", arguments.data, "pageable (the default), pinned or device memory")->type_name("NAME");
+  command.add_flag("--json", arguments.json, "Print one JSON object");
+}
+
+// It is written so that a NaN fails it.
+CLI::Validator between(double least, double most) {
+  return {[=](const std::string& text) {
+            double value = 0;
+            const bool fits = CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+            return fits ? std::string() : fmt::format("'{}' is not a number from {} to {}", text, least, most);
+          },
+          ""};
+}
+
+void add_bench_options(CLI::App& command, Arguments& arguments) {
+  add_subject_options(command, arguments);
+  command.get_option("--data")->description(
+      "pageable, pinned or device memory; by default pageable, or device with --variant all");
+  CLI::Option* fps =
+      command.add_option("--fps", arguments.fps, "Send frames through a queue at this rate, and time each")
+          ->check(between(0.01, 1e6));
+  command.add_option("--frames", arguments.frames, "How many; by default 600")->check(between(1, 1e7))->needs(fps);
+}
+
+void add_explain_options(CLI::App& command, Arguments& arguments) {
+  add_subject_options(command, arguments);
+  command.add_option("--images", arguments.images, "How many there are to run; by default 1")->check(between(1, 1e15));
+  command.add_option("--profile", arguments.profile, "Answer for another machine: its profile, or h100")
+      ->type_name("FILE");
+}
+
+void add_crossover_options(CLI::App& command, Arguments& arguments) {
+  add_pipeline_options(command, arguments);
+  add_format_option(command, arguments);
+  CLI::Option* sizes =
+      command.add_option("--sizes", arguments.sizes, "Such as 256,1024,1920x1080; by default squares from 64 to 8192")
+          ->delimiter(',')
+          ->allow_extra_args(false)
+          ->type_name("LIST");
+  command.add_option("--from", arguments.from, "Measure nothing, and use figures that --json printed")
+      ->type_name("FILE")
+      ->excludes(command.get_option("pipeline")->required(false), sizes, command.get_option("--format"));
+  command.add_option("--report", arguments.report, "Write an HTML page with a plot")->type_name("FILE");
+  command.add_option("--plot", arguments.plot, "Write the plot alone, as SVG")->type_name("FILE");
+  command.add_option("--csv", arguments.csv, "Write the figures as CSV")->type_name("FILE");
+  command.add_flag("--json", arguments.json, "Print one JSON object instead of the table");
+}
 
 int dispatch(int argc, char** argv) {
   CLI::App app("Image pipelines on a CUDA GPU or on the CPU, with the same bytes on both.", "pixlane");
@@ -35,17 +100,19 @@ int dispatch(int argc, char** argv) {
   add_pipeline_options(verifying, arguments);
   verifying.add_option("inputs", arguments.inputs, "Image files")->required()->type_name("FILE");
 
-  CLI::App& timing = add("bench", "Time a pipeline, on a file or on noise", bench);
-  add_pipeline_options(timing, arguments);
-  timing.add_option("input", arguments.inputs, "An image file")->expected(0, 1)->type_name("FILE");
-  timing.add_option("--size", arguments.size, "Of the noise; by default 7680x4320")->type_name("WxH");
-  timing.add_option("--format", arguments.format, "Of the noise, such as gray8, rgb16 or rgb8p; by default rgb8")
-      ->type_name("NAME");
-  timing
-      .add_option("--data", arguments.data,
-                  "pageable, pinned or device memory; by default pageable, or device with --variant all")
-      ->type_name("NAME");
-  timing.add_flag("--json", arguments.json, "Print one JSON object");
+  add_bench_options(add("bench", "Time a pipeline, on a file or on noise", bench), arguments);
+  add_explain_options(add("explain", "Predict a pipeline's time on each backend, and say which auto takes", explain),
+                      arguments);
+  add_crossover_options(add("crossover", "Find the size from which the GPU is faster than the CPU", crossover),
+                        arguments);
+
+  CLI::App& calibrating = add("calibrate", "Measure this machine, for auto and explain", calibrate);
+  calibrating
+      .add_option("-o,--output", arguments.profile, "Where to save the profile; by default where auto looks for it")
+      ->type_name("FILE");
+  calibrating.add_option("--device", arguments.device, "The GPU to use, from 0")->check(CLI::Range(0, 1 << 16));
+  calibrating.add_option("--seconds", arguments.seconds, "The longest to go on measuring; by default 25")
+      ->check(between(1, 1e4));
 
   CLI::App& listing = add("stages", "List the stages, or describe one", stages);
   listing.add_option("name", arguments.stage, "A stage");
@@ -77,7 +144,7 @@ void add_pipeline_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--with", arguments.with, "A further input, which the pipeline calls NAME")
       ->type_name("NAME=FILE")
       ->allow_extra_args(false);
-  command.add_option("--backend", arguments.backend, "auto, cpu, cuda or reference")
+  command.add_option("--backend", arguments.backend, "auto, cpu, cuda, hybrid or reference")
       ->envname("PIXLANE_BACKEND")
       ->type_name("NAME");
   command.add_option("--device", arguments.device, "The GPU to use, from 0")->check(whole);
@@ -88,6 +155,10 @@ void add_pipeline_options(CLI::App& command, Arguments& arguments) {
       .add_option("--variant", arguments.variant,
                   "The CUDA kernel: auto, global, readonly, constant, shared, texture or warp; for bench, also all")
       ->type_name("NAME");
+  command.add_option("--gpu-memory", arguments.gpu_memory, "The most GPU memory to work in, such as 512M or 2G")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::size_t{1} << 20, std::size_t{1} << 60).description(""))
+      ->type_name("SIZE");
   command.add_flag("--no-fusion", arguments.no_fusion, "Give each stage its own pass through memory");
 }
 

@@ -13,8 +13,9 @@ namespace {
 // Several times the last-level cache of any CPU or GPU in common use.
 constexpr std::size_t rotated_bytes = std::size_t{512} << 20;
 constexpr std::size_t most_sets = 1 << 15;
-constexpr double time_ms = 500;
 constexpr std::size_t fewest_runs = 5;
+// `Backend::automatic` gives a few runs to each backend that may be the fastest.
+constexpr std::size_t warm_up_runs = 16;
 constexpr std::size_t most_runs = 5000;
 
 // One allocation for all the copies of an image, each a run of its rows.
@@ -59,24 +60,50 @@ Workload::Workload(Pipeline pipeline, const Image& input, const std::vector<Name
   }
 }
 
-Measurement Workload::measure(const EngineOptions& options) const {
-  Plan plan = Engine(options).prepare(pipeline_, sets_[0].input.spec(), with_);
+Plan Workload::prepare(const Engine& engine) const { return engine.prepare(pipeline_, sets_[0].input.spec(), with_); }
+
+Image Workload::result(const Engine& engine) const {
+  const Set& set = sets_.back();
+  prepare(engine).run(set.input, set.output, set.options);
+  Image image(set.output.spec());
+  copy(set.output, image);
+  return image;
+}
+
+Measurement Workload::measure(const Engine& engine, double time_ms) const {
+  Plan plan = prepare(engine);
   std::size_t turn = 0;
   const auto run = [&](Timings* timings, bool queued) {
     const Set& set = sets_[turn++ % sets_.size()];
     RunOptions run_options = set.options;
     run_options.timings = timings;
     if (queued) run_options.stream = nullptr;
+    const core::Stopwatch stopwatch;
     plan.run(set.input, set.output, run_options);
+    return stopwatch.milliseconds();
+  };
+  const auto repeat = [&](std::size_t fewest, std::size_t most, double share, bool with_parts) {
+    std::vector<Timings> all;
+    for (const core::Stopwatch clock;
+         all.size() < fewest || (clock.milliseconds() < share * time_ms && all.size() < most);) {
+      Timings& timings = all.emplace_back();
+      timings.total_ms = run(with_parts ? &timings : nullptr, false);
+    }
+    return all;
   };
   Timings unused;
   run(&unused, false);
-  std::vector<Timings> runs;
-  for (const core::Stopwatch clock;
-       runs.size() < fewest_runs || (clock.milliseconds() < time_ms && runs.size() < most_runs);)
-    run(&runs.emplace_back(), false);
+  repeat(0, warm_up_runs, 1, false);
+  const std::vector<Timings> runs = repeat(fewest_runs, most_runs, 0.75, false);
+  const std::vector<Timings> parts = repeat(fewest_runs, most_runs / 4, 0.25, true);
+  const auto quantiles = [&](double share) {
+    Timings time{.backend = parts[0].backend, .total_ms = support::quantile(runs, &Timings::total_ms, share)};
+    for (double Timings::* part : {&Timings::upload_ms, &Timings::compute_ms, &Timings::download_ms})
+      time.*part = support::quantile(parts, part, share);
+    return time;
+  };
 
-  Measurement result{support::median(runs), support::quantile(runs, &Timings::total_ms, 0.99), 0, runs.size(), bytes_};
+  Measurement result{quantiles(0.5), quantiles(0.1), quantiles(0.9), quantiles(0.99).total_ms, 0, runs.size(), bytes_};
   result.sustained_ms = result.median.total_ms;
   if (result.median.backend == Backend::cuda && sets_[0].input.location().memory == Memory::device) {
     const core::Stopwatch clock;

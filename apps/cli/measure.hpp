@@ -1,6 +1,7 @@
 // Timing a pipeline on images that no cache holds.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "pixlane/pixlane.hpp"
@@ -9,6 +10,8 @@ namespace pixlane::cli {
 
 struct Measurement {
   Timings median;
+  Timings low;  ///< Eight runs in ten lie between these two.
+  Timings high;
   double p99_ms = 0;
   /// A run's share of many that follow one another; on the GPU, without the wait for each to start and end.
   double sustained_ms = 0;
@@ -21,18 +24,25 @@ struct Measurement {
 /// Copies of a pipeline's inputs and outputs, in one kind of memory, which runs take in turn.
 class Workload {
  public:
-  Workload(Pipeline pipeline, const Image& input, const std::vector<NamedImage>& with, Location location);
-
-  [[nodiscard]] Measurement measure(const EngineOptions& options) const;
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }
-
- private:
   struct Set {
     ImageView input;
     ImageView output;
     RunOptions options;
   };
 
+  Workload(Pipeline pipeline, const Image& input, const std::vector<NamedImage>& with, Location location);
+
+  [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
+  [[nodiscard]] std::span<const Set> sets() const { return sets_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  [[nodiscard]] Plan prepare(const Engine& engine) const;
+  /// Of one run, in pageable memory.
+  [[nodiscard]] Image result(const Engine& engine) const;
+  /// Timing the parts of a run slows it a little, so the totals come from other runs than the parts.
+  [[nodiscard]] Measurement measure(const Engine& engine, double time_ms = 500) const;
+
+ private:
   Pipeline pipeline_;
   std::vector<NamedSpec> with_;
   std::size_t bytes_ = 0;

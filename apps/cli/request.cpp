@@ -1,15 +1,13 @@
-// What `run`, `verify` and `bench` share: the pipeline, its further inputs and the engine's options.
+// What the commands that take a pipeline share: the pipeline, its further inputs and the engine's options.
 #include "apps/cli/request.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
-#include <system_error>
+
+#include "api/src/printable.hpp"
+#include "api/src/text_file.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -17,14 +15,17 @@ namespace {
 std::string pipeline_text(const std::string& argument) {
   if (!argument.starts_with('@')) return argument;
   const std::string path = argument.substr(1);
-  const std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path)) {
-    throw FileError(fmt::format("cannot read the pipeline in '{}': {}", path,
-                                std::generic_category().message(file ? EISDIR : errno)));
+  constexpr std::size_t longest = 4 << 20;  // The parser refuses more.
+  try {
+    return core::read_text(path, longest);
+  } catch (const Error& error) {
+    throw FileError(fmt::format("cannot read the pipeline in '{}': {}", path, error.what()));
   }
-  std::ostringstream text;
-  text << file.rdbuf();
-  return text.str();
+}
+
+void print_message(const char* kind, std::string_view message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "%s: %s\n", kind, printable_lines(message).c_str());
 }
 
 }  // namespace
@@ -36,7 +37,9 @@ Request::Request(const Arguments& arguments) {
             .threads = arguments.threads,
             .simd = arguments.simd,
             .fusion = !arguments.no_fusion,
-            .variant = parse_variant(arguments.variant)};
+            .variant = parse_variant(arguments.variant),
+            .gpu_memory = arguments.gpu_memory,
+            .notify = notice};
   });
   for (const std::string& pair : arguments.with) {
     const std::size_t equals = pair.find('=');
@@ -44,7 +47,7 @@ Request::Request(const Arguments& arguments) {
     names.push_back(pair.substr(0, equals));
     paths.push_back(pair.substr(equals + 1));
   }
-  const std::string text = pipeline_text(arguments.pipeline);
+  text = pipeline_text(arguments.pipeline);
   pipeline = as_usage([&] { return Pipeline::parse(text, names); });
   for (const std::string& path : paths) images.push_back(read(path));
 }
@@ -66,11 +69,14 @@ std::vector<Variant> named_variants() {
   return {Variant::global, Variant::readonly, Variant::constant, Variant::shared, Variant::texture, Variant::warp};
 }
 
-void report(const std::exception& error) {
-  std::string message = error.what();
-  std::ranges::replace_if(message, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, '?');
-  std::fflush(stdout);
-  std::fprintf(stderr, "error: %s\n", message.c_str());
+std::string printable_lines(std::string_view text) {
+  std::string result;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
+    result += core::printable(text.substr(0, end)) + '\n';
+  return result + core::printable(text);
 }
+
+void report(const std::exception& error) { print_message("error", error.what()); }
+void notice(std::string_view message) { print_message("notice", message); }
 
 }  // namespace pixlane::cli

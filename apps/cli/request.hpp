@@ -1,4 +1,4 @@
-// What `run`, `verify` and `bench` share: the pipeline, its further inputs and the engine's options.
+// What the commands that take a pipeline share: the pipeline, its further inputs and the engine's options.
 #pragma once
 
 #include <string>
@@ -26,6 +26,7 @@ struct Request {
   [[nodiscard]] RunOptions run_options() const;
 
   EngineOptions engine;
+  std::string text;  ///< Of the pipeline, as the user wrote it.
   Pipeline pipeline;
   std::vector<std::string> names;
   std::vector<std::string> paths;
@@ -35,7 +36,11 @@ struct Request {
 /// The variants that can be asked for by name.
 std::vector<Variant> named_variants();
 
-/// Prints an error to stderr, with control characters made harmless.
+/// Text whose control characters, but for the ends of its lines, are made harmless.
+std::string printable_lines(std::string_view text);
+
+/// These print to stderr, as printable lines.
 void report(const std::exception& error);
+void notice(std::string_view message);
 
 }  // namespace pixlane::cli

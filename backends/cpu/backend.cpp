@@ -184,6 +184,10 @@ class Executor final : public core::Executor {
 
 }  // namespace
 
+core::Schedule schedule_for(const core::Program& program, bool fusion) {
+  return core::make_schedule(program, fusion, can_fuse);
+}
+
 std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers) {
   return std::make_unique<Executor>(options, std::move(workers));
 }

@@ -4,12 +4,16 @@
 #include <memory>
 
 #include "api/src/backend.hpp"
+#include "api/src/schedule.hpp"
 #include "api/src/workers.hpp"
 #include "pixlane/devices.hpp"
 
 namespace pixlane::cpu {
 
 std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers);
+
+/// The groups that it would run.
+core::Schedule schedule_for(const core::Program& program, bool fusion);
 
 /// Fills in the processor's part.
 void describe(Devices& devices);

@@ -3,16 +3,14 @@
 // Its namespace is `gpu`, since `cuda` is CCCL's.
 #pragma once
 
-#include <memory>
-
-#include "api/src/backend.hpp"
-#include "api/src/workers.hpp"
+#include "api/src/gpu.hpp"
 #include "pixlane/devices.hpp"
 
 namespace pixlane::gpu {
 
-/// These two throw `BackendError` with the reason if no GPU is usable.
-std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers);
+const core::GpuDriver& driver();
+
+/// Throws `BackendError` with the reason if no GPU is usable.
 core::GpuMemory& memory();
 
 /// Fills in the GPUs' part.

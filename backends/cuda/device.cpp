@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "api/src/forks.hpp"
 #include "backends/cuda/backend.hpp"
 #include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
@@ -20,8 +21,18 @@ struct Census {
   std::string problem;
 };
 
+core::Started driver_started;
+std::atomic<bool> found_none{false};
+
 // Any failure means that there is no GPU: without a driver the error is about the driver's version.
 const Census& census() {
+  if (is_inherited()) {
+    static const Census none{0,
+                             "this process was forked after CUDA had started, and CUDA does not survive a fork; "
+                             "start the process afresh (spawn), or fork earlier"};
+    return none;
+  }
+  driver_started.mark();
   static const Census result = []() -> Census {
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
@@ -34,8 +45,11 @@ const Census& census() {
       return {0, fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}", driver / 1000,
                              driver % 1000 / 10, CUDART_VERSION / 1000)};
     }
-    return {0, fmt::format("the NVIDIA driver found no usable GPU ({})", cudaGetErrorString(status))};
+    return {0,
+            fmt::format("the NVIDIA driver found no usable GPU ({}){}", cudaGetErrorString(status),
+                        status == cudaErrorInitializationError ? "; was this process forked after CUDA started?" : "")};
   }();
+  if (result.count == 0) found_none = true;
   return result;
 }
 
@@ -77,7 +91,9 @@ class DriverMemory final : public core::GpuMemory {
     const bool pinned = location.memory == Memory::pinned;
     check(pinned ? cudaHostAlloc(&data, bytes, cudaHostAllocPortable) : cudaMalloc(&data, bytes),
           fmt::format("allocating {} bytes of {} memory", bytes, to_string(location.memory)));
-    return {data, pinned ? cudaFreeHost : cudaFree};
+    return {data, [pinned](void* memory) {
+              if (!is_inherited()) (pinned ? cudaFreeHost : cudaFree)(memory);
+            }};
   }
 
   void copy(const ImageView& from, const ImageView& to) override {
@@ -92,6 +108,15 @@ class DriverMemory final : public core::GpuMemory {
 };
 
 }  // namespace
+
+bool is_inherited() { return driver_started.in_parent() && !found_none; }
+
+core::GpuInfo probe(int device) {
+  if (std::string problem = problem_with(device); !problem.empty()) return {.problem = std::move(problem)};
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "asking about the GPU");
+  return {.name = properties.name, .memory_bytes = properties.totalGlobalMem};
+}
 
 Architecture require_device(int device) {
   refuse_if(problem_with(device));

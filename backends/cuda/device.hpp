@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "api/src/gpu.hpp"
+
 namespace pixlane::gpu {
 
 /// What kernels are generated for.
@@ -11,6 +13,10 @@ struct Architecture {
   std::size_t shared_bytes = 48 << 10;  ///< The most that one block can ask for.
   int multiprocessors = 1;
 };
+
+/// As in `core::GpuDriver`.
+bool is_inherited();
+core::GpuInfo probe(int device);
 
 /// Throws `BackendError` with the reason unless this build can run on the GPU.
 Architecture require_device(int device);

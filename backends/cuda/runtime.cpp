@@ -8,7 +8,19 @@
 
 namespace pixlane::gpu {
 
+namespace {
+
+std::atomic<int> checks_until_failure{-1};
+std::atomic<bool> context_made{false};
+
+}  // namespace
+
+bool inject_failure(int after) { return checks_until_failure.exchange(after) >= 0; }
+
+bool has_context() { return context_made; }
+
 void check(cudaError_t status, std::string_view doing) {
+  if (checks_until_failure >= 0 && checks_until_failure-- == 0) status = cudaErrorMemoryAllocation;
   if (status == cudaSuccess) return;
   cudaGetLastError();  // The caller's next check should not see this error again.
   throw BackendError(fmt::format("CUDA failed while {}: {}", doing, cudaGetErrorString(status)));
@@ -17,6 +29,7 @@ void check(cudaError_t status, std::string_view doing) {
 CurrentDevice::CurrentDevice(int device) : device_(device) {
   check(cudaGetDevice(&previous_), "finding the current GPU");
   check(cudaSetDevice(device), "selecting the GPU");
+  context_made.store(true, std::memory_order_relaxed);
 }
 
 CurrentDevice::~CurrentDevice() {
@@ -27,9 +40,10 @@ Range::Range(const char* name) { nvtxRangePushA(name); }
 
 Range::~Range() { nvtxRangePop(); }
 
-Event::Event(bool timed) {
+Event::Event(Kind kind) {
+  const unsigned untimed = cudaEventDisableTiming | (kind == Kind::sleeping ? cudaEventBlockingSync : 0);
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming), "making an event");
+  check(cudaEventCreateWithFlags(&event, kind == Kind::timed ? cudaEventDefault : untimed), "making an event");
   event_.reset(event);
 }
 

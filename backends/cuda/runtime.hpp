@@ -3,7 +3,9 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string_view>
 
@@ -11,6 +13,13 @@ namespace pixlane::gpu {
 
 /// Throws `BackendError`, saying what was being done, unless `status` is success.
 void check(cudaError_t status, std::string_view doing);
+
+/// For tests: after this many more calls of `check` that succeed, one reports that memory ran out. A negative number
+/// calls that off. Returns whether the last one asked for was still to come.
+bool inject_failure(int after);
+
+/// Whether a `CurrentDevice` has been made, and so CUDA's context.
+bool has_context();
 
 /// Makes a GPU current, and puts the caller's choice back.
 class CurrentDevice {
@@ -36,7 +45,14 @@ class Range {
 
 class Event {
  public:
-  explicit Event(bool timed = false);
+  enum class Kind : std::uint8_t {
+    plain,
+    timed,
+    sleeping,  ///< `wait` gives up the processor, where otherwise it spins.
+  };
+
+  explicit Event(Kind kind = Kind::plain);
+  explicit Event(bool timed) : Event(timed ? Kind::timed : Kind::plain) {}
 
   void record(cudaStream_t stream) { check(cudaEventRecord(get(), stream), "recording an event"); }
   /// Later work in `stream` waits for the last `record`.
@@ -63,18 +79,31 @@ class Stream {
 /// An engine's pool of working memory on one GPU.
 class Pool {
  public:
-  explicit Pool(int device);
+  /// A `limit` of 0 means the memory that is free. The GPU must be current.
+  explicit Pool(int device, std::size_t limit = 0);
   ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
+
+  /// The most that its buffers may hold together. Before it returns less than `wanted`, it looks at what is free now.
+  std::size_t limit(std::size_t wanted = 0);
+  /// What its buffers hold on the GPU.
+  [[nodiscard]] std::size_t used() const { return used_; }
+  /// Whether any buffer is in host memory.
+  [[nodiscard]] bool has_spilled() const { return spilled_ > 0; }
 
  private:
   friend class Buffer;
   struct Resource;
   std::unique_ptr<Resource> resource_;
+  bool limit_is_fixed_;
+  std::atomic<std::size_t> limit_;
+  std::atomic<std::size_t> used_{0};
+  std::atomic<int> spilled_{0};
 };
 
 /// Device memory from a pool, allocated and freed in a stream's order. The pool and the stream must outlive it.
+/// Past the pool's limit it spills: it is then pinned host memory, which kernels reach across the bus.
 class Buffer {
  public:
   /// What a texture needs.

@@ -43,12 +43,22 @@ const core::Regions& Tier::regions(const Rect& output) {
   return regions_;
 }
 
+std::size_t Tier::scratch_bytes() const {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < kernels_.size(); ++i)
+    bytes = std::max(bytes, kernels_[i]->scratch_bytes(regions_.group(i)));
+  return bytes;
+}
+
+std::size_t Tier::working_bytes() const {
+  std::size_t bytes = scratch_bytes();
+  for (std::size_t i = 0; i < buffers_.size(); ++i) bytes += regions_.buffer_bytes(i);
+  return bytes;
+}
+
 void Tier::launch(const core::Job& job, Lane& lane, cudaStream_t stream) {
   regions_.update(job.output.rect());
-  std::size_t scratch_bytes = 0;
-  for (std::size_t i = 0; i < kernels_.size(); ++i)
-    scratch_bytes = std::max(scratch_bytes, kernels_[i]->scratch_bytes(regions_.group(i)));
-  std::byte* scratch = lane.working(0, scratch_bytes);
+  std::byte* scratch = lane.working(0, scratch_bytes());
   for (std::size_t i = 0; i < buffers_.size(); ++i) buffers_[i] = lane.working(i + 1, regions_.buffer_bytes(i));
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
     const Range range(names_[i].c_str());

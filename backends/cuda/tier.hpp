@@ -44,10 +44,15 @@ class Tier {
   /// What a rectangle of the output needs. It holds until the next call.
   const core::Regions& regions(const Rect& output);
 
+  /// The memory within and between groups that the rectangle of the last `regions` takes.
+  [[nodiscard]] std::size_t working_bytes() const;
+
   /// Queues every group for a job whose images are all in device memory.
   void launch(const core::Job& job, Lane& lane, cudaStream_t stream);
 
  private:
+  [[nodiscard]] std::size_t scratch_bytes() const;
+
   core::Schedule schedule_;
   core::Regions regions_;
   std::vector<std::unique_ptr<Kernel>> kernels_;

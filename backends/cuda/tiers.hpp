@@ -21,11 +21,12 @@ class Tiers {
   /// The fused tier if its kernels are ready and can address the job's images; else the prebuilt one.
   Tier& choose(const core::Job& job);
 
+  bool fused_is_ready();
+
   /// Whether kernels read memory that this object owns.
   [[nodiscard]] bool has_constants() const { return !constants_.empty(); }
 
  private:
-  bool fused_is_ready();
   Tier& prebuilt();
   [[nodiscard]] Upload uploader();
 

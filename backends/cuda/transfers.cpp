@@ -2,6 +2,7 @@
 #include "backends/cuda/transfers.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <thread>
 
@@ -69,8 +70,9 @@ bool is_direct(const ImageView& host) { return host.location().memory == Memory:
 
 void Transfers::Chunk::shape(const ImageSpec& spec, int device) {
   if (capacity < spec.bytes()) {
-    memory = gpu::memory().allocate(spec.bytes(), {Memory::pinned, device});
-    capacity = spec.bytes();
+    // Pinning memory is slow, so it should not happen again for each image that is a little larger.
+    memory = gpu::memory().allocate(std::bit_ceil(spec.bytes()), {Memory::pinned, device});
+    capacity = std::bit_ceil(spec.bytes());
   }
   view = ImageView(memory.get(), spec);
 }

@@ -21,7 +21,8 @@ bool is_direct(const ImageView& host);
 /// empty while the GPU works on another. That is several times as fast as leaving pageable memory to the driver.
 class Transfers {
  public:
-  explicit Transfers(std::shared_ptr<core::Workers> workers) : workers_(std::move(workers)) {}
+  /// The threads that copy, from now on. They must outlive their use.
+  void use(const core::Workers& workers) { workers_ = &workers; }
 
   void upload(const ImageView& host, const ImageView& device, cudaStream_t stream);
   /// Unless `host` is direct, it holds the pixels only after `finish`.
@@ -49,7 +50,7 @@ class Transfers {
 
   void empty(Chunk& chunk);
 
-  std::shared_ptr<core::Workers> workers_;
+  const core::Workers* workers_ = nullptr;
   std::array<Chunk, ring_size> uploads_;
   std::array<Chunk, ring_size> downloads_;
   std::size_t next_upload_ = 0;

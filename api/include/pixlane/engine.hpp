@@ -1,7 +1,9 @@
 // Running pipelines: the choice of backend, one-off runs and prepared plans.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,16 +13,18 @@
 
 #include "pixlane/image.hpp"
 #include "pixlane/pipeline.hpp"
+#include "pixlane/profile.hpp"
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points to.
 
 namespace pixlane {
 
 enum class Backend : std::uint8_t {
-  automatic,  ///< The GPU for images in device memory, else the CPU.
+  automatic,  ///< Whichever finishes first, starting CUDA included; the GPU for images in device memory.
   cpu,
   cuda,
   reference,  ///< Plain scalar loops, for checking the others.
+  hybrid,     ///< The CPU and the GPU share the bands of host images; images in device memory stay on the GPU.
 };
 
 /// Where a CUDA kernel takes its pixels and weights from. Every variant gives the same result.
@@ -47,6 +51,15 @@ struct EngineOptions {
   bool fusion = true;  ///< False gives each stage its own pass through memory.
   Variant variant = Variant::automatic;
   Compile compile = Compile::automatic;
+  /// The most GPU memory that the engine takes for its work, in bytes; 0 means what is free. Larger images go through
+  /// in bands. Your own device images and CUDA's context do not count.
+  std::size_t gpu_memory = 0;
+  /// How many images the engine will be given in all, if you know: it tells `Backend::automatic` whether starting CUDA
+  /// will pay. Without it, CUDA starts once the time lost by doing without equals the time that starting takes.
+  std::size_t expected_images = 0;
+  std::optional<Profile> profile{};  ///< Replaces the one at `Profile::user_path`, whatever machine it describes.
+  /// Told, on any thread, each of `Engine::notices` as it arises.
+  std::function<void(std::string_view notice)> notify{};
 };
 
 /// Where the time of one run went. Transfers overlap compute, so the parts can add up to more than the total.
@@ -74,7 +87,7 @@ struct RunOptions {
 };
 
 /// A pipeline checked, compiled and given its memory for one size and format of input.
-/// After its first run, runs on images laid out the same way allocate nothing.
+/// After its first run on `cpu` or `cuda`, runs there on images laid out the same way allocate nothing.
 /// It runs one call at a time. Its copies run side by side, and it may outlive its engine.
 class Plan {
  public:
@@ -103,11 +116,14 @@ class Plan {
   std::unique_ptr<State> state_;
 };
 
+struct ExplainOptions;
+struct Explanation;
+
 /// Owns threads and GPU resources, and serves many threads at once. Its copies share them.
 /// It starts CUDA only when something needs it.
 class Engine {
  public:
-  /// Throws `BackendError` with the reason if `Backend::cuda` is asked for and no GPU is usable.
+  /// Throws `BackendError` with the reason if `Backend::cuda` or `hybrid` is asked for and no GPU is usable.
   explicit Engine(const EngineOptions& options = {});
 
   /// The result is in the same kind of memory as the input.
@@ -115,10 +131,24 @@ class Engine {
   void run(const Pipeline& pipeline, const ImageView& input, const ImageView& output,
            const RunOptions& options = {}) const;
 
+  /// Many images, of any sizes and formats. All are checked before any runs. They share the CPU's cores, and on the GPU
+  /// one's transfers overlap another's compute.
+  [[nodiscard]] std::vector<Image> run(const Pipeline& pipeline, std::span<const ImageView> inputs,
+                                       const RunOptions& options = {}) const;
+  void run(const Pipeline& pipeline, std::span<const ImageView> inputs, std::span<const ImageView> outputs,
+           const RunOptions& options = {}) const;
+
   [[nodiscard]] Plan prepare(const Pipeline& pipeline, const ImageSpec& input,
                              const std::vector<NamedSpec>& with = {}) const;
 
+  /// Runs nothing. It asks the driver whether there is a GPU, but does not start CUDA. See pixlane/explain.hpp.
+  [[nodiscard]] Explanation explain(const Pipeline& pipeline, const ImageSpec& input) const;
+  [[nodiscard]] Explanation explain(const Pipeline& pipeline, const ImageSpec& input,
+                                    const ExplainOptions& options) const;
+
   [[nodiscard]] const EngineOptions& options() const;
+  /// The latest things that it worked round, oldest first: a profile that it ignored, or a GPU that failed.
+  [[nodiscard]] std::vector<std::string> notices() const;
 
  private:
   class State;

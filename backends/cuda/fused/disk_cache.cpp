@@ -3,11 +3,11 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <system_error>
 
 #include "api/src/atomic_file.hpp"
+#include "api/src/cache_folder.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -17,11 +17,6 @@ constexpr std::uintmax_t largest_entry = std::uintmax_t{64} << 20;
 
 std::string in_hex(std::uint64_t value) { return fmt::format("{:016x}", value); }
 
-std::filesystem::path from_environment(const char* name, const char* rest) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? std::filesystem::path(value) / rest : std::filesystem::path();
-}
-
 }  // namespace
 
 std::uint64_t checksum(std::string_view bytes) {
@@ -30,12 +25,7 @@ std::uint64_t checksum(std::string_view bytes) {
   return hash;
 }
 
-DiskCache DiskCache::of_user() {
-  std::filesystem::path folder = from_environment("PIXLANE_CACHE_DIR", "kernels");
-  if (folder.empty()) folder = from_environment("XDG_CACHE_HOME", "pixlane/kernels");
-  if (folder.empty()) folder = from_environment("HOME", ".cache/pixlane/kernels");
-  return DiskCache(folder);
-}
+DiskCache DiskCache::of_user() { return DiskCache(core::in_cache_folder("kernels")); }
 
 std::filesystem::path DiskCache::file_for(const std::string& key) const {
   return folder_ / (in_hex(checksum(key)) + ".kernel");

@@ -1,0 +1,214 @@
+// Carries jobs through the GPU.
+#include "backends/cuda/conveyor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "backends/cuda/backend.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using core::on_device;
+
+template <class Test>
+bool every_view(std::span<const core::GpuJob> jobs, const Test& test) {
+  return std::ranges::all_of(jobs, [&](const core::GpuJob& each) {
+    return test(each.job.output.view) && std::ranges::all_of(each.job.inputs, test, &core::Patch::view);
+  });
+}
+
+Tiers& tiers_of(const core::GpuJob& job) { return static_cast<Kernels*>(job.program)->tiers(); }
+
+// A generous measure of what `Lane::staging` takes, whose rows are padded; nothing for a device image.
+std::size_t staged_bytes(const ImageView& view, const Rect& part) {
+  if (on_device(view) || part.empty()) return 0;
+  return ImageSpec{part.width, part.height, view.format()}.bytes() +
+         view.planes().size() * part.height * core::Regions::buffer_alignment;
+}
+
+core::Footprint footprint_of(const core::Job& job, const Rect& band, Tier& tier) {
+  const core::Regions& regions = tier.regions(band);
+  core::Footprint footprint{.download = staged_bytes(job.output.view, band), .working = tier.working_bytes()};
+  for (std::size_t i = 0; i < job.inputs.size(); ++i)
+    footprint.upload += staged_bytes(job.inputs[i].view, regions.input(i));
+  return footprint;
+}
+
+}  // namespace
+
+Conveyor::Conveyor(int device, Pool& pool, const core::Workers& workers)
+    : device_(device), pool_(pool), workers_(workers) {}
+
+void Conveyor::run(std::span<const core::GpuJob> jobs, const core::RunContext& context) {
+  guarded(workers_, context.timings, [&] {
+    every_view(jobs, [&](const ImageView& view) { return check_location(view), true; });
+    if (context.stream && every_view(jobs, on_device) &&
+        std::ranges::all_of(jobs, [&](const core::GpuJob& job) { return needs_no_bands(job); })) {
+      run_in_stream(jobs, *context.stream);
+    } else {
+      run_in_lanes(jobs, context.stream);
+    }
+    if (context.stream && context.timings != nullptr) memory().wait(*context.stream);
+  });
+}
+
+void Conveyor::serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* timings) {
+  guarded(one_thread_, timings, [&] {
+    while (served_.size() < core::most_lanes) served_.emplace_back(Event::Kind::sleeping);
+    for (std::size_t count = 0;; ++count) {
+      Event& end = served_[count % served_.size()];
+      end.wait();
+      const std::optional<core::GpuJob> job = next();
+      if (!job) break;
+      end.record(queue(*job, false).stream().get());
+    }
+    wait_for_lanes();
+  });
+}
+
+template <class Work>
+void Conveyor::guarded(const core::Workers& copiers, Timings* timings, const Work& work) {
+  const CurrentDevice current(device_);
+  transfers_.use(copiers);
+  timeline_.restart(timings != nullptr);
+  turn_ = lanes_used_ = 0;
+  try {
+    if (lanes_.empty()) lanes_.emplace_back(pool_);
+    work();
+    if (timings != nullptr) timeline_.add_to(*timings);
+  } catch (...) {
+    drain();  // Nothing may touch the caller's memory after the error reaches them.
+    transfers_.abandon();
+    throw;
+  }
+}
+
+void Conveyor::settle() noexcept {
+  if (std::exchange(in_callers_stream_, false)) cudaEventSynchronize(last_use_.get());
+}
+
+void Conveyor::drain() noexcept {
+  settle();
+  for (const Lane& lane : lanes_) cudaStreamSynchronize(lane.stream().get());
+}
+
+// A kernel that touched a wrong pointer would ruin the process's whole CUDA context.
+void Conveyor::check_location(const ImageView& view) const {
+  if (!on_device(view)) return;
+  for (const Plane& plane : view.planes()) {
+    cudaPointerAttributes where{};
+    check(cudaPointerGetAttributes(&where, plane.data), "looking at a device pointer");
+    if (where.devicePointer == nullptr)
+      throw ImageError("a view says that it is in device memory, but the GPU cannot reach its pointer");
+    if (where.type == cudaMemoryTypeDevice && where.device != device_)
+      throw ImageError(fmt::format("an image is on GPU {}, but the engine uses GPU {}", where.device, device_));
+  }
+}
+
+bool Conveyor::needs_no_bands(const core::GpuJob& job) {
+  const std::size_t bytes = footprint_of(job.job, job.job.output.rect(), tiers_of(job).choose(job.job)).memory();
+  return bytes <= pool_.limit(bytes);
+}
+
+// The kernels go straight into the caller's stream. If they use the library's memory, an event guards its next use.
+void Conveyor::run_in_stream(std::span<const core::GpuJob> jobs, cudaStream_t stream) {
+  if (in_callers_stream_) last_use_.hold_back(stream);
+  if (in_callers_stream_ && lanes_[0].has_memory()) last_use_.hold_back(lanes_[0].stream().get());
+  bool has_constants = false;
+  try {
+    for (const core::GpuJob& each : jobs) {
+      Tier& tier = tiers_of(each).choose(each.job);
+      // Growing the lane's memory frees it in the lane's order, which must then follow the kernels that use it.
+      if (&each != jobs.data() && each.program != (&each - 1)->program && lanes_[0].has_memory()) {
+        release_after(stream);
+        last_use_.hold_back(lanes_[0].stream().get());
+      }
+      timeline_.time(Timeline::Part::compute, stream, [&] { tier.launch(each.job, lanes_[0], stream); });
+      has_constants = has_constants || tiers_of(each).has_constants();
+    }
+    if (lanes_[0].has_memory() || has_constants) release_after(stream);
+  } catch (...) {
+    cudaStreamSynchronize(stream);
+    throw;
+  }
+}
+
+void Conveyor::release_after(cudaStream_t stream) {
+  last_use_.record(stream);
+  in_callers_stream_ = true;
+}
+
+void Conveyor::run_in_lanes(std::span<const core::GpuJob> jobs, std::optional<cudaStream_t> stream) {
+  // The host's threads take part in copying pageable memory, and only waiting puts them in a stream's order.
+  const bool asynchronous =
+      stream && every_view(jobs, [](const ImageView& view) { return on_device(view) || is_direct(view); });
+  if (asynchronous) handover_.record(*stream);
+  if (stream && !asynchronous) memory().wait(*stream);
+  for (const core::GpuJob& job : jobs) queue(job, asynchronous);
+  if (!asynchronous) {
+    wait_for_lanes();
+    return;
+  }
+  for (std::size_t i = 0; i < lanes_used_; ++i) {
+    handover_.record(lanes_[i].stream().get());
+    handover_.hold_back(*stream);
+  }
+  release_after(*stream);
+}
+
+void Conveyor::wait_for_lanes() {
+  transfers_.finish();
+  for (std::size_t i = 0; i < lanes_used_; ++i) lanes_[i].stream().wait();
+}
+
+Lane& Conveyor::queue(const core::GpuJob& job, bool after_handover) {
+  Tier& tier = tiers_of(job).choose(job.job);
+  const auto cut = [&](std::size_t limit) {
+    // Each buffer loses a little to its alignment, and weights take some.
+    return core::cut_into_bands(job.job.output.rect(), job.job.output.view.format(), limit - limit / 8,
+                                [&](const Rect& band) { return footprint_of(job.job, band, tier); });
+  };
+  core::Bands bands = cut(std::numeric_limits<std::size_t>::max());
+  const std::size_t wanted = bands.lanes * bands.lane_bytes / 7 * 8;
+  if (const std::size_t limit = pool_.limit(wanted); limit < wanted) bands = cut(limit);
+  std::size_t index = 0;
+  for (std::size_t band = 0; band < bands.grid.blocks(); ++band) {
+    index = bands.lanes == 1 ? 0 : turn_++ % bands.lanes;
+    if (index == lanes_.size()) lanes_.emplace_back(pool_);
+    if (index == lanes_used_) {
+      ++lanes_used_;
+      if (after_handover) handover_.hold_back(lanes_[index].stream().get());
+      if (in_callers_stream_) last_use_.hold_back(lanes_[index].stream().get());
+    }
+    queue_band(job.job, bands.grid.block(band), tier, lanes_[index]);
+  }
+  return lanes_[index];
+}
+
+void Conveyor::queue_band(const core::Job& job, const Rect& band, Tier& tier, Lane& lane) {
+  cudaStream_t stream = lane.stream().get();
+  const auto stage = [&](std::size_t index, const core::Patch& host) -> core::Patch {
+    return {lane.staging(index, host.view.spec(), device_), host.x, host.y};
+  };
+  const core::Regions& regions = tier.regions(band);
+  staged_.assign(job.inputs.begin(), job.inputs.end());
+  for (std::size_t i = 0; i < staged_.size(); ++i) {
+    if (on_device(staged_[i].view) || regions.input(i).empty()) continue;
+    const core::Patch host = job.inputs[i].part(regions.input(i));
+    staged_[i] = stage(i + 1, host);
+    timeline_.time(Timeline::Part::upload, stream, [&] { transfers_.upload(host.view, staged_[i].view, stream); });
+  }
+  const core::Patch output = job.output.part(band);
+  const core::Job staged{staged_, on_device(output.view) ? output : stage(0, output)};
+  timeline_.time(Timeline::Part::compute, stream, [&] { tier.launch(staged, lane, stream); });
+  if (on_device(output.view)) return;
+  timeline_.time(Timeline::Part::download, stream,
+                 [&] { transfers_.download(staged.output.view, output.view, stream); });
+}
+
+}  // namespace pixlane::gpu

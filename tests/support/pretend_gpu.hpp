@@ -1,0 +1,80 @@
+// A GPU for machines without one: it computes on the host, counts what it is asked, and fails on request.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "api/src/gpu.hpp"
+#include "backends/reference/backend.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane::test {
+
+class PretendGpu final : public core::GpuDriver {
+ public:
+  std::string problem;
+  std::chrono::milliseconds delay{0};  ///< Of each job.
+  mutable std::atomic<int> jobs_until_failure{-1};
+  mutable std::atomic<int> starts{0};
+  mutable std::atomic<int> probes{0};
+  mutable std::atomic<int> rows{0};  ///< Of the results that it computed.
+
+  [[nodiscard]] bool started() const override { return starts > 0; }
+  [[nodiscard]] bool inherited() const override { return false; }
+  [[nodiscard]] bool can_compile() const override { return true; }
+  [[nodiscard]] core::GpuInfo probe(int /*device*/) const override {
+    ++probes;
+    return {problem, "pretend", std::size_t{1} << 30};
+  }
+  [[nodiscard]] std::unique_ptr<core::Accelerator> start(const EngineOptions& /*options*/,
+                                                         std::shared_ptr<core::Workers> /*workers*/) const override {
+    ++starts;
+    return std::make_unique<Accelerator>(*this);
+  }
+  [[nodiscard]] std::optional<core::Outline> outline(std::shared_ptr<const core::Program> /*program*/,
+                                                     const EngineOptions& /*options*/,
+                                                     bool /*compiled*/) const override {
+    return std::nullopt;
+  }
+
+ private:
+  struct Program final : core::GpuProgram {
+    bool compiled() override { return true; }
+
+    std::unique_ptr<core::Executable> executable;
+  };
+
+  struct Conveyor final : core::Conveyor {
+    explicit Conveyor(const PretendGpu& owner) : gpu(owner) {}
+
+    void run(std::span<const core::GpuJob> jobs, const core::RunContext& /*context*/) override {
+      for (const core::GpuJob& each : jobs) {
+        if (gpu.jobs_until_failure-- == 0) throw BackendError("CUDA failed while pretending: out of memory");
+        std::this_thread::sleep_for(gpu.delay);
+        static_cast<Program*>(each.program)->executable->run({&each.job, 1}, {});
+        gpu.rows += each.job.output.view.height();
+      }
+    }
+    void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* /*timings*/) override {
+      while (const std::optional<core::GpuJob> job = next()) run({&*job, 1}, {});
+    }
+
+    const PretendGpu& gpu;
+  };
+
+  struct Accelerator final : core::Accelerator {
+    explicit Accelerator(const PretendGpu& owner) : gpu(owner) {}
+
+    std::unique_ptr<core::GpuProgram> prepare(std::shared_ptr<const core::Program> program, bool wait) override {
+      auto prepared = std::make_unique<Program>();
+      prepared->executable = reference::make_executor()->prepare(std::move(program), wait);
+      return prepared;
+    }
+    std::unique_ptr<core::Conveyor> open() override { return std::make_unique<Conveyor>(gpu); }
+
+    const PretendGpu& gpu;
+  };
+};
+
+}  // namespace pixlane::test
