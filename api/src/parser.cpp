@@ -16,6 +16,7 @@
 #include "api/src/stage.hpp"
 #include "api/src/words.hpp"
 #include "pixlane/error.hpp"
+#include "pixlane/pipeline_text.hpp"
 
 namespace pixlane {
 namespace core {
@@ -27,10 +28,16 @@ using Kind = Token::Kind;
 constexpr std::size_t max_text_bytes = std::size_t{4} << 20;
 constexpr int max_nesting = 8;
 
+std::string checked_text(std::string_view saved) {
+  if (saved.size() > max_text_bytes)
+    throw PipelineError(fmt::format("the pipeline's text is too long; the limit is {} bytes", max_text_bytes));
+  return as_plain_text(saved);
+}
+
 class Parser {
  public:
   Parser(std::string_view text, std::span<const std::string> inputs)
-      : text_(std::make_shared<const std::string>(text)), tokens_(tokenize(text_)) {
+      : text_(std::make_shared<const std::string>(checked_text(text))), tokens_(tokenize(text_)) {
     for (const std::string& name : inputs) names_[lowercase(name)] = make_input(name);
     names_["input"] = make_input("input");
   }
@@ -49,6 +56,8 @@ class Parser {
     refuse_misspelled_head(*result);
     return result;
   }
+
+  [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
 
  private:
   [[nodiscard]] const Token& next(std::size_t ahead = 0) const {
@@ -118,15 +127,52 @@ class Parser {
       fail(name, fmt::format("'{}' is an image, not a stage; it can start a chain or be an argument", name.text));
     }
     if (stage == nullptr) fail(name, fmt::format("unknown stage '{}'{}", name.text, stage_hint(name.text)));
-    std::vector<GivenArgument> given;
-    if (accept('(')) items(')', [&] { given.push_back(argument(stage->info, given.size())); });
+    const std::size_t start = position_;
+    const std::vector<GivenArgument> given = arguments(stage->info);
+    const Token* comma = decimal_comma(*stage, source, start);
+    if (comma == nullptr) return make_call(*stage, source, given, place(name));
+    const std::string written = fmt::format("{},{}", comma->text, comma[2].text);
+    const std::string meant = fmt::format("{}.{}", comma->text, comma[2].text);
+    if (!suits(*stage, source, given)) fail(*comma, fmt::format("'{}' has a decimal comma; write {}", written, meant));
+    doubts_.push_back(
+        fmt::format("{}: '{}' is read as two values; write {} if that is a decimal comma, or else put a "
+                    "space after it",
+                    name.text, written, meant));
     return make_call(*stage, source, given, place(name));
+  }
+
+  std::vector<GivenArgument> arguments(const StageInfo& info) {
+    std::vector<GivenArgument> given;
+    if (accept('(')) items(')', [&] { given.push_back(argument(info, given.size())); });
+    return given;
+  }
+
+  static bool suits(const Stage& stage, const CallPointer& source, const std::vector<GivenArgument>& given) {
+    try {
+      return make_call(stage, source, given) != nullptr;
+    } catch (const PipelineError&) {
+      return false;
+    }
+  }
+
+  // The first `1,5` among the arguments just read, from `start` on, if they would suit the stage with 1.5 in its place.
+  const Token* decimal_comma(const Stage& stage, const CallPointer& source, std::size_t start) {
+    const std::span<const Token> read = std::span(tokens_).subspan(start, position_ - start);
+    const auto found =
+        std::ranges::find_if(read, [](const Token& token) { return token.with_decimal_comma.has_value(); });
+    if (found == read.end()) return nullptr;
+    position_ = start;
+    joins_commas_ = true;
+    const std::vector<GivenArgument> joined = arguments(stage.info);
+    joins_commas_ = false;
+    return suits(stage, source, joined) ? &*found : nullptr;
   }
 
   template <class Item>
   void items(char closer, const Item& item) {
     while (!accept(closer)) {
       item();
+      if (next().text == ";") fail(next(), "values are separated by ',', not ';', and a decimal is written as 1.5");
       if (!accept(',') && !next().is(closer)) expected(fmt::format("',' or '{}'", closer));
     }
   }
@@ -150,6 +196,10 @@ class Parser {
   }
 
   Value value(int nesting) {
+    if (const std::optional<double> joined = next().with_decimal_comma; joined && joins_commas_) {
+      position_ += 2;
+      return take().kind == Kind::percent ? Value(Percent{*joined}) : Value(*joined);
+    }
     if (next().kind == Kind::number) return take().number;
     if (next().kind == Kind::percent) return Percent{take().number};
     if (next().kind == Kind::word) return std::string_view(take().text);
@@ -176,20 +226,23 @@ class Parser {
   std::size_t position_ = 0;
   std::map<std::string, CallPointer> names_;
   std::set<CallPointer> guessed_;
+  bool joins_commas_ = false;
+  std::vector<std::string> doubts_;
 };
 
 }  // namespace
 }  // namespace core
 
 Pipeline Pipeline::parse(std::string_view text, std::span<const std::string> inputs) {
-  if (text.size() > core::max_text_bytes) {
-    throw PipelineError(
-        fmt::format("the pipeline's text has {} bytes; the limit is {}", text.size(), core::max_text_bytes));
-  }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   const core::DefaultFloatMode mode;
   return Pipeline(core::Parser(text, inputs).run());
+}
+
+std::vector<std::string> doubts_about(std::string_view text, std::span<const std::string> inputs) {
+  const core::DefaultFloatMode mode;
+  core::Parser parser(text, inputs);
+  parser.run();
+  return parser.doubts();
 }
 
 }  // namespace pixlane
