@@ -1,22 +1,43 @@
 // What the file formats share.
 #include "io/codec.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace pixlane::codecs {
 
-std::string picture_obstacle(const ImageSpec& spec, bool holds_alpha, bool holds_16_bits) {
+void Decoder::notice_if_followed_by(std::string_view signature) {
+  if (source_.peek(signature.size()) == signature) notify_("another image follows the first, and is not read");
+}
+
+std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
   const Format format = spec.format;
-  if (format.color == ColorModel::hsv || format.color == ColorModel::ycbcr) {
-    return fmt::format("{} pixels; end the pipeline with color(rgb), or write .npy", to_string(format.color));
+  constexpr std::array pictures{ColorModel::gray, ColorModel::gray_alpha, ColorModel::rgb,
+                                ColorModel::rgba, ColorModel::bgr,        ColorModel::bgra};
+  std::string what;
+  std::string stages;
+  const auto note = [&](const std::string& problem, const std::string& stage) {
+    what += what.empty() ? problem : fmt::format(" or {}", problem);
+    stages += stages.empty() ? stage : fmt::format(" | {}", stage);
+  };
+  if (std::ranges::count(pictures, format.color) == 0)
+    note(fmt::format("{} pixels", to_string(format.color)), "color(rgb)");
+  if (format.has_alpha() && !capacity.alpha) note("alpha", "flatten");
+  if (std::ranges::count(capacity.types, format.type) == 0)
+    note(fmt::format("{} samples", to_string(format.type)), fmt::format("convert({})", to_string(capacity.types[0])));
+  if (!what.empty()) {
+    return fmt::format("{}; end the pipeline with {}, or write {}", what, stages,
+                       stages.starts_with("color") || capacity.types.size() > 2 ? ".npy" : ".tif");
   }
-  if (format.type != SampleType::u8 && !(holds_16_bits && format.type == SampleType::u16)) {
-    return fmt::format("{} samples; end the pipeline with convert(u8), or write .npy", to_string(format.type));
-  }
-  return format.has_alpha() && !holds_alpha ? "alpha; end the pipeline with flatten, or write .png" : "";
+  if (std::max(spec.width, spec.height) > capacity.longest_side)
+    return fmt::format("a side longer than {}; end the pipeline with resize, or write .png", capacity.longest_side);
+  return {};
+}
+
+int compression_level(const WriteOptions& options) {
+  if (options.compression == "none") return 0;
+  return options.compression.size() == 1 ? options.compression[0] - '0' : 6;
 }
 
 Format format_with(int channels, SampleType type) {
@@ -24,10 +45,17 @@ Format format_with(int channels, SampleType type) {
   return {colors.at(channels - 1), type};
 }
 
-void fail_truncated() { throw FileError("the file is truncated"); }
+std::span<std::byte> row_of(const ImageView& image, int y) {
+  return {image.address(0, y), ImageSpec{image.width(), 1, image.format()}.bytes()};
+}
 
-void swap_bytes(std::span<std::byte> samples, int sample_bytes) {
-  for (std::size_t i = 0; i < samples.size(); i += sample_bytes) std::ranges::reverse(samples.subspan(i, sample_bytes));
+void put(std::FILE* file, std::span<const std::byte> bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file) < bytes.size()) fail_system();
+}
+
+double dpi_from_metric(std::uint32_t pixels_per_metre) {
+  const double dpi = pixels_per_metre / inches_in_a_metre;
+  return std::abs(std::round(dpi) * inches_in_a_metre - pixels_per_metre) < 1 ? std::round(dpi) : dpi;
 }
 
 }  // namespace pixlane::codecs

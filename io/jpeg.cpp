@@ -3,26 +3,30 @@
 // jpeglib.h needs FILE, and jerror.h needs jpeglib.h.
 #include <jpeglib.h>
 
-#include <fmt/core.h>
 #include <jerror.h>
 
+#include <algorithm>
 #include <array>
-#include <cerrno>
+#include <cmath>
 #include <csetjmp>
-#include <system_error>
+#include <cstdlib>
+#include <utility>
 
-#include "io/codec.hpp"
+#include "io/exif.hpp"
+#include "io/samples.hpp"
 
 namespace pixlane::codecs {
 namespace {
 
-constexpr int quality = 90;
+using namespace std::string_view_literals;
+
+constexpr std::string_view signature = "\xFF\xD8";
 
 // libjpeg reports errors by `longjmp`. Each step runs inside `guarded`, and holds nothing that needs a destructor.
 template <class State>
 class Session {
  public:
-  Session() {
+  explicit Session(const Source* source = nullptr) : source_(source) {
     state.err = jpeg_std_error(&errors_);
     state.client_data = this;
     errors_.error_exit = fail;
@@ -44,59 +48,151 @@ class Session {
   j_common_ptr common() { return reinterpret_cast<j_common_ptr>(&state); }
 
   [[noreturn]] void report() {
-    if (errors_.msg_code == JWRN_JPEG_EOF) fail_truncated();
-    if (errors_.msg_code == JERR_FILE_WRITE) throw std::system_error(errno, std::generic_category());
+    if (errors_.msg_code == JERR_INPUT_EOF && source_ != nullptr) source_->fail_short();
+    if (errors_.msg_code == JERR_FILE_WRITE) fail_system();
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
     std::array<char, JMSG_LENGTH_MAX> message{};
     errors_.format_message(common(), message.data());
-    throw FileError(fmt::format("bad JPEG data: {}", message.data()));
+    if (errors_.msg_code == JERR_BAD_PRECISION || errors_.msg_code == JERR_SOF_UNSUPPORTED)
+      fail_unsupported(fmt::format("a 12-bit, lossless or hierarchical JPEG ({})", message.data()));
+    fail_damaged("JPEG", message.data());
   }
 
   [[noreturn]] static void fail(j_common_ptr from) { std::longjmp(static_cast<Session*>(from->client_data)->jump_, 1); }
 
   // After these warnings the library would fill the lost part of the picture with gray, and carry on.
   static void notice(j_common_ptr from, int /*level*/) {
-    const int code = from->err->msg_code;
-    if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC || code == JWRN_HUFF_BAD_CODE)
-      fail(from);
+    constexpr std::array losses{JWRN_HIT_MARKER, JWRN_MUST_RESYNC, JWRN_HUFF_BAD_CODE, JWRN_ARITH_BAD_CODE,
+                                JWRN_BOGUS_PROGRESSION};
+    if (std::ranges::count(losses, from->err->msg_code) > 0) fail(from);
   }
 
+  const Source* source_;
   jpeg_error_mgr errors_{};
   std::jmp_buf jump_{};
 };
 
-Image decode(std::string_view content) {
-  Session<jpeg_decompress_struct> session;
-  jpeg_decompress_struct& jpeg = session.state;
-  session.guarded([&] {
-    jpeg_create_decompress(&jpeg);
-    jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(content.data()), content.size());
-    jpeg_read_header(&jpeg, TRUE);
-  });
-  if (jpeg.out_color_space != JCS_GRAYSCALE && jpeg.out_color_space != JCS_RGB) {
-    throw FileError(
-        fmt::format("unsupported format: a JPEG with {} channels, such as CMYK; only gray and colour ones are read",
-                    jpeg.num_components));
+// Gives libjpeg the bytes of a source.
+struct Feed : jpeg_source_mgr {
+  explicit Feed(Source& from) : jpeg_source_mgr{}, source(from) {
+    init_source = term_source = [](j_decompress_ptr) {};
+    resync_to_restart = jpeg_resync_to_restart;
+    fill_input_buffer = [](j_decompress_ptr jpeg) -> boolean {
+      auto& feed = *static_cast<Feed*>(jpeg->src);
+      feed.next_input_byte = feed.block.data();
+      feed.bytes_in_buffer = feed.source.read_some(feed.block.data(), feed.block.size());
+      if (feed.bytes_in_buffer == 0) ERREXIT(jpeg, JERR_INPUT_EOF);
+      return TRUE;
+    };
+    skip_input_data = [](j_decompress_ptr jpeg, long count) {
+      static_cast<Feed*>(jpeg->src)->skip(std::max(count, 0L));
+    };
   }
-  Image image({static_cast<int>(jpeg.image_width), static_cast<int>(jpeg.image_height),
-               format_with(jpeg.num_components, SampleType::u8)});
-  session.guarded([&] {
-    jpeg_start_decompress(&jpeg);
-    while (jpeg.output_scanline < jpeg.output_height) {
-      auto* row = reinterpret_cast<JSAMPROW>(image.view().address(0, static_cast<int>(jpeg.output_scanline)));
-      jpeg_read_scanlines(&jpeg, &row, 1);
+
+  // Leaves the source `count` bytes past what libjpeg has used.
+  void skip(std::uint64_t count) {
+    source.seek(source.position() - bytes_in_buffer + count);
+    bytes_in_buffer = 0;
+  }
+
+  Source& source;
+  // The fast Huffman decoder stands down for the last few kilobytes of each block, so blocks are large.
+  std::vector<JOCTET> block = std::vector<JOCTET>(std::min<std::uint64_t>(source.size(), 256 << 10));
+};
+
+class JpegDecoder final : public Decoder {
+ public:
+  JpegDecoder(Source& source, const Notify& notify) : Decoder(source, notify), feed_(source) {}
+
+  Header select(int /*page*/) override {
+    feed_.bytes_in_buffer = 0;
+    source_.seek(0);
+    session_ = std::make_unique<Session<jpeg_decompress_struct>>(&source_);
+    jpeg_decompress_struct& jpeg = session_->state;
+    JOCTET* profile = nullptr;
+    unsigned profile_bytes = 0;
+    bool buffers_coefficients = false;
+    session_->guarded([&] {
+      jpeg_create_decompress(&jpeg);
+      jpeg.src = &feed_;
+      jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_save_markers(&jpeg, JPEG_APP0 + 2, 0xFFFF);
+      jpeg_read_header(&jpeg, TRUE);
+      buffers_coefficients = jpeg_has_multiple_scans(&jpeg) != FALSE;
+      jpeg_read_icc_profile(&jpeg, &profile, &profile_bytes);
+    });
+    const std::unique_ptr<JOCTET, void (*)(void*)> owner(profile, std::free);
+    if (jpeg.out_color_space == JCS_UNKNOWN)
+      fail_unsupported(fmt::format("a JPEG with {} channels", jpeg.num_components));
+
+    Header header;
+    header.spec = checked_spec(jpeg.image_width, jpeg.image_height, jpeg.num_components == 1 ? gray8 : rgb8);
+    header.metadata.icc_profile = bytes_from(profile, profile_bytes);
+    if (jpeg.out_color_space == JCS_CMYK) notice_cmyk(header.metadata, notify_);
+    read_markers(header);
+    std::uint64_t blocks = 0;
+    for (const jpeg_component_info& component : std::span(jpeg.comp_info, jpeg.num_components))
+      blocks += std::uint64_t{component.width_in_blocks} * component.height_in_blocks;
+    // Huffman coding spends at least a bit on each block.
+    if (jpeg.arith_code == FALSE && blocks / 8 > source_.size()) fail_truncated();
+    header.working_bytes = buffers_coefficients ? blocks * sizeof(JBLOCK) : 0;
+    return header;
+  }
+
+  void decode(Image& image) override {
+    jpeg_decompress_struct& jpeg = session_->state;
+    std::vector<std::byte> inks(jpeg.out_color_space == JCS_CMYK ? std::size_t{4} * image.width() : 0);
+    // Each scan costs a pass over the image, however few its bytes. Encoders write about ten.
+    progress_.progress_monitor = [](j_common_ptr from) {
+      constexpr int most_scans = 500;
+      if (reinterpret_cast<j_decompress_ptr>(from)->input_scan_number > most_scans)
+        ERREXIT1(from, JERR_BAD_SCAN_SCRIPT, most_scans);
+    };
+    session_->guarded([&] {
+      jpeg.progress = &progress_;
+      jpeg_start_decompress(&jpeg);
+      for (int y = 0; y < image.height(); ++y) {
+        auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? image.view().address(0, y) : inks.data());
+        jpeg_read_scanlines(&jpeg, &row, 1);
+        if (!inks.empty()) cmyk_to_rgb(inks.data(), row_of(image, y), rgb8, jpeg.saw_Adobe_marker != FALSE);
+      }
+      jpeg_finish_decompress(&jpeg);
+    });
+    feed_.skip(0);
+    if (!has_index_) notice_if_followed_by(signature);
+  }
+
+ private:
+  void read_markers(Header& header) {
+    const jpeg_decompress_struct& jpeg = session_->state;
+    const double unit = jpeg.density_unit == 1 ? 1 : jpeg.density_unit == 2 ? 2.54 : 0;
+    header.metadata.x_dpi = jpeg.X_density * unit;
+    header.metadata.y_dpi = jpeg.Y_density * unit;
+    bool has_exif = false;
+    for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view content(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (content.starts_with("Exif\0"sv) && !std::exchange(has_exif, true)) read_exif(content, header);
+      if (!content.starts_with("MPF\0"sv)) continue;
+      has_index_ = true;
+      if (const int views = count_views(content.substr(4)); views > 1)
+        notify_(fmt::format("it is an MPO file of {} views, of which only the first is read", views));
     }
-    jpeg_finish_decompress(&jpeg);
-  });
-  return image;
-}
+  }
+
+  Feed feed_;
+  jpeg_progress_mgr progress_{};
+  std::unique_ptr<Session<jpeg_decompress_struct>> session_;
+  bool has_index_ = false;
+};
 
 std::string obstacle(const ImageSpec& spec) {
-  if (spec.width > JPEG_MAX_DIMENSION || spec.height > JPEG_MAX_DIMENSION)
-    return fmt::format("a side longer than {}; write .png", JPEG_MAX_DIMENSION);
-  return picture_obstacle(spec, false, false);
+  return picture_obstacle(spec, {.types = {SampleType::u8}, .longest_side = JPEG_MAX_DIMENSION});
 }
 
-void encode(const ImageView& image, std::FILE* file) {
+void encode(const ImageView& image, const WriteOptions& options, std::FILE* file) {
+  const Metadata& metadata = options.metadata;
+  const long long x_dpi = std::llround(metadata.x_dpi);
+  const long long y_dpi = std::llround(metadata.y_dpi);
   Session<jpeg_compress_struct> session;
   jpeg_compress_struct& jpeg = session.state;
   session.guarded([&] {
@@ -107,8 +203,16 @@ void encode(const ImageView& image, std::FILE* file) {
     jpeg.input_components = image.format().channels();
     jpeg.in_color_space = jpeg.input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&jpeg);
-    jpeg_set_quality(&jpeg, quality, TRUE);
+    jpeg_set_quality(&jpeg, options.quality, TRUE);
+    if (std::min(x_dpi, y_dpi) > 0 && std::max(x_dpi, y_dpi) <= UINT16_MAX) {
+      jpeg.density_unit = 1;
+      jpeg.X_density = x_dpi;
+      jpeg.Y_density = y_dpi;
+    }
     jpeg_start_compress(&jpeg, TRUE);
+    if (!metadata.icc_profile.empty())
+      jpeg_write_icc_profile(&jpeg, reinterpret_cast<const JOCTET*>(metadata.icc_profile.data()),
+                             metadata.icc_profile.size());
     for (int y = 0; y < image.height(); ++y) {
       auto* row = reinterpret_cast<JSAMPROW>(image.address(0, y));
       jpeg_write_scanlines(&jpeg, &row, 1);
@@ -120,8 +224,13 @@ void encode(const ImageView& image, std::FILE* file) {
 }  // namespace
 
 Codec jpeg() {
-  return {"JPEG", {".jpg", ".jpeg"}, [](std::string_view content) { return content.starts_with("\xFF\xD8"); },
-          decode, obstacle,          encode};
+  return {.name = "JPEG",
+          .extensions = {".jpg", ".jpeg"},
+          .recognises = [](std::string_view start) { return start.starts_with(signature); },
+          .decoder = make_decoder<JpegDecoder>,
+          .obstacle = obstacle,
+          .encoder = make_encoder<encode>,
+          .compressions = {"lossy"}};
 }
 
 }  // namespace pixlane::codecs

@@ -1,12 +1,9 @@
 // NumPy's .npy: a Python dictionary that describes the array, and then its samples.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstring>
 
-#include "io/codec.hpp"
+#include "io/samples.hpp"
 
 namespace pixlane::codecs {
 namespace {
@@ -18,66 +15,100 @@ constexpr std::array<std::string_view, 4> type_codes{"u1", "u2", "i2", "f4"};
 // The header, from the start of a key's value.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t start = header.find_first_not_of("'\": ", std::min(header.find(key), header.size()) + key.size());
-  if (start == std::string_view::npos) throw FileError(fmt::format("bad NPY data: the header has no '{}'", key));
+  if (start == std::string_view::npos) fail_damaged("NPY", fmt::format("the header has no '{}'", key));
   return header.substr(start);
 }
 
-std::vector<int> shape_of(std::string_view header) {
+// Height, width and channels.
+std::vector<std::uint64_t> shape_of(std::string_view header) {
   std::string_view rest = value_of(header, "shape");
   const std::string_view whole = rest = rest.substr(0, rest.find(')'));
-  std::vector<int> shape;
+  std::vector<std::uint64_t> shape;
   for (std::size_t start = 0; (start = rest.find_first_not_of("(, L")) != std::string_view::npos;) {
     const auto [end, error] = std::from_chars(rest.data() + start, rest.data() + rest.size(), shape.emplace_back());
-    if (error != std::errc{}) throw FileError("bad NPY data: the shape is not a list of sizes");
+    if (error != std::errc{}) fail_damaged("NPY", "the shape is not a list of sizes");
     rest.remove_prefix(end - rest.data());
   }
   if (shape.size() == 2) shape.push_back(1);
-  if (shape.size() != 3 || shape[2] > max_channels || std::ranges::min(shape) < 1 ||
-      std::ranges::max(shape) > max_side) {
-    throw FileError(
-        fmt::format("unsupported format: an array of shape {}); an image is (H, W) or (H, W, C) with 1 to 4 channels",
-                    whole.substr(0, 80)));
+  if (shape.size() != 3 || shape[2] < 1 || shape[2] > max_channels) {
+    fail_unsupported(fmt::format("an array of shape {}); an image is (H, W) or (H, W, C) with 1 to 4 channels",
+                                 whole.substr(0, 80)));
   }
   return shape;
 }
 
-Image decode(std::string_view content) {
-  constexpr std::size_t length_offset = 8;
-  if (content.size() < length_offset + 4) fail_truncated();
-  const std::size_t length_bytes = content[magic.size()] == 1 ? 2 : 4;
-  std::size_t length = 0;
-  std::memcpy(&length, &content[length_offset], length_bytes);
-  content.remove_prefix(length_offset + length_bytes);
-  if (content.size() < length) fail_truncated();
-  const std::string_view header = content.substr(0, length);
-  content.remove_prefix(length);
+class NpyDecoder final : public Decoder {
+ public:
+  using Decoder::Decoder;
 
-  std::string_view code = value_of(header, "descr");
-  code = code.substr(0, std::min<std::size_t>(code.find_first_of("'\""), 16));
-  const auto* type = std::ranges::find(type_codes, code.substr(code.find_first_of("<>|=") == 0 ? 1 : 0));
-  if (type == type_codes.end()) {
-    throw FileError(
-        fmt::format("unsupported format: samples of NumPy type '{}'; save uint8, uint16, int16 or float32", code));
+  Header select(int /*page*/) override {
+    source_.seek(magic.size());
+    const unsigned version = source_.byte();
+    source_.byte();
+    const std::uint64_t length = number_from(source_.take(version == 1 ? 2 : 4));
+    if (length > UINT16_MAX) fail_damaged("NPY", fmt::format("a header of {} bytes", length));
+    const std::string_view text = source_.take(length);
+    read_type(value_of(text, "descr"));
+    by_columns_ = value_of(text, "fortran_order").starts_with("True");
+    const std::vector<std::uint64_t> shape = shape_of(text);
+    Header header;
+    header.spec = checked_spec(shape[1], shape[0], format_with(static_cast<int>(shape[2]), type_.read_as()));
+    header.wide_integers = type_.is_wide_integer();
+    source_.require(shape[0] * shape[1], shape[2] * type_.bits / 8);
+    return header;
   }
-  const std::vector<int> shape = shape_of(header);
-  const ImageSpec spec{shape[1], shape[0], format_with(shape[2], static_cast<SampleType>(type - type_codes.begin()))};
-  if (content.size() < spec.bytes()) fail_truncated();
 
-  Image image(spec);
-  const std::ptrdiff_t sample = size_of(spec.format.type);
-  if (value_of(header, "fortran_order").starts_with("True")) {
-    std::vector<Plane> planes;
-    for (std::size_t start = 0; start < spec.bytes(); start += spec.bytes() / shape[2])
-      planes.push_back({const_cast<char*>(&content[start]), sample, sample * spec.height});
-    copy(ImageView({spec.width, spec.height, {spec.format.color, spec.format.type, Layout::planar}}, planes), image);
-  } else {
-    std::memcpy(image.bytes().data(), content.data(), spec.bytes());
+  void decode(Image& image) override {
+    type_.notice_rounding(notify_);
+    const ImageView& view = image;
+    if (by_columns_) {
+      for (int c = 0; c < view.format().channels(); ++c) {
+        for (int x = 0; x < view.width(); ++x)
+          read_samples(view.height(), view.address(x, 0, c), view.planes()[0].row_stride);
+      }
+    } else {
+      const int sample_bytes = size_of(view.format().type);
+      read_samples(view.spec().bytes() / sample_bytes, view.address(0, 0), sample_bytes);
+    }
+    notice_if_followed_by(magic);
   }
-  if (code[0] == '>') swap_bytes(image.bytes(), static_cast<int>(sample));
-  return image;
-}
 
-void encode(const ImageView& image, std::FILE* file) {
+ private:
+  void read_type(std::string_view value) {
+    const std::string_view code = value.substr(0, std::min<std::size_t>(value.find_first_of("'\""), 16));
+    big_endian_ = code.starts_with('>');
+    const std::string_view name = code.substr(code.find_first_of("<>|=") == 0 ? 1 : 0);
+    constexpr std::array known{"b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"};
+    if (std::ranges::count(known, name) == 0)
+      fail_unsupported(fmt::format("samples of NumPy type '{}'; save integers, floats or booleans", code));
+    using Kind = StoredType::Kind;
+    boolean_ = name[0] == 'b';
+    type_ = {name[0] == 'f'   ? Kind::real
+             : name[0] == 'i' ? Kind::signed_integer
+                              : Kind::unsigned_integer,
+             8 * (name[1] - '0')};
+  }
+
+  void read_samples(std::size_t count, std::byte* to, std::ptrdiff_t stride) {
+    constexpr std::size_t block_samples = 1 << 15;
+    for (std::size_t done = 0; done < count; done += block_samples) {
+      const std::size_t samples = std::min(block_samples, count - done);
+      block_.resize(samples * type_.bits / 8);
+      source_.read(block_);
+      if (big_endian_) swap_bytes(block_, type_.bits / 8);
+      if (boolean_) std::ranges::replace_if(block_, [](std::byte b) { return b != std::byte{0}; }, std::byte{255});
+      convert_samples(type_, block_.data(), samples, to + done * stride, stride);
+    }
+  }
+
+  StoredType type_;
+  bool big_endian_ = false;
+  bool boolean_ = false;
+  bool by_columns_ = false;
+  std::vector<std::byte> block_;
+};
+
+void encode(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
   const Format format = image.format();
   std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}{}), }}",
@@ -86,22 +117,20 @@ void encode(const ImageView& image, std::FILE* file) {
   // The samples start at a multiple of 64 bytes, after the magic, the version, the length and this header.
   constexpr std::size_t length = 128 - 10;
   header.resize(length - 1, ' ');
-  header = std::string(magic) + std::string{1, 0, length, 0} + header + '\n';
-  std::fwrite(header.data(), 1, header.size(), file);
-  for (int y = 0; y < image.height(); ++y)
-    std::fwrite(image.address(0, y), format.plane_pixel_bytes(), image.width(), file);
+  put(file, std::string(magic) + std::string{1, 0, length, 0} + header + '\n');
+  for (int y = 0; y < image.height(); ++y) put(file, row_of(image, y));
 }
 
 }  // namespace
 
 Codec npy() {
-  return {"NPY",
-          {".npy"},
-          [](std::string_view content) { return content.starts_with(magic); },
-          decode,
-          [](const ImageSpec&) { return std::string(); },
-          encode,
-          true};
+  return {.name = "NPY",
+          .extensions = {".npy"},
+          .recognises = [](std::string_view start) { return start.starts_with(magic); },
+          .decoder = make_decoder<NpyDecoder>,
+          .obstacle = [](const ImageSpec&) { return std::string(); },
+          .encoder = make_encoder<encode>,
+          .keeps_order = true};
 }
 
 }  // namespace pixlane::codecs

@@ -1,130 +1,202 @@
-// PBM, PGM and PPM, as text (P1 to P3) or as bytes (P4 to P6).
-#include <fmt/core.h>
-
+// PBM, PGM and PPM, as text (P1 to P3) or as bytes (P4 to P6), and PAM (P7). Images that follow the first are pages.
 #include <algorithm>
-#include <charconv>
-#include <cstdint>
+#include <array>
 #include <cstring>
 
-#include "io/codec.hpp"
+#include "api/src/arithmetic.hpp"
+#include "io/netpbm.hpp"
+#include "io/samples.hpp"
 
 namespace pixlane::codecs {
 namespace {
 
-constexpr std::string_view whitespace = " \t\r\n\v\f";
+bool recognises(std::string_view start) { return has_netpbm_signature(start, "1234567"); }
 
-class Reader {
+class PnmDecoder final : public Decoder {
  public:
-  explicit Reader(std::string_view content) : rest_(content) {}
-
-  [[nodiscard]] std::size_t remaining() const { return rest_.size(); }
-
-  unsigned byte() {
-    if (rest_.empty()) fail_truncated();
-    const auto value = static_cast<unsigned char>(rest_[0]);
-    rest_.remove_prefix(1);
-    return value;
+  PnmDecoder(Source& source, const Notify& notify) : Decoder(source, notify), words_(source, "PNM") {
+    do {
+      starts_.push_back(source_.position());
+      read_header();
+      if (text_) break;  // A file of text holds one image.
+      source_.seek(source_.position() + raster_bytes());
+      while (source_.peek(1).find_first_of(" \t\r\n") == 0) source_.byte();
+    } while (source_.peek(1) == "P");
   }
 
-  // With `one_digit`, as in a P1 file, numbers need no space between them.
-  unsigned number(bool one_digit = false) {
-    while (!rest_.empty() && (rest_[0] == '#' || whitespace.find(rest_[0]) != std::string_view::npos)) skip_separator();
-    if (rest_.empty()) fail_truncated();
-    unsigned value = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + (one_digit ? 1 : rest_.size()), value);
-    if (error != std::errc{}) throw FileError("bad PNM data: a number is missing or too large");
-    rest_.remove_prefix(end - rest_.data());
-    return value;
+  [[nodiscard]] int pages() const override { return static_cast<int>(starts_.size()); }
+
+  Header select(int page) override {
+    source_.seek(starts_[page]);
+    read_header();
+    return {{.spec = spec_}};
   }
 
-  // One whitespace byte, or a comment with its line break.
-  void skip_separator() {
-    if (byte() != '#') return;
-    for (unsigned c = byte(); c != '\n' && c != '\r';) c = byte();
+  void decode(Image& image) override {
+    if (bitmap_) return read_bits(image);
+    maximum_ > 255 ? read_samples<std::uint16_t>(image.bytes()) : read_samples<std::uint8_t>(image.bytes());
   }
 
  private:
-  std::string_view rest_;
-};
+  struct Fields {
+    std::uint32_t width = 0;
+    std::uint32_t height = 0;
+    std::uint32_t channels = 0;
+  };
 
-void read_bits(Reader& reader, bool text, Image& image) {
-  for (int y = 0; y < image.height(); ++y) {
-    unsigned bits = 0;
-    for (int x = 0; x < image.width(); ++x) {
-      bits = text ? reader.number(true) << 7 : (x % 8 == 0 ? reader.byte() : bits << 1 & 0xFF);
-      if (bits > 0xFF) throw FileError("bad PNM data: a bit is neither 0 nor 1");
-      *image.view().address(x, y) = (bits & 0x80) != 0 ? std::byte{0} : std::byte{255};  // A set bit is black.
+  // The fewest that a file of text could have.
+  [[nodiscard]] std::uint64_t raster_bytes() const {
+    return bitmap_ && !text_ ? core::divide_up<std::uint64_t>(spec_.width, 8) * spec_.height : spec_.bytes();
+  }
+
+  Fields read_named_fields() {
+    Fields fields;
+    for (std::string key; (key = words_.word()) != "ENDHDR";) {
+      if (key == "TUPLTYPE") {
+        if (words_.word().starts_with("CMYK")) fail_unsupported("a PAM file of CMYK");
+        words_.skip_line();
+        continue;
+      }
+      std::uint32_t* field = key == "WIDTH"    ? &fields.width
+                             : key == "HEIGHT" ? &fields.height
+                             : key == "DEPTH"  ? &fields.channels
+                             : key == "MAXVAL" ? &maximum_
+                                               : nullptr;
+      source_.require(1);
+      if (field == nullptr) fail_damaged("PNM", fmt::format("'{}' is no field of a PAM header", key));
+      *field = words_.number();
+    }
+    return fields;
+  }
+
+  void read_header() {
+    const char kind = source_.take(2)[1];
+    if (kind < '1' || kind > '7') fail_damaged("PNM", "what follows an image is not another");
+    text_ = kind <= '3';
+    bitmap_ = kind == '1' || kind == '4';
+    maximum_ = bitmap_ ? 1 : 0;
+    const Fields fields = kind == '7' ? read_named_fields()
+                                      : Fields{words_.number(), words_.number(), kind == '3' || kind == '6' ? 3U : 1U};
+    if (kind != '7' && !bitmap_) maximum_ = words_.number();
+    source_.require(1);
+    if (maximum_ < 1 || maximum_ > 65535) fail_damaged("PNM", fmt::format("a maximum of {}", maximum_));
+    if (fields.channels < 1 || fields.channels > max_channels)
+      fail_unsupported(fmt::format("a PAM file with {} channels", fields.channels));
+    spec_ =
+        checked_spec(fields.width, fields.height,
+                     format_with(static_cast<int>(fields.channels), maximum_ > 255 ? SampleType::u16 : SampleType::u8));
+    words_.end_header(raster_bytes());
+    source_.require(raster_bytes());
+  }
+
+  // A set bit is black.
+  void read_bits(const ImageView& image) {
+    for (int y = 0; y < image.height(); ++y) {
+      const std::span<std::byte> row = row_of(image, y);
+      if (text_) {
+        for (std::byte& sample : row) {
+          const std::string_view bit = words_.word(1);
+          if (bit != "0" && bit != "1") fail_damaged("PNM", "a bit is neither 0 nor 1");
+          sample = bit == "1" ? std::byte{255} : std::byte{0};
+        }
+      } else {
+        const std::string_view bits = source_.take(core::divide_up(row.size(), 8));
+        convert_samples({.bits = 1}, reinterpret_cast<const std::byte*>(bits.data()), row.size(), row.data(), 1);
+      }
+      invert_colors(row, gray8);
     }
   }
-}
 
-// Samples are scaled from the file's maximum to full scale.
-template <class T>
-void read_samples(Reader& reader, bool text, unsigned maximum, Image& image) {
-  const std::span<std::byte> bytes = image.bytes();
-  constexpr unsigned full = std::numeric_limits<T>::max();
-  for (std::size_t i = 0; i < bytes.size(); i += sizeof(T)) {
-    unsigned value = text ? reader.number() : reader.byte();
-    if (!text && sizeof(T) == 2) value = value << 8 | reader.byte();
-    if (value > maximum)
-      throw FileError(fmt::format("bad PNM data: a sample of {} is above the maximum, {}", value, maximum));
-    const auto sample = static_cast<T>(maximum == full ? value : (value * full + maximum / 2) / maximum);
-    std::memcpy(&bytes[i], &sample, sizeof sample);
+  // Samples are scaled from the file's maximum to full scale.
+  template <class T>
+  void read_samples(std::span<std::byte> bytes) {
+    constexpr unsigned full = std::numeric_limits<T>::max();
+    if (!text_) {
+      source_.read(bytes);
+      if (sizeof(T) == 2) swap_bytes(bytes, 2);
+      if (maximum_ == full) return;
+    }
+    for (T& sample : std::span(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T))) {
+      const unsigned value = text_ ? words_.number() : sample;
+      if (value > maximum_)
+        fail_damaged("PNM", fmt::format("a sample of {} is above the maximum, {}", value, maximum_));
+      sample = static_cast<T>(rescale(value, maximum_, full));
+    }
   }
-}
 
-Image decode(std::string_view content) {
-  const int kind = (content[1] - '1') % 3;  // Bits, gray or colour.
-  const bool text = content[1] <= '3';
-  Reader reader(content.substr(2));
-  const unsigned width = reader.number();
-  const unsigned height = reader.number();
-  const unsigned maximum = kind == 0 ? 1 : reader.number();
-  reader.skip_separator();
-  if (std::min(width, height) < 1 || std::max(width, height) > max_side || maximum < 1 || maximum > 65535) {
-    throw FileError(fmt::format("bad PNM data: a size of {}x{} with a maximum of {}", width, height, maximum));
-  }
-  const ImageSpec spec{static_cast<int>(width), static_cast<int>(height),
-                       format_with(kind == 2 ? 3 : 1, maximum > 255 ? SampleType::u16 : SampleType::u8)};
-  if (reader.remaining() < spec.bytes() / (kind == 0 && !text ? 8 : 1)) fail_truncated();
-  Image image(spec);
-  if (kind == 0) {
-    read_bits(reader, text, image);
-  } else if (maximum > 255) {
-    read_samples<std::uint16_t>(reader, text, maximum, image);
-  } else {
-    read_samples<std::uint8_t>(reader, text, maximum, image);
-  }
-  return image;
-}
+  Words words_;
+  std::vector<std::uint64_t> starts_;
+  ImageSpec spec_;
+  std::uint32_t maximum_ = 0;
+  bool text_ = false;
+  bool bitmap_ = false;
+};
 
-void encode(const ImageView& image, std::FILE* file) {
-  const Format format = image.format();
-  std::fputs(fmt::format("P{}\n{} {}\n{}\n", format.channels() == 1 ? 5 : 6, image.width(), image.height(),
-                         full_scale(format.type))
-                 .c_str(),
-             file);
-  std::vector<std::byte> row(ImageSpec{image.width(), 1, format}.bytes());
+void put_samples(const ImageView& image, std::FILE* file) {
+  std::vector<std::byte> row;
   for (int y = 0; y < image.height(); ++y) {
-    std::memcpy(row.data(), image.address(0, y), row.size());
-    if (format.type == SampleType::u16) swap_bytes(row, 2);
-    std::fwrite(row.data(), 1, row.size(), file);
+    row.assign(row_of(image, y).begin(), row_of(image, y).end());
+    if (image.format().type == SampleType::u16) swap_bytes(row, 2);
+    put(file, row);
   }
 }
 
-bool recognises(std::string_view content) {
-  return content.size() >= 2 && content[0] == 'P' && content[1] >= '1' && content[1] <= '6';
+void encode_pnm(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
+  put(file, fmt::format("P{}\n{} {}\n{}\n", image.format().channels() == 1 ? 5 : 6, image.width(), image.height(),
+                        full_scale(image.format().type)));
+  put_samples(image, file);
+}
+
+void encode_pam(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
+  const Format format = image.format();
+  put(file, fmt::format("P7\nWIDTH {}\nHEIGHT {}\nDEPTH {}\nMAXVAL {}\nTUPLTYPE {}{}\nENDHDR\n", image.width(),
+                        image.height(), format.channels(), full_scale(format.type),
+                        format.channels() < 3 ? "GRAYSCALE" : "RGB", format.has_alpha() ? "_ALPHA" : ""));
+  put_samples(image, file);
+}
+
+void encode_pbm(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
+  put(file, fmt::format("P4\n{} {}\n", image.width(), image.height()));
+  std::vector<std::byte> bits;
+  for (int y = 0; y < image.height(); ++y) {
+    bits.assign(core::divide_up(image.width(), 8), std::byte{0});
+    for (int x = 0; x < image.width(); ++x) {
+      const auto sample = static_cast<int>(*image.address(x, y));
+      if (sample != 0 && sample != 255)
+        throw FileError("PBM cannot hold shades of gray; end the pipeline with threshold(50%), or write .pgm");
+      if (sample == 0) bits[x / 8] |= std::byte{0x80} >> (x % 8);
+    }
+    put(file, bits);
+  }
+}
+
+template <bool Alpha>
+std::string obstacle(const ImageSpec& spec) {
+  return picture_obstacle(spec, {.types = {SampleType::u8, SampleType::u16}, .alpha = Alpha});
+}
+
+std::string bitmap_obstacle(const ImageSpec& spec) {
+  return spec.format.channels() > 1 ? "colour or alpha; end the pipeline with gray | threshold(50%), or write .png"
+                                    : picture_obstacle(spec, {.types = {SampleType::u8}});
 }
 
 }  // namespace
 
 Codec pnm() {
-  return {"PNM",
-          {".pgm", ".ppm", ".pnm"},
-          recognises,
-          decode,
-          [](const ImageSpec& spec) { return picture_obstacle(spec, false, true); },
-          encode};
+  return {.name = "PNM",
+          .extensions = {".pgm", ".ppm", ".pnm"},
+          .recognises = recognises,
+          .decoder = make_decoder<PnmDecoder>,
+          .obstacle = obstacle<false>,
+          .encoder = make_encoder<encode_pnm>};
+}
+
+Codec pbm() {
+  return {.name = "PBM", .extensions = {".pbm"}, .obstacle = bitmap_obstacle, .encoder = make_encoder<encode_pbm>};
+}
+
+Codec pam() {
+  return {.name = "PAM", .extensions = {".pam"}, .obstacle = obstacle<true>, .encoder = make_encoder<encode_pam>};
 }
 
 }  // namespace pixlane::codecs

@@ -47,7 +47,8 @@ has_nvcc() {
 }
 
 need_build_packages() {
-  local packages=(g++ cmake ninja-build libtbb-dev libhwy-dev libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev libpng-dev libjpeg-dev)
+  local packages=(g++ cmake ninja-build libtbb-dev libhwy-dev libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev
+    libpng-dev libjpeg-dev libtiff-dev libwebp-dev)
   # The CUDA build downloads a recent CCCL with pip.
   if has_nvcc; then packages+=(python3-pip ca-certificates); fi
   need_packages "${packages[@]}" "$@"

@@ -4,12 +4,44 @@
 #include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
 
 namespace pixlane::core {
 
-/// Has `write` fill a temporary file beside `path`, and then renames it. If anything fails, the temporary file is
-/// removed and `path` is as it was. A file that was there passes on its permissions, and a symbolic link is followed.
-/// Throws `std::system_error`, or what `write` throws.
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+/// Throws `std::system_error` if anything written to `file` has been lost.
+void flush(std::FILE* file);
+
+/// A temporary file that takes the place of `path` at `commit`; without that, `path` stays as it was. Where the file
+/// system allows, it has no name until then, so that even a killed process leaves nothing behind.
+/// A file that was there passes on its permissions, and a symbolic link is followed. A pipe or a device is written
+/// directly. Every failure is a `std::system_error`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::filesystem::path& path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  [[nodiscard]] std::FILE* stream() const { return file_.get(); }
+  /// Whether the stream can also be read and repositioned.
+  [[nodiscard]] bool seekable() const { return !target_.empty(); }
+  /// With `sync`, the content is on the disk before it takes the name.
+  void commit(bool sync = false);
+
+ private:
+  void take_temporary_name(const std::function<bool(const char* name)>& create);
+
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  File file_;
+};
+
+/// Has `write` fill an `AtomicFile`, and commits it.
 void write_atomically(const std::filesystem::path& path, const std::function<void(std::FILE*)>& write);
 
 }  // namespace pixlane::core

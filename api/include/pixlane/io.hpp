@@ -1,22 +1,141 @@
-// Image files. Link `pixlane::io` to use these; the core library links no codec.
+// Image files. Link `pixlane::io` to use these; the core library links no codec. Every failure is a `FileError`.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
 #include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "pixlane/image.hpp"
+#include "pixlane/pipeline.hpp"
 
 namespace pixlane {
 inline namespace io {
 
-/// Reads a PNG, JPEG, PNM or NPY file into pageable memory. The content tells the format. Throws `FileError`.
-Image read(const std::filesystem::path& path);
+/// What passes from file to file beside the pixels. Nothing else does.
+struct Metadata {
+  std::vector<std::byte> icc_profile{};  ///< It is written only with the kind of pixels it describes: gray or RGB.
+  double x_dpi = 0;                      ///< Pixels to the inch; 0 if unknown.
+  double y_dpi = 0;
 
-/// Writes the format that the extension names: `.png`, `.jpg`, `.jpeg`, `.pgm`, `.ppm`, `.pnm` or `.npy`.
-/// The file is replaced whole or not at all. Throws `FileError`.
-void write(const std::filesystem::path& path, const ImageView& image);
+  /// What still holds once `pipeline` has made `output` from `input`: resampling ends the resolution.
+  [[nodiscard]] Metadata after(const Pipeline& pipeline, const ImageSpec& input, const ImageSpec& output) const;
+
+  friend bool operator==(const Metadata&, const Metadata&) = default;
+};
+
+constexpr std::uint64_t default_max_pixels = std::uint64_t{1} << 33;
+
+struct ReadOptions {
+  /// Whether to turn the image upright, as its EXIF or TIFF orientation says.
+  bool orient = true;
+  /// The most pixels in a page. Unset, it is `default_max_pixels`, and a tiny file may not claim a huge image.
+  std::optional<std::uint64_t> max_pixels{};
+  /// Told once of each thing that is not an error but that a user should know, such as float64 being rounded.
+  std::function<void(const std::string& message)> notice{};
+};
+
+struct WriteOptions {
+  /// Of JPEG and lossy WebP, from 1 to 100.
+  int quality = 90;
+  /// PNG: a level from `0` to `9`. TIFF: `deflate` or its level, `none`, `lzw`, `packbits` or `zstd`. WebP: `lossy` or
+  /// `lossless`. Empty means 6, `deflate` and `lossy`.
+  std::string compression{};
+  /// An extension such as `png`, to use in place of the name's own.
+  std::string format{};
+  /// Of each page that is not given its own.
+  Metadata metadata{};
+  /// Whether a TIFF may grow past 4 GiB. It is implied by a first page, or pages given at once, of 2 GiB.
+  bool big_tiff = false;
+  /// Whether to wait for the disk before replacing the file, so that a power cut loses neither the old nor the new.
+  bool sync = false;
+};
+
+/// One page, as `ImageReader::read` gives it.
+struct PageInfo {
+  ImageSpec spec{};
+  Metadata metadata{};
+  int orientation = 1;  ///< The file's EXIF orientation, from 1 to 8.
+};
+
+/// An open PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file; the content tells which. Pages, and the frames of an
+/// animation, count from 0. One thread uses it at a time.
+class ImageReader {
+ public:
+  explicit ImageReader(const std::filesystem::path& path, const ReadOptions& options = {});
+  /// Reads a stream to its end. `name` is for messages.
+  ImageReader(std::FILE* stream, std::string_view name, const ReadOptions& options = {});
+  /// A file in memory, which must outlive the reader.
+  ImageReader(std::span<const std::byte> content, std::string_view name, const ReadOptions& options = {});
+  ImageReader(ImageReader&& other) noexcept;
+  ImageReader& operator=(ImageReader&& other) noexcept;
+  ~ImageReader();
+
+  /// Such as `PNG`. It also serves as `WriteOptions::format`.
+  [[nodiscard]] const std::string& format() const;
+  [[nodiscard]] int pages() const;
+  /// Reads only the header, unless the page holds 32-bit or 64-bit integers, whose values decide the sample type.
+  [[nodiscard]] PageInfo info(int page = 0);
+  /// Throws the error that `read` would for a page that is past a limit, without allocating it.
+  void check_limits(int page = 0);
+  /// Into pageable memory.
+  [[nodiscard]] Image read(int page = 0);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// Writes a file page by page; only TIFF takes more than one. The file appears, whole, at `commit`. Until then, and if
+/// anything fails, what was there stays.
+class ImageWriter {
+ public:
+  explicit ImageWriter(const std::filesystem::path& path, const WriteOptions& options = {});
+  /// Writes `options.format` to a stream, and leaves it open. `name` is for messages.
+  ImageWriter(std::FILE* stream, std::string_view name, const WriteOptions& options);
+  ImageWriter(ImageWriter&& other) noexcept;
+  ImageWriter& operator=(ImageWriter&& other) noexcept;
+  ~ImageWriter();
+
+  /// Such as `PNG`.
+  [[nodiscard]] const std::string& format() const;
+  /// Whether the format takes more than one page.
+  [[nodiscard]] bool holds_pages() const;
+  /// Throws the error that `add` would for this size and format.
+  void check(const ImageSpec& spec) const;
+  void add(const ImageView& page);
+  void add(const ImageView& page, const Metadata& metadata);
+  void commit();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// Reads a file's only page. A file with several is refused: see `read_page` and `read_pages`.
+Image read(const std::filesystem::path& path, const ReadOptions& options = {});
+Image read_page(const std::filesystem::path& path, int page, const ReadOptions& options = {});
+std::vector<Image> read_pages(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// Writes the format that the extension names. The file is replaced whole or not at all.
+void write(const std::filesystem::path& path, const ImageView& image, const WriteOptions& options = {});
+void write_pages(const std::filesystem::path& path, std::span<const ImageView> pages, const WriteOptions& options = {});
 
 /// Throws the error that `write` would for this extension, folder, size and format, without writing.
-void check_writable(const std::filesystem::path& path, const ImageSpec& spec);
+void check_writable(const std::filesystem::path& path, const ImageSpec& spec, const WriteOptions& options = {});
+
+/// Whether a file's extension or first bytes are those of an image, even of a kind that is not read. It never throws.
+bool looks_like_image(const std::filesystem::path& path);
+
+/// The bytes that this process can still take, within its control group and its resource limits.
+std::uint64_t available_memory();
 
 }  // namespace io
 }  // namespace pixlane

@@ -1,0 +1,125 @@
+// The list of file formats, and choosing one.
+#include "io/formats.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "api/src/words.hpp"
+
+namespace pixlane {
+namespace codecs {
+namespace {
+
+using namespace std::string_view_literals;
+
+const std::vector<Codec>& all_codecs() {
+  static const std::vector<Codec> list{png(), jpeg(), tiff(), webp(), bmp(), pnm(), pbm(), pam(), pfm(), npy()};
+  return list;
+}
+
+// Images that people have and that are not read. Knowing them turns a puzzle into a clear refusal.
+struct Foreign {
+  std::size_t offset;
+  std::string_view signature;
+  std::string_view name;
+};
+constexpr auto foreign_formats = std::to_array<Foreign>({
+    {0, "GIF87a", "GIF"},
+    {0, "GIF89a", "GIF"},
+    {4, "ftyphei", "HEIF"},
+    {4, "ftypmif1", "HEIF"},
+    {4, "ftypavi", "AVIF"},
+    {4, "ftypcrx", "camera raw"},
+    {8, "CR\x02\0"sv, "camera raw"},
+    {0, "FUJIFILMCCD-RAW", "camera raw"},
+    {0, "IIRO", "camera raw"},
+    {0, "IIU\0"sv, "camera raw"},
+    {0, "\xFF\x0A", "JPEG XL"},
+    {4, "JXL \r\n", "JPEG XL"},
+    {4, "jP  \r\n", "JPEG 2000"},
+    {0, "\xFF\x4F\xFF\x51", "JPEG 2000"},
+    {0, "v/1\x01", "OpenEXR"},
+    {0, "8BPS", "Photoshop"},
+    {0, "SIMPLE  =", "FITS"},
+});
+
+std::string_view foreign_name(std::string_view start) {
+  const auto* found = std::ranges::find_if(foreign_formats, [&](const Foreign& format) {
+    return start.substr(std::min(format.offset, start.size())).starts_with(format.signature);
+  });
+  return found != foreign_formats.end() ? found->name : "";
+}
+
+const Codec* recognised(std::string_view start) {
+  const auto found = std::ranges::find_if(
+      all_codecs(), [&](const Codec& codec) { return codec.recognises != nullptr && codec.recognises(start); });
+  return found != all_codecs().end() ? &*found : nullptr;
+}
+
+const Codec* with_extension(std::string_view extension) {
+  const std::string wanted = core::lowercase(extension);
+  const auto found = std::ranges::find_if(
+      all_codecs(), [&](const Codec& codec) { return std::ranges::count(codec.extensions, wanted) > 0; });
+  return found != all_codecs().end() ? &*found : nullptr;
+}
+
+void check_options(const Codec& codec, const WriteOptions& options) {
+  if (options.quality < 1 || options.quality > 100)
+    throw FileError(fmt::format("the quality must be from 1 to 100, not {}", options.quality));
+  const std::string word = core::lowercase(options.compression);
+  const bool level = word.size() == 1 && word[0] >= '0' && word[0] <= '9';
+  if (word.empty() || (level && codec.has_levels) || std::ranges::count(codec.compressions, word) > 0) return;
+  std::vector<std::string> choices = codec.compressions;
+  if (codec.has_levels) choices.emplace_back("a level from 0 to 9");
+  throw FileError(fmt::format("{} has no compression '{}'; it takes {}", codec.name, word, core::one_of(choices)));
+}
+
+}  // namespace
+
+const Codec& codec_to_read(Source& source) {
+  const std::string_view start = source.peek(signature_bytes);
+  if (start.empty()) throw FileError("the file is empty");
+  if (start.starts_with("YUV4MPEG2")) fail_unsupported("it is a Y4M video, not an image");
+  const Codec* codec = recognised(start);
+  // Canon's raw files are also TIFF files, whose first page is only a preview.
+  const std::string_view foreign = foreign_name(start);
+  if (codec != nullptr && (foreign.empty() || codec->name != "TIFF")) return *codec;
+  if (!foreign.empty()) fail_unsupported(fmt::format("{} files are not read; convert it to PNG or TIFF", foreign));
+  std::vector<std::string> names;
+  for (const Codec& known : all_codecs()) {
+    if (known.recognises != nullptr) names.push_back(known.name);
+  }
+  fail_unsupported(fmt::format("it is not a {} file", core::one_of(names)));
+}
+
+const Codec& codec_to_write(const std::filesystem::path& name, const WriteOptions& options) {
+  const std::string& chosen = options.format;
+  const Codec* codec = with_extension(chosen.empty()            ? name.extension().string()
+                                      : chosen.starts_with('.') ? chosen
+                                                                : fmt::format(".{}", chosen));
+  if (codec == nullptr) {
+    std::vector<std::string> known;
+    for (const Codec& other : all_codecs()) known.insert(known.end(), other.extensions.begin(), other.extensions.end());
+    throw FileError(fmt::format("{} names no format; use {}",
+                                chosen.empty() ? "its extension" : fmt::format("'{}'", chosen), core::one_of(known)));
+  }
+  check_options(*codec, options);
+  return *codec;
+}
+
+}  // namespace codecs
+
+bool io::looks_like_image(const std::filesystem::path& path) {
+  const codecs::Codec* named = codecs::with_extension(path.extension().string());
+  if (named != nullptr && named->recognises != nullptr) return true;
+  try {
+    if (!std::filesystem::is_regular_file(path)) return false;
+    codecs::Source source(path);
+    const std::string_view start = source.peek(codecs::signature_bytes);
+    return codecs::recognised(start) != nullptr || !codecs::foreign_name(start).empty();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace pixlane

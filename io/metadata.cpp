@@ -1,0 +1,55 @@
+// Where metadata still holds.
+#include "io/metadata.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "api/src/call.hpp"
+#include "api/src/stage.hpp"
+
+namespace pixlane {
+namespace {
+
+bool describes(const std::vector<std::byte>& profile, Format format) {
+  constexpr std::size_t header_bytes = 128;
+  const std::string_view bytes(reinterpret_cast<const char*>(profile.data()), profile.size());
+  if (bytes.size() <= header_bytes || bytes.substr(36, 4) != "acsp") return false;
+  return bytes.substr(16, 4) == (format.channels() < 3 ? "GRAY" : "RGB ");
+}
+
+// How many stages on the way from the main input to the result have one of these names.
+int count_stages(const Pipeline& pipeline, std::initializer_list<std::string_view> names) {
+  int count = 0;
+  for (const core::Call* call = pipeline.result().get(); call->stage != nullptr; call = call->source.get())
+    count += static_cast<int>(std::ranges::count(names, call->stage->info.name));
+  return count;
+}
+
+bool keeps_pixel_size(const Pipeline& pipeline, const ImageSpec& input, const ImageSpec& output, bool square) {
+  if (count_stages(pipeline, {"warp_affine", "warp_perspective", "remap", "letterbox"}) > 0) return false;
+  if (!square && count_stages(pipeline, {"rotate"}) > 0) return false;
+  if (count_stages(pipeline, {"crop", "center_crop", "pad", "transpose", "rotate"}) == 0)
+    return input.width == output.width && input.height == output.height;
+  return count_stages(pipeline,
+                      {"resize", "untile", "tile_median", "tile_percentile", "tile_min", "tile_max", "tile_mean"}) == 0;
+}
+
+}  // namespace
+
+Metadata codecs::valid_for(Metadata metadata, Format format) {
+  if (!describes(metadata.icc_profile, format)) metadata.icc_profile.clear();
+  // An electron micrograph has up to some 10^9 pixels to the inch.
+  const auto sensible = [](double dpi) { return dpi >= 1e-6 && dpi <= 4e9; };
+  if (!sensible(metadata.x_dpi) || !sensible(metadata.y_dpi)) metadata.x_dpi = metadata.y_dpi = 0;
+  return metadata;
+}
+
+Metadata Metadata::after(const Pipeline& pipeline, const ImageSpec& input, const ImageSpec& output) const {
+  Metadata result = codecs::valid_for(*this, output.format);
+  if (!keeps_pixel_size(pipeline, input, output, x_dpi == y_dpi)) result.x_dpi = result.y_dpi = 0;
+  if (count_stages(pipeline, {"transpose"}) % 2 == 1) std::swap(result.x_dpi, result.y_dpi);
+  return result;
+}
+
+}  // namespace pixlane

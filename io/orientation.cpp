@@ -1,0 +1,61 @@
+// Turning an image upright.
+#include "io/orientation.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace pixlane::codecs {
+namespace {
+
+bool swaps_sides(int orientation) { return orientation >= 5; }
+
+// A quarter turn reads a column for each row that it writes. In squares, what it reads stays in the first-level cache.
+constexpr int square_side = 64;
+
+template <int PixelBytes>
+void gather(const Plane& from, const ImageView& to) {
+  for (int top = 0; top < to.height(); top += square_side) {
+    for (int left = 0; left < to.width(); left += square_side) {
+      const int width = std::min(square_side, to.width() - left);
+      const std::ptrdiff_t step = from.pixel_stride;
+      for (int y = top; y < std::min(top + square_side, to.height()); ++y) {
+        const std::byte* source = static_cast<const std::byte*>(from.data) + y * from.row_stride + left * step;
+        std::byte* target = to.address(left, y);
+        for (int x = 0; x < width; ++x) std::memcpy(target + x * PixelBytes, source + x * step, PixelBytes);
+      }
+    }
+  }
+}
+
+template <int... Sizes>
+void gather_any(const Plane& from, const ImageView& to) {
+  ((to.format().plane_pixel_bytes() == Sizes ? gather<Sizes>(from, to) : void()), ...);
+}
+
+}  // namespace
+
+PageInfo upright(PageInfo stored) {
+  if (swaps_sides(stored.orientation)) {
+    std::swap(stored.spec.width, stored.spec.height);
+    std::swap(stored.metadata.x_dpi, stored.metadata.y_dpi);
+  }
+  return stored;
+}
+
+Image upright(Image stored, int orientation) {
+  if (orientation == 1) return stored;
+  // Which stored corner is the upright image's top left.
+  const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  Plane walk = stored.view().planes()[0];
+  walk.data = stored.view().address(from_right ? stored.width() - 1 : 0, from_bottom ? stored.height() - 1 : 0);
+  if (from_right) walk.pixel_stride = -walk.pixel_stride;
+  if (from_bottom) walk.row_stride = -walk.row_stride;
+  if (swaps_sides(orientation)) std::swap(walk.pixel_stride, walk.row_stride);
+  Image result(upright({.spec = stored.spec(), .orientation = orientation}).spec);
+  gather_any<1, 2, 3, 4, 6, 8, 12, 16>(walk, result);
+  return result;
+}
+
+}  // namespace pixlane::codecs

@@ -1,0 +1,14 @@
+// Turning an image upright, as its EXIF orientation from 1 to 8 says.
+#pragma once
+
+#include "pixlane/io.hpp"
+
+namespace pixlane::codecs {
+
+/// The page's size and resolution once it is upright.
+PageInfo upright(PageInfo stored);
+
+/// `stored` is interleaved.
+Image upright(Image stored, int orientation);
+
+}  // namespace pixlane::codecs

@@ -1,0 +1,130 @@
+// Writing files: what is the same for every format.
+#include <array>
+
+#include "api/src/float_mode.hpp"
+#include "api/src/views.hpp"
+#include "api/src/words.hpp"
+#include "io/formats.hpp"
+#include "io/metadata.hpp"
+#include "io/sink.hpp"
+
+namespace pixlane {
+namespace {
+
+namespace fs = std::filesystem;
+using codecs::naming;
+
+// Compression can also enlarge, so this stays well under the 4 GiB that a plain TIFF can address.
+constexpr std::uint64_t big_tiff_bytes = std::uint64_t{2} << 30;
+
+// The same memory, seen as planes with red first.
+ImageView red_first(const ImageView& image) {
+  const Format format = image.format();
+  if (format.color != ColorModel::bgr && format.color != ColorModel::bgra) return image;
+  std::array<Plane, max_channels> planes;
+  for (int c = 0; c < format.channels(); ++c) {
+    const int stored = c < 3 ? 2 - c : c;
+    planes[c] = image.planes()[format.planes() > 1 ? stored : 0];
+    planes[c].data = image.address(0, 0, stored);
+  }
+  const Format swapped{format.has_alpha() ? ColorModel::rgba : ColorModel::rgb, format.type, Layout::planar};
+  return {{image.width(), image.height(), swapped}, std::span(planes).first(format.channels()), image.location()};
+}
+
+}  // namespace
+
+class ImageWriter::State {
+ public:
+  template <class... To>
+  explicit State(WriteOptions options, const To&... to)
+      : options_(std::move(options)), sink_(to...), codec_(codecs::codec_to_write(sink_.name(), options_)) {
+    options_.compression = core::lowercase(options_.compression);
+  }
+
+  [[nodiscard]] const WriteOptions& options() const { return options_; }
+  [[nodiscard]] const std::string& name() const { return sink_.name(); }
+  [[nodiscard]] const std::string& format() const { return codec_.name; }
+  [[nodiscard]] bool holds_pages() const { return codec_.holds_pages; }
+
+  void check(const ImageSpec& spec) const {
+    if (const std::string obstacle = codec_.obstacle(spec); !obstacle.empty())
+      throw FileError(fmt::format("{} cannot hold {}", codec_.name, obstacle));
+  }
+
+  void add(const ImageView& page, const Metadata& metadata) {
+    sink_.attempt([&] {
+      if (page.empty()) throw FileError("the image is a null view");
+      check(page.spec());
+      if (encoder_ && !holds_pages())
+        throw FileError(fmt::format("{} holds one page; write .tif, or a file for each with {{page}}", codec_.name));
+      ImageView pixels = codec_.keeps_order ? page : red_first(page);
+      Image packed;
+      if (pixels.format().planes() > 1 || pixels.location().memory == Memory::device || !core::has_plain_rows(pixels)) {
+        packed = Image({pixels.width(), pixels.height(), {pixels.format().color, pixels.format().type}});
+        copy(pixels, packed);
+        pixels = packed;
+      }
+      options_.big_tiff = options_.big_tiff || page.spec().bytes() >= big_tiff_bytes;
+      const core::DefaultFloatMode mode;
+      if (!encoder_) encoder_ = codec_.encoder(sink_.open(holds_pages()), options_);
+      encoder_->add(pixels, codecs::valid_for(metadata, pixels.format()));
+    });
+  }
+
+  void commit() {
+    sink_.attempt([&] {
+      if (!encoder_) throw FileError("there is no page to write");
+      encoder_.reset();
+      sink_.commit(options_.sync);
+    });
+  }
+
+ private:
+  WriteOptions options_;
+  codecs::Sink sink_;
+  const codecs::Codec& codec_;
+  std::unique_ptr<codecs::Encoder> encoder_;
+};
+
+ImageWriter::ImageWriter(const fs::path& path, const WriteOptions& options)
+    : state_(naming("write", path.native(), [&] { return std::make_unique<State>(options, path); })) {}
+ImageWriter::ImageWriter(std::FILE* stream, std::string_view name, const WriteOptions& options)
+    : state_(naming("write", name, [&] { return std::make_unique<State>(options, stream, name); })) {}
+ImageWriter::ImageWriter(ImageWriter&& other) noexcept = default;
+ImageWriter& ImageWriter::operator=(ImageWriter&& other) noexcept = default;
+ImageWriter::~ImageWriter() = default;
+
+const std::string& ImageWriter::format() const { return state_->format(); }
+
+bool ImageWriter::holds_pages() const { return state_->holds_pages(); }
+
+void ImageWriter::check(const ImageSpec& spec) const {
+  naming("write", state_->name(), [&] { state_->check(spec); });
+}
+
+void ImageWriter::add(const ImageView& page) { add(page, state_->options().metadata); }
+
+void ImageWriter::add(const ImageView& page, const Metadata& metadata) { state_->add(page, metadata); }
+
+void ImageWriter::commit() { state_->commit(); }
+
+void io::check_writable(const fs::path& path, const ImageSpec& spec, const WriteOptions& options) {
+  ImageWriter(path, options).check(spec);
+  naming("write", path.native(), [&] { codecs::Sink(path).check_place(); });
+}
+
+void io::write(const fs::path& path, const ImageView& image, const WriteOptions& options) {
+  write_pages(path, {&image, 1}, options);
+}
+
+void io::write_pages(const fs::path& path, std::span<const ImageView> pages, const WriteOptions& options) {
+  std::uint64_t bytes = 0;
+  for (const ImageView& page : pages) bytes += page.spec().bytes();
+  WriteOptions sized = options;
+  sized.big_tiff = options.big_tiff || bytes >= big_tiff_bytes;
+  ImageWriter writer(path, sized);
+  for (const ImageView& page : pages) writer.add(page);
+  writer.commit();
+}
+
+}  // namespace pixlane
