@@ -14,6 +14,22 @@ endif()
 gtest_discover_tests(pixlane-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      NO_PRETTY_VALUES PROPERTIES ENVIRONMENT PIXLANE_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
 
+# libFuzzer's programs, each named after its file; scripts/fuzz builds and runs them. Other builds only compile them.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
+add_custom_target(pixlane-fuzzers)
+foreach(source ${fuzzers})
+  get_filename_component(name ${source} NAME_WE)
+  if(PIXLANE_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${source})
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT ${source})
+  endif()
+  pixlane_target(fuzz-${name})
+  target_link_libraries(fuzz-${name} PRIVATE pixlane::io fmt::fmt)
+  add_dependencies(pixlane-fuzzers fuzz-${name})
+endforeach()
+
 # The README's C++ example, compiled as a user's program would be.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
 file(READ ${PROJECT_SOURCE_DIR}/README.md readme)

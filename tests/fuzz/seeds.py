@@ -1,0 +1,64 @@
+"""Writes a few valid inputs for each fuzz target to start from: seeds.py FOLDER."""
+
+import struct
+import sys
+from pathlib import Path
+
+
+def npy(code: str, shape: str, fortran: bool = False) -> bytes:
+    header = f"{{'descr': '{code}', 'fortran_order': {fortran}, 'shape': ({shape}), }}\n".encode()
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + bytes([1, 0, 0, 0, 0, 0, 0, 0]) * 12
+
+
+def bmp(length: int, bits: int, compression: int, table: bytes, raster: bytes) -> bytes:
+    header = struct.pack("<IiiHHI", length, 4, 2, 1, bits, compression).ljust(length, b"\0")
+    return b"BM" + struct.pack("<III", 0, 0, 14 + length + len(table)) + header + table + raster
+
+
+def exif(order: str) -> bytes:
+    entries = [(0x112, 3, 1, 6), (0x11A, 5, 1, 62), (0x11B, 5, 1, 62), (0xB002, 7, 32, 62)]
+    start = (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(order + "IH", 8, len(entries))
+    return start + b"".join(struct.pack(order + "HHII", *entry) for entry in entries) + bytes(range(40))
+
+
+def y4m(space: str, frame_bytes: int) -> bytes:
+    header = f"YUV4MPEG2 W4 H2 F25:1 Ip A1:1 C{space} XCOLORRANGE=LIMITED\n".encode()
+    return header + (b"FRAME\n" + bytes(frame_bytes)) * 2
+
+
+TEXT = """page = gray  # A name.
+paper = page | dilate(15, shape=disk) | gaussian(2.5, [5, 3], border=wrap) | linear(1,5)
+page | divide(paper, type=f32) | correlate([[1, 2, 1]]) | threshold(50%) | subtract(dark); """
+
+SEEDS = {
+    "text": [TEXT.encode(), TEXT.encode("utf-16"), b"input(a) | convert(u16, scale=1e-3) | color(rgb) | box(3)"],
+    "npy": [npy(code, "2, 2, 3", code[0] == ">") for code in ("|u1", ">u2", "<i4", "<i8", "<f2", ">f8", "|b1")],
+    "pnm": [
+        b"P1 2 1\n10",
+        b"P3\n# Text.\n1 1 999\n1 2 3\n",
+        b"P4 3 1\n\x80P5 1 1 1000\n\x01\x02",
+        b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 2\nMAXVAL 255\nTUPLTYPE GRAYSCALE_ALPHA\nENDHDR\nab",
+        b"Pf 1 2 -1.0\n" + bytes(8),
+    ],
+    "bmp": [
+        bmp(124, 24, 0, b"", bytes(24)),
+        bmp(40, 1, 0, bytes(8), bytes(8)),
+        bmp(40, 16, 3, struct.pack("<III", 0xF800, 0x7E0, 0x1F), bytes(16)),
+        bmp(40, 8, 1, bytes(16), bytes([2, 1, 0, 0, 0, 3, 1, 2, 3, 0, 0, 1])),
+        bmp(40, 4, 2, bytes(16), bytes([0, 2, 1, 1, 3, 0x12, 0, 1])),
+    ],
+    "exif": [exif("<"), b"Exif\0\0" + exif(">")],
+    "y4m": [y4m("420jpeg", 12), y4m("422", 16), y4m("444", 24), y4m("mono", 8), y4m("mono16", 16)],
+}
+
+
+def main() -> None:
+    for target, seeds in SEEDS.items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, seed in enumerate(seeds):
+            (folder / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
