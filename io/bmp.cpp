@@ -45,10 +45,11 @@ constexpr Masks byte_masks{0xFF0000, 0xFF00, 0xFF, 0xFF000000};
 
 std::uint64_t padded_row_bytes(std::uint64_t width, int bits) { return core::divide_up(width * bits, 32) * 4; }
 
+// Text can start with these two letters too.
 bool recognises(std::string_view start) {
-  return start.starts_with("BM") &&
-         (start.size() < file_header_bytes + 4 ||
-          std::ranges::count(header_lengths, number_from(start.substr(file_header_bytes, 4))));
+  if (!start.starts_with("BM")) return false;
+  if (start.size() < file_header_bytes + 4) return start.find('\0') != std::string_view::npos;
+  return std::ranges::count(header_lengths, number_from(start.substr(file_header_bytes, 4))) > 0;
 }
 
 class BmpDecoder final : public Decoder {

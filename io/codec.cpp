@@ -24,11 +24,15 @@ std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
   if (std::ranges::count(pictures, format.color) == 0)
     note(fmt::format("{} pixels", to_string(format.color)), "color(rgb)");
   if (format.has_alpha() && !capacity.alpha) note("alpha", "flatten");
+  if (format.type == SampleType::f16 && !what.empty()) stages.insert(0, "convert(f32) | ");
   if (std::ranges::count(capacity.types, format.type) == 0)
     note(fmt::format("{} samples", to_string(format.type)), fmt::format("convert({})", to_string(capacity.types[0])));
   if (!what.empty()) {
+    const bool tiff_holds_it = !stages.starts_with("color") && format.type != SampleType::f16;
     return fmt::format("{}; end the pipeline with {}, or write {}", what, stages,
-                       stages.starts_with("color") || capacity.types.size() > 2 ? ".npy" : ".tif");
+                       tiff_holds_it        ? ".tif"
+                       : format.is_camera() ? ".y4m or .raw"
+                                            : ".npy");
   }
   if (std::max(spec.width, spec.height) > capacity.longest_side)
     return fmt::format("a side longer than {}; end the pipeline with resize, or write .png", capacity.longest_side);
@@ -51,6 +55,12 @@ std::span<std::byte> row_of(const ImageView& image, int y) {
 
 void put(std::FILE* file, std::span<const std::byte> bytes) {
   if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file) < bytes.size()) fail_system();
+}
+
+void put_rows(std::FILE* file, const ImageView& image) {
+  const std::span<std::byte> first = row_of(image, 0);
+  if (image.planes()[0].row_stride == std::ssize(first)) return put(file, {first.data(), image.spec().bytes()});
+  for (int y = 0; y < image.height(); ++y) put(file, row_of(image, y));
 }
 
 double dpi_from_metric(std::uint32_t pixels_per_metre) {

@@ -54,8 +54,17 @@ class Decoder {
 class Encoder {
  public:
   virtual ~Encoder() = default;
-  /// The image is interleaved, in host memory, and has plain rows. A failed write may be left to show in `ferror`.
+  /// A failed write may be left to show in `ferror`.
   virtual void add(const ImageView& image, const Metadata& metadata) = 0;
+};
+
+/// How an encoder is given its pixels. They are always in host memory, in plain rows.
+enum class Arrangement : std::uint8_t { red_first, interleaved, as_given };
+
+enum class Pages : std::uint8_t {
+  one,
+  frames,  ///< Any number, of one size and format, each sent on at once.
+  linked,  ///< Any number, in a file that is also read and repositioned.
 };
 
 struct Codec {
@@ -70,10 +79,9 @@ struct Codec {
   /// What `WriteOptions::compression` may be, and whether it may also be a level from 0 to 9.
   std::vector<std::string> compressions{"none"};
   bool has_levels = false;
-  /// Whether it stores channels as they are. The others are given red first.
-  bool keeps_order = false;
-  /// Whether it takes more than one page. It then also reads and repositions its file.
-  bool holds_pages = false;
+  Arrangement arrangement = Arrangement::red_first;
+  Pages pages = Pages::one;
+  bool holds_tables = false;
 };
 
 Codec png();
@@ -86,6 +94,10 @@ Codec pbm();
 Codec pam();
 Codec pfm();
 Codec npy();
+Codec y4m();
+Codec raw();
+Codec csv();
+Codec json();
 
 template <class Kind>
 std::unique_ptr<Decoder> make_decoder(Source& source, const Notify& notify) {
@@ -128,6 +140,8 @@ std::span<std::byte> row_of(const ImageView& image, int y);
 
 void put(std::FILE* file, std::span<const std::byte> bytes);
 inline void put(std::FILE* file, std::string_view text) { put(file, std::as_bytes(std::span(text))); }
+
+void put_rows(std::FILE* file, const ImageView& image);
 
 inline std::vector<std::byte> bytes_from(const void* data, std::size_t size) {
   return {static_cast<const std::byte*>(data), static_cast<const std::byte*>(data) + size};

@@ -74,16 +74,16 @@ void read_exif(std::string_view block, PageInfo& page) {
   page.metadata.y_dpi = directory.ratio(y_resolution) * (unit == 3 ? 2.54 : 1);
 }
 
-int count_views(std::string_view index) {
+int count_further_pictures(std::string_view index) {
   constexpr int entry_bytes = 16;
-  constexpr int multi_frame_class = 2;
+  constexpr int preview_class = 1;
   const Directory directory(index);
   const std::uint64_t first = directory.integer(picture_entries);
   const std::uint64_t end = first + directory.count(picture_entries);
-  int views = 1;
+  int pictures = 0;
   for (std::uint64_t at = first + entry_bytes; at < end; at += entry_bytes)
-    views += (directory.number(at, 4) >> 16 & 0xFF) == multi_frame_class ? 1 : 0;
-  return views;
+    pictures += (directory.number(at, 4) >> 16 & 0xFF) != preview_class ? 1 : 0;
+  return pictures;
 }
 
 }  // namespace pixlane::codecs

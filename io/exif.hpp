@@ -10,7 +10,7 @@ namespace pixlane::codecs {
 /// Takes the orientation from an EXIF block, with or without its "Exif" prefix, and the resolution if `page` has none.
 void read_exif(std::string_view block, PageInfo& page);
 
-/// How many views a JPEG's multi-picture (MPF) index lists. Previews, depth maps and gain maps are not views.
-int count_views(std::string_view index);
+/// How many pictures a JPEG's multi-picture (MPF) index lists after the first, leaving out previews of that one.
+int count_further_pictures(std::string_view index);
 
 }  // namespace pixlane::codecs

@@ -174,8 +174,9 @@ class JpegDecoder final : public Decoder {
       if (content.starts_with("Exif\0"sv) && !std::exchange(has_exif, true)) read_exif(content, header);
       if (!content.starts_with("MPF\0"sv)) continue;
       has_index_ = true;
-      if (const int views = count_views(content.substr(4)); views > 1)
-        notify_(fmt::format("it is an MPO file of {} views, of which only the first is read", views));
+      if (const int further = count_further_pictures(content.substr(4)); further > 0)
+        notify_(
+            fmt::format("its {} further picture(s), such as other views or an HDR gain map, are not read", further));
     }
   }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 // In the order of `SampleType`.
-constexpr std::array<std::string_view, 4> type_codes{"u1", "u2", "i2", "f4"};
+constexpr std::array<std::string_view, 7> type_codes{"u1", "u2", "i2", "f4", "f2", "u8", "f8"};
 
 // The header, from the start of a key's value.
 std::string_view value_of(std::string_view header, std::string_view key) {
@@ -52,7 +52,8 @@ class NpyDecoder final : public Decoder {
     by_columns_ = value_of(text, "fortran_order").starts_with("True");
     const std::vector<std::uint64_t> shape = shape_of(text);
     Header header;
-    header.spec = checked_spec(shape[1], shape[0], format_with(static_cast<int>(shape[2]), type_.read_as()));
+    header.spec = checked_spec(shape[1], shape[0],
+                               format_with(static_cast<int>(shape[2]), half_ ? SampleType::f16 : type_.read_as()));
     header.wide_integers = type_.is_wide_integer();
     source_.require(shape[0] * shape[1], shape[2] * type_.bits / 8);
     return header;
@@ -83,10 +84,12 @@ class NpyDecoder final : public Decoder {
       fail_unsupported(fmt::format("samples of NumPy type '{}'; save integers, floats or booleans", code));
     using Kind = StoredType::Kind;
     boolean_ = name[0] == 'b';
+    half_ = name == "f2";
     type_ = {name[0] == 'f'   ? Kind::real
              : name[0] == 'i' ? Kind::signed_integer
                               : Kind::unsigned_integer,
              8 * (name[1] - '0')};
+    if (half_) type_.kind = Kind::unsigned_integer;  // Its bits pass as they are.
   }
 
   void read_samples(std::size_t count, std::byte* to, std::ptrdiff_t stride) {
@@ -104,21 +107,30 @@ class NpyDecoder final : public Decoder {
   StoredType type_;
   bool big_endian_ = false;
   bool boolean_ = false;
+  bool half_ = false;
   bool by_columns_ = false;
   std::vector<std::byte> block_;
 };
 
 void encode(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
   const Format format = image.format();
+  const std::string shape =
+      fmt::format("{}{}{}", format.is_table() ? "" : fmt::format("{}, ", image.height()), image.width(),
+                  format.channels() > 1 ? fmt::format(", {}", format.channels())
+                  : format.is_table()   ? ","
+                                        : "");
   std::string header =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}{}), }}",
-                  format.type == SampleType::u8 ? '|' : '<', type_codes.at(static_cast<int>(format.type)),
-                  image.height(), image.width(), format.channels() > 1 ? fmt::format(", {}", format.channels()) : "");
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                  format.type == SampleType::u8 ? '|' : '<', type_codes.at(static_cast<int>(format.type)), shape);
   // The samples start at a multiple of 64 bytes, after the magic, the version, the length and this header.
   constexpr std::size_t length = 128 - 10;
   header.resize(length - 1, ' ');
   put(file, std::string(magic) + std::string{1, 0, length, 0} + header + '\n');
-  for (int y = 0; y < image.height(); ++y) put(file, row_of(image, y));
+  put_rows(file, image);
+}
+
+std::string obstacle(const ImageSpec& spec) {
+  return spec.format.is_camera() ? picture_obstacle(spec, {.types = {SampleType::u8}}) : "";
 }
 
 }  // namespace
@@ -128,9 +140,10 @@ Codec npy() {
           .extensions = {".npy"},
           .recognises = [](std::string_view start) { return start.starts_with(magic); },
           .decoder = make_decoder<NpyDecoder>,
-          .obstacle = [](const ImageSpec&) { return std::string(); },
+          .obstacle = obstacle,
           .encoder = make_encoder<encode>,
-          .keeps_order = true};
+          .arrangement = Arrangement::interleaved,
+          .holds_tables = true};
 }
 
 }  // namespace pixlane::codecs

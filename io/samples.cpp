@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 
+#include "api/ops/half.hpp"
 #include "api/src/sample_types.hpp"
 
 namespace pixlane::codecs {
@@ -23,15 +24,6 @@ T load(const std::byte* samples, std::size_t index) {
 template <class T>
 std::span<T> samples_of(std::span<std::byte> bytes) {
   return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
-}
-
-float from_half(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  const float magnitude =
-      exponent == 31 ? (fraction == 0 ? INFINITY : NAN)
-                     : std::ldexp(static_cast<float>(fraction + (exponent > 0 ? 1024 : 0)), std::max(exponent, 1) - 25);
-  return bits >> 15 != 0 ? -magnitude : magnitude;
 }
 
 template <class T>
@@ -89,7 +81,7 @@ void convert_samples(StoredType type, const std::byte* from, std::size_t count, 
     each([&](std::size_t i) -> T { return rescale(sample_at(from, i, type.bits), maximum, full); });
   };
   if (type.kind == Kind::real) {
-    if (type.bits == 16) return each([&](std::size_t i) { return from_half(load<std::uint16_t>(from, i)); });
+    if (type.bits == 16) return each([&](std::size_t i) { return ops::float_from_half(load<std::uint16_t>(from, i)); });
     if (type.bits == 64) return each([&](std::size_t i) { return static_cast<float>(load<double>(from, i)); });
     return unchanged(std::uint32_t{});
   }

@@ -110,7 +110,7 @@ Codec tiff() {
           .encoder = tiff_encoder,
           .compressions = {"none", "deflate", "lzw", "packbits", "zstd"},
           .has_levels = true,
-          .holds_pages = true};
+          .pages = Pages::linked};
 }
 
 }  // namespace pixlane::codecs

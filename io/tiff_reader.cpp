@@ -1,6 +1,5 @@
 // Reading TIFF. libtiff decompresses blocks, which are strips or tiles; their samples get their meaning here.
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include "api/src/aligned_buffer.hpp"
@@ -70,40 +69,38 @@ class TiffDecoder final : public Decoder {
  private:
   void list_pages() {
     std::vector<std::uint64_t> previews;
-    bool camera_raw = false;
+    std::size_t children = 0;
     while (true) {
       const bool preview =
           (tiff_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
       (preview ? previews : directories_).push_back(TIFFCurrentDirOffset(tiff_.get()));
       std::uint16_t count = 0;
-      std::uint64_t* children = nullptr;
-      camera_raw = camera_raw || (preview && TIFFGetField(tiff_.get(), TIFFTAG_SUBIFD, &count, &children) != 0);
+      std::uint64_t* offsets = nullptr;
+      TIFFGetField(tiff_.get(), TIFFTAG_SUBIFD, &count, &offsets);
+      children += count;
       if (TIFFLastDirectory(tiff_.get()) != 0) break;
       tiff_.require(TIFFReadDirectory(tiff_.get()) != 0);
     }
-    if (directories_.empty()) {
-      if (camera_raw) fail_unsupported("camera raw files are not read; develop it to TIFF or JPEG");
-      directories_ = previews;
-    } else if (!previews.empty()) {
-      notify_(fmt::format("its {} thumbnail(s), reduced copies or masks are not read", previews.size()));
-    }
+    // A raw file lists only a preview, and keeps the sensor's data in a directory below it.
+    if (directories_.empty() && children > 0)
+      fail_unsupported("camera raw files are not read; develop it to TIFF or JPEG");
+    if (directories_.empty()) directories_.swap(previews);
+    if (const std::size_t unread = previews.size() + children; unread > 0)
+      notify_(fmt::format("its {} thumbnail(s), reduced copies or masks are not read", unread));
   }
 
-  // Past 4 GiB, ImageJ lists only the first image of a stack, and counts the others in its description.
+  // MetaMorph, tifffile on request, and ImageJ past 4 GiB list only a stack's first page, and the rest just follow it.
   void refuse_unlisted_pages() const {
+    constexpr std::uint32_t metamorph_planes = 33629;
     const char* text = nullptr;
-    if (TIFFGetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, &text) == 0 || text == nullptr) return;
-    const std::string_view description = text;
-    constexpr std::string_view key = "\nimages=";
-    const std::size_t at = description.find(key);
-    if (!description.starts_with("ImageJ=") || at == std::string_view::npos) return;
-    std::uint64_t images = 0;
-    std::from_chars(description.begin() + at + key.size(), description.end(), images);
-    // One slice saved from a stack can keep the description, but has no room for the rest.
-    const std::uint64_t page_bytes = TIFFScanlineSize64(tiff_.get()) * tiff_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
-    if (images > 1 && source_.size() / images >= page_bytes)
-      fail_unsupported(
-          fmt::format("an ImageJ stack that lists only the first of its {} images; save it as BigTIFF", images));
+    TIFFGetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, &text);
+    const auto says = [&](const char* words) { return text != nullptr && std::strstr(text, words) != nullptr; };
+    const bool stack = (says("ImageJ=") && says("\nimages=")) || says("\"truncated\": true") ||
+                       TIFFFindField(tiff_.get(), metamorph_planes, TIFF_ANY) != nullptr;
+    // One page saved from a stack can keep these marks, but has no room for another.
+    if (stack &&
+        source_.size() / 2 >= TIFFScanlineSize64(tiff_.get()) * tiff_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH))
+      fail_unsupported("a TIFF stack that lists only its first page; save it as BigTIFF");
   }
 
   void read_sample_type() {

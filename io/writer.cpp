@@ -12,10 +12,9 @@ namespace pixlane {
 namespace {
 
 namespace fs = std::filesystem;
+using codecs::Arrangement;
 using codecs::naming;
-
-// Compression can also enlarge, so this stays well under the 4 GiB that a plain TIFF can address.
-constexpr std::uint64_t big_tiff_bytes = std::uint64_t{2} << 30;
+using codecs::Pages;
 
 // The same memory, seen as planes with red first.
 ImageView red_first(const ImageView& image) {
@@ -31,6 +30,18 @@ ImageView red_first(const ImageView& image) {
   return {{image.width(), image.height(), swapped}, std::span(planes).first(format.channels()), image.location()};
 }
 
+// The image itself if it lies as wanted, and otherwise a copy in `packed`.
+ImageView arranged(const ImageView& image, Arrangement arrangement, Image& packed) {
+  const ImageView pixels = arrangement == Arrangement::red_first ? red_first(image) : image;
+  ImageSpec wanted = pixels.spec();
+  if (arrangement != Arrangement::as_given) wanted.format.layout = Layout::interleaved;
+  if (wanted == pixels.spec() && pixels.location().memory != Memory::device && core::has_plain_rows(pixels))
+    return pixels;
+  packed = Image(wanted);
+  copy(pixels, packed);
+  return packed;
+}
+
 }  // namespace
 
 class ImageWriter::State {
@@ -44,9 +55,11 @@ class ImageWriter::State {
   [[nodiscard]] const WriteOptions& options() const { return options_; }
   [[nodiscard]] const std::string& name() const { return sink_.name(); }
   [[nodiscard]] const std::string& format() const { return codec_.name; }
-  [[nodiscard]] bool holds_pages() const { return codec_.holds_pages; }
+  [[nodiscard]] bool holds_pages() const { return codec_.pages != Pages::one; }
 
   void check(const ImageSpec& spec) const {
+    if (spec.format.is_table() && !codec_.holds_tables)
+      throw FileError(fmt::format("{} cannot hold a table; write .csv, .json or .npy", codec_.name));
     if (const std::string obstacle = codec_.obstacle(spec); !obstacle.empty())
       throw FileError(fmt::format("{} cannot hold {}", codec_.name, obstacle));
   }
@@ -57,17 +70,16 @@ class ImageWriter::State {
       check(page.spec());
       if (encoder_ && !holds_pages())
         throw FileError(fmt::format("{} holds one page; write .tif, or a file for each with {{page}}", codec_.name));
-      ImageView pixels = codec_.keeps_order ? page : red_first(page);
+      if (encoder_ && codec_.pages == Pages::frames && page.spec() != last_)
+        throw FileError(fmt::format("a frame of {} cannot follow one of {}", page.spec().name(), last_.name()));
+      last_ = page.spec();
       Image packed;
-      if (pixels.format().planes() > 1 || pixels.location().memory == Memory::device || !core::has_plain_rows(pixels)) {
-        packed = Image({pixels.width(), pixels.height(), {pixels.format().color, pixels.format().type}});
-        copy(pixels, packed);
-        pixels = packed;
-      }
+      const ImageView pixels = arranged(page, codec_.arrangement, packed);
       options_.big_tiff = options_.big_tiff || page.spec().bytes() >= big_tiff_bytes;
       const core::DefaultFloatMode mode;
-      if (!encoder_) encoder_ = codec_.encoder(sink_.open(holds_pages()), options_);
+      if (!encoder_) encoder_ = codec_.encoder(file_ = sink_.open(codec_.pages == Pages::linked), options_);
       encoder_->add(pixels, codecs::valid_for(metadata, pixels.format()));
+      if (codec_.pages == Pages::frames) core::flush(file_);
     });
   }
 
@@ -83,7 +95,9 @@ class ImageWriter::State {
   WriteOptions options_;
   codecs::Sink sink_;
   const codecs::Codec& codec_;
+  std::FILE* file_ = nullptr;
   std::unique_ptr<codecs::Encoder> encoder_;
+  ImageSpec last_;
 };
 
 ImageWriter::ImageWriter(const fs::path& path, const WriteOptions& options)

@@ -1,6 +1,8 @@
 // Reading and writing image files.
 #include <gmock/gmock.h>
 
+#include "api/src/atomic_file.hpp"
+#include "pixlane/video.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/validation.hpp"
 
@@ -22,12 +24,18 @@ TEST(Files, LosslessFormatsGiveBackTheSameSamples) {
   const std::vector<std::pair<const char*, std::vector<const char*>>> cases{
       {"a.png", {"gray8", "graya8", "rgb8", "rgba8", "gray16", "rgba16"}},
       {"a.PNM", {"gray8", "gray16", "rgb8", "rgb16"}},
+      {"a.pam", {"graya8", "rgba16"}},
+      {"a.pfm", {"gray32f", "rgb32f"}},
+      {"a.bmp", {"gray8", "rgb8", "rgba8"}},
+      {"a.webp", {"rgb8", "rgba8"}},
+      {"a.tif", {"gray8", "graya16", "rgb16s", "rgba32f"}},
       {"a.npy", {"gray8", "graya16", "rgb16s", "rgba32f", "gray32f"}}};
   for (const auto& [name, formats] : cases) {
     for (const char* format : formats) {
       for (int round = 0; round < 4; ++round) {
         const Image image = random.image({13, 7, Format::parse(format)});
-        write(folder / name, Arranged(image, Arrangement::draw(random, image.format().type, false)).view());
+        write(folder / name, Arranged(image, Arrangement::draw(random, image.format().type, false)).view(),
+              {.compression = name == "a.webp"s ? "lossless" : ""});
         EXPECT_TRUE(same(image, read(folder / name))) << name << " " << format;
       }
     }
@@ -57,28 +65,140 @@ TEST(Files, JpegKeepsASmoothPictureNearlyAsItWas) {
   }
 }
 
+TEST(Files, QualityAndCompressionChangeTheSize) {
+  const Scratch folder;
+  const Image image = support::terrain({96, 64, rgb8}, 1);
+  const auto size = [&](const char* name, const WriteOptions& options) {
+    write(folder / name, image, options);
+    return fs::file_size(folder / name);
+  };
+  for (const char* name : {"a.jpg", "a.webp"}) {
+    EXPECT_LT(size(name, {.quality = 50}), size(name, {}));
+    EXPECT_EQ(size(name, {.quality = 90}), size(name, {}));
+  }
+  for (const char* name : {"a.png", "a.tif"}) EXPECT_LT(size(name, {}), size(name, {.compression = "None"}));
+  EXPECT_THAT(message_of<FileError>([&] { return size("a.jpg", {.quality = 0}); }), HasSubstr("from 1 to 100"));
+}
+
+TEST(Files, PagesAreReadByNumberOrAllAndNeverDropped) {
+  const Scratch folder;
+  const Image first = support::noise({5, 4, rgb8}, 1);
+  const Image second = support::noise({3, 6, gray16}, 2);
+  const std::vector<ImageView> pages{first, second};
+  write_pages(folder / "a.tif", pages, {.big_tiff = true});
+  EXPECT_THAT(content_of(folder / "a.tif"), testing::StartsWith("II+"));
+  EXPECT_TRUE(same(second, read_page(folder / "a.tif", 1)));
+  EXPECT_TRUE(same(first, read_pages(folder / "a.tif").at(0)));
+  EXPECT_THAT(message_of<FileError>([&] { return read(folder / "a.tif"); }), HasSubstr("it has 2 pages"));
+  EXPECT_THAT(message_of<FileError>([&] { return read_page(folder / "a.tif", 2); }), HasSubstr("no page 2"));
+  EXPECT_THAT(message_of<FileError>([&] { write_pages(folder / "a.png", pages); }), HasSubstr("PNG holds one page"));
+  EXPECT_THAT(message_of<FileError>([&] { write_pages(folder / "a.raw", pages); }), HasSubstr("cannot follow"));
+  EXPECT_THAT(folder.names(), ElementsAre("a.tif"));
+  EXPECT_TRUE(same(image_of("gray8", {{'b'}}), read_pages(folder.put("b", "P5 1 1 255\naP5 1 1 255\nb\n")).at(1)));
+
+  std::string notice;
+  write(folder / "a.png", first);
+  const std::string joined = content_of(folder / "a.png") + content_of(folder / "a.png");
+  read(folder.put("joined", joined), {.notice = [&](const std::string& message) { notice = message; }});
+  EXPECT_THAT(notice, HasSubstr("joined': another image follows"));
+}
+
+TEST(Files, TheResolutionHoldsUntilPixelsChangeTheirSize) {
+  const ImageSpec spec{64, 64, gray8};
+  const auto after = [&](const Pipeline& pipeline) {
+    const Metadata metadata = Metadata{.x_dpi = 200, .y_dpi = 100}.after(pipeline, spec, pipeline.output_spec(spec));
+    return std::pair(metadata.x_dpi, metadata.y_dpi);
+  };
+  for (const char* text : {"box(3)", "crop(1, 1, 9, 9)", "paper = tile_max(8) | untile(8, like=input); divide(paper)"})
+    EXPECT_EQ(after(text), std::pair(200.0, 100.0)) << text;
+  EXPECT_EQ(after("transpose"), std::pair(100.0, 200.0));
+  for (const char* text : {"resize(width=32)", "tile_mean(2)", "resize(scale=2) | center_crop(64, 64)", "rotate(30)"})
+    EXPECT_EQ(after(text), std::pair(0.0, 0.0)) << text;
+}
+
+TEST(Files, TablesHalfFloatsAndCameraFramesGoWhereTheyFit) {
+  const Scratch folder;
+  const Image image = support::noise({6, 4, rgb8}, 1);
+  const auto written = [&](const char* name, const char* pipeline) {
+    write(folder / name, reference_engine().run(pipeline, image));
+    return content_of(folder / name);
+  };
+  const auto error = [&](const char* name, const char* pipeline) {
+    return message_of<FileError>([&] { return written(name, pipeline); });
+  };
+  const Table table = reference_engine().run("statistics", image);
+  EXPECT_EQ(written("a.csv", "statistics"), table.csv());
+  EXPECT_EQ(written("a.json", "statistics"), table.json());
+  EXPECT_THAT(written("a.npy", "statistics"), HasSubstr("'<f8', 'fortran_order': False, 'shape': (4, 3)"));
+  EXPECT_THAT(written("a.npy", "gray | histogram"), HasSubstr("'<u8', 'fortran_order': False, 'shape': (256,)"));
+  written("a.npy", "convert(f16)");
+  EXPECT_TRUE(same(reference_engine().run("convert(f16)", image), read(folder / "a.npy")));
+  EXPECT_EQ(written("a.y4m", "color(nv12)"),
+            "YUV4MPEG2 W6 H4 F25:1 Ip A0:0 C420jpeg XCOLORRANGE=LIMITED\nFRAME\n" + written("a.yuv", "color(i420)"));
+  EXPECT_THAT(error("a.png", "histogram"), HasSubstr("write .csv, .json or .npy"));
+  EXPECT_THAT(error("a.csv", "gray"), HasSubstr("histogram or statistics"));
+  EXPECT_THAT(error("a.tif", "convert(f16)"), HasSubstr("convert(f32)"));
+  EXPECT_THAT(error("a.npy", "color(i420)"), HasSubstr("color(rgb)"));
+}
+
 TEST(Files, OtherWritersVariantsAreRead) {
   const Scratch folder;
   const auto decoded = [&](const std::string& content) { return read(folder.put("misnamed.png", content)); };
   EXPECT_TRUE(same(image_of("gray8", {{0, 255, 0}}), decoded("P1 3 1\n101")));
   EXPECT_TRUE(same(image_of("gray8", {{0, 255, 255}, {255, 255, 0}}), decoded("P4 3 2\n\x80\x20")));
   EXPECT_TRUE(same(image_of("gray8", {{0, 85, 255}}), decoded("P2\r\n# a comment\r\n3 1\r\n15\r\n0 5 15\r\n")));
+  EXPECT_TRUE(same(image_of("gray8", {{'a', 'b'}}), decoded("P5\r\n2 1\r\n255\r\nab")));
+  EXPECT_TRUE(same(image_of("gray16", {{32768}}), decoded("P5 1 1 1000\n\x01\xF4")));
+  // Runs of 4 bits, from the bottom up: three literal indices, the row's end, a jump to the right, and a run of two.
+  const std::string bmp = "BM\0\0\0\0\0\0\0\0\x3E\0\0\0\x28\0\0\0\3\0\0\0\2\0\0\0\1\0\4\0\2"s + std::string(23, '\0');
+  EXPECT_TRUE(same(image_of("rgb8", {{3, 2, 1, 6, 5, 4, 3, 2, 1}, {6, 5, 4, 3, 2, 1, 6, 5, 4}}),
+                   decoded(bmp + "\1\2\3\0\4\5\6\0\0\3\x10\x10\0\0\0\2\1\0\2\x10\0\1"s)));
   EXPECT_TRUE(same(image_of("gray16", {{258}}), decoded("P5 1 1 65535\n\x01\x02")));
   EXPECT_TRUE(same(image_of("gray16", {{1, 3}, {2, 260}}),
                    decoded(npy_file("{'shape':(2,2),'fortran_order':True,'descr':'>u2'}", "\0\1\0\2\0\3\1\4"s))));
 }
 
+// The error from reading every page of a file's first bytes.
+std::string error_when_cut(std::string_view content, std::size_t size) {
+  return message_of<FileError>([&] {
+    ImageReader reader(std::as_bytes(std::span(content.substr(0, size))), "cut");
+    for (int page = 0; page < reader.pages(); ++page) std::ignore = reader.read(page);
+  });
+}
+
 TEST(Files, EveryTruncationIsAnErrorThatSaysSo) {
   const Scratch folder;
-  for (const char* name : {"a.png", "a.jpg", "a.ppm", "a.npy"}) {
-    write(folder / name, support::noise({19, 11, rgb8}, 1));
-    const std::string whole = content_of(folder / name);
-    for (std::size_t size = 1; size < whole.size(); ++size) {
-      ASSERT_THAT(message_of<FileError>([&] { return read(folder.put("cut", whole.substr(0, size))); }),
-                  HasSubstr(size < 8 ? "cannot read" : "truncated"))
-          << name << " " << size;
+  Random random(1);
+  const std::vector<std::pair<std::string, const char*>> kinds{
+      {"a.png", ""}, {"a.jpg", ""}, {"a.tif", "none"}, {"a.tif", "lzw"}, {"a.webp", ""}, {"a.webp", "lossless"},
+      {"a.bmp", ""}, {"a.ppm", ""}, {"a.pam", ""},     {"a.pfm", ""},    {"a.npy", ""}};
+  for (const auto& [name, compression] : kinds) {
+    for (const bool small : {true, false}) {
+      const Image image =
+          support::noise({small ? 9 : 301, small ? 5 : 300, Format::parse(name == "a.pfm" ? "rgb32f" : "rgb8")}, 1);
+      write_pages(folder / name, std::vector<ImageView>(name == "a.tif" ? 2 : 1, image),
+                  {.compression = compression, .metadata = {.x_dpi = 72, .y_dpi = 72}});
+      const std::string whole = content_of(folder / name);
+      for (std::size_t size = 1; size < whole.size();
+           size += small ? 1 : random.between(1, static_cast<int>(whole.size()) / 10))
+        ASSERT_THAT(error_when_cut(whole, size), HasSubstr(size < 8 ? "cannot read" : "truncated"))
+            << name << " " << size;
     }
   }
+}
+
+TEST(Files, ACutOffVideoIsAnErrorUnlessItEndsBetweenFrames) {
+  std::string whole = "YUV4MPEG2 W2 H2 C420mpeg2\nFRAME\n123456FRAME Ip\n123456";
+  std::vector<std::size_t> accepted;
+  for (std::size_t size = 1; size <= whole.size(); ++size) {
+    const core::File stream(fmemopen(whole.data(), size, "rb"));
+    const std::string error = message_of<FileError>([&] {
+      for (VideoReader reader(stream.get(), "cut"); reader.read();) {
+      }
+    });
+    if (error.find("truncated") == std::string::npos) accepted.push_back(size);
+  }
+  EXPECT_THAT(accepted, ElementsAre(26, 38, whole.size()));
 }
 
 TEST(Files, ThatCannotBeReadNameTheFileAndTheCause) {
@@ -88,6 +208,7 @@ TEST(Files, ThatCannotBeReadNameTheFileAndTheCause) {
   EXPECT_THAT(error(folder.path()), HasSubstr("Is a directory"));
   EXPECT_THAT(error(folder.put("a", "")), HasSubstr("the file is empty"));
   EXPECT_THAT(error(folder.put("a", "GIF89a")), HasSubstr("GIF files are not read"));
+  EXPECT_THAT(error(folder.put("a", "hello")), HasSubstr("not a PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file"));
   EXPECT_THAT(error(folder.put("a", "P5 500000000 500000000 255\n")), HasSubstr("truncated"));
   EXPECT_THAT(error(folder.put("a", "P5 0 1 255\n")), HasSubstr("a size of 0x1"));
   EXPECT_THAT(error(folder.put("a", "P2 1 1 9\n10")), HasSubstr("above the maximum"));
@@ -106,10 +227,23 @@ TEST(Files, ThatCannotBeWrittenLeaveWhatWasThere) {
   EXPECT_THAT(error("old.jpg", "rgb32f"), HasSubstr("convert(u8)"));
   EXPECT_THAT(error("old.jpg", "rgba8"), HasSubstr("flatten"));
   EXPECT_THAT(error("new.png", "hsv8"), HasSubstr("color(rgb)"));
+  EXPECT_THAT(error("new.pfm", "gray8"), HasSubstr("convert(f32)"));
   EXPECT_THAT(error("new.gif", "rgb8"), HasSubstr("use .png, .jpg"));
   EXPECT_THAT(error("missing/new.png", "rgb8"), HasSubstr("there is no folder"));
   EXPECT_THAT(folder.names(), ElementsAre("old.jpg"));
   EXPECT_EQ(content_of(folder / "old.jpg"), "precious");
+}
+
+TEST(Files, AWriterThatFailedOrWasAbandonedChangesNothing) {
+  const Scratch folder;
+  folder.put("old.pbm", "precious");
+  ImageWriter(folder / "old.pbm").add(image_of("gray8", {{0, 255}}));
+  ImageWriter failed(folder / "old.pbm");
+  EXPECT_THAT(message_of<FileError>([&] { failed.add(image_of("gray8", {{0, 9}})); }), HasSubstr("threshold"));
+  EXPECT_THROW(failed.commit(), FileError);
+  EXPECT_EQ(content_of(folder / "old.pbm"), "precious");
+  write(folder / "old.pbm", image_of("gray8", {{0, 255}}));
+  EXPECT_EQ(content_of(folder / "old.pbm"), "P4\n2 1\n\x80");
 }
 
 TEST(Files, ReplacingOneKeepsItsPermissionsAndItsLinks) {

@@ -21,6 +21,12 @@ def exif(order: str) -> bytes:
     return start + b"".join(struct.pack(order + "HHII", *entry) for entry in entries) + bytes(range(40))
 
 
+def tiff(photometric: int, samples: int, bits: int, *more: tuple[int, int]) -> bytes:
+    tags = sorted([(256, 4), (257, 2), (258, bits), (262, photometric), (273, 8), (277, samples), (279, 128), *more])
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags)
+    return b"II*\0" + struct.pack("<I128xH", 136, len(tags)) + entries + bytes(4)
+
+
 def y4m(space: str, frame_bytes: int) -> bytes:
     header = f"YUV4MPEG2 W4 H2 F25:1 Ip A1:1 C{space} XCOLORRANGE=LIMITED\n".encode()
     return header + (b"FRAME\n" + bytes(frame_bytes)) * 2
@@ -48,6 +54,7 @@ SEEDS = {
         bmp(40, 4, 2, bytes(16), bytes([0, 2, 1, 1, 3, 0x12, 0, 1])),
     ],
     "exif": [exif("<"), b"Exif\0\0" + exif(">")],
+    "tiff": [tiff(0, 1, 1), tiff(2, 4, 16, (338, 1)), tiff(5, 4, 8, (274, 6)), tiff(6, 3, 8), tiff(1, 1, 32, (339, 2))],
     "y4m": [y4m("420jpeg", 12), y4m("422", 16), y4m("444", 24), y4m("mono", 8), y4m("mono16", 16)],
 }
 

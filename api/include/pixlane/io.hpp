@@ -1,6 +1,7 @@
 // Image files. Link `pixlane::io` to use these; the core library links no codec. Every failure is a `FileError`.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -31,7 +32,18 @@ struct Metadata {
   friend bool operator==(const Metadata&, const Metadata&) = default;
 };
 
+/// What a Y4M stream says of its frames, beside their size and format.
+struct VideoInfo {
+  std::array<std::uint32_t, 2> frame_rate{25, 1};  ///< So many frames in so many seconds.
+  std::array<std::uint32_t, 2> pixel_aspect{};     ///< Width to height; zeros if unknown.
+  char interlacing = 'p';                          ///< None (`p`), top (`t`) or bottom (`b`) field first, or `?`.
+  std::string color_space = "420jpeg";             ///< Y4M's name, which also tells where chroma samples sit.
+  YuvRange range = YuvRange::limited;              ///< In the stream. In memory, `ycbcr` is always of full range.
+};
+
 constexpr std::uint64_t default_max_pixels = std::uint64_t{1} << 33;
+/// Pages of this many bytes need BigTIFF. Compression can also enlarge, so it is well under plain TIFF's 4 GiB.
+constexpr std::uint64_t big_tiff_bytes = std::uint64_t{2} << 30;
 
 struct ReadOptions {
   /// Whether to turn the image upright, as its EXIF or TIFF orientation says.
@@ -52,10 +64,11 @@ struct WriteOptions {
   std::string format{};
   /// Of each page that is not given its own.
   Metadata metadata{};
-  /// Whether a TIFF may grow past 4 GiB. It is implied by a first page, or pages given at once, of 2 GiB.
+  /// Whether a TIFF may grow past 4 GiB. It is implied by a first page, or pages given at once, of `big_tiff_bytes`.
   bool big_tiff = false;
   /// Whether to wait for the disk before replacing the file, so that a power cut loses neither the old nor the new.
   bool sync = false;
+  VideoInfo video{};
 };
 
 /// One page, as `ImageReader::read` gives it.
@@ -63,6 +76,8 @@ struct PageInfo {
   ImageSpec spec{};
   Metadata metadata{};
   int orientation = 1;  ///< The file's EXIF orientation, from 1 to 8.
+
+  friend bool operator==(const PageInfo&, const PageInfo&) = default;
 };
 
 /// An open PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file; the content tells which. Pages, and the frames of an
@@ -93,8 +108,8 @@ class ImageReader {
   std::unique_ptr<State> state_;
 };
 
-/// Writes a file page by page; only TIFF takes more than one. The file appears, whole, at `commit`. Until then, and if
-/// anything fails, what was there stays.
+/// Writes a file page by page; only TIFF, Y4M and raw take more than one. The file appears, whole, at `commit`. Until
+/// then, and if anything fails, what was there stays.
 class ImageWriter {
  public:
   explicit ImageWriter(const std::filesystem::path& path, const WriteOptions& options = {});
@@ -124,7 +139,8 @@ Image read(const std::filesystem::path& path, const ReadOptions& options = {});
 Image read_page(const std::filesystem::path& path, int page, const ReadOptions& options = {});
 std::vector<Image> read_pages(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Writes the format that the extension names. The file is replaced whole or not at all.
+/// Writes the format that the extension names; for the result of `histogram` or `statistics` that is `.csv`, `.json` or
+/// `.npy`. The file is replaced whole or not at all.
 void write(const std::filesystem::path& path, const ImageView& image, const WriteOptions& options = {});
 void write_pages(const std::filesystem::path& path, std::span<const ImageView> pages, const WriteOptions& options = {});
 
