@@ -1,6 +1,7 @@
 // Pipeline text: what it means, how it prints, and where its errors point.
 #include <gmock/gmock.h>
 
+#include "pixlane/pipeline_text.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/validation.hpp"
 
@@ -20,6 +21,35 @@ TEST(PipelineText, SpellingMakesNoDifference) {
         "gray\r\n  | tile_median(32)", "g = gray; unused = invert\nm = g | tile_median(32)"}) {
     EXPECT_EQ(Pipeline(text).text(), "gray | tile_median(32)") << text;
   }
+}
+
+TEST(PipelineText, ReadsTheSameHoweverAnEditorSavedIt) {
+  const std::u32string_view text = U"\uFEFF# \u00B5m\r\n\r\ngray\u00A0|\r\n\r\n\tthreshold(50\u202F%)\r\n\x1A";
+  for (const int width : {2, 4}) {
+    for (const bool big_endian : {false, true}) {
+      std::string saved;
+      for (const char32_t code : text) {
+        for (int i = 0; i < width; ++i) saved += static_cast<char>(code >> 8 * (big_endian ? width - 1 - i : i));
+      }
+      EXPECT_EQ(Pipeline(saved).text(), "gray | threshold(50%)");
+      EXPECT_THAT(error_in(saved + 'x'), HasSubstr("save it as UTF-8"));
+      EXPECT_THAT(error_in(saved.substr(width)), HasSubstr("UTF-16 without a byte-order mark"));
+    }
+  }
+  EXPECT_THAT(error_in("# \xB5m\ra = gray\ra | oops(1)"), HasSubstr("line 3: unknown stage"));
+}
+
+TEST(PipelineText, ADecimalCommaIsNamed) {
+  EXPECT_EQ(error_in("gamma(2,2)"), "'2,2' has a decimal comma; write 2.2\n  gamma(2,2)\n        ^");
+  for (const char* text : {"gaussian(0,8)", "gaussian(sigma=1,5)", "threshold(12,5%)", "linear(1,5, -0,25)",
+                           "normalize([0,485, 0,456, 0,406], 1)"}) {
+    EXPECT_THAT(error_in(text), HasSubstr("has a decimal comma")) << text;
+  }
+  EXPECT_THAT(error_in("box(3,5)"), HasSubstr("too many values"));
+  EXPECT_EQ(Pipeline("gaussian(1,5)"), Pipeline("gaussian(1, 5)"));
+  EXPECT_THAT(doubts_about("gaussian(1,5)"), testing::ElementsAre(HasSubstr("write 1.5 if that is a decimal comma")));
+  for (const char* text : {"gaussian(1, 5)", "gaussian(1.5,5)", "clamp(10,200)", "box([5,3])", "correlate([1,2,1])"})
+    EXPECT_THAT(doubts_about(text), testing::IsEmpty()) << text;
 }
 
 TEST(PipelineText, FunctionsBuildWhatTextDoes) {
@@ -119,6 +149,10 @@ TEST(PipelineText, EveryMistakeNamesItsCause) {
       {"box(3, fill=[1, 2])", "has 2 values, but applies to 3"},
       {"color('rgb')", "quoted strings are reserved"},
       {"gray \xE2\x80\x94 invert", "plain ASCII"},
+      {"linear(1, \u22125)", "a minus is '-'"},
+      {"color(\u201Crgb\u201D)", "quoted strings are reserved"},
+      {"linear(1,5; 2)", "separated by ','"},
+      {"gray // luma", "a comment starts with '#'"},
       {"correlate([1, 2])", "odd sides"},
       {"correlate([[1], [1, 2, 3], [1]])", "equally long"},
       {"correlate([])", "a list of numbers"},
