@@ -22,9 +22,6 @@ struct Arguments {
   std::string pipeline;
   std::vector<std::string> inputs;
   std::vector<std::string> with;
-  std::string output;
-  bool in_place = false;
-  bool timings = false;
 
   std::string backend = "auto";
   std::string variant = "auto";
@@ -54,7 +51,6 @@ struct Arguments {
   std::string csv;
 };
 
-int run(const Arguments& arguments);
 int verify(const Arguments& arguments);
 int bench(const Arguments& arguments);
 int explain(const Arguments& arguments);

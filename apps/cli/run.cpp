@@ -1,92 +1,117 @@
-// `pixlane run`: files in, files out.
+// `pixlane run`: a batch of files. Each thread takes one through decoding, computing and encoding, so these overlap.
+#include "apps/cli/run.hpp"
+
 #include <fmt/core.h>
+#include <sched.h>
+#include <unistd.h>
 
-#include <filesystem>
-#include <map>
-#include <set>
+#include <algorithm>
+#include <atomic>
+#include <thread>
 
-#include "apps/cli/request.hpp"
+#include "api/src/printable.hpp"
+#include "apps/cli/conversion.hpp"
+#include "apps/cli/subject.hpp"
 
 namespace pixlane::cli {
 namespace {
 
-namespace fs = std::filesystem;
+struct Tally {
+  std::atomic<std::size_t> written = 0;
+  std::atomic<std::size_t> skipped = 0;
+  std::atomic<std::size_t> failed = 0;
+};
 
-std::string output_for(const std::string& input, std::string pattern) {
-  const std::string_view marker = "{stem}";
-  const std::string stem = fs::path(input).stem().string();
-  for (std::size_t at = 0; (at = pattern.find(marker, at)) != std::string::npos; at += stem.size())
-    pattern.replace(at, marker.size(), stem);
-  return pattern;
+std::size_t thread_count(const FileArguments& arguments) {
+  if (arguments.threads > 0) return arguments.threads;
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                             : std::thread::hardware_concurrency();
 }
 
-// One spelling for each file, through links and dots.
-fs::path identity(const std::string& path) {
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
-  return error ? fs::path(path) : resolved;
+std::optional<ImageSpec> raw_spec(const FileArguments& arguments) {
+  if (arguments.size.empty()) return std::nullopt;
+  return parse_size(arguments.size, format_of(arguments), "--size");
 }
 
-// Nothing is written unless every input has an output of its own.
-void check_outputs(const Arguments& arguments, const Request& request) {
-  std::set<fs::path> sources;
-  for (const std::string& path : arguments.inputs) sources.insert(identity(path));
-  for (const std::string& path : request.paths) sources.insert(identity(path));
-  std::map<fs::path, std::string> writers;
-  for (const std::string& input : arguments.inputs) {
-    const std::string output = output_for(input, arguments.output);
-    const fs::path file = identity(output);
-    if (const auto [earlier, fresh] = writers.try_emplace(file, input); !fresh) {
-      throw UsageError(fmt::format(
-          "'{}' and '{}' would both be written to '{}'; {{stem}} in the output's name stands for each input's own",
-          earlier->second, input, output));
+std::vector<std::string> further_files(const FileArguments& arguments, const Request& request) {
+  std::vector<std::string> paths = request.paths;
+  if (arguments.pipeline.starts_with('@')) paths.push_back(arguments.pipeline.substr(1));
+  return paths;
+}
+
+// A mistake that every input would meet is reported once.
+void check_output_format(const FileArguments& arguments, const OutputNames& names) {
+  const std::string name = names.name({"{stem}.{ext}"});
+  if (arguments.writing.format.empty() && (name == standard_stream || name.ends_with("{ext}"))) return;
+  const ImageWriter unused(name, arguments.writing);
+}
+
+// Compiling takes a second, and saves a fraction of a millisecond an image.
+bool repays_compiling(const std::vector<Input>& inputs, bool raw) {
+  constexpr std::size_t enough_images = 100;
+  return raw || inputs.size() >= enough_images || std::ranges::any_of(inputs, [](const Input& input) {
+           return input.path == standard_stream ? isatty(STDIN_FILENO) == 0 && starts_like_video(stdin)
+                                                : input.path.ends_with(".y4m");
+         });
+}
+
+void convert_all(const Batch& batch, const std::vector<Input>& inputs, Tally& tally) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < inputs.size(); index = next++) {
+      bool worked = true;
+      try {
+        worked = convert_input(batch, inputs[index]);
+        ++(worked ? tally.written : tally.skipped);
+      } catch (const std::exception& error) {
+        const bool names_file = batch.alone || dynamic_cast<const FileError*>(&error) != nullptr;
+        const char* cause = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+        batch.console.error(
+            Error(names_file ? cause : fmt::format("{}: {}", core::printable(inputs[index].path), cause)));
+        ++tally.failed;
+      }
+      if (!batch.alone) batch.console.advance(worked);
     }
-    if (sources.contains(file) && !(arguments.in_place && file == identity(input))) {
-      throw UsageError(
-          fmt::format("the output '{}' would overwrite an input; choose another name, or give --in-place to replace "
-                      "each input by its own result",
-                      output));
-    }
-  }
-}
-
-void run_one(const Engine& engine, const Request& request, const std::string& input, const Arguments& arguments) {
-  const std::string output = output_for(input, arguments.output);
-  const Image image = read(input);
-  check_writable(output, request.pipeline.output_spec(image.spec(), request.specs()));
-  Timings timings;
-  RunOptions options = request.run_options();
-  options.timings = arguments.timings ? &timings : nullptr;
-  write(output, engine.run(request.pipeline, image, options));
-  if (arguments.timings) {
-    fmt::print(stderr, "{}: {}, upload {:.3f} ms, compute {:.3f} ms, download {:.3f} ms, total {:.3f} ms\n", input,
-               to_string(timings.backend), timings.upload_ms, timings.compute_ms, timings.download_ms,
-               timings.total_ms);
-  }
+  };
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < std::min(thread_count(batch.arguments), inputs.size())) helpers.emplace_back(work);
+  work();
 }
 
 }  // namespace
 
-int run(const Arguments& arguments) {
+int run_files(const FileArguments& arguments) {
+  const std::optional<ImageSpec> raw = raw_spec(arguments);
   Request request(arguments);
-  check_outputs(arguments, request);
-  // Compiling takes a second, and saves a fraction of a millisecond an image.
-  constexpr std::size_t images_that_repay_compiling = 100;
-  if (arguments.inputs.size() < images_that_repay_compiling) request.engine.compile = Compile::cached;
+  Console console;
+  for (const std::string& doubt : doubts_about(request.text, request.names)) console.notice(doubt);
+  OutputNames names(arguments, further_files(arguments, request));
+  check_output_format(arguments, names);
+  Inputs inputs = find_inputs(arguments, console);
+  names.reserve(inputs.files, raw);
+
+  if (!repays_compiling(inputs.files, raw.has_value())) request.engine.compile = Compile::cached;
+  // Left at 0, as it must be for a video, the engine counts for itself what doing without CUDA has cost.
+  if (inputs.files.size() > 1 && !arguments.skip_existing) request.engine.expected_images = inputs.files.size();
+  request.engine.notify = [&console](std::string_view message) { console.notice(std::string(message)); };
   const Engine engine(request.engine);
-  std::size_t failures = 0;
-  for (const std::string& input : arguments.inputs) {
-    try {
-      run_one(engine, request, input, arguments);
-    } catch (const Error& error) {
-      const bool names_file = arguments.inputs.size() == 1 || dynamic_cast<const FileError*>(&error) != nullptr;
-      report(names_file ? error : Error(fmt::format("{}: {}", input, error.what())));
-      ++failures;
-    }
+  const std::uint64_t memory = available_memory();
+  MemoryBudget budget(memory / 2);
+  const bool alone = inputs.files.size() == 1;
+  if (inputs.files.size() > 1) console.start_progress(inputs.files.size(), "files");
+  Tally tally{.failed = inputs.failures};
+  convert_all({arguments, request, engine, names, raw, memory, budget, console, alone}, inputs.files, tally);
+
+  const bool watched = console.end_progress();
+  const std::size_t total = inputs.files.size() + inputs.failures;
+  if (tally.skipped > 0 || (total > 1 && (watched || tally.failed > 0))) {
+    console.line(fmt::format(
+        "{}{} written{}", tally.failed > 0 ? fmt::format("{} of {} inputs failed; ", tally.failed.load(), total) : "",
+        tally.written.load(),
+        tally.skipped > 0 ? fmt::format(", {} skipped as already done", tally.skipped.load()) : ""));
   }
-  if (failures > 0 && arguments.inputs.size() > 1)
-    fmt::print(stderr, "{} of {} inputs failed\n", failures, arguments.inputs.size());
-  return failures > 0 ? exit_failed : 0;
+  return tally.failed > 0 ? exit_failed : 0;
 }
 
 }  // namespace pixlane::cli

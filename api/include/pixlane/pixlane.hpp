@@ -11,5 +11,7 @@
 #include "pixlane/image.hpp"
 #include "pixlane/io.hpp"
 #include "pixlane/pipeline.hpp"
+#include "pixlane/pipeline_text.hpp"
 #include "pixlane/profile.hpp"
 #include "pixlane/stages.hpp"
+#include "pixlane/video.hpp"

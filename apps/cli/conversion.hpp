@@ -1,0 +1,29 @@
+// Taking one input through the pipeline to its outputs.
+#pragma once
+
+#include <optional>
+
+#include "apps/cli/destination.hpp"
+#include "apps/cli/memory_budget.hpp"
+#include "apps/cli/request.hpp"
+
+namespace pixlane::cli {
+
+/// What the inputs of one run share.
+struct Batch {
+  const FileArguments& arguments;
+  const Request& request;
+  const Engine& engine;
+  const OutputNames& names;
+  std::optional<ImageSpec> raw;
+  std::uint64_t memory;  ///< The bytes that were available at the start.
+  MemoryBudget& budget;
+  Console& console;
+  /// Whether there is one input, whose pages the progress bar then counts.
+  bool alone = false;
+};
+
+/// Returns false if `--skip-existing` left nothing to do. Any thread may call it.
+bool convert_input(const Batch& batch, const Input& input);
+
+}  // namespace pixlane::cli

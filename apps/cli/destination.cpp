@@ -1,0 +1,64 @@
+// Where the results of one input go.
+#include "apps/cli/destination.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace pixlane::cli {
+
+namespace fs = std::filesystem;
+
+Destination::Destination(const FileArguments& arguments, const OutputNames& names, const Input& input,
+                         const PageRange& range, const std::string& piped_format)
+    : arguments_(arguments), names_(names), input_(input), range_(range), options_(arguments.writing) {
+  options_.sync = arguments.replace_inputs;
+  if (!piped()) return;
+  if (options_.format.empty()) options_.format = piped_format;
+  fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // As for the input.
+}
+
+ImageWriter Destination::writer_for(int page) const {
+  return piped() ? ImageWriter(stdout, "standard output", options_) : ImageWriter(name(page), options_);
+}
+
+bool Destination::has(int page) const {
+  std::error_code unknown;
+  return arguments_.skip_existing && !piped() && fs::is_regular_file(name(page), unknown);
+}
+
+void Destination::check(const ImageSpec& result) const {
+  const ImageWriter writer = writer_for(range_.first);
+  writer.check(result);
+  if (!piped() && !names_.varies()) check_writable(name(range_.first), result, options_);
+  if (piped() && isatty(STDOUT_FILENO) != 0 && !result.format.is_table())
+    throw FileError("standard output is a terminal, which cannot show an image; redirect it, or name a file with -o");
+  if (range_.count > 0 && range_.end - range_.first > 1 && !names_.one_for_each_page() && !writer.holds_pages()) {
+    throw FileError(
+        fmt::format("{} has {} pages, and {} holds one; put {{page}} in the output's name, write .tif, or "
+                    "choose one with --page",
+                    in_quotes(input_.path), range_.count, writer.format()));
+  }
+}
+
+void Destination::add(int page, const ImageView& result, const Metadata& metadata) {
+  if (!writer_) {
+    names_.check(input_, name(page));
+    if (const fs::path folder = fs::path(name(page)).parent_path(); names_.varies() && !folder.empty()) {
+      std::error_code error;
+      fs::create_directories(folder, error);
+      if (error) throw FileError(fmt::format("cannot make the folder {}: {}", in_quotes(folder), error.message()));
+    }
+    writer_ = writer_for(page);
+  }
+  writer_->add(result, metadata);
+  // In a pipe, a video's frames follow one another as whole files.
+  if (names_.one_for_each_page() || (piped() && !writer_->holds_pages())) finish();
+}
+
+void Destination::finish() {
+  if (writer_) writer_->commit();
+  writer_.reset();
+}
+
+}  // namespace pixlane::cli
