@@ -42,6 +42,11 @@ need_tools() {
   PATH=$tools/bin:$(echo "$tools"/lib/python*/site-packages)/nvidia/cu13/bin:$PATH
 }
 
+# Other programs' image readers and writers, which the tests compare with.
+need_decoders() {
+  need_tools 'numpy==2.*' 'pillow==13.*' 'tifffile==2026.*' 'imagecodecs==2026.*' 'pypng==0.20220715.*'
+}
+
 has_nvcc() {
   command -v "${CUDACXX:-nvcc}" >/dev/null || [[ -x ${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin/nvcc ]]
 }

@@ -14,6 +14,14 @@ endif()
 gtest_discover_tests(pixlane-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      NO_PRETTY_VALUES PROPERTIES ENVIRONMENT PIXLANE_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
 
+# Files from other programs, and other decoders. It skips itself where scripts/test has not installed those.
+foreach(case PublicImages Reading Writing)
+  add_test(NAME OtherPrograms.${case} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND sh -c "PATH=build/tools/bin:$PATH exec python3 \"$@\"" sh
+                   tests/other_programs_test.py $<TARGET_FILE:pixlane_cli> ${case})
+  set_tests_properties(OtherPrograms.${case} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+endforeach()
+
 # libFuzzer's programs, each named after its file; scripts/fuzz builds and runs them. Other builds only compile them.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
 add_custom_target(pixlane-fuzzers)
