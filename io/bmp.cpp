@@ -77,12 +77,12 @@ class BmpDecoder final : public Decoder {
     return header;
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     if (has_runs()) return read_runs(image);
     for (int y = 0; y < image.height(); ++y) {
       const std::string_view stored = source_.take(padded_row_bytes(image.width(), bits_));
       if (bits_ > 8) {
-        unmask(stored, image.view().address(0, row_at(image, y)), image.spec());
+        unmask(stored, image.address(0, row_at(image, y)), image.spec());
         continue;
       }
       for (int x = 0; x < image.width(); ++x)

@@ -58,8 +58,7 @@ void put(std::FILE* file, std::span<const std::byte> bytes) {
 }
 
 void put_rows(std::FILE* file, const ImageView& image) {
-  const std::span<std::byte> first = row_of(image, 0);
-  if (image.planes()[0].row_stride == std::ssize(first)) return put(file, {first.data(), image.spec().bytes()});
+  if (image.planes()[0].row_stride == std::ssize(row_of(image, 0))) return put(file, bytes_of(image));
   for (int y = 0; y < image.height(); ++y) put(file, row_of(image, y));
 }
 

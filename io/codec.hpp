@@ -40,8 +40,8 @@ class Decoder {
   [[nodiscard]] virtual int pages() const { return 1; }
   /// Reads a page's header, and refuses one that the file is too short for. It allocates little.
   virtual Header select(int page) = 0;
-  /// Fills an image of the header's size and format. It is called at most once after each `select`.
-  virtual void decode(Image& image) = 0;
+  /// Fills a view of the header's size and format, without padding. It is called at most once after each `select`.
+  virtual void decode(const ImageView& image) = 0;
 
  protected:
   /// Call it at the end of the image, for a format whose files can be joined into a stream.
@@ -137,6 +137,9 @@ Format format_with(int channels, SampleType type);
 
 /// A row of an interleaved view with plain rows.
 std::span<std::byte> row_of(const ImageView& image, int y);
+
+/// All of a view without padding.
+inline std::span<std::byte> bytes_of(const ImageView& image) { return {image.address(0, 0), image.spec().bytes()}; }
 
 void put(std::FILE* file, std::span<const std::byte> bytes);
 inline void put(std::FILE* file, std::string_view text) { put(file, std::as_bytes(std::span(text))); }

@@ -139,7 +139,7 @@ class JpegDecoder final : public Decoder {
     return header;
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     jpeg_decompress_struct& jpeg = session_->state;
     std::vector<std::byte> inks(jpeg.out_color_space == JCS_CMYK ? std::size_t{4} * image.width() : 0);
     // Each scan costs a pass over the image, however few its bytes. Encoders write about ten.
@@ -152,7 +152,7 @@ class JpegDecoder final : public Decoder {
       jpeg.progress = &progress_;
       jpeg_start_decompress(&jpeg);
       for (int y = 0; y < image.height(); ++y) {
-        auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? image.view().address(0, y) : inks.data());
+        auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? image.address(0, y) : inks.data());
         jpeg_read_scanlines(&jpeg, &row, 1);
         if (!inks.empty()) cmyk_to_rgb(inks.data(), row_of(image, y), rgb8, jpeg.saw_Adobe_marker != FALSE);
       }

@@ -59,17 +59,16 @@ class NpyDecoder final : public Decoder {
     return header;
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     type_.notice_rounding(notify_);
-    const ImageView& view = image;
     if (by_columns_) {
-      for (int c = 0; c < view.format().channels(); ++c) {
-        for (int x = 0; x < view.width(); ++x)
-          read_samples(view.height(), view.address(x, 0, c), view.planes()[0].row_stride);
+      for (int c = 0; c < image.format().channels(); ++c) {
+        for (int x = 0; x < image.width(); ++x)
+          read_samples(image.height(), image.address(x, 0, c), image.planes()[0].row_stride);
       }
     } else {
-      const int sample_bytes = size_of(view.format().type);
-      read_samples(view.spec().bytes() / sample_bytes, view.address(0, 0), sample_bytes);
+      const int sample_bytes = size_of(image.format().type);
+      read_samples(image.spec().bytes() / sample_bytes, image.address(0, 0), sample_bytes);
     }
     notice_if_followed_by(magic);
   }

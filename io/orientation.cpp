@@ -43,19 +43,16 @@ PageInfo upright(PageInfo stored) {
   return stored;
 }
 
-Image upright(Image stored, int orientation) {
-  if (orientation == 1) return stored;
+void copy_upright(const ImageView& stored, int orientation, const ImageView& to) {
   // Which stored corner is the upright image's top left.
   const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
   const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  Plane walk = stored.view().planes()[0];
-  walk.data = stored.view().address(from_right ? stored.width() - 1 : 0, from_bottom ? stored.height() - 1 : 0);
+  Plane walk = stored.planes()[0];
+  walk.data = stored.address(from_right ? stored.width() - 1 : 0, from_bottom ? stored.height() - 1 : 0);
   if (from_right) walk.pixel_stride = -walk.pixel_stride;
   if (from_bottom) walk.row_stride = -walk.row_stride;
   if (swaps_sides(orientation)) std::swap(walk.pixel_stride, walk.row_stride);
-  Image result(upright({.spec = stored.spec(), .orientation = orientation}).spec);
-  gather_any<1, 2, 3, 4, 6, 8, 12, 16>(walk, result);
-  return result;
+  gather_any<1, 2, 3, 4, 6, 8, 12, 16>(walk, to);
 }
 
 }  // namespace pixlane::codecs

@@ -8,7 +8,7 @@ namespace pixlane::codecs {
 /// The page's size and resolution once it is upright.
 PageInfo upright(PageInfo stored);
 
-/// `stored` is interleaved.
-Image upright(Image stored, int orientation);
+/// Both are interleaved, with plain rows.
+void copy_upright(const ImageView& stored, int orientation, const ImageView& to);
 
 }  // namespace pixlane::codecs

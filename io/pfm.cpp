@@ -27,9 +27,9 @@ class PfmDecoder final : public Decoder {
     return {{.spec = spec}};
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     for (int y = image.height() - 1; y >= 0; --y) source_.read(row_of(image, y));
-    if (big_endian_) swap_bytes(image.bytes(), sizeof(float));
+    if (big_endian_) swap_bytes(bytes_of(image), sizeof(float));
     notice_if_followed_by(signature_);
   }
 

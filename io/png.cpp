@@ -113,7 +113,7 @@ class PngDecoder final : public Decoder {
     return header;
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     session_->guarded([&](png_structp png, png_infop info) {
       png_set_expand(png);
       png_set_swap(png);
@@ -122,7 +122,7 @@ class PngDecoder final : public Decoder {
       if (png_get_rowbytes(png, info) != row_of(image, 0).size()) png_error(png, "its transparency does not suit it");
       for (int pass = 0; pass < passes; ++pass) {
         for (int y = 0; y < image.height(); ++y)
-          png_read_row(png, reinterpret_cast<png_bytep>(image.view().address(0, y)), nullptr);
+          png_read_row(png, reinterpret_cast<png_bytep>(image.address(0, y)), nullptr);
       }
       png_read_end(png, nullptr);
     });

@@ -32,9 +32,9 @@ class PnmDecoder final : public Decoder {
     return {{.spec = spec_}};
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     if (bitmap_) return read_bits(image);
-    maximum_ > 255 ? read_samples<std::uint16_t>(image.bytes()) : read_samples<std::uint8_t>(image.bytes());
+    maximum_ > 255 ? read_samples<std::uint16_t>(bytes_of(image)) : read_samples<std::uint8_t>(bytes_of(image));
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/src/float_mode.hpp"
+#include "api/src/views.hpp"
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
 #include "io/orientation.hpp"
@@ -58,7 +59,21 @@ class ImageReader::State {
   }
 
   Image read(int page, const codecs::Header& header) {
-    return codecs::upright(decode(page, header), turns(header) ? header.orientation : 1);
+    Image stored = decode(page, header);
+    if (!turns(header)) return stored;
+    Image result(info(page, header).spec);
+    codecs::copy_upright(stored, header.orientation, result);
+    return result;
+  }
+
+  void read(int page, const codecs::Header& header, const ImageView& to) {
+    const bool direct = !header.wide_integers && !to.empty() && to.writable() && to.spec() == info(page, header).spec &&
+                        to.location().memory != Memory::device && core::has_plain_rows(to) &&
+                        to.planes()[0].row_stride == std::ssize(codecs::row_of(to, 0));
+    if (!direct) return copy(read(page, header), to);
+    if (turns(header)) return codecs::copy_upright(decode(page, header), header.orientation, to);
+    check_limits(header);
+    decoder_->decode(to);
   }
 
  private:
@@ -114,6 +129,10 @@ void ImageReader::check_limits(int page) {
 
 Image ImageReader::read(int page) {
   return state_->with_page(page, [&](const codecs::Header& header) { return state_->read(page, header); });
+}
+
+void ImageReader::read(int page, const ImageView& to) {
+  state_->with_page(page, [&](const codecs::Header& header) { state_->read(page, header, to); });
 }
 
 Image io::read(const fs::path& path, const ReadOptions& options) {

@@ -49,15 +49,15 @@ class TiffDecoder final : public Decoder {
     return header;
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     if (storage_.photometric == PHOTOMETRIC_YCBCR) return decode_ycbcr(image);
     storage_.type.notice_rounding(notify_);
     core::AlignedBuffer blocks;
     blocks.reserve(storage_.block_bytes * storage_.planes);
     for (int top = 0; top < image.height(); top += storage_.block_height) {
       for (int left = 0; left < image.width(); left += storage_.block_width) {
-        const ImageView part = image.view().region({left, top, std::min(storage_.block_width, image.width() - left),
-                                                    std::min(storage_.block_height, image.height() - top)});
+        const ImageView part = image.region({left, top, std::min(storage_.block_width, image.width() - left),
+                                             std::min(storage_.block_height, image.height() - top)});
         for (int plane = 0; plane < storage_.planes; ++plane)
           decompress(left, top, part.height(), plane, blocks.data() + plane * storage_.block_bytes);
         for (int y = 0; y < part.height(); ++y)
@@ -247,7 +247,7 @@ class TiffDecoder final : public Decoder {
   }
 
   // libtiff knows the subsamplings and coefficients. Asking for the stored orientation keeps it from flipping rows.
-  void decode_ycbcr(Image& image) {
+  void decode_ycbcr(const ImageView& image) {
     Image packed({image.width(), image.height(), rgba8});
     tiff_.require_decoded(TIFFReadRGBAImageOriented(tiff_.get(), image.width(), image.height(),
                                                     reinterpret_cast<std::uint32_t*>(packed.bytes().data()),

@@ -56,11 +56,11 @@ class WebpDecoder final : public Decoder {
     return header;
   }
 
-  void decode(Image& image) override {
+  void decode(const ImageView& image) override {
     if (features_.has_animation != 0) return compose_frame(image);
     const auto decode_into = image.format().has_alpha() ? WebPDecodeRGBAInto : WebPDecodeRGBInto;
-    if (decode_into(data_.bytes, data_.size, reinterpret_cast<std::uint8_t*>(image.bytes().data()),
-                    image.bytes().size(), static_cast<int>(row_of(image, 0).size())) == nullptr) {
+    if (decode_into(data_.bytes, data_.size, reinterpret_cast<std::uint8_t*>(bytes_of(image).data()),
+                    bytes_of(image).size(), static_cast<int>(row_of(image, 0).size())) == nullptr) {
       fail_damaged("WebP", "the picture cannot be decoded");
     }
   }
@@ -75,7 +75,7 @@ class WebpDecoder final : public Decoder {
   }
 
   // A frame is drawn over those before it, so going back means starting again.
-  void compose_frame(Image& image) {
+  void compose_frame(const ImageView& image) {
     if (!animation_ || page_ < frames_drawn_) {
       animation_.reset(WebPAnimDecoderNew(&data_, nullptr));
       frames_drawn_ = 0;

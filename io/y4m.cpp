@@ -167,7 +167,7 @@ void read_y4m_planes(const Y4mHeader& header, const ImageView& frame,
       for (std::size_t i = 0; i < count; ++i) to[i * step] = row[i];
     });
   }
-  read({frame.address(0, 0), frame.spec().bytes()});
+  read(bytes_of(frame));
   if (format.is_camera() || header.info.range == YuvRange::full) return;
   const std::array levels{levels_for(0, true), levels_for(1, true)};
   for_each_row(frame, [&](int channel, std::byte* row, std::size_t count, std::ptrdiff_t /*step*/) {

@@ -103,6 +103,20 @@ TEST(Files, PagesAreReadByNumberOrAllAndNeverDropped) {
   EXPECT_THAT(notice, HasSubstr("joined': another image follows"));
 }
 
+TEST(Files, APageIsReadIntoTheCallersView) {
+  const Scratch folder;
+  Random random(1);
+  const Image image = support::noise({13, 7, rgb8}, 1);
+  write(folder / "a.png", image);
+  ImageReader reader(folder / "a.png");
+  for (int round = 0; round < 12; ++round) {
+    const Arranged target(image.spec(), Arrangement::draw(random, SampleType::u8, false));
+    reader.read(0, target.view());
+    EXPECT_TRUE(target.holds(image));
+  }
+  EXPECT_THAT(message_of<FileError>([&] { reader.read(0, Image({7, 13, rgb8})); }), HasSubstr("13x7 rgb8 to 7x13"));
+}
+
 TEST(Files, TheResolutionHoldsUntilPixelsChangeTheirSize) {
   const ImageSpec spec{64, 64, gray8};
   const auto after = [&](const Pipeline& pipeline) {

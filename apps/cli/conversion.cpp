@@ -24,9 +24,10 @@ struct Route {
 
 class Conversion {
  public:
-  Conversion(const Batch& batch, const Input& input)
+  Conversion(const Batch& batch, const Input& input, Image& buffer)
       : batch_(batch),
         input_(input),
+        buffer_(buffer),
         source_(input.path, batch.raw, read_options(batch.arguments, batch.console)),
         range_(PageRange::of(source_, batch.arguments.page)) {
     if (source_.pages && range_.end > range_.count)
@@ -114,12 +115,26 @@ class Conversion {
     return worked;
   }
 
+  ImageView read_into_buffer(ImageReader& reader, int page, const ImageSpec& spec) {
+    if (buffer_.spec().bytes() < spec.bytes()) {
+      buffer_ = {};
+      buffer_ = Image(spec);
+    }
+    const ImageView view(buffer_.bytes(), spec);
+    reader.read(page, view);
+    return view;
+  }
+
   void run_page(ImageReader& reader, int page, const Route& route) {
     const MemoryBudget::Share share(batch_.budget, route.memory());
     Timings timings;
     RunOptions options = batch_.request.run_options();
     options.timings = batch_.arguments.print_timings ? &timings : nullptr;
-    const Image result = batch_.engine.run(route.pipeline, reader.read(page), options);
+    // The buffers outlast their shares of the budget, so together they take at most an eighth of the memory.
+    const bool reuses = route.input.bytes() <= batch_.memory / 8 / batch_.threads;
+    const Image result = reuses
+                             ? batch_.engine.run(route.pipeline, read_into_buffer(reader, page, route.input), options)
+                             : batch_.engine.run(route.pipeline, reader.read(page), options);
     destination_->add(page, result, reader.info(page).metadata.after(route.pipeline, route.input, route.output));
     print(timings);
   }
@@ -168,6 +183,7 @@ class Conversion {
 
   const Batch& batch_;
   const Input& input_;
+  Image& buffer_;
   OpenInput source_;
   PageRange range_;
   std::optional<Destination> destination_;
@@ -175,11 +191,11 @@ class Conversion {
 
 }  // namespace
 
-bool convert_input(const Batch& batch, const Input& input) {
+bool convert_input(const Batch& batch, const Input& input, Image& buffer) {
   std::error_code unknown;
   const bool done = batch.arguments.skip_existing && !batch.names.one_for_each_page() &&
                     std::filesystem::is_regular_file(batch.names.name(input), unknown);
-  return !done && Conversion(batch, input).run();
+  return !done && Conversion(batch, input, buffer).run();
 }
 
 }  // namespace pixlane::cli

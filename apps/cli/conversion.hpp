@@ -19,11 +19,12 @@ struct Batch {
   std::uint64_t memory;  ///< The bytes that were available at the start.
   MemoryBudget& budget;
   Console& console;
+  std::size_t threads = 1;
   /// Whether there is one input, whose pages the progress bar then counts.
   bool alone = false;
 };
 
-/// Returns false if `--skip-existing` left nothing to do. Any thread may call it.
-bool convert_input(const Batch& batch, const Input& input);
+/// Returns false if `--skip-existing` left nothing to do. Each thread keeps a `buffer`, which pages are decoded into.
+bool convert_input(const Batch& batch, const Input& input, Image& buffer);
 
 }  // namespace pixlane::cli

@@ -59,10 +59,11 @@ bool repays_compiling(const std::vector<Input>& inputs, bool raw) {
 void convert_all(const Batch& batch, const std::vector<Input>& inputs, Tally& tally) {
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
+    Image buffer;
     for (std::size_t index = next++; index < inputs.size(); index = next++) {
       bool worked = true;
       try {
-        worked = convert_input(batch, inputs[index]);
+        worked = convert_input(batch, inputs[index], buffer);
         ++(worked ? tally.written : tally.skipped);
       } catch (const std::exception& error) {
         const bool names_file = batch.alone || dynamic_cast<const FileError*>(&error) != nullptr;
@@ -75,7 +76,7 @@ void convert_all(const Batch& batch, const std::vector<Input>& inputs, Tally& ta
     }
   };
   std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < std::min(thread_count(batch.arguments), inputs.size())) helpers.emplace_back(work);
+  while (helpers.size() + 1 < batch.threads) helpers.emplace_back(work);
   work();
 }
 
@@ -100,8 +101,9 @@ int run_files(const FileArguments& arguments) {
   MemoryBudget budget(memory / 2);
   const bool alone = inputs.files.size() == 1;
   if (inputs.files.size() > 1) console.start_progress(inputs.files.size(), "files");
+  const std::size_t threads = std::min(thread_count(arguments), inputs.files.size());
   Tally tally{.failed = inputs.failures};
-  convert_all({arguments, request, engine, names, raw, memory, budget, console, alone}, inputs.files, tally);
+  convert_all({arguments, request, engine, names, raw, memory, budget, console, threads, alone}, inputs.files, tally);
 
   const bool watched = console.end_progress();
   const std::size_t total = inputs.files.size() + inputs.failures;

@@ -102,6 +102,9 @@ class ImageReader {
   void check_limits(int page = 0);
   /// Into pageable memory.
   [[nodiscard]] Image read(int page = 0);
+  /// Into a view of `info`'s size, colour model and sample type, in any layout and memory. Using one buffer again saves
+  /// the system from clearing a new one, which takes a third as long as decoding a JPEG.
+  void read(int page, const ImageView& to);
 
  private:
   class State;
