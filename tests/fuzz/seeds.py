@@ -53,6 +53,7 @@ SEEDS = {
         bmp(40, 8, 1, bytes(16), bytes([2, 1, 0, 0, 0, 3, 1, 2, 3, 0, 0, 1])),
         bmp(40, 4, 2, bytes(16), bytes([0, 2, 1, 1, 3, 0x12, 0, 1])),
     ],
+    "profile": [(Path(__file__).parents[2] / "profiles/h100.json").read_bytes()],
     "exif": [exif("<"), b"Exif\0\0" + exif(">")],
     "tiff": [tiff(0, 1, 1), tiff(2, 4, 16, (338, 1)), tiff(5, 4, 8, (274, 6)), tiff(6, 3, 8), tiff(1, 1, 32, (339, 2))],
     "y4m": [y4m("420jpeg", 12), y4m("422", 16), y4m("444", 24), y4m("mono", 8), y4m("mono16", 16)],
