@@ -274,7 +274,9 @@ TEST_P(KnownAnswers, CannyFollowsAWeakEdgeAsFarAsItGoes) {
   const auto snake = [](int x, int y, int) { return y % 12 < 6 || (y / 12 % 2 == 0 ? x > 193 : x < 6) ? 30 : 0; };
   const ImageSpec spec{200, 270, gray8};
   const Image seeded = generate(spec, [&](int x, int y, int c) { return snake(x, y, c) * (y > 262 ? 8 : 1); });
-  check("canny(50, 500)", seeded, reference_engine().run("canny(50, 50)", seeded));
+  const Image edges = reference_engine().run("canny(50, 500)", seeded);
+  EXPECT_EQ(Table(reference_engine().run("crop(0, 0, 200, 12) | statistics", edges)).at("maximum"), 255);
+  check("canny(50, 500)", seeded, edges);
   check("canny(50, 500)", generate(spec, snake), flat(spec, 0));
 }
 

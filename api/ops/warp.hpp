@@ -7,14 +7,15 @@ namespace pixlane::ops {
 
 /// A position between samples, where sample i is at i exactly.
 struct Place {
-  static constexpr int bits = 20;
+  static constexpr int bits = 19;
   int index;
   u32 fraction;
 
-  /// Rounds a position within `farthest` of 0. After the addition, a double's last bit is worth 2^-20.
+  /// Rounds a position within `farthest` of 0. After the addition, a double's last bit is worth 2^-19, and
+  /// the 32 above the fraction hold the index as an int does.
   static PIXLANE_FUNCTION Place of(double position) {
-    const u64 fixed = bits_of_double(position + 0x1.8p32);
-    return {static_cast<int>(static_cast<u32>(fixed >> bits) ^ sign_bit), static_cast<u32>(fixed) & ((1U << bits) - 1)};
+    const u64 fixed = bits_of_double(position + 0x1.8p33);
+    return {static_cast<int>(fixed >> bits), static_cast<u32>(fixed) & ((1U << bits) - 1)};
   }
 
   [[nodiscard]] PIXLANE_FUNCTION int nearest() const { return index + static_cast<int>(fraction >> (bits - 1)); }
@@ -89,7 +90,7 @@ struct Warp {
     return taps(grown(indices, slack, slack));
   }
 
-  /// The fraction as the filter weighs it, from 0 to 2^20 inclusive.
+  /// The fraction as the filter weighs it, from 0 to 2^19 inclusive.
   [[nodiscard]] PIXLANE_FUNCTION u32 weight(u32 fraction) const {
     const int dropped = Place::bits - (hardware ? texture_bits : (filter == Filter::bytes ? byte_bits : Place::bits));
     return (fraction + (1U << dropped >> 1)) >> dropped << dropped;
@@ -112,13 +113,21 @@ struct Warp {
     constexpr u32 one = 1 << byte_bits;
     const u32 right = across >> (Place::bits - byte_bits);
     const u32 below = down >> (Place::bits - byte_bits);
+#ifdef __CUDA_ARCH__
+    // The same sum, in the form whose four weights the channels share.
     const u32 left = one - right;
     const u32 above = one - below;
-    return (a * (left * above) + b * (right * above) + c * (left * below) + d * (right * below) + one * one / 2) >>
-           2 * byte_bits;
+    const u32 sum = a * (left * above) + b * (right * above) + c * (left * below) + d * (right * below);
+#else
+    const u32 top = a * one + (b - a) * right;
+    const u32 sum = top * one + (c * one + (d - c) * right - top) * below;
+#endif
+    return (sum + one * one / 2) >> 2 * byte_bits;
   }
 
-  static PIXLANE_FUNCTION float share(u32 weight) { return static_cast<float>(static_cast<int>(weight)) * 0x1p-20F; }
+  static PIXLANE_FUNCTION float share(u32 weight) {
+    return static_cast<float>(static_cast<int>(weight)) * (1.0F / (1 << Place::bits));
+  }
 
   template <class Source, class Aligned, class T>
   PIXLANE_FUNCTION void operator()(const Source& source, int x, int y, const Aligned* map, T* out) const {

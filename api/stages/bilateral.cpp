@@ -52,7 +52,7 @@ Stage bilateral_stage() {
                                             .help = "the disk's diameter; by default 2 * ceil(3 * sigma_space) + 1",
                                             .named_only = true}},
                             .examples = {"bilateral(1, 10%)", "bilateral(3, 40%, size=[9, 3], border=symmetric)",
-                                         "bilateral(1, 25, size=3, fill=50%)"}}),
+                                         "bilateral(9, 25, size=[3, 71], fill=50%)"}}),
           lower, check};
 }
 

@@ -65,8 +65,12 @@ bool verify_one(const Request& request, const std::vector<Candidate>& list, cons
           .prepare(request.pipeline, input.spec(), request.specs())
           .run(input, actual, request.run_options());
       const std::optional<std::string> difference = support::difference(expected, actual);
-      agreed = agreed && !difference;
-      verdict = difference ? "DIFFERENT: " + *difference : "same";
+      const bool excused = candidate.options.backend == Backend::cuda &&
+                           request.pipeline.text().find("sampler=hardware") != std::string::npos;
+      agreed = agreed && (!difference || excused);
+      verdict = !difference
+                    ? "same"
+                    : fmt::format("{}: {}", excused ? "differs, as sampler=hardware may" : "DIFFERENT", *difference);
     } catch (const VariantError& refusal) {
       if (request.engine.variant != Variant::automatic) throw;
       verdict = fmt::format("skipped: {}", refusal.what());

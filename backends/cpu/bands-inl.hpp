@@ -9,6 +9,10 @@
 #define PIXLANE_CPU_BANDS_INL
 #endif
 
+// The portable target, whose multiply-add rounds twice, takes plain loops instead.
+#undef PIXLANE_HAS_VECTORS
+#define PIXLANE_HAS_VECTORS (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+
 #include <array>
 #include <cstdint>
 
@@ -23,7 +27,7 @@ struct alignas(64) Column {
   std::int32_t words[band_rows];
 };
 
-#if HWY_TARGET != HWY_SCALAR
+#if PIXLANE_HAS_VECTORS
 
 using Words = hn::ScalableTag<std::int32_t>;
 using WordVector = hn::Vec<Words>;
@@ -190,6 +194,34 @@ inline void weigh_across(const core::WeightTable<float>& table, const Band band)
         hn::Store(hn::BitCast(Words(), sums[v]), Words(), results[k].words + v * word_lanes);
     }
     to_rows(results, band.out + done * sizeof(float), band.out_stride);
+  }
+}
+
+/// From floats to doubles.
+inline void weigh_across(const core::WeightTable<double>& table, const Band band) {
+  const hn::ScalableTag<double> d;
+  constexpr int lanes = hn::MaxLanes(d);
+  to_columns(band.in, band.in_stride, band.right - band.left, [&](int word, int lane, WordVector column) HWY_ATTR {
+    hn::Store(column, Words(), band.columns[word].words + lane);
+  });
+  for (int done = 0; done < band.count; ++done) {
+    const core::Taps taps = table.taps[band.first + done];
+    const double* weights = table.of(band.first + done);
+    std::array<hn::Vec<decltype(d)>, band_rows / lanes> sums;
+    sums.fill(hn::Set(d, ops::FloatingPoint<double>::start));
+    for (int tap = 0; tap < taps.count; ++tap) {
+      for (int lane = 0; lane < band_rows; lane += lanes) {
+        const auto bits =
+            hn::Load(hn::Rebind<std::int32_t, decltype(d)>(), band.columns[taps.first + tap - band.left].words + lane);
+        sums[lane / lanes] =
+            hn::MulAdd(hn::Set(d, weights[tap]), hn::PromoteTo(d, hn::BitCast(hn::Rebind<float, decltype(d)>(), bits)),
+                       sums[lane / lanes]);
+      }
+    }
+    alignas(64) double results[band_rows];
+    for (int lane = 0; lane < band_rows; lane += lanes) hn::Store(sums[lane / lanes], d, results + lane);
+    for (int row = 0; row < band_rows; ++row)
+      reinterpret_cast<double*>(band.out + row * band.out_stride)[done] = results[row];
   }
 }
 

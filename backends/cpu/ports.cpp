@@ -8,6 +8,19 @@
 
 namespace pixlane::cpu {
 
+namespace {
+
+// Short rows end before the hardware's prefetcher has noticed them.
+void prefetch(const core::Surface& surface, const ops::Area& area, int y) {
+  constexpr std::ptrdiff_t longest = 1024;
+  const Rect row = core::intersect(surface.held, core::between(area.left, y, area.right, std::min(y + 1, area.bottom)));
+  const std::ptrdiff_t bytes = row.width * surface.pixel_stride;
+  if (row.empty() || bytes > longest) return;
+  for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(surface.at(row.x, y) + at);
+}
+
+}  // namespace
+
 Loader::Loader(const Blueprint& blueprint, std::span<const core::PlaneId> planes, bool sampled, ops::Edge edge,
                std::span<const float> fills)
     : edge_(edge) {
@@ -87,8 +100,12 @@ void Loader::load_row(const Part& part, const ops::Area& area, int y, const Plan
 
 PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows& to) const {
   const PlaneRows placed = to.from(area.left, area.top);
+  constexpr int rows_ahead = 8;
   core::with_type(type_, [&]<class T>() {
-    for (int y = area.top; y < area.bottom; ++y) load_row<T>(part, area, y, placed);
+    for (int y = area.top; y < area.bottom; ++y) {
+      for (const Split& split : splits_) prefetch(part.loads[split.port], area, y + rows_ahead);
+      load_row<T>(part, area, y, placed);
+    }
   });
   return placed;
 }

@@ -81,7 +81,7 @@ class CountKernel final : public GroupKernel {
       : rows_(blueprint, strip_width),
         count_(*rows_.node.as<ops::Count>()),
         table_(blueprint.program.planes[rows_.node.outputs[0]].size),
-        counters_(rows_.type == SampleType::u8 ? byte_tables * 256 : tables() * (count_.bins + 1)),
+        counters_(rows_.type == SampleType::u8 ? byte_tables * byte_table : tables() * (count_.bins + 1)),
         totals_(rows_.places.size() * table_.width * table_.height) {}
 
   [[nodiscard]] std::size_t memory_needed() const override {
@@ -109,14 +109,14 @@ class CountKernel final : public GroupKernel {
   static constexpr int strip_width = 8192;
   // Neighbours count in different tables, so that a run of equal samples does not wait on one counter.
   static constexpr int byte_tables = 8;
+  // Counters exactly 4 KB apart would look like one to the processor, and wait for one another too.
+  static constexpr int byte_table = 256 + 8;
   [[nodiscard]] int tables() const { return count_.bins <= 4096 ? 4 : 1; }
 
   static void count_bytes(const std::byte* row, int width, u32* counters) {
     int x = 0;
     for (; x + byte_tables <= width; x += byte_tables) {
-      u64 bytes = 0;
-      std::memcpy(&bytes, row + x, sizeof bytes);
-      for (int i = 0; i < byte_tables; ++i) ++counters[i * 256 + (bytes >> 8 * i & 0xFF)];
+      for (int i = 0; i < byte_tables; ++i) ++(counters + i * byte_table)[static_cast<std::size_t>(row[x + i])];
     }
     for (; x < width; ++x) ++counters[static_cast<int>(row[x])];
   }
@@ -149,7 +149,7 @@ class CountKernel final : public GroupKernel {
         }
       });
     });
-    const std::size_t length = bytes ? 256 : count_.bins + 1;
+    const std::size_t length = bytes ? byte_table : count_.bins + 1;
     for (std::size_t plane = 0; plane < rows_.places.size(); ++plane) {
       for (int value = 0; value < (bytes ? 256 : count_.bins); ++value) {
         u64 sum = 0;

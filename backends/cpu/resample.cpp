@@ -23,12 +23,48 @@ constexpr int longest_span = 2048;
 // Beyond this, a band of one row's taps would not.
 constexpr int most_band_taps = 1024;
 
+// Where no sum is rounded, the cheaper pass may come first, if floats hold its sums.
+bool goes_down_first(const core::Resample& resample, SampleType type) {
+  return resample.exact && resample.down.to < resample.down.from &&
+         resample.down.whole_total() * (full_scale(type) + 1) <= 0x1p24;
+}
+
+// Adds to `sums`, or starts them if `fresh`. It may write up to 63 too many.
+template <class Arithmetic, class T, class Weight = typename Arithmetic::Weight>
+void add_rows(const std::byte* const* rows, const Weight* weights, int taps, bool fresh, Weight* __restrict sums,
+              int count) {
+  constexpr int group = 256 / sizeof(Weight);
+  for (int x = 0; x < count; x += group) {
+    if constexpr (ops::is_float<Weight>) {
+      const hn::ScalableTag<float> d;
+      constexpr int lanes = hn::MaxLanes(d);
+      std::array<hn::Vec<decltype(d)>, group / lanes> held;
+      for (int i = 0; i < group; i += lanes)
+        held[i / lanes] = fresh ? hn::Set(d, Arithmetic::start) : hn::LoadU(d, sums + x + i);
+      for (int tap = 0; tap < taps; ++tap) {
+        const T* row = reinterpret_cast<const T*>(rows[tap]) + x;
+        for (int i = 0; i < group; i += lanes)
+          held[i / lanes] = multiply_add(hn::Set(d, weights[tap]), load_as_floats(d, row + i), held[i / lanes]);
+      }
+      for (int i = 0; i < group; i += lanes) hn::StoreU(held[i / lanes], d, sums + x + i);
+    } else {
+      if (fresh) std::fill_n(sums + x, group, Arithmetic::start);
+      for (int tap = 0; tap < taps; ++tap) {
+        const T* row = reinterpret_cast<const T*>(rows[tap]) + x;
+        for (int i = 0; i < group; ++i) sums[x + i] = Arithmetic::add(sums[x + i], weights[tap], row[i]);
+      }
+    }
+  }
+}
+
 template <class Arithmetic>
 class ResampleKernel final : public PatchKernel {
   using Weight = typename Arithmetic::Weight;
   using Between = typename Arithmetic::Between;
   static constexpr bool fixed = std::is_integral_v<Weight>;
-  static constexpr bool has_vectors = HWY_TARGET != HWY_SCALAR && sizeof(Weight) == 4;
+  static constexpr bool has_vectors = PIXLANE_HAS_VECTORS;
+  // What the pass along rows reads. A float holds any sample.
+  using Input = std::conditional_t<fixed, ops::u8, float>;
 
  public:
   explicit ResampleKernel(const Blueprint& blueprint)
@@ -36,7 +72,7 @@ class ResampleKernel final : public PatchKernel {
         resample_(*node_.as<core::Resample>()),
         across_(resample_.across),
         down_(resample_.down),
-        down_first_(resample_.exact && resample_.down.to < resample_.down.from),
+        down_first_(goes_down_first(resample_, source_.type())),
         band_(has_vectors && across_.stride <= most_band_taps && resample_.down.from > 2 ? band_rows : 1),
         ring_(down_first_ ? band_ : core::round_up(static_cast<int>(down_.stride) + band_, band_)) {
     const double step = 1.0 * resample_.across.from / resample_.across.to;
@@ -55,7 +91,8 @@ class ResampleKernel final : public PatchKernel {
       down_pairs_ = WeightPairs(down_);
     }
     core::with_type(source_.type(), [&]<class T>() {
-      if constexpr (!fixed || std::is_same_v<T, ops::u8>) passes_ = {widen<T>, add_rows<T>, finish<T>};
+      if constexpr (!fixed || std::is_same_v<T, ops::u8>)
+        passes_ = {widen<T>, add_rows<ops::FloatingPoint<float>, T>, finish<T>};
     });
   }
 
@@ -72,7 +109,7 @@ class ResampleKernel final : public PatchKernel {
   Memory carve(Scratch& scratch) const {
     const int planes = source_.planes();
     return {source_.room(scratch, {span_, down_first_ ? rows_at_once : band_}),
-            scratch.planes(down_first_ ? planes : 1, sizeof(Between), {span_, fixed ? 0 : band_}),
+            scratch.planes(down_first_ ? planes : 1, sizeof(Input), {span_, fixed ? 0 : band_}),
             scratch.planes(planes, sizeof(Between), {patch_.width, ring_}),
             results(scratch, 1),
             scratch.take<Column>(band_ > 1 ? span_ + 8 : 0),
@@ -82,31 +119,8 @@ class ResampleKernel final : public PatchKernel {
   void reserve(Scratch& scratch) const override { carve(scratch); }
 
   template <class T>
-  static void widen(const std::byte* in, Between* __restrict out, int count) {
+  static void widen(const std::byte* in, Input* __restrict out, int count) {
     std::copy_n(reinterpret_cast<const T*>(in), core::round_up(count, 16), out);
-  }
-
-  // Adds to `sums`, or starts them if `fresh`. It may write up to 63 too many.
-  template <class T>
-  static void add_rows(const std::byte* const* rows, const Weight* weights, int taps, bool fresh,
-                       Weight* __restrict sums, int count) {
-    constexpr int group = 256 / sizeof(Weight);
-    for (int x = 0; x < count; x += group) {
-      Weight held[group];
-      for (int i = 0; i < group; ++i) held[i] = fresh ? Arithmetic::start : sums[x + i];
-      for (int tap = 0; tap < taps; ++tap) {
-        const T* row = reinterpret_cast<const T*>(rows[tap]) + x;
-        if constexpr (ops::is_float<Weight>) {
-          const hn::ScalableTag<float> d;
-          for (int i = 0; i < group; i += hn::MaxLanes(d))
-            hn::StoreU(multiply_add(hn::Set(d, weights[tap]), load_as_floats(d, row + i), hn::LoadU(d, held + i)), d,
-                       held + i);
-        } else {
-          for (int i = 0; i < group; ++i) held[i] = Arithmetic::add(held[i], weights[tap], row[i]);
-        }
-      }
-      std::copy_n(held, group, sums + x);
-    }
   }
 
   template <class T>
@@ -130,7 +144,7 @@ class ResampleKernel final : public PatchKernel {
       Between* out = memory.ring.template at<Between>(to_plane, 0, slot);
       for (int i = 0; i < rect.width; ++i) {
         const core::Taps taps = across_.taps[rect.x + i];
-        const Between* samples = in.at<Between>(plane, taps.first, in.top);
+        const Input* samples = in.at<Input>(plane, taps.first, in.top);
         const Weight* weights = across_.of(rect.x + i);
         Weight sum = Arithmetic::start;
         for (int tap = 0; tap < taps.count; ++tap) sum = Arithmetic::add(sum, weights[tap], samples[tap]);
@@ -138,11 +152,11 @@ class ResampleKernel final : public PatchKernel {
       }
       return;
     }
-#if HWY_TARGET != HWY_SCALAR
+#if PIXLANE_HAS_VECTORS
     const Band band{in.row(plane, in.top),           in.stride,          in.left, right,     memory.columns,
                     memory.ring.row(to_plane, slot), memory.ring.stride, rect.x,  rect.width};
     if constexpr (fixed) weigh_across(across_pairs_, band);
-    if constexpr (ops::is_float<Weight>) weigh_across(across_, band);
+    if constexpr (!fixed) weigh_across(across_, band);
 #else
     static_cast<void>(right);
 #endif
@@ -152,7 +166,7 @@ class ResampleKernel final : public PatchKernel {
   template <class RowOf>
   void weigh_rows(int y, int count, const Memory& memory, const RowOf& row_of, std::byte* out) const {
     const core::Taps taps = down_.taps[y];
-#if HWY_TARGET != HWY_SCALAR
+#if PIXLANE_HAS_VECTORS
     if constexpr (fixed) {
       const core::Taps pairs = down_pairs_.taps[y];
       for (int i = 0; i < 2 * pairs.count; ++i)
@@ -161,7 +175,7 @@ class ResampleKernel final : public PatchKernel {
     }
 #endif
     for (int i = 0; i < taps.count; ++i) memory.rows[i] = row_of(taps.first + i);
-    add_rows<Between>(memory.rows, down_.of(y), taps.count, true, memory.sums, count);
+    add_rows<Arithmetic, Between>(memory.rows, down_.of(y), taps.count, true, memory.sums, count);
     passes_.finish(memory.sums, divisor_, out, count);
   }
 
@@ -174,11 +188,11 @@ class ResampleKernel final : public PatchKernel {
       for (; next < down_.taps[y].end(); next += band_) {
         const int bottom = std::min(next + band_, read.bottom());
         const PlaneRows in = source_.load(patch, {read.x, next, read.right(), bottom}, memory.samples);
-        const bool narrow = size_of(source_.type()) < static_cast<int>(sizeof(Between));
+        const bool narrow = size_of(source_.type()) < static_cast<int>(sizeof(Input));
         const PlaneRows wide = memory.wide.from(read.x, next);
         for (int c = 0; c < source_.planes(); ++c) {
           for (int row = next; row < bottom && narrow; ++row)
-            passes_.widen(in.row(c, row), wide.template at<Between>(0, read.x, row), read.width);
+            passes_.widen(in.row(c, row), wide.at<Input>(0, read.x, row), read.width);
           weigh_band(narrow ? wide : in, narrow ? 0 : c, read.right(), rect, memory, c, (next - origin) % ring_);
         }
       }
@@ -190,7 +204,7 @@ class ResampleKernel final : public PatchKernel {
     }
   }
 
-  // Going down is the cheaper pass, and this leaves the other fewer rows.
+  // This leaves the dearer pass fewer rows.
   void down_then_across(const Part& patch, const Rect& read, const Memory& memory) const {
     const Rect& rect = patch.rect;
     for (int top = rect.y; top < rect.bottom(); top += band_) {
@@ -200,12 +214,14 @@ class ResampleKernel final : public PatchKernel {
         const core::Taps taps = down_.taps[y];
         for (int done = 0; done < taps.count; done += rows_at_once) {
           const int count = std::min(rows_at_once, taps.count - done);
+          std::array<float, rows_at_once> weights{};
+          std::copy_n(down_.of(y) + done, count, weights.begin());
           const PlaneRows in =
               source_.load(patch, {read.x, taps.first + done, read.right(), taps.first + done + count}, memory.samples);
           for (int c = 0; c < source_.planes(); ++c) {
             for (int i = 0; i < count; ++i) memory.rows[i] = in.row(c, in.top + i);
-            passes_.add_rows(memory.rows, down_.of(y) + done, count, done == 0, wide.template at<Weight>(c, read.x, y),
-                             read.width);
+            passes_.add_samples(memory.rows, weights.data(), count, done == 0, wide.at<float>(c, read.x, y),
+                                read.width);
           }
         }
       }
@@ -227,7 +243,7 @@ class ResampleKernel final : public PatchKernel {
   // What depends on the samples' type.
   struct Passes {
     decltype(&ResampleKernel::widen<ops::u8>) widen;
-    decltype(&ResampleKernel::add_rows<ops::u8>) add_rows;
+    decltype(&HWY_NAMESPACE::add_rows<ops::FloatingPoint<float>, ops::u8>) add_samples;
     decltype(&ResampleKernel::finish<ops::u8>) finish;
   };
 

@@ -87,8 +87,12 @@ class TranslateKernel final : public PatchKernel {
     const std::span runs(memory.runs, rule_.tiled ? find_runs(rect, memory) : 0);
     T* out = memory.out.template at<T>(0, 0, 0);
     Translate::Between last{-1, -1, 0};
+    // The image's load comes before the table's. Read where they are, bytes arrive while others are looked up.
+    const bool in_place = sizeof(T) == 1 && table_port_ == 1 && patch.loads[0].pixel_stride == 1;
     for (int y = rect.y; y < rect.bottom(); ++y) {
-      const T* in = image_.load(patch, {rect.x, y, rect.right(), y + 1}, memory.image).template at<T>(0, rect.x, y);
+      const T* in =
+          in_place ? reinterpret_cast<const T*>(patch.loads[0].at(rect.x, y))
+                   : image_.load(patch, {rect.x, y, rect.right(), y + 1}, memory.image).template at<T>(0, rect.x, y);
       const Translate::Between v = Translate::between(rule_.down, y);
       for (const Run& run : runs) {
         const Translate::Between& h = run.between;
@@ -109,7 +113,10 @@ class TranslateKernel final : public PatchKernel {
       last = v;
       if (!rule_.tiled) {
         const ops::Lookup lookup{table(0, 0)};
-        look_up_({.parameters = &lookup, .in = {memory.image.first}, .out = {memory.out.first}, .count = rect.width});
+        look_up_({.parameters = &lookup,
+                  .in = {reinterpret_cast<const std::byte*>(in)},
+                  .out = {memory.out.first},
+                  .count = rect.width});
       } else if constexpr (sizeof(T) == 1) {
         mix_words(memory.words, memory.weights, v.weight, out, rect.width);
       }

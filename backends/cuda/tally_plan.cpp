@@ -21,7 +21,7 @@ CountPlan::CountPlan(const core::Program& program, const core::Group& group, int
   shared_bytes_ = copies * one_copy;
   // Each block clears its counters and adds them up, so there are only enough to fill a large GPU. Those count in 32
   // bits.
-  constexpr ops::i64 enough_blocks = 512;
+  constexpr ops::i64 enough_blocks = 256;  // On an H100, 19.3 us at 8K; half as many took 20.2, and twice 21.0.
   constexpr ops::i64 fewest_pixels = 1 << 15;
   constexpr ops::i64 most_pixels = 1 << 30;
   const ops::i64 tiles = program.planes[node.outputs[0]].size.height;

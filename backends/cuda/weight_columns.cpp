@@ -52,7 +52,8 @@ kernels::WeightColumns upload_weights(const core::ResampleAxis& axis, core::Resa
             std::bit_cast<std::array<std::byte, sizeof(kernels::Span)>>(kernels::Span{taps.first, taps.end()}),
             std::back_inserter(bytes));
       const std::byte* copy = upload(bytes);
-      return {reinterpret_cast<const kernels::Span*>(copy + front.size()), copy, axis.to};
+      return {reinterpret_cast<const kernels::Span*>(copy + front.size()), copy, axis.to,
+              static_cast<int>(weights.size() / axis.to)};
     };
     if constexpr (std::is_same_v<Arithmetic, ops::FixedPoint>) {
       if (in_fours) return with_taps(by_fours(table));

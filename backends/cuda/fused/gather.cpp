@@ -92,7 +92,11 @@ class GatherKernel final : public SourceKernel {
       const bool enough = core::Grid{core::whole(group_.size), patch_.width, patch_.height}.blocks() >= enough_blocks;
       if (shared_bytes_ > 0 && (enough || patch_.height <= 16)) break;
     }
-    if (shared_bytes_ == 0) patch_ = {largest.width, 16};
+    // A copy reads each pixel once, so a footprint only buys wide loads. On a small image its barrier costs more.
+    constexpr ops::i64 small_image = 1 << 20;
+    if (node_.gather_as<ops::Move>() != nullptr && ops::i64{group_.size.width} * group_.size.height <= small_image)
+      shared_bytes_ = 0;
+    if (shared_bytes_ == 0) patch_ = {largest.width, std::max(4 * kernels::gather_threads / largest.width, 8)};
     gathering_.shared_bytes = static_cast<int>(shared_bytes_);
     gathering_.warps_shift = std::countr_zero(static_cast<unsigned>(patch_.width / warp_width));
   }

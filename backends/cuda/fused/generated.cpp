@@ -45,7 +45,8 @@ void Generated::write_source(std::string_view header, int threads, std::string_v
       "#include \"backends/cuda/kernels/{}\"\nusing namespace pixlane::kernels;\n{}"
       "extern \"C\" __global__ void __launch_bounds__({}) pixlane_fused(const __grid_constant__ Arguments arguments) "
       "{{\n{}}}\n",
-      header, types + arguments_.declaration(), threads, body);
+      header, types + arguments_.declaration(),
+      fewest_blocks_ > 0 ? fmt::format("{}, {}", threads, fewest_blocks_) : std::to_string(threads), body);
 }
 
 void Generated::bind(cudaKernel_t kernel, const Upload& upload) {

@@ -65,6 +65,7 @@ class Generated : public Kernel {
   ArgumentBlock arguments_;
   std::set<std::string> definitions_;  ///< Of generated types that the source names.
   std::size_t shared_bytes_ = 0;
+  int fewest_blocks_ = 0;  ///< If set, the compiler takes no more registers than let this many share a multiprocessor.
 
  private:
   std::string source_;

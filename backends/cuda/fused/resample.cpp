@@ -89,11 +89,13 @@ class ResampleKernel final : public SourceKernel {
     shared_bytes_ = tiling.bytes;
     const char* arithmetic = std::array{"FixedPoint", "FloatingPoint<float>", "FloatingPoint<double>"}.at(
         static_cast<int>(resample_.arithmetic));
+    // Two rows keep more bytes on their way, but where point operations come first it is better to spread those out.
+    const int loaded = &node_ == group.nodes.data() ? 2 : 1;
     std::string body = declare_source();
     body += declare_sink(4);
     write_source("resample.cuh", kernels::resample_threads,
-                 fmt::format("{}{}  Resampler<{}, {}, {}>({}).run(source, sink);\n", write_preamble(), body, arithmetic,
-                             type_name(), node_.inputs.size(), field_.name));
+                 fmt::format("{}{}  Resampler<{}, {}, {}, {}>({}).run(source, sink);\n", write_preamble(), body,
+                             arithmetic, type_name(), node_.inputs.size(), loaded, field_.name));
   }
 
   void bind(cudaKernel_t kernel, const Upload& upload) override {

@@ -17,6 +17,7 @@ class CountKernel final : public SourceKernel {
         plan_(program, group, static_cast<int>(node_.inputs.size())),
         field_(arguments_.add("Counting", kernels::Counting{})) {
     shared_bytes_ = plan_.shared_bytes();
+    fewest_blocks_ = 2;
     // About 64 bytes are on their way to each thread.
     const int rows = std::clamp(4 * size_of(source_.type) / pixel_bytes(), 1, 4);
     const std::string source = declare_source();

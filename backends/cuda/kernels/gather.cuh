@@ -55,11 +55,10 @@ struct Staged {
   static constexpr StagedShape shape{Channels, sizeof(T)};
   static constexpr int bytes = shape.pixel_bytes();
   static constexpr int slots = bytes / sizeof(T);
-  u32 origin;  ///< Where pixel (0, 0) would be, modulo 2^32.
-  u32 pitch;
+  int left, top, pitch;
 
   PIXLANE_INLINE u8* address(int x, int y) const {
-    return reinterpret_cast<u8*>(gather_memory) + (origin + y * pitch + static_cast<u32>(x) * bytes);
+    return reinterpret_cast<u8*>(gather_memory) + (y - top) * pitch + (x - left) * bytes;
   }
   PIXLANE_INLINE Pixel<T, Channels> fill() const { return {}; }
 
@@ -106,6 +105,15 @@ struct Staged {
       if (x >= area.right || y >= area.bottom) continue;
       if (x >= 0 && x + n <= anywhere.gathering.width && y >= 0 && y + rows <= anywhere.gathering.height) {
         anywhere.source(Chunk<n, rows>{}, x, y, [&](int r, const auto& chunk) { put(x, y + r, chunk); });
+        continue;
+      }
+      const Gathering& image = anywhere.gathering;
+      if (image.edge == Edge::constant && (x + n <= 0 || x >= image.width || y + rows <= 0 || y >= image.height)) {
+        Results<T, n, Channels> fill;
+        PIXLANE_UNROLL
+        for (int c = 0; c < Channels; ++c) fill.planes[c] = Samples<T, n>::all(image.fills[c]);
+        PIXLANE_UNROLL
+        for (int r = 0; r < rows; ++r) put(x, y + r, fill);
         continue;
       }
 #pragma unroll 1
@@ -167,8 +175,7 @@ struct Gatherer {
     constexpr StagedShape shape = Tile::shape;
     const Area area = shape.aligned(rule.footprint(own));
     if (shape.bytes(area) > gathering.shared_bytes) return compute(gathering, own, rule, anywhere, aligned, sink);
-    const auto pitch = static_cast<u32>(shape.pitch(area));
-    const Tile staged{0U - area.top * pitch - static_cast<u32>(area.left) * Tile::bytes, pitch};
+    const Tile staged{area.left, area.top, static_cast<int>(shape.pitch(area))};
     staged.load(area, anywhere);
     __syncthreads();
     compute(gathering, own, rule, staged, aligned, sink);

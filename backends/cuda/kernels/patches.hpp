@@ -70,6 +70,7 @@ struct WeightColumns {
   const Span* taps;
   const void* weights;
   int count;
+  int depth;  ///< Weights for each result.
 };
 
 /// In fixed point, the weights along a row come four at a time, from a multiple of four samples: a word of the high 16

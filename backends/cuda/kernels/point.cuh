@@ -123,27 +123,37 @@ struct Enlarged : Fetched<u8, Channels, N, Rows> {
     const auto column = [&](int i) {
       return ((Wraps ? near_index(x + i, extent.width, Edge::wrap) : x + i) + PhaseX) >> ShiftX;
     };
-    PIXLANE_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const int row = ((Wraps ? near_index(y + r, extent.height, Edge::wrap) : y + r) + PhaseY) >> ShiftY;
-      u8 samples[words_for<u8, N * Channels> * 4] = {};
-      if (N > 1 && ShiftX == 1 && (x + PhaseX) % 2 == 0 && (!Wraps || (x >= 0 && x + N <= extent.width))) {
-        Fetched<u8, Channels, (N + 1) / 2, 1> half;
-        half.template fetch<false>(surface, extent, column(0), row);
+    const auto row = [&](int r) {
+      return ((Wraps ? near_index(y + r, extent.height, Edge::wrap) : y + r) + PhaseY) >> ShiftY;
+    };
+    u8 samples[Rows][words_for<u8, N * Channels> * 4] = {};
+    if (N > 1 && ShiftX == 1 && !Wraps && (x + PhaseX) % 2 == 0) {
+      Fetched<u8, Channels, (N + 1) / 2, ShiftY == 1 ? Rows / 2 + 1 : Rows> half;
+      half.template fetch<false>(surface, extent, column(0), row(0));
+      PIXLANE_UNROLL
+      for (int r = 0; r < Rows; ++r) {
+        // An odd row takes its chroma from one of two rows, depending on where the first lies.
+        const bool later = ShiftY == 1 && r % 2 == 1 && (y + PhaseY) % 2 != 0;
+        u32 words[half.count];
+        PIXLANE_UNROLL
+        for (int i = 0; i < half.count; ++i) words[i] = later ? half.words[(r + 1) / 2][i] : half.words[r >> ShiftY][i];
         PIXLANE_UNROLL
         for (int i = 0; i < N * Channels; ++i)
-          samples[i] = unpack<u8>(half.words[0], i / Channels / 2 * Channels + i % Channels);
-      } else {
-        const Area& held = surface.held;
-        const u8* line = surface.origin + min(max(row, held.top), held.bottom - 1) * surface.row_stride;
-        PIXLANE_UNROLL
-        for (int i = 0; i < N * Channels; ++i)
-          samples[i] = load<u8, Space::readonly>(
-              line + static_cast<i64>(min(max(column(i / Channels), held.left), held.right - 1)) * Channels +
-              i % Channels);
+          samples[r][i] = unpack<u8>(words, i / Channels / 2 * Channels + i % Channels);
       }
-      pack<u8, N * Channels>(samples, this->words[r]);
+    } else {
+      const Area& held = surface.held;
+      PIXLANE_UNROLL
+      for (int i = 0; i < Rows * N * Channels; ++i) {
+        const int r = i / (N * Channels);
+        const u8* line = surface.origin + min(max(row(r), held.top), held.bottom - 1) * surface.row_stride;
+        samples[r][i % (N * Channels)] = load<u8, Space::readonly>(
+            line + static_cast<i64>(min(max(column(i / Channels % N), held.left), held.right - 1)) * Channels +
+            i % Channels);
+      }
     }
+    PIXLANE_UNROLL
+    for (int r = 0; r < Rows; ++r) pack<u8, N * Channels>(samples[r], this->words[r]);
   }
 };
 

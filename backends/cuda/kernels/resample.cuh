@@ -11,7 +11,8 @@ namespace pixlane::kernels {
 
 extern __shared__ uint4 resample_memory[];
 
-template <class Arithmetic, class T, int Channels>
+/// A thread loads a chunk of `Loaded` rows at a time.
+template <class Arithmetic, class T, int Channels, int Loaded>
 class Resampler {
   using Weight = typename Arithmetic::Weight;
   using Between = typename Arithmetic::Between;
@@ -21,6 +22,7 @@ class Resampler {
   const Resampling& r_;
   const Area own_;
   Area read_;
+  Span taps_;  // Of this thread's column.
 
   PIXLANE_INLINE u8* staged(int c, int row) const {
     return reinterpret_cast<u8*>(resample_memory) + (row * Channels + c) * r_.pitch;
@@ -32,12 +34,12 @@ class Resampler {
   template <class Source>
   PIXLANE_INLINE void load(int top, const Source& source) const {
     const int chunks = (read_.right - read_.left + chunk - 1) / chunk;
-    const int pairs = (min(r_.batch, read_.bottom - top) + 1) / 2;
+    const int groups = (min(r_.batch, read_.bottom - top) + Loaded - 1) / Loaded;
 #pragma unroll 1
-    for (u32 item = threadIdx.x; item < chunks * pairs; item += resample_threads) {
-      const int row = item / chunks * 2;
+    for (u32 item = threadIdx.x; item < chunks * groups; item += resample_threads) {
+      const int row = item / chunks * Loaded;
       const int column = item % chunks;
-      source(Chunk<chunk, 2>{}, read_.left + column * chunk, top + row, [&](int k, const auto& found) {
+      source(Chunk<chunk, Loaded>{}, read_.left + column * chunk, top + row, [&](int k, const auto& found) {
         PIXLANE_UNROLL
         for (int c = 0; c < Channels; ++c) {
           u32 words[4];
@@ -54,7 +56,7 @@ class Resampler {
     const int row = threadIdx.x / r_.patches.width * rows;
     const int x = own_.left + column;
     if (x >= own_.right || row >= r_.batch || top + row >= read_.bottom) return;
-    const Span taps = r_.across.taps[x];
+    const Span taps = taps_;
     const u8* first = staged(0, row);
     Weight sums[rows * Channels];
     if constexpr (is_same<Arithmetic, FixedPoint>) {
@@ -129,6 +131,18 @@ class Resampler {
   explicit PIXLANE_INLINE Resampler(const Resampling& resampling) : r_(resampling), own_(r_.patches.of(blockIdx.x)) {
     read_ = {r_.across.taps[own_.left].first & -chunk, r_.down.taps[own_.top].first, r_.across.taps[own_.right - 1].end,
              r_.down.taps[own_.bottom - 1].end};
+    const int x = min(own_.left + static_cast<int>(threadIdx.x & (r_.patches.width - 1)), own_.right - 1);
+    taps_ = r_.across.taps[x];
+    // The first weights come into the cache while the pixels are on their way. A small image would notice the wait.
+    const auto prefetch = [](const WeightColumns& columns, int bytes, int tap, int index) {
+      if (tap < columns.depth)
+        asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const u8*>(columns.weights) +
+                                                      (i64{tap} * columns.count + index) * bytes));
+    };
+    prefetch(r_.across, is_same<Arithmetic, FixedPoint> ? sizeof(uint4) : sizeof(Weight),
+             threadIdx.x / r_.patches.width, x);
+    prefetch(r_.down, sizeof(Weight), threadIdx.x / 16,
+             min(own_.top + static_cast<int>(threadIdx.x % 16) * 4, own_.bottom - 1));
   }
 
   template <class Source, class Sink>
