@@ -60,8 +60,11 @@ TEST_P(Allocation, StopsAfterAPlansFirstRun) {
   const ImageSpec spec =
       GetParam() == Backend::cuda && !small_cases_only() ? ImageSpec{4001, 3000, rgb8} : ImageSpec{500, 200, rgb8};
   for (const Memory memory : memories) {
-    for (const char* text : {"gray | tile_median(32)",
-                             "subtract(dark) | gaussian(1) | gaussian(6, border=wrap) | tile_mean(3) | gamma(2)"}) {
+    for (const char* text :
+         {"gray | tile_median(32)", "subtract(dark) | gaussian(1) | gaussian(6, border=wrap) | tile_mean(3) | gamma(2)",
+          "invert | resize(scale=0.9) | rotate(5) | gray | median(13) | clahe | canny(9, 30) | statistics"}) {
+      // The reference makes its weights and its lists as it goes.
+      if (GetParam() == Backend::reference && std::string_view(text).ends_with("statistics")) continue;
       const Image input = support::noise(spec, 1).to({memory});
       Timings timings;
       const RunOptions options{.with = {{"dark", input}}, .timings = &timings};
@@ -91,6 +94,11 @@ TEST(CpuMemory, StaysUnder32MegabytesWhateverTheImage) {
       {"gray | tile_median(32)", {8000, 8000, rgb8p}},
       {"gray | tile_median(32)", {20'000'000, 3, rgb8}},
       {"gray | tile_median(100000)", {8000, 5000, rgb8}},
+      {"invert | resize(shorter=4000) | center_crop(3500) | invert | normalize(0, 1) | layout(planar)",
+       {8000, 5000, rgb8}},
+      {"color(rgb) | letterbox(640, 640) | convert(f16) | layout(planar)", {7680, 4320, {ColorModel::nv12}}},
+      {"gray | median(5) | flip(x) | crop(1, 1, 7000, 4900) | abs", {8000, 5000, rgb8}},
+      {"gray | invert | histogram(2, high=600)", {8000, 5000, rgb8}},
       {"tile_mean(50000000)", {40'000'000, 1, gray8}},
       {"blur = box(5); subtract(blur) | dilate(3) | gamma(2) | erode(9)", {8000, 5000, gray8}}};
   for (const auto& [text, spec] : cases) {

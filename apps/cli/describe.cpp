@@ -116,7 +116,7 @@ int devices(const Arguments& arguments) {
     fmt::print("nvrtc   {}\n", found.nvrtc_problem.empty()
                                    ? "available"
                                    : "unavailable, so only prebuilt kernels run: " + found.nvrtc_problem);
-  fmt::print("auto    takes the CPU{}\n", found.cuda_usable() ? " for host images, and the GPU for device images" : "");
+  fmt::print("auto    takes {}\n", found.cuda_usable() ? "whichever finishes first; see pixlane explain" : "the CPU");
   return 0;
 }
 

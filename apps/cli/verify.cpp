@@ -45,6 +45,7 @@ std::vector<Candidate> candidates(const EngineOptions& asked) {
     }
     add(Backend::cuda, "fused", [](EngineOptions&) {});
     add(Backend::cuda, "unfused", unfused);
+    if (asked.backend == Backend::hybrid) add(Backend::hybrid, "bands", [](EngineOptions&) {});
   }
   for (const Variant variant : asked.variant == Variant::automatic ? named_variants() : std::vector{asked.variant}) {
     add(Backend::cuda, std::string(to_string(variant)), [&](EngineOptions& options) { options.variant = variant; });
@@ -65,7 +66,7 @@ bool verify_one(const Request& request, const std::vector<Candidate>& list, cons
           .prepare(request.pipeline, input.spec(), request.specs())
           .run(input, actual, request.run_options());
       const std::optional<std::string> difference = support::difference(expected, actual);
-      const bool excused = candidate.options.backend == Backend::cuda &&
+      const bool excused = candidate.options.backend != Backend::cpu &&
                            request.pipeline.text().find("sampler=hardware") != std::string::npos;
       agreed = agreed && (!difference || excused);
       verdict = !difference

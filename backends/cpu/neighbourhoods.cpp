@@ -229,6 +229,10 @@ class RidgesKernel final : public PatchKernel {
   }
 
  private:
+  static constexpr int run = 32;
+  // Of gradients: enough for whole runs, and in whole vectors.
+  static int columns(int width) { return core::round_up(core::round_up(width, run) + 2, 64); }
+
   // The last three rows of gradients, each from one column left of the patch.
   struct Memory {
     PlaneRows source, slopes, squares, out;
@@ -236,8 +240,8 @@ class RidgesKernel final : public PatchKernel {
 
   Memory carve(Scratch& scratch) const {
     return {source_.room(scratch, {patch_.width + 4, patch_.height + 4}),
-            scratch.planes(2, sizeof(i16), {patch_.width + 2, 3}),
-            scratch.planes(1, sizeof(int), {patch_.width + 2, 3}), results(scratch, 1)};
+            scratch.planes(2, sizeof(i16), {columns(patch_.width), 3}),
+            scratch.planes(1, sizeof(int), {columns(patch_.width), 3}), results(scratch, 1)};
   }
   void reserve(Scratch& scratch) const override { carve(scratch); }
 
@@ -255,7 +259,6 @@ class RidgesKernel final : public PatchKernel {
   static void marks(const ops::Ridges rule, const i16* __restrict dx, const i16* __restrict dy,
                     const int* __restrict above, const int* __restrict own, const int* __restrict below,
                     u8* __restrict out, int count) {
-    constexpr int run = 32;
     for (int start = 0; start < count; start += run) {
       int greatest = 0;
       for (int i = 0; i < run; ++i) greatest = ops::larger(greatest, own[start + i]);
@@ -285,8 +288,7 @@ class RidgesKernel final : public PatchKernel {
     const auto slopes = [&](int axis, int y) { return memory.slopes.at<i16>(axis, 0, (y + 3) % 3); };
     const auto squares = [&](int y) { return memory.squares.at<int>(0, 0, (y + 3) % 3); };
     for (int y = rect.y - 1; y <= rect.bottom(); ++y) {
-      gradients(in.at<u8>(0, rect.x - 1, y), in.stride, slopes(0, y), slopes(1, y), squares(y),
-                core::round_up(rect.width + 2, 64));
+      gradients(in.at<u8>(0, rect.x - 1, y), in.stride, slopes(0, y), slopes(1, y), squares(y), columns(rect.width));
       if (y < 0 || y == rule_.height) std::fill_n(squares(y), rect.width + 2, 0);
       if (rect.x == 0) squares(y)[0] = 0;
       if (rect.right() == rule_.width) squares(y)[rect.width + 1] = 0;
