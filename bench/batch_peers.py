@@ -16,6 +16,7 @@ WIDTH = 1600
 PIPELINE = f"resize(width={WIDTH}, filter=lanczos) | unsharp"
 # From 12 to 20 megapixels. The last is a portrait, stored on its side as cameras do.
 PICTURES = [(4000, 3000, 1), (4608, 3456, 1), (5184, 3456, 1), (5472, 3648, 1), (4032, 3024, 6)]
+TARGETS = {"libvips": "target 1.2x", "libvips, by hand": "target 1.2x", "Pillow": "target 1.5x"}
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -46,8 +47,8 @@ def with_pillow(results: Path, path: Path) -> None:
     small.filter(ImageFilter.UnsharpMask(1, 100, 0)).save(results / path.name, quality=90)
 
 
-def with_libvips(results: Path, path: Path) -> None:
-    """At its best: streaming, with a blur in integers, and turning the picture only once it is small."""
+def with_libvips(by_hand: bool, results: Path, path: Path) -> None:
+    """It streams, and turns the picture once small. A mask built by hand avoids `sharpen`'s trip through Lab."""
     import pyvips  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
     picture = pyvips.Image.new_from_file(str(path), access="sequential")
@@ -55,7 +56,7 @@ def with_libvips(results: Path, path: Path) -> None:
     small = picture.resize(WIDTH / (picture.height if turned else picture.width), kernel="lanczos3", gap=0)
     if turned:
         small = small.copy_memory().autorot()
-    sharp = (small + small - small.gaussblur(1, min_ampl=0.01)).cast("uchar")
+    sharp = (small + small - small.gaussblur(1, min_ampl=0.01)).cast("uchar") if by_hand else small.sharpen(sigma=1)
     sharp.jpegsave(str(results / path.name), Q=90, subsample_mode="on")
 
 
@@ -67,7 +68,7 @@ def run_peer(name: str, photos: Path, results: Path) -> None:
     else:
         os.environ["VIPS_CONCURRENCY"] = "1"  # A file for each core beats sharing each file among them.
         with ThreadPoolExecutor(CORES) as threads:
-            list(threads.map(partial(with_libvips, results), paths))
+            list(threads.map(partial(with_libvips, name != "libvips", results), paths))
 
 
 @dataclass
@@ -100,20 +101,21 @@ def compare(pixlane: Path, work: Path, files: int, rounds: int) -> None:
     photos, results = linked_photos(work, files), work / "results"
     results.mkdir()
     commands: dict[str, list[str | Path]] = {"pixlane": [pixlane, "run", PIPELINE, photos, "-o", results]}
-    commands |= {peer: [sys.executable, __file__, "--peer", peer, photos, results] for peer in ("libvips", "Pillow")}
+    commands |= {peer: [sys.executable, __file__, "--peer", peer, photos, results] for peer in TARGETS}
     turns = [{name: cost_of(*command) for name, command in commands.items()} for _ in range(rounds)]
     wall = {name: statistics.median(turn[name].wall for turn in turns) for name in commands}
     cpu = {name: statistics.median(turn[name].cpu for turn in turns) for name in commands}
     print(f"{files} JPEGs, {PIPELINE}, {CORES} cores, median of {rounds}")
-    for name, target in ("pixlane", ""), ("libvips", "target 1.2x"), ("Pillow", "target 1.5x"):
+    for name, target in ({"pixlane": ""} | TARGETS).items():
         ratios = f"{wall[name] / wall['pixlane']:.2f}x wall, {cpu[name] / cpu['pixlane']:.2f}x CPU" if target else ""
-        print(f"  {name:8} {wall[name]:7.2f} s wall {cpu[name]:7.2f} s CPU  {ratios}  {target}".rstrip())
+        print(f"  {name:16} {wall[name]:7.2f} s wall {cpu[name]:7.2f} s CPU  {ratios}  {target}".rstrip())
 
     many = cost_of(pixlane, "run", PIPELINE, linked_photos(work, 10 * files), "-o", results)
     peak = max(turn["pixlane"].peak_mib for turn in turns)
     print(f"peak memory: {peak:.0f} MiB for {files} files, {many.peak_mib:.0f} MiB for {10 * files}")
     small = [cost_of(pixlane, "run", "gray | gaussian(1)", work / "small.png", "-o", results) for _ in range(51)]
-    print(f"a 64x64 PNG: {1000 * statistics.median(cost.wall for cost in small):.1f} ms in all  target 30 ms")
+    times = [1000 * statistics.median(getattr(cost, clock) for cost in small) for clock in ("wall", "cpu")]
+    print(f"a 64x64 PNG: {times[0]:.1f} ms wall, {times[1]:.1f} ms CPU  target 30 ms")
 
 
 def main() -> None:

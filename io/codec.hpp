@@ -42,6 +42,8 @@ class Decoder {
   virtual Header select(int page) = 0;
   /// Fills a view of the header's size and format, without padding. It is called at most once after each `select`.
   virtual void decode(const ImageView& image) = 0;
+  /// In place of `decode`, into a view of the upright size. Unless it is overridden, it goes through a second image.
+  virtual void decode_upright(const Header& header, const ImageView& image);
 
  protected:
   /// Call it at the end of the image, for a format whose files can be joined into a stream.

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "io/exif.hpp"
+#include "io/orientation.hpp"
 #include "io/samples.hpp"
 
 namespace pixlane::codecs {
@@ -140,29 +141,54 @@ class JpegDecoder final : public Decoder {
   }
 
   void decode(const ImageView& image) override {
-    jpeg_decompress_struct& jpeg = session_->state;
-    std::vector<std::byte> inks(jpeg.out_color_space == JCS_CMYK ? std::size_t{4} * image.width() : 0);
+    start();
+    read_rows(image);
+    finish();
+  }
+
+  // Cameras store portraits on their sides. A band is turned while it is still in the cache.
+  void decode_upright(const Header& header, const ImageView& image) override {
+    constexpr int band_rows = 64;
+    const Image band({header.spec.width, band_rows, header.spec.format});
+    start();
+    for (int top = 0; top < header.spec.height; top += band_rows) {
+      const ImageView rows = band.view().region({0, 0, band.width(), std::min(band_rows, header.spec.height - top)});
+      read_rows(rows);
+      copy_upright(rows, header.orientation, part_from_rows(image, header.orientation, top, rows.height()));
+    }
+    finish();
+  }
+
+ private:
+  void start() {
     // Each scan costs a pass over the image, however few its bytes. Encoders write about ten.
     progress_.progress_monitor = [](j_common_ptr from) {
       constexpr int most_scans = 500;
       if (reinterpret_cast<j_decompress_ptr>(from)->input_scan_number > most_scans)
         ERREXIT1(from, JERR_BAD_SCAN_SCRIPT, most_scans);
     };
+    session_->state.progress = &progress_;
+    session_->guarded([&] { jpeg_start_decompress(&session_->state); });
+  }
+
+  void read_rows(const ImageView& to) {
+    jpeg_decompress_struct& jpeg = session_->state;
+    std::vector<std::byte> inks(jpeg.out_color_space == JCS_CMYK ? std::size_t{4} * to.width() : 0);
     session_->guarded([&] {
-      jpeg.progress = &progress_;
-      jpeg_start_decompress(&jpeg);
-      for (int y = 0; y < image.height(); ++y) {
-        auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? image.address(0, y) : inks.data());
+      for (int y = 0; y < to.height(); ++y) {
+        auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? to.address(0, y) : inks.data());
         jpeg_read_scanlines(&jpeg, &row, 1);
-        if (!inks.empty()) cmyk_to_rgb(inks.data(), row_of(image, y), rgb8, jpeg.saw_Adobe_marker != FALSE);
+        if (!inks.empty()) cmyk_to_rgb(inks.data(), row_of(to, y), rgb8, jpeg.saw_Adobe_marker != FALSE);
       }
-      jpeg_finish_decompress(&jpeg);
     });
+  }
+
+  void finish() {
+    session_->guarded([&] { jpeg_finish_decompress(&session_->state); });
     feed_.skip(0);
     if (!has_index_) notice_if_followed_by(signature);
   }
 
- private:
   void read_markers(Header& header) {
     const jpeg_decompress_struct& jpeg = session_->state;
     const double unit = jpeg.density_unit == 1 ? 1 : jpeg.density_unit == 2 ? 2.54 : 0;

@@ -9,6 +9,13 @@ namespace pixlane::codecs {
 namespace {
 
 bool swaps_sides(int orientation) { return orientation >= 5; }
+// Which stored corner is the upright image's top left.
+bool starts_right(int orientation) {
+  return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+}
+bool starts_below(int orientation) {
+  return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+}
 
 // A quarter turn reads a column for each row that it writes. In squares, what it reads stays in the first-level cache.
 constexpr int square_side = 64;
@@ -43,10 +50,16 @@ PageInfo upright(PageInfo stored) {
   return stored;
 }
 
+ImageView part_from_rows(const ImageView& image, int orientation, int top, int count) {
+  const int rows = swaps_sides(orientation) ? image.width() : image.height();
+  const int start = starts_below(orientation) ? rows - top - count : top;
+  return image.region(swaps_sides(orientation) ? Rect{start, 0, count, image.height()}
+                                               : Rect{0, start, image.width(), count});
+}
+
 void copy_upright(const ImageView& stored, int orientation, const ImageView& to) {
-  // Which stored corner is the upright image's top left.
-  const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool from_right = starts_right(orientation);
+  const bool from_bottom = starts_below(orientation);
   Plane walk = stored.planes()[0];
   walk.data = stored.address(from_right ? stored.width() - 1 : 0, from_bottom ? stored.height() - 1 : 0);
   if (from_right) walk.pixel_stride = -walk.pixel_stride;

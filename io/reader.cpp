@@ -59,10 +59,16 @@ class ImageReader::State {
   }
 
   Image read(int page, const codecs::Header& header) {
-    Image stored = decode(page, header);
-    if (!turns(header)) return stored;
+    if (!turns(header)) return decode(page, header);
+    check_limits(header);
+    if (header.wide_integers) {
+      const Image stored = decode(page, header);
+      Image result(info(page, header).spec);
+      codecs::copy_upright(stored, header.orientation, result);
+      return result;
+    }
     Image result(info(page, header).spec);
-    codecs::copy_upright(stored, header.orientation, result);
+    decoder_->decode_upright(header, result);
     return result;
   }
 
@@ -71,9 +77,8 @@ class ImageReader::State {
                         to.location().memory != Memory::device && core::has_plain_rows(to) &&
                         to.planes()[0].row_stride == std::ssize(codecs::row_of(to, 0));
     if (!direct) return copy(read(page, header), to);
-    if (turns(header)) return codecs::copy_upright(decode(page, header), header.orientation, to);
     check_limits(header);
-    decoder_->decode(to);
+    turns(header) ? decoder_->decode_upright(header, to) : decoder_->decode(to);
   }
 
  private:

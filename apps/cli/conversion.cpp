@@ -118,7 +118,8 @@ class Conversion {
   ImageView read_into_buffer(ImageReader& reader, int page, const ImageSpec& spec) {
     if (buffer_.spec().bytes() < spec.bytes()) {
       buffer_ = {};
-      buffer_ = Image(spec);
+      // Room to spare costs nothing until it is used, and saves starting again for a slightly larger image.
+      buffer_ = Image({spec.width, std::min(2 * spec.height, max_side), spec.format});
     }
     const ImageView view(buffer_.bytes(), spec);
     reader.read(page, view);
@@ -130,7 +131,7 @@ class Conversion {
     Timings timings;
     RunOptions options = batch_.request.run_options();
     options.timings = batch_.arguments.print_timings ? &timings : nullptr;
-    // The buffers outlast their shares of the budget, so together they take at most an eighth of the memory.
+    // The buffers outlast their shares of the budget, so together they take at most a quarter of the memory.
     const bool reuses = route.input.bytes() <= batch_.memory / 8 / batch_.threads;
     const Image result = reuses
                              ? batch_.engine.run(route.pipeline, read_into_buffer(reader, page, route.input), options)
