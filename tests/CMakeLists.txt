@@ -4,6 +4,8 @@ include(GoogleTest)
 
 add_executable(pixlane-tests)
 pixlane_target(pixlane-tests)
+# The tests spend their time in the library, and compile faster this way.
+target_compile_options(pixlane-tests PRIVATE $<$<CONFIG:Release>:-O1>)
 pixlane_sources(pixlane-tests *.cpp support/*.cpp)
 target_link_libraries(pixlane-tests PRIVATE pixlane_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 add_dependencies(pixlane-tests pixlane_cli pixlane-main-job)
