@@ -55,6 +55,9 @@ def main() -> None:
     parser.add_argument("--bench", required=True, help="the path of pixlane-bench")
     command = [parser.parse_args().bench, "--benchmark_filter=photographs/", "--benchmark_format=json"]
     ours = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)["benchmarks"]
+    for each in ours:
+        if "error_message" in each:
+            raise SystemExit(f"{each['name']}: {each['error_message']}")
     peer = torch_ms()
     print(f"PyTorch {torch.__version__}: {peer:.2f} ms; the target is {TARGET} times as fast")
     for each in ours:
