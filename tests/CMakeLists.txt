@@ -16,13 +16,17 @@ endif()
 gtest_discover_tests(pixlane-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      NO_PRETTY_VALUES PROPERTIES ENVIRONMENT PIXLANE_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
 
-# Files from other programs, and other decoders. It skips itself where scripts/test has not installed those.
-foreach(case PublicImages Reading Writing)
-  add_test(NAME OtherPrograms.${case} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND sh -c "PATH=build/tools/bin:$PATH exec python3 \"$@\"" sh
-                   tests/other_programs_test.py $<TARGET_FILE:pixlane_cli> ${case})
-  set_tests_properties(OtherPrograms.${case} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
-endforeach()
+# Comparisons with other programs. They skip themselves where scripts/test has not installed those.
+function(pixlane_python_tests suite script)
+  foreach(case ${ARGN})
+    add_test(NAME ${suite}.${case} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+             COMMAND sh -c "PATH=build/tools/bin:$PATH exec python3 \"$@\"" sh
+                     tests/${script} $<TARGET_FILE:pixlane_cli> ${case})
+    set_tests_properties(${suite}.${case} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+  endforeach()
+endfunction()
+pixlane_python_tests(OtherPrograms other_programs_test.py PublicImages Reading Writing)
+pixlane_python_tests(Peers peers_test.py OnNoise OnPhotographs SharedCases)
 
 # libFuzzer's programs, each named after its file; scripts/fuzz builds and runs them. Other builds only compile them.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
