@@ -88,7 +88,7 @@ TEST_P(Plans, RunManyImagesInOneCallAndTimeThem) {
 }
 
 TEST_P(Plans, AreNotNeededForABatchOfDifferingImages) {
-  const Pipeline pipeline = "box(3) | tile_max(2) | gamma(2)";
+  const Pipeline pipeline = "box(3) | resize(shorter=16) | gamma(2)";
   std::vector<Image> inputs(12);
   for (int i = 0; i < 12; ++i) {
     const Memory memory = GetParam() == Backend::cuda ? static_cast<Memory>(i % 3) : Memory::pageable;

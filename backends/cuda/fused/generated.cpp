@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <mutex>
 
 #include "api/src/arithmetic.hpp"
 #include "pixlane/error.hpp"
@@ -52,7 +53,13 @@ void Generated::write_source(std::string_view header, int threads, std::string_v
 void Generated::bind(cudaKernel_t kernel, const Upload& upload) {
   kernel_ = kernel;
   arguments_.upload_tables(upload);
-  if (shared_bytes_ > 0) {
+  if (shared_bytes_ == 0) return;
+  // Plans share a kernel, so one that needs less must not take away what another asked for.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), "asking about a kernel");
+  if (static_cast<int>(shared_bytes_) > attributes.maxDynamicSharedSizeBytes) {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes_)),
           "asking for shared memory");
   }
