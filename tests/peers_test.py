@@ -22,12 +22,14 @@ except ImportError as missing:
     print(f"skipped: {missing}; scripts/test installs it")
     sys.exit()
 
+Array = np.ndarray
+
 PROGRAM = sys.argv.pop(1)
 IMAGES = Path(os.environ.get("PIXLANE_TEST_IMAGES", "../shared/images"))
 EDGE = cv2.BORDER_REPLICATE
 
 
-def run(pipeline: str, image: Any, **further: Any) -> Any:
+def run(pipeline: str, image: Array, **further: Array) -> Array:
     with tempfile.TemporaryDirectory() as folder:
         for name, array in {"input": image, **further}.items():
             np.save(f"{folder}/{name}.npy", array)
@@ -36,11 +38,11 @@ def run(pipeline: str, image: Any, **further: Any) -> Any:
         return np.load(f"{folder}/out.npy")
 
 
-def as_gray(rgb: Any) -> Any:
+def as_gray(rgb: Array) -> Array:
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
 
-def pillow_resize(array: Any, size: tuple[int, int], resampling: Any) -> Any:
+def pillow_resize(array: Array, size: tuple[int, int], resampling: Image.Resampling) -> Array:
     """Pillow 13 sometimes swaps the two passes. Resizing one axis at a time gives the order of Pillow 12."""
     image = Image.fromarray(array)
     if int(Image.__version__.split(".")[0]) >= 13:
@@ -49,23 +51,23 @@ def pillow_resize(array: Any, size: tuple[int, int], resampling: Any) -> Any:
     return np.asarray(image.resize(size, resampling))
 
 
-def for_opencv(matrix: Any) -> Any:
+def for_opencv(matrix: Array) -> Array:
     """OpenCV has pixel centres at whole numbers."""
     shift = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
     return np.linalg.inv(shift) @ matrix @ shift
 
 
 class OnNoise(unittest.TestCase):
-    def images(self) -> Iterator[Any]:
+    def images(self) -> Iterator[Array]:
         generator = np.random.default_rng(1)
         yield generator.integers(0, 256, (149, 211, 3), np.uint8)
         # Few levels make many ties.
         yield generator.integers(0, 4, (96, 128, 3), np.uint8) * 60
 
-    def grays(self) -> Iterator[Any]:
+    def grays(self) -> Iterator[Array]:
         return map(as_gray, self.images())
 
-    def near(self, ours: Any, theirs: Any, tolerance: float = 0, note: object = None) -> None:
+    def near(self, ours: Array, theirs: Array, tolerance: float = 0, note: object = None) -> None:
         self.assertEqual(ours.shape, np.shape(theirs), note)
         self.assertLessEqual(np.abs(ours.astype(float) - np.asarray(theirs, float)).max(), tolerance, note)
 
@@ -244,7 +246,7 @@ class OnNoise(unittest.TestCase):
 
 @unittest.skipUnless((IMAGES / "photos").is_dir(), f"there are no photographs in {IMAGES}")
 class OnPhotographs(OnNoise):
-    def images(self) -> Iterator[Any]:
+    def images(self) -> Iterator[Array]:
         for name in ("astronaut.png", "chelsea.png", "page.png"):
             yield np.asarray(Image.open(IMAGES / "photos" / name).convert("RGB"))
 
@@ -255,7 +257,7 @@ CASES = IMAGES.parent / "cases" / "known-answers.json"
 @unittest.skipUnless(CASES.is_file(), f"there is no {CASES}")
 class SharedCases(unittest.TestCase):
     @staticmethod
-    def array(image: Any, sample_type: str) -> Any:
+    def array(image: list[Any] | dict[str, Any], sample_type: str) -> Array:
         if isinstance(image, dict):
             row = np.arange(image["size"][0]) % image["x_modulo"] if "x_modulo" in image else image["every"]
             image = np.broadcast_to(row, image["size"][::-1])
