@@ -1,4 +1,6 @@
 // Worked examples, on every backend. None of these answers comes from pixlane's own arithmetic.
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "tests/support/validation.hpp"
@@ -269,11 +271,12 @@ TEST_P(KnownAnswers, OtsuTakesTheLowestOfEquallyGoodLevels) {
   check("otsu", "gray16", {{1000, 1001, 50000, 50007}}, {{0, 0, 65535, 65535}});
 }
 
-// Each strong pixel is far from most of its edge, which winds through every band and word of the image.
+// The edge is strong only near the bottom, and winds through every band and word of the image.
 TEST_P(KnownAnswers, CannyFollowsAWeakEdgeAsFarAsItGoes) {
-  const auto snake = [](int x, int y, int) { return y % 12 < 6 || (y / 12 % 2 == 0 ? x > 193 : x < 6) ? 30 : 0; };
+  const auto snake = [](int x, int y, int) { return x > 100 + 90 * std::sin(y / 9.0) ? 30 : 0; };
   const ImageSpec spec{200, 270, gray8};
-  const Image seeded = generate(spec, [&](int x, int y, int c) { return snake(x, y, c) * (y > 262 ? 8 : 1); });
+  const Image seeded =
+      generate(spec, [&](int x, int y, int c) { return snake(x, y, c) * (1 + std::max(y - 200, 0) / 15.0); });
   const Image edges = reference_engine().run("canny(50, 500)", seeded);
   EXPECT_EQ(Table(reference_engine().run("crop(0, 0, 200, 12) | statistics", edges)).at("maximum"), 255);
   check("canny(50, 500)", seeded, edges);
