@@ -43,7 +43,8 @@ void stream(const Workload& workload, const Engine& engine, const Pace& pace, st
   FrameQueue queue(
       engine, workload.pipeline(),
       {.capacity = std::min<std::size_t>(sets.size(), 8), .with = sets[0].options.with, .timings = timings});
-  const std::future<void> camera = std::async(std::launch::async, [&] {
+  // Its destructor waits for the thread.
+  [[maybe_unused]] const std::future<void> camera = std::async(std::launch::async, [&] {
     for (std::size_t frame = 0; frame < frames; ++frame) {
       std::this_thread::sleep_until(pace.due(frame));
       if (!queue.submit(sets[frame % sets.size()].input, sets[frame % sets.size()].output)) break;

@@ -49,6 +49,16 @@ class Registry {
     running_ = true;
   }
 
+  // Waits for the kernel in hand, and drops the rest. A forked child has no such thread to wait for.
+  void stop() {
+    if (getpid() != owner_) return;
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+    }
+    if (thread_.joinable()) thread_.join();
+  }
+
  private:
   void work() {
     while (const std::shared_ptr<Compilation> compilation = next()) {
@@ -69,25 +79,25 @@ class Registry {
     return first;
   }
 
-  // Waits for the kernel in hand, and drops the rest. A forked child has no such thread to wait for.
-  void stop() {
-    if (getpid() != owner_) return;
-    {
-      const std::scoped_lock lock(mutex_);
-      stopping_ = true;
-    }
-    if (thread_.joinable()) thread_.join();
-  }
-
   std::mutex mutex_;
   std::map<std::pair<std::string, int>, std::shared_ptr<Compilation>> known_;
   std::deque<std::shared_ptr<Compilation>> waiting_;
   std::once_flag exit_handler_;
   std::thread thread_;
-  pid_t owner_ = 0;
+  std::atomic<pid_t> owner_ = 0;
   bool running_ = false;
   bool stopping_ = false;
 };
+
+// NVRTC may register more clean-up during any later compile, and that would run before the registry's handler. But a
+// thread's own objects are destroyed before all handlers, and it is nearly always the main thread that ends a program.
+struct MainThreadWatch {
+  ~MainThreadWatch() {
+    if (gettid() == getpid()) Registry::instance().stop();
+  }
+};
+
+[[gnu::constructor]] void watch_loading_thread() { [[maybe_unused]] thread_local const MainThreadWatch watch; }
 
 std::uint64_t checksum_of_headers() {
   static const std::uint64_t sum = [] {

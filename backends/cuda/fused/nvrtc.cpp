@@ -16,8 +16,10 @@ namespace pixlane::gpu {
 namespace {
 
 std::vector<std::string> options_for(int compute_capability) {
+  // With a driver present NVRTC has a cache of its own. A hit in it would skip the set-up that the first compile of a
+  // process is there to do, and the kernels are kept on disk anyway.
   return {fmt::format("--gpu-architecture=sm_{}", compute_capability), "--std=c++20", "--fmad=false",
-          "--device-as-default-execution-space"};
+          "--device-as-default-execution-space", "--no-cache"};
 }
 
 }  // namespace
