@@ -7,9 +7,9 @@ set_target_properties(pixlane_highway PROPERTIES
   IMPORTED_LOCATION ${PIXLANE_HIGHWAY_LIBRARY}
   INTERFACE_INCLUDE_DIRECTORIES ${PIXLANE_HIGHWAY_INCLUDE})
 
-# Sanitizers make each target's kernels slow to compile. Races do not depend on the target, and code that this machine
-# cannot run shows them nothing.
-if(PIXLANE_SANITIZE MATCHES thread)
+# Sanitizers make each target's kernels slow to compile. Races and parsers do not depend on the target, and code that
+# this machine cannot run shows them nothing.
+if(PIXLANE_SANITIZE MATCHES "thread|fuzzer")
   target_compile_definitions(pixlane_highway INTERFACE HWY_COMPILE_ONLY_SCALAR)
 elseif(PIXLANE_SANITIZE AND EXISTS /proc/cpuinfo)
   file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
