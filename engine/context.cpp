@@ -123,7 +123,7 @@ double Context::calls_ahead(std::size_t images) {
 }
 
 bool Context::regret(double share) {
-  if ((regret_ += share) < 1) return false;
+  if (regret_.fetch_add(share) + share < 1) return false;
   regret_ = 0;
   return true;
 }

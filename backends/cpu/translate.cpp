@@ -72,9 +72,9 @@ class TranslateKernel final : public PatchKernel {
                         int count) {
     for (int i = 0; i < count; ++i) {
       const auto entry = [&](int k) HWY_ATTR { return static_cast<float>(static_cast<int>(words[i] >> 8 * k & 0xFF)); };
-      // A mix of bytes needs no saturating.
-      out[i] = static_cast<T>(
-          static_cast<int>(Translate::mix(entry(0), entry(1), entry(2), entry(3), right[i], below) + 0.5F));
+      // A mix of bytes needs no saturating, and is never negative.
+      const float raised = Translate::mix(entry(0), entry(1), entry(2), entry(3), right[i], below) + 0.5F;
+      out[i] = static_cast<T>(static_cast<int>(raised));
     }
   }
 

@@ -20,7 +20,7 @@ bool inject_failure(int after) { return checks_until_failure.exchange(after) >= 
 bool has_context() { return context_made; }
 
 void check(cudaError_t status, std::string_view doing) {
-  if (checks_until_failure >= 0 && checks_until_failure-- == 0) status = cudaErrorMemoryAllocation;
+  if (checks_until_failure >= 0 && checks_until_failure.fetch_sub(1) == 0) status = cudaErrorMemoryAllocation;
   if (status == cudaSuccess) return;
   cudaGetLastError();  // The caller's next check should not see this error again.
   throw BackendError(fmt::format("CUDA failed while {}: {}", doing, cudaGetErrorString(status)));
