@@ -156,7 +156,7 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
     if (!conveyor_) conveyor_ = context_->own(gpu.open());
   }
   if (backend == Backend::cuda) {
-    conveyor_->run(gpu_jobs_, {options.stream, options.timings != nullptr ? &timings : nullptr});
+    conveyor_->run(gpu_jobs_, {options.stream, options.timings != nullptr ? &timings : nullptr, for_plan_});
     return;
   }
   // Earlier work in the stream may still be writing the input, or reading the output.

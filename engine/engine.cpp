@@ -28,11 +28,16 @@ class Plan::State {
 
   [[nodiscard]] const engine::Recipe& recipe() const { return recipe_; }
 
-  void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const std::optional<Rect>& region,
-           const RunOptions& options) {
+  template <class Use>
+  auto with_runner(const Use& use) {
     if (generation_ != core::generation()) adopt();
     const std::scoped_lock lock(turn_->mutex);
-    turn_->runner.run(inputs, outputs, region, options);
+    return use(turn_->runner);
+  }
+
+  void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const std::optional<Rect>& region,
+           const RunOptions& options) {
+    with_runner([&](engine::Runner& runner) { runner.run(inputs, outputs, region, options); });
   }
 
  private:
@@ -91,6 +96,16 @@ void Plan::run(std::span<const ImageView> inputs, std::span<const ImageView> out
 void Plan::run(const ImageView& input, const Rect& region, const ImageView& output, const RunOptions& options) {
   state().run({&input, 1}, {&output, 1}, region, options);
 }
+
+Rect Plan::input_region(const Rect& region, std::string_view input) const {
+  return state().with_runner([&](engine::Runner& runner) { return runner.input_region(region, input); });
+}
+
+void Plan::run_part(const ImageView& part, const Rect& region, const ImageView& output, const RunOptions& options) {
+  state().with_runner([&](engine::Runner& runner) { runner.run_part(part, region, output, options); });
+}
+
+std::string Plan::whole_image_stage() const { return engine::whole_image_stage(*state().recipe().program); }
 
 // Keeps the runners of recent one-off runs, so that a loop over `Engine::run` plans only once.
 class Engine::State {

@@ -9,7 +9,6 @@
 #include <tuple>
 
 #include "api/src/builder.hpp"
-#include "api/src/stopwatch.hpp"
 #include "api/src/views.hpp"
 #include "pixlane/error.hpp"
 
@@ -70,6 +69,45 @@ void Runner::run(std::span<const ImageView> inputs, std::span<const ImageView> o
                  const std::optional<Rect>& region, const RunOptions& options) {
   const core::Stopwatch stopwatch;
   make_tasks(inputs, outputs, region, options);
+  run_tasks(options, stopwatch);
+}
+
+std::span<const Rect> Runner::input_regions(const Rect& region) {
+  if (!input_regions_) input_regions_ = std::make_unique<InputRegions>(recipe_.program, *recipe_.context);
+  return input_regions_->of(region);
+}
+
+Rect Runner::input_region(const Rect& region, std::string_view input) {
+  if (same_name(input, "input")) return input_regions(region)[0];
+  for (std::size_t i = 0; i < recipe_.with.size(); ++i) {
+    if (same_name(input, recipe_.with[i].name)) return input_regions(region)[i + 1];
+  }
+  throw ImageError(fmt::format("the plan has no input named '{}'", input));
+}
+
+void Runner::run_part(const ImageView& part, const Rect& region, const ImageView& output, const RunOptions& options) {
+  const core::Stopwatch stopwatch;
+  const std::span<const Rect> needed = input_regions(region);
+  patches_.clear();
+  tasks_.clear();
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    const ImageSpec spec{needed[i].width, needed[i].height, recipe_.program->inputs[i].spec.format};
+    if (i == 0) check_view(part, spec, "part of the input");
+    patches_.push_back(
+        {i == 0 ? part : find_input({recipe_.with[i - 1].name, spec}, options), needed[i].x, needed[i].y});
+  }
+  add_task(prepared_.begin()->second, region, output);
+  run_tasks(options, stopwatch);
+}
+
+// Its inputs are the last of the patches.
+void Runner::add_task(Prepared& prepared, const Rect& region, const ImageView& output) {
+  check_view(output, {region.width, region.height, prepared.program()->output.spec.format}, "output");
+  if (!output.writable()) throw ImageError("the output is a read-only view");
+  tasks_.push_back({&prepared, {std::span(patches_).last(1 + recipe_.with.size()), {output, region.x, region.y}}});
+}
+
+void Runner::run_tasks(const RunOptions& options, const core::Stopwatch& stopwatch) {
   refuse_overlaps();
   const Backend asked = recipe_.context->options().backend;
   Timings timings{.backend = asked == Backend::automatic ? Backend::cpu : asked};
@@ -87,9 +125,8 @@ void Runner::make_tasks(std::span<const ImageView> inputs, std::span<const Image
   if (inputs.size() != outputs.size()) {
     throw ImageError(fmt::format("there are {} inputs but {} outputs", inputs.size(), outputs.size()));
   }
-  const std::size_t count = 1 + recipe_.with.size();
   patches_.clear();
-  patches_.reserve(inputs.size() * count);  // The tasks point into it.
+  patches_.reserve(inputs.size() * (1 + recipe_.with.size()));  // The tasks point into it.
   tasks_.clear();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Prepared& prepared = prepared_for(inputs[i]);
@@ -98,9 +135,7 @@ void Runner::make_tasks(std::span<const ImageView> inputs, std::span<const Image
     core::check_region(part, whole);
     patches_.push_back({inputs[i]});
     for (const NamedSpec& further : recipe_.with) patches_.push_back({find_input(further, options)});
-    check_view(outputs[i], {part.width, part.height, whole.format}, "output");
-    if (!outputs[i].writable()) throw ImageError("the output is a read-only view");
-    tasks_.push_back({&prepared, {std::span(patches_).last(count), {outputs[i], part.x, part.y}}});
+    add_task(prepared, part, outputs[i]);
   }
   if (prepared_.size() > 1) {
     // Largest first, so that the threads end together; and those of one program side by side.

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "api/src/stopwatch.hpp"
 #include "engine/dispatcher.hpp"
+#include "engine/parts.hpp"
 
 namespace pixlane::engine {
 
@@ -36,6 +38,10 @@ class Runner {
   void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const std::optional<Rect>& region,
            const RunOptions& options);
 
+  /// As in `Plan`. These need a recipe with a program.
+  Rect input_region(const Rect& region, std::string_view input);
+  void run_part(const ImageView& part, const Rect& region, const ImageView& output, const RunOptions& options);
+
  private:
   struct BySpec {
     bool operator()(const ImageSpec& a, const ImageSpec& b) const;
@@ -51,7 +57,10 @@ class Runner {
   Prepared& prepared_for(const ImageView& input);
   void make_tasks(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
                   const std::optional<Rect>& region, const RunOptions& options);
+  void add_task(Prepared& prepared, const Rect& region, const ImageView& output);
+  void run_tasks(const RunOptions& options, const core::Stopwatch& stopwatch);
   void refuse_overlaps();
+  std::span<const Rect> input_regions(const Rect& region);
 
   Recipe recipe_;
   std::map<ImageSpec, Prepared, BySpec> prepared_;
@@ -59,6 +68,7 @@ class Runner {
   std::vector<core::Patch> patches_;
   std::vector<Task> tasks_;
   std::vector<Extent> extents_;
+  std::unique_ptr<InputRegions> input_regions_;
 };
 
 /// Whether two names of inputs are the same, whatever their case.

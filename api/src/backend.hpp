@@ -33,6 +33,7 @@ struct Job {
 struct RunContext {
   std::optional<CUstream_st*> stream{};  ///< Only a backend that reads device memory is given one.
   Timings* timings = nullptr;            ///< A backend adds the times of the parts that it has.
+  bool for_plan = false;                 ///< Whether the caller decides how long the working memory lasts.
 };
 
 /// A program made ready on one backend, with its own working memory. It runs one call at a time.

@@ -72,4 +72,10 @@ std::string_view to_string(StageKind kind) {
   return names.at(static_cast<int>(kind));
 }
 
+std::string_view to_string(ParameterKind kind) {
+  constexpr std::array<std::string_view, 10> names{"integer", "number", "numbers", "levels", "word",
+                                                   "window",  "matrix", "operand", "image",  "level"};
+  return names.at(static_cast<int>(kind));
+}
+
 }  // namespace pixlane

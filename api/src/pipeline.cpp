@@ -68,6 +68,8 @@ Pipeline Pipeline::then(const Pipeline& next) const {
   return Pipeline(with_input(next.result_, result_, copies));
 }
 
+std::string to_string(const Value& value) { return core::print(value); }
+
 bool operator==(const Pipeline& a, const Pipeline& b) { return a.result_ == b.result_ || a.text() == b.text(); }
 
 }  // namespace pixlane

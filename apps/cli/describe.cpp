@@ -3,7 +3,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/src/call.hpp"
 #include "apps/cli/request.hpp"
 
 namespace pixlane::cli {
@@ -22,9 +21,10 @@ Json json_of(const StageInfo& stage) {
   for (const ParameterInfo& parameter : stage.parameters) {
     parameters.push_back(
         {{"name", parameter.name},
+         {"kind", to_string(parameter.kind)},
          {"help", parameter.help},
          {"accepts", parameter.accepts()},
-         {"default", parameter.default_value.is_set() ? Json(core::print(parameter.default_value)) : Json()},
+         {"default", parameter.default_value.is_set() ? Json(to_string(parameter.default_value)) : Json()},
          {"required", parameter.required},
          {"named_only", parameter.named_only}});
   }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "api/src/arithmetic.hpp"
+#include "pixlane/error.hpp"
 
 namespace pixlane::gpu {
 
@@ -58,6 +59,10 @@ std::size_t Tier::working_bytes() const {
 
 void Tier::launch(const core::Job& job, Lane& lane, cudaStream_t stream) {
   regions_.update(job.output.rect());
+  for (std::size_t i = 0; i < job.inputs.size(); ++i) {
+    if (const Rect held = job.inputs[i].rect(); core::unite(held, regions_.input(i)) != held)
+      throw BackendError("this GPU's kernels need more of an input than the part that they were given");
+  }
   std::byte* scratch = lane.working(0, scratch_bytes());
   for (std::size_t i = 0; i < buffers_.size(); ++i) buffers_[i] = lane.working(i + 1, regions_.buffer_bytes(i));
   for (std::size_t i = 0; i < kernels_.size(); ++i) {

@@ -24,7 +24,7 @@ class Executable final : public core::Executable {
     const core::DefaultFloatMode mode;
     const core::Stopwatch stopwatch;
     for (const core::Job& job : jobs) {
-      for (std::size_t i = 0; i < job.inputs.size(); ++i) load(program_->inputs[i], job.inputs[i].view);
+      for (std::size_t i = 0; i < job.inputs.size(); ++i) load(program_->inputs[i], job.inputs[i]);
       for (PlaneId id = 0; id < std::ssize(program_->planes); ++id) {
         if (const std::optional<float> value = program_->planes[id].constant)
           std::ranges::fill(fresh(id).values, *value);
@@ -93,11 +93,14 @@ class Executable final : public core::Executable {
     }
   }
 
-  void load(const core::Planes& image, const ImageView& view) {
+  void load(const core::Planes& image, const core::Patch& patch) {
+    const ImageView& view = patch.view;
     core::with_type(core::storage_type(view.format().type), [&]<class T>() {
       for (int c = 0; c < view.format().channels(); ++c) {
         Samples& samples = fresh(image.ids[c]);
-        each_sample({view}, c, [&](const std::byte* from, int x, int y) {
+        // What lies outside a part does not reach the result, but must be a sample of its type.
+        if (view.spec() != image.spec) std::ranges::fill(samples.values, 0.0F);
+        each_sample(patch, c, [&](const std::byte* from, int x, int y) {
           T sample{};
           std::memcpy(&sample, from, sizeof sample);
           samples.at(x, y) = sample;

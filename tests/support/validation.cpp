@@ -129,6 +129,20 @@ testing::AssertionResult matches_reference(const Pipeline& pipeline, const Image
         if (testing::AssertionResult result = output.holds(expected.view().region(region)); !result)
           return result << trace;
       }
+      if (random.one_in(3)) {
+        const Rect region = draw_region(random, expected.spec());
+        trace +=
+            fmt::format("\n  from parts alone, for {}x{} at ({}, {})", region.width, region.height, region.x, region.y);
+        const auto part_of = [&](std::size_t index, std::string_view name) {
+          const ImageView part = inputs[index].view().region(plan.input_region(region, name));
+          return arranged.emplace_back(part, draw(part.format())).view();
+        };
+        for (std::size_t i = 0; i < with.size(); ++i) options.with[i].image = part_of(i + 1, with[i].name);
+        const Arranged output({region.width, region.height, expected.format()}, draw(expected.format()));
+        plan.run_part(part_of(0, "input"), region, output.view(), options);
+        if (testing::AssertionResult result = output.holds(expected.view().region(region)); !result)
+          return result << trace;
+      }
       if (ran != nullptr) ++*ran;
     } catch (const VariantError&) {
       continue;

@@ -47,7 +47,7 @@ class Arranged {
   Image memory_;
 };
 
-/// Runs the pipeline on random images of `spec`, in each setting, whole and on a region.
+/// Runs the pipeline on random images of `spec`, in each setting, whole, on a region, and from parts of the inputs.
 /// A variant may refuse; the count of settings that ran is added to `ran`.
 testing::AssertionResult matches_reference(const Pipeline& pipeline, const ImageSpec& spec,
                                            std::span<const Setting> settings, Random& random,

@@ -10,7 +10,7 @@
 
 #include "pixlane/pipeline.hpp"
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 enum class StageKind : std::uint8_t { point, stencil, reduce, geometry };
 
@@ -61,5 +61,6 @@ std::span<const StageInfo> stages();
 const StageInfo& find_stage(std::string_view name);
 
 std::string_view to_string(StageKind kind);
+std::string_view to_string(ParameterKind kind);
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace pixlane {
+#include "pixlane/export.hpp"
+
+namespace PIXLANE_PUBLIC pixlane {
 
 struct Gpu {
   int index = 0;
@@ -34,4 +36,4 @@ Devices devices();
 
 std::string_view version();
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

@@ -17,7 +17,7 @@
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points to.
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 enum class Backend : std::uint8_t {
   automatic,  ///< Whichever finishes first, starting CUDA included; the GPU for images in device memory.
@@ -80,6 +80,7 @@ struct NamedImage {
 struct RunOptions {
   /// A `cudaStream_t`. The run takes its place in that stream's order and, if every image is in device or pinned
   /// memory, may return before it ends. Without a stream the result is ready on return.
+  /// A CUDA graph can capture a `Plan` that has run once on such device images; the plan must outlive the graph.
   std::optional<CUstream_st*> stream{};
   std::vector<NamedImage> with{};
   /// Filled in if given; the run then always waits for its result.
@@ -107,9 +108,17 @@ class Plan {
   /// Computes only `region` of the result, into an `output` of the region's size.
   void run(const ImageView& input, const Rect& region, const ImageView& output, const RunOptions& options = {});
 
+  /// The rectangle of the main input, or of a further one, that `region` of the result depends on. It is never empty.
+  [[nodiscard]] Rect input_region(const Rect& region, std::string_view input = "input") const;
+  /// As `run` on a region, for images that are nowhere whole: `part` and each further input hold only their
+  /// `input_region`.
+  void run_part(const ImageView& part, const Rect& region, const ImageView& output, const RunOptions& options = {});
+  /// The first stage for which a region can depend on the whole image, such as `equalize`; empty if there is none.
+  [[nodiscard]] std::string whole_image_stage() const;
+
  private:
   friend class Engine;
-  class State;
+  class PIXLANE_PRIVATE State;
   explicit Plan(std::unique_ptr<State> state);
   [[nodiscard]] State& state() const;
 
@@ -151,8 +160,8 @@ class Engine {
   [[nodiscard]] std::vector<std::string> notices() const;
 
  private:
-  class State;
+  class PIXLANE_PRIVATE State;
   std::shared_ptr<State> state_;
 };
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

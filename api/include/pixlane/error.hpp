@@ -3,7 +3,9 @@
 
 #include <stdexcept>
 
-namespace pixlane {
+#include "pixlane/export.hpp"
+
+namespace PIXLANE_PUBLIC pixlane {
 
 /// The base of every exception that the library throws.
 class Error : public std::runtime_error {
@@ -41,4 +43,4 @@ class FileError : public Error {
   using Error::Error;
 };
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

@@ -8,7 +8,7 @@
 
 #include "pixlane/engine.hpp"
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 struct ExplainOptions {
   Memory memory = Memory::pageable;  ///< Of the inputs and the result.
@@ -56,4 +56,4 @@ struct Explanation {
   [[nodiscard]] std::string text() const;
 };
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

@@ -6,7 +6,9 @@
 #include <string>
 #include <string_view>
 
-namespace pixlane {
+#include "pixlane/export.hpp"
+
+namespace PIXLANE_PUBLIC pixlane {
 
 /// Stages compute on the first four. Only `convert` and `layout` read `f16`; the last two hold a `Table`.
 enum class SampleType : std::uint8_t { u8, u16, i16, f32, f16, u64, f64 };
@@ -137,4 +139,4 @@ struct Rect {
 std::string_view to_string(SampleType type);
 std::string_view to_string(ColorModel color);
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

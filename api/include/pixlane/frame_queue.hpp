@@ -11,7 +11,7 @@
 
 #include "pixlane/engine.hpp"
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 /// What `FrameQueue::submit` does when the queue is full.
 enum class WhenFull : std::uint8_t {
@@ -72,10 +72,10 @@ class FrameQueue {
   void cancel();
 
  private:
-  class State;
+  class PIXLANE_PRIVATE State;
   [[nodiscard]] State& state() const;
 
   std::unique_ptr<State> state_;
 };
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

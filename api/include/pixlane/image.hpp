@@ -11,7 +11,7 @@
 
 #include "pixlane/format.hpp"
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 enum class Memory : std::uint8_t { pageable, pinned, device };
 
@@ -132,4 +132,4 @@ class Image {
 /// Copies pixels between views of one size, colour model and sample type, in any layouts and kinds of memory.
 void copy(const ImageView& from, const ImageView& to);
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

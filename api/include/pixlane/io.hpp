@@ -17,8 +17,8 @@
 #include "pixlane/image.hpp"
 #include "pixlane/pipeline.hpp"
 
-namespace pixlane {
-inline namespace io {
+namespace PIXLANE_PUBLIC pixlane {
+inline namespace PIXLANE_PUBLIC io {
 
 /// What passes from file to file beside the pixels. Nothing else does.
 struct Metadata {
@@ -107,7 +107,7 @@ class ImageReader {
   void read(int page, const ImageView& to);
 
  private:
-  class State;
+  class PIXLANE_PRIVATE State;
   std::unique_ptr<State> state_;
 };
 
@@ -133,7 +133,7 @@ class ImageWriter {
   void commit();
 
  private:
-  class State;
+  class PIXLANE_PRIVATE State;
   std::unique_ptr<State> state_;
 };
 
@@ -156,5 +156,5 @@ bool looks_like_image(const std::filesystem::path& path);
 /// The bytes that this process can still take, within its control group and its resource limits.
 std::uint64_t available_memory();
 
-}  // namespace io
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC io
+}  // namespace PIXLANE_PUBLIC pixlane

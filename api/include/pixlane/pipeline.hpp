@@ -12,7 +12,7 @@
 
 #include "pixlane/format.hpp"
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 namespace core {
 struct Call;
@@ -104,6 +104,9 @@ class Value {
   std::shared_ptr<const core::Call> image_;
 };
 
+/// As pipeline text spells it; empty if it is unset.
+std::string to_string(const Value& value);
+
 /// One argument of `stage`. An empty name makes it positional, and an unset value leaves the default.
 struct Argument {
   std::string name;
@@ -113,4 +116,4 @@ struct Argument {
 /// Any stage by name, for programs that choose stages at run time. Throws `PipelineError`.
 Pipeline stage(std::string_view name, const std::vector<Argument>& arguments = {});
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

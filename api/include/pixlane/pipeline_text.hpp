@@ -6,10 +6,12 @@
 #include <string_view>
 #include <vector>
 
-namespace pixlane {
+#include "pixlane/export.hpp"
+
+namespace PIXLANE_PUBLIC pixlane {
 
 /// A message for each place that parses but may not mean what its writer thought, such as `gaussian(1,5)`: two values,
 /// or a decimal comma? It takes and throws what `Pipeline::parse` does.
 std::vector<std::string> doubts_about(std::string_view text, std::span<const std::string> inputs = {});
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

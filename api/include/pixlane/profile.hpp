@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
-namespace pixlane {
+#include "pixlane/export.hpp"
+
+namespace PIXLANE_PUBLIC pixlane {
 
 struct Machine {
   std::string cpu{};
@@ -61,4 +63,4 @@ struct Calibration {
 /// Engines that are made later use the profile once it is saved at `Profile::user_path`.
 Calibration calibrate(const CalibrateOptions& options = {});
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

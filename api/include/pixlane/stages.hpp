@@ -10,7 +10,7 @@
 #include "pixlane/pipeline.hpp"
 #include "pixlane/table.hpp"
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 // Point stages
 
@@ -303,4 +303,4 @@ struct ClaheOptions {
 };
 Pipeline clahe(const ClaheOptions& options = {});
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

@@ -8,7 +8,7 @@
 
 #include "pixlane/image.hpp"
 
-namespace pixlane {
+namespace PIXLANE_PUBLIC pixlane {
 
 /// A column for each channel, and a row for each bin or statistic.
 ///
@@ -51,4 +51,4 @@ class Table {
   std::vector<std::uint64_t> cells_;  // Row after row; the bits of doubles, for statistics.
 };
 
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC pixlane

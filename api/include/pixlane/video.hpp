@@ -8,8 +8,8 @@
 
 #include "pixlane/io.hpp"
 
-namespace pixlane {
-inline namespace io {
+namespace PIXLANE_PUBLIC pixlane {
+inline namespace PIXLANE_PUBLIC io {
 
 /// Whether the stream's next byte is Y4M's first, which no image file starts with. The byte stays unread.
 bool starts_like_video(std::FILE* stream);
@@ -31,9 +31,9 @@ class VideoReader {
   [[nodiscard]] std::optional<Image> read();
 
  private:
-  class State;
+  class PIXLANE_PRIVATE State;
   std::unique_ptr<State> state_;
 };
 
-}  // namespace io
-}  // namespace pixlane
+}  // namespace PIXLANE_PUBLIC io
+}  // namespace PIXLANE_PUBLIC pixlane

@@ -1,0 +1,53 @@
+// Views of strided arrays of C++ numbers: what the headers for other libraries' arrays share.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include "pixlane/error.hpp"
+#include "pixlane/image.hpp"
+
+namespace PIXLANE_PUBLIC pixlane {
+
+template <class T>
+concept Sample = std::same_as<const T, const std::uint8_t> || std::same_as<const T, const std::uint16_t> ||
+                 std::same_as<const T, const std::int16_t> || std::same_as<const T, const float>;
+
+template <Sample T>
+constexpr SampleType sample_type_of = sizeof(T) == 1                ? SampleType::u8
+                                      : std::is_floating_point_v<T> ? SampleType::f32
+                                      : std::is_signed_v<T>         ? SampleType::i16
+                                                                    : SampleType::u16;
+
+/// One dimension of an array. Its stride counts samples.
+struct Dimension {
+  std::ptrdiff_t length = 1;
+  std::ptrdiff_t stride = 1;
+};
+
+/// It is interleaved if a pixel's channels are adjacent, else planar; and read-only if the samples are const.
+template <Sample T>
+ImageView view_of_samples(T* first, Dimension rows, Dimension columns, Dimension channels = {},
+                          ColorModel color = ColorModel::gray, Location location = {}) {
+  const Format format{color, sample_type_of<T>, channels.stride == 1 ? Layout::interleaved : Layout::planar};
+  if (format.is_camera() || channels.length != format.channels()) {
+    throw ImageError("an array with " + std::to_string(channels.length) + " channel(s) cannot be " +
+                     std::string(to_string(color)));
+  }
+  if (rows.length > max_side || columns.length > max_side)
+    throw ImageError("an image has at most " + std::to_string(max_side) + " pixels a side");
+  constexpr auto size = static_cast<std::ptrdiff_t>(sizeof(T));
+  auto* const data = const_cast<std::remove_const_t<T>*>(first);
+  std::array<Plane, max_channels> planes;
+  for (int i = 0; data != nullptr && i < format.planes(); ++i)
+    planes[i] = {data + i * channels.stride, rows.stride * size, columns.stride * size};
+  const ImageView view({static_cast<int>(columns.length), static_cast<int>(rows.length), format},
+                       std::span(planes).first(format.planes()), location);
+  return std::is_const_v<T> ? view.read_only() : view;
+}
+
+}  // namespace PIXLANE_PUBLIC pixlane

@@ -1,0 +1,52 @@
+// Running a program on a part of an image.
+#include "engine/parts.hpp"
+
+#include <algorithm>
+
+#include "api/src/views.hpp"
+#include "backends/cpu/backend.hpp"
+
+namespace pixlane::engine {
+
+InputRegions::InputRegions(const std::shared_ptr<const core::Program>& program, const Context& context)
+    : program_(program), needed_(program->inputs.size()) {
+  const EngineOptions& options = context.options();
+  outlines_.push_back({program, cpu::schedule_for(*program, options.fusion), {}});
+  for (const bool compiled : {false, true}) {
+    if (auto outline = context.driver().outline(program, {.fusion = options.fusion}, compiled))
+      outlines_.push_back(std::move(*outline));
+  }
+  if (options.variant != Variant::automatic && options.backend != Backend::cpu) {
+    if (auto outline = context.driver().outline(program, options, true)) outlines_.push_back(std::move(*outline));
+  }
+  for (const core::Outline& outline : outlines_) regions_.emplace_back(outline.schedule);
+}
+
+std::span<const Rect> InputRegions::of(const Rect& region) {
+  core::check_region(region, program_->output.spec);
+  for (core::Regions& regions : regions_) regions.update(region);
+  for (std::size_t i = 0; i < needed_.size(); ++i) {
+    Rect& needed = needed_[i] = {};
+    for (const core::Regions& regions : regions_) needed = core::unite(needed, regions.input(i));
+    // A view cannot be empty, so an input that is not read gives its first pixels.
+    const ImageSpec& spec = program_->inputs[i].spec;
+    if (needed.empty()) needed = {0, 0, std::min(spec.width, 2), std::min(spec.height, 2)};
+  }
+  return needed_;
+}
+
+std::string whole_image_stage(const core::Program& program) {
+  for (const core::Node& node : program.nodes) {
+    const auto* gather = node.as<core::Gather>();
+    const auto* warp = node.gather_as<ops::Warp>();
+    if (node.as<ops::Count>() != nullptr || node.as<ops::Moments>() != nullptr ||
+        node.as<core::Hysteresis>() != nullptr || (warp != nullptr && warp->positions == ops::Warp::Positions::map))
+      return node.stage;
+    if ((node.stencil() != nullptr && node.stencil()->edge == ops::Edge::wrap) ||
+        (gather != nullptr && gather->edge == ops::Edge::wrap))
+      return node.stage + "(border=wrap)";
+  }
+  return {};
+}
+
+}  // namespace pixlane::engine
