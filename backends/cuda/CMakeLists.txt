@@ -12,6 +12,7 @@ add_custom_command(
 
 add_library(pixlane_cuda OBJECT ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
 pixlane_target(pixlane_cuda)
+set_target_properties(pixlane_cuda PROPERTIES CUDA_ARCHITECTURES "${PIXLANE_CUDA_ARCHITECTURES}")
 pixlane_sources(pixlane_cuda *.cpp *.cu prebuilt/*.cpp prebuilt/*.cu fused/*.cpp)
 # Not as a system folder: it has to come before the toolkit's own, older CCCL.
 target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include ${PIXLANE_CCCL_INCLUDE})
@@ -20,4 +21,4 @@ set_property(SOURCE fused/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
              PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 
 target_sources(pixlane PRIVATE $<TARGET_OBJECTS:pixlane_cuda>)
-target_link_libraries(pixlane PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+target_link_libraries(pixlane PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static> ${CMAKE_DL_LIBS})

@@ -22,6 +22,12 @@ bool every_view(std::span<const core::GpuJob> jobs, const Test& test) {
   });
 }
 
+bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "asking about a stream");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 Tiers& tiers_of(const core::GpuJob& job) { return static_cast<Kernels*>(job.program)->tiers(); }
 
 // A generous measure of what `Lane::staging` takes, whose rows are padded; nothing for a device image.
@@ -47,8 +53,13 @@ Conveyor::Conveyor(int device, Pool& pool, const core::Workers& workers)
 void Conveyor::run(std::span<const core::GpuJob> jobs, const core::RunContext& context) {
   guarded(workers_, context.timings, [&] {
     every_view(jobs, [&](const ImageView& view) { return check_location(view), true; });
-    if (context.stream && every_view(jobs, on_device) &&
-        std::ranges::all_of(jobs, [&](const core::GpuJob& job) { return needs_no_bands(job); })) {
+    const bool in_stream = context.stream && every_view(jobs, on_device) &&
+                           std::ranges::all_of(jobs, [&](const core::GpuJob& job) { return needs_no_bands(job); });
+    if (context.stream && is_capturing(*context.stream)) {
+      if (!in_stream || context.timings != nullptr)
+        throw Error("a CUDA graph can capture only a run on device images that needs no bands and takes no timings");
+      capture(jobs, *context.stream, context.for_plan);
+    } else if (in_stream) {
       run_in_stream(jobs, *context.stream);
     } else {
       run_in_lanes(jobs, context.stream);
@@ -136,6 +147,18 @@ void Conveyor::run_in_stream(std::span<const core::GpuJob> jobs, cudaStream_t st
     cudaStreamSynchronize(stream);
     throw;
   }
+}
+
+// Nothing runs now, so no event can guard the library's memory: whoever launches the graph orders its uses.
+void Conveyor::capture(std::span<const core::GpuJob> jobs, cudaStream_t stream, bool for_plan) {
+  const auto uses_memory = [](const core::GpuJob& each) {
+    Tier& tier = tiers_of(each).choose(each.job);
+    tier.regions(each.job.output.rect());
+    return tier.working_bytes() > 0 || tiers_of(each).has_constants();
+  };
+  if (!for_plan && std::ranges::any_of(jobs, uses_memory))
+    throw Error("a CUDA graph would outlast the working memory of a one-off run; capture a plan's run instead");
+  for (const core::GpuJob& each : jobs) tiers_of(each).choose(each.job).launch(each.job, lanes_[0], stream);
 }
 
 void Conveyor::release_after(cudaStream_t stream) {

@@ -46,6 +46,7 @@ class Conveyor {
 
   void run_in_stream(std::span<const core::GpuJob> jobs, cudaStream_t stream);
   void run_in_lanes(std::span<const core::GpuJob> jobs, std::optional<cudaStream_t> stream);
+  void capture(std::span<const core::GpuJob> jobs, cudaStream_t stream, bool for_plan);
   void release_after(cudaStream_t stream);
   /// Returns the lane of its last band.
   Lane& queue(const core::GpuJob& job, bool after_handover);

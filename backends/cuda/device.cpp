@@ -40,14 +40,7 @@ const Census& census() {
     cudaGetLastError();
     int driver = 0;
     cudaDriverGetVersion(&driver);
-    if (driver == 0) return {0, "no NVIDIA driver is installed"};
-    if (status == cudaErrorInsufficientDriver) {
-      return {0, fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}", driver / 1000,
-                             driver % 1000 / 10, CUDART_VERSION / 1000)};
-    }
-    return {0,
-            fmt::format("the NVIDIA driver found no usable GPU ({}){}", cudaGetErrorString(status),
-                        status == cudaErrorInitializationError ? "; was this process forked after CUDA started?" : "")};
+    return {0, driver_problem(status, driver)};
   }();
   if (result.count == 0) found_none = true;
   return result;
@@ -68,12 +61,8 @@ std::string problem_with(int device) {
   if (!census().problem.empty()) return census().problem;
   if (device < 0 || device >= census().count)
     return fmt::format("there is no GPU {}; this machine has {}, counted from 0", device, census().count);
-  const int capability = compute_capability(device);
-  if (capability < oldest_architecture()) {
-    return fmt::format(
-        "GPU {} has compute capability {}, and this build needs {}; rebuild with -DCMAKE_CUDA_ARCHITECTURES={}", device,
-        capability, oldest_architecture(), capability);
-  }
+  if (std::string problem = age_problem(compute_capability(device), oldest_architecture()); !problem.empty())
+    return fmt::format("GPU {} {}", device, problem);
   if (attribute(cudaDevAttrMemoryPoolsSupported, device) == 0) return fmt::format("GPU {} has no memory pools", device);
   return {};
 }
@@ -108,6 +97,26 @@ class DriverMemory final : public core::GpuMemory {
 };
 
 }  // namespace
+
+std::string driver_problem(cudaError_t status, int driver_version) {
+  if (driver_version == 0) return "no NVIDIA driver is installed";
+  if (status == cudaErrorInsufficientDriver) {
+    return fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}", driver_version / 1000,
+                       driver_version % 1000 / 10, CUDART_VERSION / 1000);
+  }
+  return fmt::format("the NVIDIA driver found no usable GPU ({}){}", cudaGetErrorString(status),
+                     status == cudaErrorInitializationError ? "; was this process forked after CUDA started?" : "");
+}
+
+std::string age_problem(int capability, int oldest_built) {
+  constexpr int turing = 75;  // The oldest that CUDA 13 compiles for.
+  if (capability >= oldest_built) return {};
+  return fmt::format("has compute capability {}.{}, and {}", capability / 10, capability % 10,
+                     capability < turing
+                         ? "pixlane needs 7.5 (Turing) or later"
+                         : fmt::format("this build needs {}.{}; rebuild with -DCMAKE_CUDA_ARCHITECTURES={}",
+                                       oldest_built / 10, oldest_built % 10, capability));
+}
 
 bool is_inherited() { return driver_started.in_parent() && !found_none; }
 

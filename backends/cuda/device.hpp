@@ -1,7 +1,10 @@
 // Finding a usable GPU.
 #pragma once
 
+#include <cuda_runtime_api.h>
+
 #include <cstddef>
+#include <string>
 
 #include "api/src/gpu.hpp"
 
@@ -17,6 +20,11 @@ struct Architecture {
 /// As in `core::GpuDriver`.
 bool is_inherited();
 core::GpuInfo probe(int device);
+
+/// Why counting the GPUs gave `status` or none, under a driver of this version; 0 stands for no driver.
+std::string driver_problem(cudaError_t status, int driver_version);
+/// Why a GPU is too old for a build, with both as compute capabilities such as 90; empty if it is not.
+std::string age_problem(int capability, int oldest_built);
 
 /// Throws `BackendError` with the reason unless this build can run on the GPU.
 Architecture require_device(int device);

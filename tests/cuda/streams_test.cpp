@@ -5,6 +5,7 @@
 #include <future>
 #include <thread>
 
+#include "backends/cuda/device.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "tests/support/validation.hpp"
 
@@ -101,6 +102,99 @@ TEST(TwoStreams, TakeTurnsWithOnePlansMemory) {
   for (int i = 0; i < 8; ++i) plan.run(inputs[i], outputs[i], {.stream = streams[i % 2].get()});
   for (const LoneStream& stream : streams) stream.wait();
   for (int i = 0; i < 8; ++i) EXPECT_TRUE(same(flat(plan.output_spec(), 255 - 10 * i), outputs[i].to({})));
+}
+
+// What was captured from a stream, ready to launch.
+class CapturedGraph {
+ public:
+  template <class Work>
+  CapturedGraph(const LoneStream& stream, const Work& work) : stream_(stream.get()) {
+    gpu::check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal), "starting a capture");
+    try {
+      work();
+    } catch (...) {
+      cudaStreamEndCapture(stream_, &graph_);
+      cudaGraphDestroy(graph_);
+      throw;
+    }
+    gpu::check(cudaStreamEndCapture(stream_, &graph_), "ending a capture");
+    gpu::check(cudaGraphInstantiate(&executable_, graph_), "instantiating a graph");
+  }
+  ~CapturedGraph() {
+    cudaGraphExecDestroy(executable_);
+    cudaGraphDestroy(graph_);
+  }
+  CapturedGraph(const CapturedGraph&) = delete;
+  CapturedGraph& operator=(const CapturedGraph&) = delete;
+
+  void launch() const { gpu::check(cudaGraphLaunch(executable_, stream_), "launching a graph"); }
+
+ private:
+  cudaStream_t stream_;
+  cudaGraph_t graph_ = nullptr;
+  cudaGraphExec_t executable_ = nullptr;
+};
+
+TEST(CudaGraphs, ReplayAPlanOnNewPixels) {
+  PIXLANE_NEED_GPU();
+  const ImageSpec spec{300, 200, rgb8};
+  for (const EngineOptions& options : {EngineOptions{}, EngineOptions{.compile = Compile::never}}) {
+    for (const char* text : {"gray | tile_median(32)", "gaussian(9) | resize(width=100) | median(9)",
+                             "gray | clahe | canny(50, 150) | histogram"}) {
+      Plan plan = Engine(options).prepare(text, spec);
+      const LoneStream stream;
+      const Image input = support::noise(spec, 0).to({Memory::device});
+      const Image output(plan.output_spec(), {Memory::device});
+      const auto run = [&] { plan.run(input, output, {.stream = stream.get()}); };
+      run();
+      const CapturedGraph graph(stream, run);
+      for (int seed = 1; seed <= 3; ++seed) {
+        const Image pixels = support::noise(spec, seed);
+        stream.wait();
+        copy(pixels, input);
+        seed == 2 ? run() : graph.launch();
+        stream.wait();
+        EXPECT_TRUE(same(reference_engine().run(text, pixels), output.to({}))) << text << ", run " << seed;
+      }
+    }
+  }
+}
+
+TEST(CudaGraphs, RefuseWhatTheyCouldNotReplay) {
+  PIXLANE_NEED_GPU();
+  const Engine engine({.backend = Backend::cuda, .compile = Compile::never});
+  const LoneStream stream;
+  const Image pinned = flat({64, 64, gray8}, 5).to({Memory::pinned});
+  const Image input = pinned.to({Memory::device});
+  const Image output(input.spec(), {Memory::device});
+  const auto refusal = [&](const Image& from) {
+    const auto run = [&] { engine.run("box(3) | invert", from, output, {.stream = stream.get()}); };
+    run();
+    stream.wait();
+    return message_of<Error>([&] { const CapturedGraph graph(stream, run); });
+  };
+  EXPECT_THAT(refusal(input), testing::HasSubstr("capture a plan's run instead"));
+  EXPECT_THAT(refusal(pinned), testing::HasSubstr("only a run on device images"));
+}
+
+TEST(CurrentDevice, IsTheCallersAfterARunOnAnother) {
+  PIXLANE_NEED_GPU();
+  if (machine().gpus.size() < 2) GTEST_SKIP() << "it takes two GPUs";
+  gpu::check(cudaSetDevice(0), "selecting the GPU");
+  const Image image = flat({8, 8, gray8}, 5).to({Memory::device, 1});
+  EXPECT_TRUE(same(flat(image.spec(), 250), Engine({.device = 1}).run("invert", image).to({})));
+  int current = -1;
+  gpu::check(cudaGetDevice(&current), "finding the current GPU");
+  EXPECT_EQ(current, 0);
+}
+
+TEST(OldGpusAndDrivers, AreUnavailableWithTheReason) {
+  EXPECT_EQ(gpu::age_problem(75, 75), "");
+  EXPECT_EQ(gpu::age_problem(61, 75), "has compute capability 6.1, and pixlane needs 7.5 (Turing) or later");
+  EXPECT_THAT(gpu::age_problem(86, 90), testing::EndsWith("needs 9.0; rebuild with -DCMAKE_CUDA_ARCHITECTURES=86"));
+  EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 0), "no NVIDIA driver is installed");
+  EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 12040),
+            "the NVIDIA driver supports CUDA 12.4, and this build needs 13");
 }
 
 TEST(DeviceViews, OfHostMemoryAreRefusedAndTheEngineStaysUsable) {

@@ -31,7 +31,9 @@ const Nvrtc& Nvrtc::instance() {
 
 Nvrtc::Nvrtc() {
   const std::string name = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
-  std::vector<std::string> places{name, PIXLANE_TOOLKIT_LIBRARIES "/" + name, "/usr/local/cuda/lib64/" + name};
+  // The second is where NVIDIA's wheel lies, seen from pixlane's.
+  std::vector<std::string> places{name, "$ORIGIN/../../nvidia/cu13/lib/" + name, PIXLANE_TOOLKIT_LIBRARIES "/" + name,
+                                  "/usr/local/cuda/lib64/" + name};
   if (const char* chosen = std::getenv("PIXLANE_NVRTC"); chosen != nullptr && *chosen != '\0') {
     if (std::string_view(chosen) == "off") {
       problem_ = "PIXLANE_NVRTC is off";
