@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "api/src/arithmetic.hpp"
 #include "api/src/sample_types.hpp"
 #include "backends/cpu/kernels.hpp"
 
@@ -39,23 +40,29 @@ void copy_samples(const RowTask& task) {
   std::memcpy(task.out[0], task.in[0], task.count * sizeof(T));
 }
 
-// Starting from -0 makes the first multiply-add a plain product. Eight sums at once hide the latency of each.
+// Starting from -0 makes the first multiply-add a plain product.
+template <int Sums, class Out, class Tap>
+HWY_INLINE void weigh_vectors(const Tap& tap, const float* weights, int taps, float start, Out* out, int x) {
+  const hn::ScalableTag<float> d;
+  const auto lanes = static_cast<int>(hn::Lanes(d));
+  std::array<hn::Vec<decltype(d)>, Sums> sum;
+  for (auto& part : sum) part = hn::Set(d, start);
+  for (int i = 0; i < taps; ++i) {
+    const float* samples = tap(i);
+    if (samples == nullptr) continue;
+    const auto weight = hn::Set(d, weights[i]);
+    for (int k = 0; k < Sums; ++k) sum[k] = multiply_add(weight, hn::LoadU(d, samples + x + k * lanes), sum[k]);
+  }
+  for (int k = 0; k < Sums; ++k) store_rounded(d, sum[k], out + x + k * lanes);
+}
+
+// Eight sums at once hide the latency of each. Four finish a row, which in a small image is all of it.
 template <class Out, class Tap>
 HWY_INLINE void weigh(const Tap& tap, const float* weights, int taps, float start, Out* out, int count) {
-  const hn::ScalableTag<float> d;
-  constexpr int sums = 8;
-  const auto lanes = static_cast<int>(hn::Lanes(d));
-  for (int x = 0; x < count; x += sums * lanes) {
-    std::array<hn::Vec<decltype(d)>, sums> sum;
-    for (auto& part : sum) part = hn::Set(d, start);
-    for (int i = 0; i < taps; ++i) {
-      const float* samples = tap(i);
-      if (samples == nullptr) continue;
-      const auto weight = hn::Set(d, weights[i]);
-      for (int k = 0; k < sums; ++k) sum[k] = multiply_add(weight, hn::LoadU(d, samples + x + k * lanes), sum[k]);
-    }
-    for (int k = 0; k < sums; ++k) store_rounded(d, sum[k], out + x + k * lanes);
-  }
+  const auto lanes = static_cast<int>(hn::Lanes(hn::ScalableTag<float>()));
+  int x = 0;
+  for (; count - x > 4 * lanes; x += 8 * lanes) weigh_vectors<8>(tap, weights, taps, start, out, x);
+  if (x < count) weigh_vectors<4>(tap, weights, taps, start, out, x);
 }
 
 template <class Out>
@@ -79,7 +86,8 @@ void weigh_row(const T* centre, const RowTask& task) {
     constexpr int step = slack_bytes / sizeof(float);
     alignas(64) float floats[piece + widest_narrow_window + step];
     for (int x = 0; x < task.count; x += piece) {
-      const int count = (std::min(piece, task.count - x) + step - 1) / step * step;
+      const int count =
+          core::round_up(std::min(piece, task.count - x), 4 * static_cast<int>(hn::Lanes(hn::ScalableTag<float>())));
       widen(first + x, floats, (count + taps + 14) / 16 * 16);
       weigh([&floats](int i) -> const float* { return floats + i; }, weights.data(), taps, -0.0F,
             output_of<Out>(task) + x, count);
