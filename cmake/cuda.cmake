@@ -1,4 +1,5 @@
-# Decides whether the CUDA backend is built. Sets PIXLANE_WITH_CUDA and, if it is true, PIXLANE_CCCL_INCLUDE.
+# Decides whether the CUDA backend is built. Sets PIXLANE_WITH_CUDA and, if it is true, PIXLANE_CCCL_INCLUDE and
+# PIXLANE_CUDA_ARCHITECTURES.
 
 set(PIXLANE_CCCL_WHEEL_VERSION 13.3.3.4.1)
 set(PIXLANE_WITH_CUDA FALSE)
@@ -15,23 +16,28 @@ if(NOT PIXLANE_CUDA)
   pixlane_without_cuda(STATUS "PIXLANE_CUDA is OFF")
 endif()
 
-find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
-             PATHS /usr/local/cuda)
-if(NOT CMAKE_CUDA_COMPILER)
+# A search that fails leaves no trace, which would stop a parent project's own.
+set(nvcc ${CMAKE_CUDA_COMPILER})
+if(NOT nvcc)
+  set(nvcc nvcc-NOTFOUND)
+  find_program(nvcc NAMES $ENV{CUDACXX} nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin PATHS /usr/local/cuda
+               NO_CACHE)
+endif()
+if(NOT nvcc)
   pixlane_without_cuda(STATUS "nvcc was not found")
 endif()
-execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner ERROR_QUIET)
+execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE nvcc_banner ERROR_QUIET)
 if(NOT nvcc_banner MATCHES "release ([0-9]+)\\." OR CMAKE_MATCH_1 LESS 13)
-  pixlane_without_cuda(WARNING "${CMAKE_CUDA_COMPILER} is not from CUDA 13 or later")
+  pixlane_without_cuda(WARNING "${nvcc} is not from CUDA 13 or later")
 endif()
 
 # CUDA 13.0 ships a CCCL without cuda::launch or cuda::buffer. A newer one is only headers, and works with its nvcc.
-get_filename_component(toolkit ${CMAKE_CUDA_COMPILER}/../.. ABSOLUTE)
+get_filename_component(toolkit ${nvcc}/../.. ABSOLUTE)
 find_package(CCCL 3.3 CONFIG QUIET COMPONENTS libcudacxx HINTS ${toolkit} ${toolkit}/lib64/cmake)
 if(CCCL_FOUND)
   get_target_property(PIXLANE_CCCL_INCLUDE _libcudacxx_libcudacxx INTERFACE_INCLUDE_DIRECTORIES)
 else()
-  set(folder ${PROJECT_BINARY_DIR}/cccl-${PIXLANE_CCCL_WHEEL_VERSION})
+  set(folder ${CMAKE_BINARY_DIR}/cccl-${PIXLANE_CCCL_WHEEL_VERSION})
   set(PIXLANE_CCCL_INCLUDE ${folder}/nvidia/cu13/include/cccl)
   if(NOT EXISTS ${folder}/unpacked)
     message(STATUS "pixlane: downloading nvidia-cuda-cccl ${PIXLANE_CCCL_WHEEL_VERSION} from PyPI")
@@ -54,10 +60,19 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   if(found MATCHES "^([0-9]+)\\.([0-9])" AND "${CMAKE_MATCH_1}${CMAKE_MATCH_2}" GREATER_EQUAL 75)
     set(architecture ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architecture} CACHE STRING "The GPU architectures to build for")
+  # A parent project's own kernels keep CMake's default.
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_CUDA_ARCHITECTURES ${architecture} CACHE STRING "The GPU architectures to build for")
+  else()
+    set(PIXLANE_CUDA_ARCHITECTURES ${architecture} CACHE STRING "The GPU architectures to build pixlane for")
+  endif()
 endif()
 
+set(CMAKE_CUDA_COMPILER ${nvcc} CACHE FILEPATH "The CUDA compiler")
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
+if(NOT PIXLANE_CUDA_ARCHITECTURES)
+  set(PIXLANE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES})
+endif()
 set(PIXLANE_WITH_CUDA TRUE)
-message(STATUS "pixlane: building the CUDA backend for architecture ${CMAKE_CUDA_ARCHITECTURES}")
+message(STATUS "pixlane: building the CUDA backend for architecture ${PIXLANE_CUDA_ARCHITECTURES}")

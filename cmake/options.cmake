@@ -1,12 +1,21 @@
-# The compiler options of every target in this project. None of them reaches a program that links pixlane.
+# The compiler and linker options of every target in this project. None of them reaches a program that links pixlane.
+
+# A parent project that names no kind of build still gets optimised kernels. These hold for pixlane's folders alone.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS_RELEASE} ${CMAKE_CXX_FLAGS}")
+  set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS_RELEASE} ${CMAKE_CUDA_FLAGS}")
+endif()
 
 function(pixlane_target target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON
+                                             CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 
   # Results must not depend on what the compiler fuses. The other two let it vectorise, and change no value.
   set(host -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition -Wall -Wextra -Wshadow)
+  # GCC's notes on how releases before 10 passed arguments on Arm concern nobody here.
+  list(APPEND host -Wno-psabi)
   # CMake before 3.25.2 does not pass the standard to nvcc.
   set(device -std=c++20 --fmad=false --expt-relaxed-constexpr -lineinfo -Xcompiler=-ffp-contract=off)
   if(PIXLANE_WERROR)
@@ -20,8 +29,51 @@ function(pixlane_target target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host}>" "$<$<COMPILE_LANGUAGE:CUDA>:${device}>")
 endfunction()
 
+# A library that users link as pixlane::<name>. When it is shared, it exports the public API and nothing else.
+function(pixlane_library target name)
+  add_library(${target})
+  add_library(pixlane::${name} ALIAS ${target})
+  pixlane_target(${target})
+  # Without a symbol to define, shared and static builds compile alike, and share a compiler cache.
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} DEFINE_SYMBOL "" LINKER_LANGUAGE CXX)
+  if(BUILD_SHARED_LIBS)
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+    # A wheel cannot hold the links that versions need. Structs grow between minor versions, so each has its own name.
+    if(NOT SKBUILD)
+      set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
+                                                 SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    endif()
+  endif()
+endfunction()
+
 # Adds the files that match the patterns. A new file is picked up by the next build.
 function(pixlane_sources target)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   target_sources(${target} PRIVATE ${sources})
+  if(PIXLANE_SANITIZE AND NOT PIXLANE_SANITIZE MATCHES fuzzer)
+    pixlane_hasten_sanitized(${target} ${sources})
+  endif()
+endfunction()
+
+# Under a sanitizer, most of the time goes on parsing the standard library and optimising code that runs once. So only
+# the files that loop over pixels are optimised, and the others share a precompiled header.
+function(pixlane_hasten_sanitized target)
+  set(hot ${ARGN})
+  list(FILTER hot INCLUDE REGEX "/(backends/[a-z]+|io|support)/[^/]+$|/(views|resampling|point_values|arena)\\.cpp$")
+  set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  if(NOT hot STREQUAL ARGN)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex>
+                              <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/core.h>)
+  endif()
+endfunction()
+
+# Gives a target its own copy of the library's helpers for files, names and views, which a shared library hides.
+function(pixlane_use_helpers target)
+  if(BUILD_SHARED_LIBS)
+    foreach(name atomic_file text_file views words)
+      target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/api/src/${name}.cpp)
+    endforeach()
+  endif()
 endfunction()
