@@ -1,10 +1,8 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # Generating and comparing images, for the programs here, the tests and the benchmarks.
 add_library(pixlane_support STATIC)
 pixlane_target(pixlane_support)
 pixlane_sources(pixlane_support support/*.cpp)
+pixlane_use_helpers(pixlane_support)
 target_link_libraries(pixlane_support PUBLIC pixlane::io fmt::fmt)
 
 add_executable(pixlane_cli)
