@@ -1,0 +1,41 @@
+// The parts of the module `pixlane._native`, whose interface python/pixlane/_native.pyi states.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <memory>
+
+#include "python/native/images.hpp"
+
+namespace pixlane::python {
+
+/// An engine that counts its notices, which may arise on threads that Python does not know.
+class CountingEngine {
+ public:
+  CountingEngine(std::string_view backend, int device, int threads);
+
+  [[nodiscard]] const Engine& get() const { return engine_; }
+  /// Those that arose since the last call.
+  std::vector<std::string> take_notices();
+
+ private:
+  std::shared_ptr<std::atomic<std::size_t>> unread_ = std::make_shared<std::atomic<std::size_t>>(0);
+  Engine engine_;
+};
+
+using NamedSpecs = std::vector<std::pair<std::string, ImageSpec>>;
+std::vector<NamedSpec> specs_of(const NamedSpecs& further);
+
+/// File names need not be UTF-8, and messages quote them.
+nb::str text_of(std::string_view message);
+
+void bind_engine(nb::module_& module);
+void bind_files(nb::module_& module);
+
+}  // namespace pixlane::python

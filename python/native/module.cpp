@@ -1,0 +1,124 @@
+// The module `pixlane._native`: its errors, sizes and pipelines.
+#include "pixlane/pixlane.hpp"
+#include "python/native/bindings.hpp"
+
+namespace pixlane::python {
+namespace {
+
+void set_error(const char* type, const std::exception& error) {
+  PyErr_SetObject(nb::module_::import_("pixlane._errors").attr(type).ptr(), text_of(error.what()).ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const StridesError& error) {
+    set_error("StridesError", error);
+  } catch (const PipelineError& error) {
+    set_error("PipelineError", error);
+  } catch (const ImageError& error) {
+    set_error("ImageError", error);
+  } catch (const BackendError& error) {
+    set_error("BackendError", error);
+  } catch (const FileError& error) {
+    set_error("FileError", error);
+  } catch (const Error& error) {
+    set_error("Error", error);
+  }
+}
+
+// Python has already made each value one of these: see `_pipeline.plain`.
+Value value_of(nb::handle value) {
+  if (value.is_none()) return {};
+  if (nb::isinstance<Pipeline>(value)) return nb::cast<const Pipeline&>(value);
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (nb::isinstance<nb::tuple>(value)) return Percent{nb::cast<double>(value[0])};
+  if (!nb::isinstance<nb::list>(value)) return nb::cast<double>(value);
+  std::vector<Value> items;
+  for (const nb::handle item : value) items.push_back(value_of(item));
+  return items;
+}
+
+nb::dict describe(const ParameterInfo& parameter) {
+  nb::dict found;
+  found["name"] = parameter.name;
+  found["kind"] = to_string(parameter.kind);
+  found["help"] = parameter.help;
+  found["accepts"] = parameter.accepts();
+  found["default"] = to_string(parameter.default_value);
+  found["required"] = parameter.required;
+  found["named_only"] = parameter.named_only;
+  found["words"] = parameter.words;
+  return found;
+}
+
+nb::list describe_stages() {
+  nb::list all;
+  for (const StageInfo& stage : stages()) {
+    nb::list parameters;
+    for (const ParameterInfo& parameter : stage.parameters) parameters.append(describe(parameter));
+    all.append(nb::make_tuple(stage.name, stage.help, parameters));
+  }
+  return all;
+}
+
+void bind_images(nb::module_& module) {
+  nb::class_<ImageSpec>(module, "ImageSpec")
+      .def("__init__", [](ImageSpec* spec, int width, int height,
+                          std::string_view format) { new (spec) ImageSpec{width, height, Format::parse(format)}; })
+      .def_ro("width", &ImageSpec::width)
+      .def_ro("height", &ImageSpec::height)
+      .def_prop_ro("format", [](const ImageSpec& spec) { return spec.format.name(); })
+      .def_prop_ro("color", [](const ImageSpec& spec) { return to_string(spec.format.color); })
+      .def_prop_ro("sample_type", [](const ImageSpec& spec) { return to_string(spec.format.type); })
+      .def_prop_ro("channels", [](const ImageSpec& spec) { return spec.format.channels(); })
+      .def_prop_ro("planar", [](const ImageSpec& spec) { return spec.format.layout == Layout::planar; });
+  nb::class_<Images>(module, "Images").def(nb::init<nb::handle, std::string_view, const ImageSpec&, bool, bool>());
+}
+
+void bind_pipelines(nb::module_& module) {
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def("text", &Pipeline::text)
+      .def("inputs", &Pipeline::inputs)
+      .def("chain", &Pipeline::operator|)
+      .def("then", &Pipeline::then)
+      .def("output_spec", [](const Pipeline& pipeline, const ImageSpec& spec, const NamedSpecs& further) {
+        return pipeline.output_spec(spec, specs_of(further));
+      });
+  module.def("parse",
+             [](std::string_view text, const std::vector<std::string>& names) { return Pipeline::parse(text, names); });
+  module.def("input", &input);
+  module.def("stage", [](std::string_view name, const nb::list& given) {
+    std::vector<Argument> arguments;
+    for (const nb::handle each : given) arguments.push_back({nb::cast<std::string>(each[0]), value_of(each[1])});
+    return stage(name, arguments);
+  });
+  module.def("stages", &describe_stages);
+}
+
+}  // namespace
+
+std::vector<NamedSpec> specs_of(const NamedSpecs& further) {
+  std::vector<NamedSpec> specs;
+  specs.reserve(further.size());
+  for (const auto& [name, spec] : further) specs.push_back({name, spec});
+  return specs;
+}
+
+nb::str text_of(std::string_view message) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
+}
+
+}  // namespace pixlane::python
+
+NB_MODULE(_native, module) {
+  namespace python = pixlane::python;
+  // Python's caches of pipelines and engines may last until the process ends.
+  nanobind::set_leak_warnings(false);
+  nanobind::register_exception_translator(python::translate);
+  module.attr("version") = pixlane::version();
+  python::bind_images(module);
+  python::bind_pipelines(module);
+  python::bind_engine(module);
+  python::bind_files(module);
+}

@@ -1,0 +1,29 @@
+"""Image pipelines on a CUDA GPU or on the CPU, with the same bytes on both.
+
+    small = pixlane.run("resize(width=640) | unsharp(1.5)", array)
+    medians = (pixlane.gray() | pixlane.tile_median(size=32))(tensor)
+
+Each stage is a function here, with its help; `stages()` lists them.
+"""
+
+from . import _native
+from ._errors import BackendError as BackendError
+from ._errors import Error as Error
+from ._errors import FileError as FileError
+from ._errors import ImageError as ImageError
+from ._errors import Notice as Notice
+from ._errors import PipelineError as PipelineError
+from ._files import read as read
+from ._files import read_pages as read_pages
+from ._files import write as write
+from ._machine import Devices as Devices
+from ._machine import Explanation as Explanation
+from ._machine import devices as devices
+from ._machine import explain as explain
+from ._pipeline import Pipeline as Pipeline
+from ._pipeline import input as input
+from ._pipeline import stage as stage
+from ._run import run as run
+from ._stages import *  # noqa: F403
+
+__version__: str = _native.version

@@ -1,0 +1,38 @@
+"""The exceptions that pixlane raises, and its warning."""
+
+import warnings
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The base of pixlane's own exceptions."""
+
+
+class PipelineError(Error, ValueError):
+    """A pipeline that does not parse, has a bad parameter, or does not suit its input."""
+
+
+class ImageError(Error, ValueError):
+    """An array that holds no image, or not the one that is needed."""
+
+
+class StridesError(ImageError):
+    """An array whose strides no view can describe. An input is copied instead."""
+
+
+class BackendError(Error, RuntimeError):
+    """A backend that is unavailable or that failed."""
+
+
+class FileError(Error, OSError):
+    """A file that cannot be read or written."""
+
+
+class Notice(UserWarning):
+    """Something that pixlane worked round, such as a GPU that failed or float64 samples that it rounded."""
+
+
+def give_notices(messages: Iterable[str]) -> None:
+    """Warns at the line that called this function's caller."""
+    for message in messages:
+        warnings.warn(message, Notice, stacklevel=3)

@@ -1,0 +1,141 @@
+"""How the shape and type of an array stand for the size and format of its images."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from . import _native
+from ._errors import ImageError
+
+AXES = ("hw", "hwc", "chw", "nhw", "nhwc", "nchw")
+# For each of NumPy's types, its end of a format's name.
+_SUFFIXES = {"uint8": "8", "uint16": "16", "int16": "16s", "float16": "16f", "float32": "32f"}
+_DTYPES = {
+    "u8": "uint8",
+    "u16": "uint16",
+    "i16": "int16",
+    "f16": "float16",
+    "f32": "float32",
+    "u64": "uint64",
+    "f64": "float64",
+}
+# For each colour model that `color` can name, those of images with one to four channels.
+_MODELS = {
+    "rgb": ("gray", "graya", "rgb", "rgba"),
+    "bgr": ("gray", "graya", "bgr", "bgra"),
+    "rgba": ("gray", "graya", "rgb", "rgba"),
+    "bgra": ("gray", "graya", "bgr", "bgra"),
+    "gray": ("gray", "graya", None, None),
+    "graya": ("gray", "graya", None, None),
+    "ycbcr": ("gray", None, "ycbcr", None),
+    "hsv": ("gray", None, "hsv", None),
+}
+CAMERA_MODELS = ("nv12", "i420", "yuyv")
+_LONGEST_SIDE = 1 << 29
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Form:
+    """An array's shape and type, a letter for each of its axes, and the images that it holds."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    axes: str
+    spec: _native.ImageSpec
+
+    def length(self, letter: str) -> int:
+        return self.shape[self.axes.index(letter)] if letter in self.axes else 1
+
+
+FurtherForms = tuple[tuple[str, Form], ...]
+
+
+def specs_of(further: FurtherForms) -> list[tuple[str, _native.ImageSpec]]:
+    return [(name, form.spec) for name, form in further]
+
+
+def _axes_for(shape: tuple[int, ...], axes: str | None) -> str:
+    if axes is not None and axes not in AXES:
+        raise ImageError(f"axes is {axes!r}; use one of {', '.join(map(repr, AXES))}")
+    if len(shape) == 2 and axes in (None, "hwc", "chw"):
+        return "hw"
+    if axes is None and len(shape) == 3:
+        return "hwc"
+    if axes is None:
+        hint = '; for several images, give axes="nhwc" or "nchw"' if len(shape) == 4 else ""
+        raise ImageError(f"an image is an array of (H, W) or (H, W, C), and this one is {shape}{hint}")
+    if len(axes) != len(shape):
+        raise ImageError(f"axes={axes!r} needs {len(axes)} dimensions, and the array is {shape}")
+    return axes
+
+
+def _camera_spec(width: int, rows: int, channels: int, dtype: str, color: str) -> _native.ImageSpec:
+    packed = color.startswith("yuyv")
+    if dtype != "uint8" or width % 2 or channels != (2 if packed else 1) or (not packed and rows % 3):
+        shape = "(H, W, 2)" if packed else "(3H / 2, W), with an even H"
+        raise ImageError(f"a frame of {color} is a uint8 array of {shape} and an even W")
+    return _native.ImageSpec(width, rows if packed else rows // 3 * 2, color)
+
+
+@lru_cache(maxsize=4096)
+def form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str | None) -> Form:
+    """`dtype` is NumPy's or PyTorch's."""
+    shape = tuple(shape)
+    name = getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
+    if name not in _SUFFIXES:
+        advice = "float32" if "float" in name else "uint8, uint16, int16 or float32"
+        raise ImageError(f"an image cannot have samples of {name}; convert it to {advice}")
+    letters = _axes_for(shape, axes)
+    lengths = dict(zip(letters, shape, strict=True))
+    width, height, channels = lengths["w"], lengths["h"], lengths.get("c", 1)
+    if not (1 <= width <= _LONGEST_SIDE and 1 <= height <= _LONGEST_SIDE):
+        raise ImageError(f"the sides of an image are from 1 to {_LONGEST_SIDE}, and the array is {shape}")
+    if not 1 <= channels <= 4:
+        hint = '; if channels come first, give axes="chw", and for a stack, axes="nhw"' if axes is None else ""
+        raise ImageError(f"an image has 1 to 4 channels, and an array of {shape} has {channels}{hint}")
+    color = (color or "rgb").lower()
+    if color.startswith(CAMERA_MODELS):
+        return Form(shape, name, letters, _camera_spec(width, height, channels, name, color))
+    if color not in _MODELS:
+        raise ImageError(f"color is {color!r}; use one of {', '.join(map(repr, [*_MODELS, *CAMERA_MODELS]))}")
+    model = _MODELS[color][channels - 1]
+    if model is None:
+        raise ImageError(f"an image with {channels} channels cannot be {color}")
+    planar = "p" if letters.endswith("chw") else ""
+    return Form(shape, name, letters, _native.ImageSpec(width, height, model + _SUFFIXES[name] + planar))
+
+
+def further_form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str | None) -> Form:
+    """A further input is one image, arranged as the main ones are. It is never a camera frame."""
+    if color is not None and color.lower().startswith(CAMERA_MODELS):
+        return form_of(shape, dtype, None, None)
+    return form_of(shape, dtype, "chw" if axes in ("chw", "nchw") else None, color)
+
+
+def _is_planar(pipeline: _native.Pipeline, source: Form, result: _native.ImageSpec) -> bool:
+    """To the library one channel has no layout, but an array has one: the last `layout`'s, or else the input's."""
+    text = pipeline.text()
+    if asked := re.findall(r"\blayout\((\w+)\)", text.rpartition(";")[2]):
+        return bool(asked[-1] == "planar")
+    return result.planar or (source.axes.endswith("chw") and "layout(" not in text)
+
+
+@lru_cache(maxsize=4096)
+def result_of(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -> Form:
+    """Checks the pipeline against its inputs, and gives the array that its result makes."""
+    spec = pipeline.output_spec(source.spec, specs_of(further))
+    lengths = {"n": source.length("n"), "h": spec.height, "w": spec.width, "c": spec.channels}
+    if spec.sample_type in ("u64", "f64"):
+        axes = "wc" if spec.channels > 1 else "w"
+    elif spec.color == "yuyv":
+        axes, lengths["c"] = "hwc", 2
+    elif spec.color in CAMERA_MODELS:
+        if spec.width % 2 or spec.height % 2:
+            raise ImageError(f"no array holds {spec.width}x{spec.height} {spec.color}: its sides must be even")
+        axes, lengths["h"] = "hw", spec.height // 2 * 3
+    elif _is_planar(pipeline, source, spec):
+        axes = "chw"
+    else:
+        axes = "hwc" if spec.channels > 1 or (source.axes.endswith("c") and source.length("c") == 1) else "hw"
+    axes = ("n" if "n" in source.axes else "") + axes
+    return Form(tuple(lengths[letter] for letter in axes), _DTYPES[spec.sample_type], axes, spec)

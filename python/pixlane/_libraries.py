@@ -1,0 +1,139 @@
+"""What differs between NumPy, PyTorch and CuPy. The last two are used only if the caller has imported them."""
+
+import math
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._errors import ImageError, StridesError
+from ._forms import Form
+
+Array: TypeAlias = Any
+
+
+def _empty_on_host(form: Form) -> Array:
+    size = math.prod(form.shape)
+    if size < 1 << 20:
+        return np.empty(form.shape, form.dtype)
+    # The CPU backend writes a large result past the cache, if it starts on a cache line.
+    line = 64
+    size *= np.dtype(form.dtype).itemsize
+    block = np.empty(size + line, np.uint8)
+    start = -block.ctypes.data % line
+    return block[start : start + size].view(form.dtype).reshape(form.shape)
+
+
+class Library:
+    """NumPy, and the base of the others."""
+
+    def gpu(self, array: Array) -> int | None:
+        """The GPU that holds the array; None for host memory."""
+        return None
+
+    def stream(self, gpu: int) -> int | None:
+        """The caller's current stream there."""
+        return None
+
+    def is_pinned(self, array: Array) -> bool:
+        return False
+
+    def empty(self, form: Form, like: Array) -> Array:
+        return _empty_on_host(form)
+
+    def dlpack(self, array: Array) -> object:
+        """What the compiled module imports. Making it waits for nothing."""
+        return array
+
+    def contiguous(self, array: Array) -> Array:
+        return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+    def input(self, array: Array, form: Form, pinned: bool = False) -> _native.Images:
+        try:
+            return _native.Images(self.dlpack(array), form.axes, form.spec, False, pinned)
+        except StridesError:
+            return _native.Images(self.dlpack(self.contiguous(array)), form.axes, form.spec, False, False)
+
+    def output(self, array: Array, form: Form, pinned: bool = False) -> _native.Images:
+        return _native.Images(self.dlpack(array), form.axes, form.spec, True, pinned)
+
+
+class _Torch(Library):
+    def __init__(self) -> None:
+        self.torch = sys.modules["torch"]
+
+    def gpu(self, array: Array) -> int | None:
+        if array.is_cpu:
+            return None
+        if not array.is_cuda:
+            raise ImageError(f"a tensor on {array.device} is neither in host memory nor on a CUDA GPU")
+        return int(array.get_device())
+
+    def stream(self, gpu: int) -> int:
+        return int(self.torch.cuda.current_stream(gpu).cuda_stream)
+
+    def is_pinned(self, array: Array) -> bool:
+        return bool(array.is_cpu and self.torch.cuda.is_initialized() and array.is_pinned())
+
+    def empty(self, form: Form, like: Array) -> Array:
+        dtype = getattr(self.torch, form.dtype)
+        return self.torch.empty(form.shape, dtype=dtype, device=like.device, pin_memory=self.is_pinned(like))
+
+    def dlpack(self, array: Array) -> object:
+        return self.torch.utils.dlpack.to_dlpack(array.detach().resolve_neg())
+
+    def contiguous(self, array: Array) -> Array:
+        return array.detach().clone(memory_format=self.torch.contiguous_format)
+
+    def to_host(self, array: Array) -> Array:
+        return array.cpu()
+
+
+class _CuPy(Library):
+    def __init__(self) -> None:
+        self.cupy = sys.modules["cupy"]
+
+    def gpu(self, array: Array) -> int | None:
+        return int(array.device.id)
+
+    def stream(self, gpu: int) -> int:
+        return int(self.cupy.cuda.get_current_stream(gpu).ptr)
+
+    def empty(self, form: Form, like: Array) -> Array:
+        with like.device:
+            return self.cupy.empty(form.shape, form.dtype)
+
+    def dlpack(self, array: Array) -> object:
+        with array.device:
+            return array.__dlpack__(stream=-1)
+
+    def contiguous(self, array: Array) -> Array:
+        with array.device:
+            return array.copy(order="C")
+
+    def to_host(self, array: Array) -> Array:
+        return array.get()
+
+
+NUMPY = Library()
+_of_type: dict[type, Library] = {np.ndarray: NUMPY}
+_OTHERS = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy))
+
+
+def adopt(array: object) -> tuple[Array, Library]:
+    """The array and its library. What is of none of them, such as a Pillow image, becomes a NumPy array."""
+    if library := _of_type.get(type(array)):
+        return array, library
+    for module, name, make in _OTHERS:
+        base = getattr(sys.modules.get(module), name, None)
+        if base is not None and isinstance(array, base):
+            library = _of_type[type(array)] = _of_type.setdefault(base, make())
+            return array, library
+    if hasattr(array, "__array__") or hasattr(array, "__array_interface__") or isinstance(array, memoryview):
+        return np.asarray(array), NUMPY
+    hint = "; pixlane.read reads a file" if isinstance(array, str) or hasattr(array, "__fspath__") else ""
+    raise TypeError(f"an image is a NumPy, PyTorch or CuPy array, not {type(array).__name__}{hint}")

@@ -1,0 +1,125 @@
+"""What this machine offers, and what each backend would make of a pipeline."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from . import _native
+from ._errors import Error, give_notices
+from ._files import Path
+from ._forms import form_of, further_form_of, specs_of
+from ._libraries import Array, adopt
+from ._pipeline import Pipeline
+from ._run import engine_for, graph_of
+
+_MEMORIES = ("pageable", "pinned", "device")
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int
+    name: str
+    compute_capability: int  # 90 for 9.0.
+    memory_bytes: int
+    problem: str  # Why pixlane cannot use it; empty if it can.
+
+
+@dataclass(frozen=True)
+class Devices:
+    cpu_name: str
+    threads: int
+    simd_targets: list[str]  # The best first.
+    gpus: list[Gpu]
+    cuda_problem: str  # Why no GPU is usable; else empty.
+    nvrtc_problem: str  # Why CUDA would use its slower, prebuilt kernels; else empty.
+
+    @property
+    def cuda_usable(self) -> bool:
+        return not self.cuda_problem
+
+
+def devices() -> Devices:
+    """Looks at the machine. This starts the CUDA driver if there is one; a missing GPU is not an error."""
+    cpu, threads, targets, gpus, cuda_problem, nvrtc_problem = _native.devices()
+    return Devices(cpu, threads, targets, [Gpu(*gpu) for gpu in gpus], cuda_problem, nvrtc_problem)
+
+
+@dataclass(frozen=True)
+class FusedGroup:
+    """Stages that make one pass through memory together."""
+
+    stages: str
+    kernel: str
+    bytes_read: int
+    bytes_written: int
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """One backend's way with one image."""
+
+    problem: str  # Why it cannot be used; else empty.
+    groups: list[FusedGroup]
+    upload_ms: float
+    compute_ms: float
+    download_ms: float
+    total_ms: float
+    startup_ms: float  # Paid once, before the first image.
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`str` gives all of it, as `pixlane explain` prints it."""
+
+    choice: str
+    reason: str
+    calibrated: bool
+    forecasts: dict[str, Forecast]  # For "cpu", "cuda" and "hybrid".
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def explain(
+    pipeline: Pipeline | str,
+    image: Array,
+    *,
+    color: str | None = None,
+    axes: str | None = None,
+    inputs: Mapping[str, Array] | None = None,
+    images: int = 1,
+    memory: str | None = None,
+    profile: Path | None = None,
+    threads: int = 0,
+) -> Explanation:
+    """Predicts each backend's time, and says which "auto" takes and why. It runs nothing and reads no pixel.
+
+    Args:
+        images: How many such arrays there are to run.
+        memory: "pageable", "pinned" or "device"; by default where `image` is.
+        profile: Answers for another machine: a file from `pixlane calibrate`, or "h100".
+    """
+    array, library = adopt(image)
+    form = form_of(array.shape, array.dtype, axes, color)
+    gpu = library.gpu(array)
+    memory = memory or ("device" if gpu is not None else "pinned" if library.is_pinned(array) else "pageable")
+    if memory not in _MEMORIES:
+        raise Error(f"memory is {memory!r}; use one of {', '.join(map(repr, _MEMORIES))}")
+    if images < 1:
+        raise Error(f"images is {images}; give a number from 1")
+    others = {name: adopt(given)[0] for name, given in (inputs or {}).items()}
+    further = tuple((name, further_form_of(each.shape, each.dtype, axes, color)) for name, each in others.items())
+    engine = engine_for("auto", gpu or 0, threads)
+    choice, reason, calibrated, found, text = engine.explain(
+        graph_of(pipeline, inputs),
+        form.spec,
+        specs_of(further),
+        _MEMORIES.index(memory),
+        images * max(form.length("n"), 1),
+        None if profile is None else os.fspath(profile),
+    )
+    give_notices(engine.take_notices())
+    forecasts = {each[0]: Forecast(each[1], [FusedGroup(*group) for group in each[2]], *each[3:]) for each in found}
+    return Explanation(choice, reason, calibrated, forecasts, text)

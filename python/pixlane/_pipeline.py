@@ -1,0 +1,95 @@
+"""Pipelines, and the values that their stages take."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Unpack
+
+from . import _native
+from ._errors import PipelineError
+from ._run import Images, RunOptions, graph_of, parsed, run
+
+
+class Pipeline:
+    """An immutable graph of stages. `a | b` joins two, and calling one runs it: see `run`.
+
+    `str` gives text that parses to the same pipeline. `inputs` lists further inputs whose names hide a stage's.
+    """
+
+    __slots__ = ("_graph",)
+
+    def __init__(self, text: str = "input", inputs: Iterable[str] = ()) -> None:
+        self._graph = parsed(text, tuple(inputs))
+
+    @staticmethod
+    def _of(graph: _native.Pipeline) -> "Pipeline":
+        pipeline = Pipeline.__new__(Pipeline)
+        pipeline._graph = graph
+        return pipeline
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the further inputs that it reads."""
+        return self._graph.inputs()
+
+    def then(self, following: "Pipeline | str") -> "Pipeline":
+        """Feeds this result to every place where `following` reads its main input; `|` feeds only its chain."""
+        return Pipeline._of(self._graph.then(graph_of(following, None)))
+
+    def __or__(self, following: "Pipeline | str") -> "Pipeline":
+        return Pipeline._of(self._graph.chain(graph_of(following, None)))
+
+    def __ror__(self, first: str) -> "Pipeline":
+        return Pipeline._of(graph_of(first, None).chain(self._graph))
+
+    def __call__(self, images: Images, **options: Unpack[RunOptions]) -> Images:
+        return run(self, images, **options)
+
+    def __str__(self) -> str:
+        return self._graph.text()
+
+    def __repr__(self) -> str:
+        return f"Pipeline({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[str, list[str]]]:
+        return Pipeline, (str(self), self.inputs)
+
+
+def input(name: str = "input") -> Pipeline:
+    """The main input, or a further input by name."""
+    return Pipeline._of(_native.input(name))
+
+
+def plain(value: object, depth: int = 0) -> object:
+    """A stage's argument as the compiled module takes it, where a percentage is a tuple of its number."""
+    if isinstance(value, Pipeline):
+        return value._graph
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str) and value.endswith("%"):
+        try:
+            return (float(value[:-1]),)
+        except ValueError:
+            raise PipelineError(f"{value!r} is not a percentage") from None
+    if value is None or isinstance(value, str):
+        return value and value.lower()
+    if isinstance(value, Real):
+        return float(value)
+    if hasattr(value, "tolist"):
+        return plain(value.tolist(), depth)
+    if isinstance(value, Sequence) and not isinstance(value, bytes):
+        if depth == 2:
+            raise PipelineError('a list of lists cannot hold lists; give an image as input("name"), with `inputs=`')
+        return [plain(item, depth + 1) for item in value]
+    raise TypeError(f"a stage takes numbers, words, lists and pipelines, not {type(value).__name__}")
+
+
+def stage(name: str, /, *positional: object, **named: object) -> Pipeline:
+    """Any stage by name, for programs that choose stages at run time."""
+    arguments = [("", plain(value)) for value in positional] + [(key, plain(value)) for key, value in named.items()]
+    return Pipeline._of(_native.stage(name, arguments))

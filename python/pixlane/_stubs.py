@@ -1,0 +1,61 @@
+"""Writes the type stubs of the stage functions: `python -m pixlane._stubs FILE`."""
+
+import inspect
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._stages import stages
+
+if TYPE_CHECKING:
+    from ._native import Parameter
+
+_HEAD = '''"""The stage functions. This file is generated from the list of stages."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from ._pipeline import Pipeline
+
+def stages() -> dict[str, Callable[..., Pipeline]]: ...
+'''
+# A string stands for a percentage, such as "50%".
+_TYPES = {
+    "integer": "int",
+    "number": "float",
+    "numbers": "float | Sequence[float]",
+    "level": "float | str",
+    "levels": "float | str | Sequence[float | str]",
+    "window": "int | Sequence[int]",
+    "matrix": "ArrayLike",
+    "operand": "float | str | Sequence[float | str] | Pipeline",
+    "image": "Pipeline",
+}
+
+
+def _type_of(parameter: "Parameter") -> str:
+    if set(parameter["words"]) == {"true", "false"}:
+        return "bool"
+    return f"Literal{parameter['words']}" if parameter["kind"] == "word" else _TYPES[parameter["kind"]]
+
+
+def _stub_of(name: str, parameters: list["Parameter"]) -> str:
+    function = stages()[name]
+    listed = []
+    for each, known in zip(parameters, inspect.signature(function).parameters.values(), strict=True):
+        if each["named_only"] and "*" not in listed:
+            listed.append("*")
+        default = {inspect.Parameter.empty: "", None: " | None = None", ...: " = ..."}
+        ending = next((text for value, text in default.items() if known.default is value), f" = {known.default!r}")
+        listed.append(f"{each['name']}: {_type_of(each)}{ending}")
+    documentation = textwrap.indent(f'r"""{function.__doc__}\n"""', " " * 4)
+    return f"\ndef {name}({', '.join(listed)}) -> Pipeline:\n{documentation}\n"
+
+
+if __name__ == "__main__":
+    stubs = (_stub_of(name, parameters) for name, _, parameters in _native.stages())
+    Path(sys.argv[1]).write_text(_HEAD + "".join(stubs), encoding="utf-8")

@@ -1,0 +1,31 @@
+"""What the tests of the Python package share."""
+
+import os
+
+import numpy as np
+import pytest
+
+_outcomes = set()
+
+
+def pytest_runtest_logreport(report):
+    if report.when == "call" or report.skipped:
+        _outcomes.add(report.outcome)
+
+
+def pytest_sessionfinish(session):
+    """Lets CTest show a file as skipped if none of its tests ran."""
+    if session.exitstatus == pytest.ExitCode.OK and _outcomes == {"skipped"}:
+        session.exitstatus = 77
+
+
+@pytest.fixture
+def without_cuda():
+    """Skips a test with the reason or, under PIXLANE_REQUIRE_CUDA=1, fails it."""
+    return pytest.fail if os.environ.get("PIXLANE_REQUIRE_CUDA") == "1" else pytest.skip
+
+
+@pytest.fixture
+def noise():
+    generator = np.random.default_rng(1)
+    return lambda *shape, dtype=np.uint8: generator.integers(0, 256, shape).astype(dtype)

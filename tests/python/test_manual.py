@@ -1,0 +1,99 @@
+"""Every example in the README and the manual runs, in a folder with the files that it names."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import formulas
+import numpy as np
+import pytest
+from formulas import assert_same
+from manual import examples
+
+import pixlane as px
+
+# What cannot run inside the tests, and where it runs instead.
+ELSEWHERE = {
+    r"^(cmake|g\+\+|pip install) ": "scripts/test-packages runs it",
+    r"^(\S+=1 )?scripts/(test|bench|release|wheel)": "it is a script for developers, which would build or test again",
+    r"compute-sanitizer|^nsys ": "it needs a GPU and NVIDIA's tools",
+}
+
+
+@pytest.fixture
+def folder(tmp_path, noise):
+    photo = px.run("resize(width=320, height=240, filter=cubic)", noise(24, 32, 3))
+    for name in ["photo.jpg", "frame.png", "dark.png", "scan.tif", "photos/a.jpg", "photos/x/b.jpg", "more/c.jpg"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        px.write(tmp_path / name, photo)
+    return tmp_path
+
+
+def run(folder, *command):
+    environment = os.environ | {"PIXLANE_CACHE_DIR": str(folder / "cache")}
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_every_example_is_in_a_language_that_a_test_runs():
+    # CMake's are built by scripts/test-packages.
+    assert {each.language for each in examples()} == {"sh", "python", "pixlane", "cpp", "cmake"}
+
+
+@pytest.mark.parametrize("example", examples("sh"), ids=str)
+def test_shell(folder, example):
+    for pattern, reason in ELSEWHERE.items():
+        if re.search(pattern, example.text, re.MULTILINE):
+            pytest.skip(reason)
+    if "ffmpeg" in example.text:
+        if not shutil.which("ffmpeg"):
+            pytest.skip("ffmpeg is not installed")
+        run(
+            folder,
+            "ffmpeg",
+            "-f",
+            "lavfi",
+            "-i",
+            "testsrc=size=1920x1080:rate=2:duration=1",
+            "-pix_fmt",
+            "yuv420p",
+            "in.mp4",
+        )
+    run(folder, "bash", "-euo", "pipefail", "-c", example.text.replace("scripts/run ", "pixlane "))
+
+
+@pytest.mark.parametrize("example", examples("python"), ids=str)
+def test_python(folder, example):
+    for module in re.findall(r"^(?:import|from) (\w+)", example.text, re.MULTILINE):
+        pytest.importorskip(module)
+    if ".cuda()" in example.text and not px.devices().cuda_usable:
+        pytest.skip(px.devices().cuda_problem)
+    if "slide.zarr" in example.text:
+        pytest.importorskip("zarr").create_array(
+            folder / "slide.zarr", data=px.read(folder / "photo.jpg"), chunks=(64, 64, 3)
+        )
+    (folder / "example.py").write_text(example.text)
+    run(folder, sys.executable, "example.py")
+
+
+@pytest.mark.parametrize("example", examples("pixlane"), ids=str)
+def test_pipeline_text(folder, example):
+    image = px.read(folder / "photo.jpg")
+    assert_same(px.run(example.text, image), px.run(example.text, image, backend="reference"))
+
+
+@pytest.mark.parametrize("example", [each for each in examples("cpp") if "int main(" in each.text], ids=str)
+def test_cpp_program(folder, example):
+    run(folder, f"pixlane-manual-{example.page.removesuffix('.md').lower()}")
+    expected = formulas.tile_median(formulas.gray(px.read(folder / "photo.jpg")), 32)
+    assert_same(px.read(folder / "medians.png"), expected.astype(np.uint8))
+
+
+def test_cpp_fragments(folder):
+    count = sum("int main(" not in each.text for each in examples("cpp"))
+    assert run(folder, "pixlane-manual-fragments").endswith(f"{count} fragments ran\n")
