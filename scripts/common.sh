@@ -47,6 +47,36 @@ need_decoders() {
   need_tools 'numpy==2.*' 'pillow==13.*' 'tifffile==2026.*' 'imagecodecs==2026.*' 'pypng==0.20220715.*'
 }
 
+# What building and testing the Python package takes.
+need_python_tools() {
+  need_packages python3-dev
+  need_tools 'nanobind==3.1.*' 'numpy==2.*' 'pytest==9.*' 'dask[array,distributed]==2026.11.*' 'zarr==3.*' mypy==1.18.2
+}
+
+# Runs apt-get in a folder with package lists of its own, which leaves the system's as they are: `apt_in FOLDER ARGS...`.
+apt_in() {
+  mkdir -p "$1/lists/partial"
+  (cd "$1" && apt-get -qq -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1" -o "APT::Sandbox::User=$(id -un)" "${@:2}")
+}
+
+# Unpacks the distribution's source of a package, with its patches, into FOLDER/source: `fetch_source PACKAGE FOLDER`.
+fetch_source() {
+  local folder=$2
+  [[ ! -d $folder/source ]] || return 0
+  need_packages dpkg-dev xz-utils
+  mkdir -p "$folder/sources" "$folder/keys"
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' \
+    "Origin: $(. /etc/os-release && echo "${ID^}")" | sort -u >"$folder/sources.list"
+  cp /usr/share/keyrings/*-archive-keyring.gpg "$folder/keys"
+  local own=(-o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/sources"
+    -o "Dir::Etc::TrustedParts=$folder/keys")
+  apt_in "$folder" "${own[@]}" update >&2
+  apt_in "$folder" "${own[@]}" source --download-only "$1" >&2
+  rm -rf "$folder/unpacking"
+  dpkg-source -q --no-check -x "$folder/$1"_*.dsc "$folder/unpacking" >&2
+  mv "$folder/unpacking" "$folder/source"
+}
+
 has_nvcc() {
   command -v "${CUDACXX:-nvcc}" >/dev/null || [[ -x ${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin/nvcc ]]
 }
@@ -66,6 +96,10 @@ configure() {
   elif (($#)); then
     cmake -S "$root" --preset default "$@" >&2
   fi
+}
+
+configure_with_tests() {
+  configure -DPIXLANE_TESTS=ON -DPIXLANE_PYTHON=ON -DPIXLANE_SMALL_SUITES=ON -DPython_EXECUTABLE="$build/tools/bin/python" "$@"
 }
 
 # Builds these targets, or all.
