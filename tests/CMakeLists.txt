@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 add_executable(pixlane-tests)
@@ -8,13 +7,27 @@ pixlane_target(pixlane-tests)
 target_compile_options(pixlane-tests PRIVATE $<$<CONFIG:Release>:-O1>)
 pixlane_sources(pixlane-tests *.cpp support/*.cpp)
 target_link_libraries(pixlane-tests PRIVATE pixlane_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
-add_dependencies(pixlane-tests pixlane_cli pixlane-main-job)
+add_dependencies(pixlane-tests pixlane_cli pixlane-main-job pixlane-examples)
 if(PIXLANE_WITH_CUDA)
   pixlane_sources(pixlane-tests cuda/*.cpp)
   target_link_libraries(pixlane-tests PRIVATE CUDA::cudart_static)
 endif()
 gtest_discover_tests(pixlane-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      NO_PRETTY_VALUES PROPERTIES ENVIRONMENT PIXLANE_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+
+# The optional headers have a program of their own, since OpenCV is slow to load. What is not installed is skipped.
+add_executable(pixlane-interop-tests interop/views_test.cpp)
+pixlane_target(pixlane-interop-tests)
+target_compile_options(pixlane-interop-tests PRIVATE -O0)
+target_link_libraries(pixlane-interop-tests PRIVATE pixlane::pixlane GTest::gtest_main Eigen3::Eigen)
+find_path(PIXLANE_OPENCV_INCLUDE opencv2/core.hpp PATH_SUFFIXES opencv4 opencv5)
+find_library(PIXLANE_OPENCV_LIBRARY opencv_core)
+if(PIXLANE_OPENCV_INCLUDE AND PIXLANE_OPENCV_LIBRARY)
+  target_include_directories(pixlane-interop-tests SYSTEM PRIVATE ${PIXLANE_OPENCV_INCLUDE})
+  target_link_libraries(pixlane-interop-tests PRIVATE ${PIXLANE_OPENCV_LIBRARY})
+endif()
+target_include_directories(pixlane-interop-tests SYSTEM PRIVATE ${PIXLANE_CCCL_INCLUDE})
+gtest_discover_tests(pixlane-interop-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # Comparisons with other programs. They skip themselves where scripts/test has not installed those.
 function(pixlane_python_tests suite script)
@@ -44,16 +57,15 @@ foreach(source ${fuzzers})
   add_dependencies(pixlane-fuzzers fuzz-${name})
 endforeach()
 
-# The README's C++ example, compiled as a user's program would be.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
-file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
-if(NOT readme MATCHES "```cpp\n([^`]*)```")
-  message(FATAL_ERROR "README.md has no C++ example")
+# The Python package and the manual's examples. A file whose tests all skip counts as skipped.
+if(PIXLANE_PYTHON)
+  include(manual.cmake)
+  file(GLOB suites CONFIGURE_DEPENDS python/test_*.py)
+  foreach(suite ${suites})
+    get_filename_component(name ${suite} NAME_WE)
+    add_test(NAME Python.${name} COMMAND ${PIXLANE_PYTHON_EXECUTABLE} -B -m pytest -q ${suite}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(Python.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT_MODIFICATION
+      "PYTHONPATH=set:${PROJECT_BINARY_DIR}/python;PATH=path_list_prepend:$<TARGET_FILE_DIR:pixlane_cli>")
+  endforeach()
 endif()
-file(CONFIGURE OUTPUT readme_example.cpp CONTENT "${CMAKE_MATCH_1}" @ONLY)
-add_executable(pixlane-readme-example ${CMAKE_CURRENT_BINARY_DIR}/readme_example.cpp)
-target_link_libraries(pixlane-readme-example PRIVATE pixlane::io)
-if(PIXLANE_SANITIZE)
-  target_link_options(pixlane-readme-example PRIVATE -fsanitize=${PIXLANE_SANITIZE})
-endif()
-add_dependencies(pixlane-tests pixlane-readme-example)

@@ -245,12 +245,5 @@ TEST_F(CommandLine, TheMainJobChecksItsResultsAndSavesAMap) {
                    read(folder_ / "map.png")));
 }
 
-TEST_F(CommandLine, TheReadmeExampleRuns) {
-  write(folder_ / "photo.jpg", input_);
-  output_of("pixlane-readme-example");
-  EXPECT_TRUE(same(reference_engine().run("gray | tile_median(32)", read(folder_ / "photo.jpg")),
-                   read(folder_ / "medians.png")));
-}
-
 }  // namespace
 }  // namespace pixlane::test

@@ -1,0 +1,31 @@
+# Compiles the manual's C++ examples as a user's programs would be; tests/python/test_manual.py runs them.
+# One with a `main` becomes pixlane-manual-<page>. The others become functions of pixlane-manual-fragments.
+
+function(pixlane_manual_program name source)
+  file(CONFIGURE OUTPUT manual/${name}.cpp CONTENT "@source@" @ONLY)
+  add_executable(pixlane-manual-${name} ${CMAKE_CURRENT_BINARY_DIR}/manual/${name}.cpp)
+  target_compile_options(pixlane-manual-${name} PRIVATE -O0)
+  target_link_libraries(pixlane-manual-${name} PRIVATE pixlane::io)
+endfunction()
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+set(fragments "")
+foreach(page ${pages})
+  file(READ ${page} text)
+  get_filename_component(name ${page} NAME_WE)
+  string(TOLOWER ${name} name)
+  while(text MATCHES "```cpp\n([^`]*)```(.*)")
+    set(example "${CMAKE_MATCH_1}")
+    set(text "${CMAKE_MATCH_2}")
+    if(example MATCHES "int main\\(")
+      pixlane_manual_program(${name} "${example}")
+    else()
+      string(APPEND fragments "    [] {\n${example}    },\n")
+    endif()
+  endwhile()
+endforeach()
+pixlane_manual_program(
+  fragments "#include \"tests/support/manual_scope.hpp\"\n\nint main() {\n  run_fragments({\n${fragments}  });\n}\n")
+target_include_directories(pixlane-manual-fragments PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(pixlane-manual-fragments PRIVATE Eigen3::Eigen)
