@@ -2,10 +2,10 @@
 #include "bench/content.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "api/src/grid.hpp"
 #include "apps/support/images.hpp"
+#include "apps/support/public_images.hpp"
 
 namespace pixlane::bench {
 namespace {
@@ -17,10 +17,7 @@ Image make(const std::string& content, const ImageSpec& spec) {
     std::ranges::fill(image.bytes(), std::byte{90});
     return image;
   }
-  const char* folder = std::getenv("PIXLANE_TEST_IMAGES");
-  const Image photo =
-      Engine().run(layout(spec.format.layout),
-                   read(std::filesystem::path(folder != nullptr ? folder : "../shared/images") / "photos/sunset.jpg"));
+  const Image photo = Engine().run(layout(spec.format.layout), read(support::public_images() / "photos/sunset.jpg"));
   Image image(spec);
   const core::Grid grid{{0, 0, spec.width, spec.height}, photo.width(), photo.height()};
   for (std::size_t index = 0; index < grid.blocks(); ++index) {

@@ -71,7 +71,15 @@ fetch_source() {
   local own=(-o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/sources"
     -o "Dir::Etc::TrustedParts=$folder/keys")
   apt_in "$folder" "${own[@]}" update >&2
-  apt_in "$folder" "${own[@]}" source --download-only "$1" >&2
+    # A mirror can list an update before it has the files.
+  local version
+  for version in $(apt-cache "${own[@]}" -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder" madison "$1" |
+    awk '{print $3}' | sort -ruV); do
+    rm -f "$folder"/*.dsc
+    apt_in "$folder" "${own[@]}" source --download-only "$1=$version" >&2 && break
+    echo "warning: the mirror lacks the source of $1 $version. Trying an older one, without its fixes." >&2
+  done
+
   rm -rf "$folder/unpacking"
   dpkg-source -q --no-check -x "$folder/$1"_*.dsc "$folder/unpacking" >&2
   mv "$folder/unpacking" "$folder/source"

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "apps/support/public_images.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/validation.hpp"
 
@@ -47,8 +48,8 @@ TEST_F(CommandLine, RunsAPipelineFromAFileWithAFurtherInput) {
 }
 
 TEST_F(CommandLine, EveryBackendWritesTheSameFileForAPhotograph) {
-  const std::filesystem::path photo = test_images() / "photos/sunset.jpg";
-  if (!exists(photo)) GTEST_SKIP() << "no test images in " << test_images();
+  const std::filesystem::path photo = support::public_images() / "photos/sunset.jpg";
+  if (!exists(photo)) GTEST_SKIP() << "no test images in " << support::public_images();
   const auto file_from = [&](const char* backend) {
     return output_of(fmt::format("pixlane run 'gray | tile_median(32)' '{}' -o out.png --backend {} && cat out.png",
                                  photo.string(), backend));

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "api/src/atomic_file.hpp"
+#include "apps/support/public_images.hpp"
 #include "pixlane/video.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/validation.hpp"
@@ -272,9 +273,10 @@ TEST(Files, ReplacingOneKeepsItsPermissionsAndItsLinks) {
 
 // In PngSuite a name that starts with x is damaged, and an i in fourth place is the interlaced twin of an n.
 TEST(Files, PngSuiteReadsOrIsRefusedAsItShouldBe) {
-  if (!fs::is_directory(test_images() / "pngsuite")) GTEST_SKIP() << "no test images in " << test_images();
+  if (!fs::is_directory(support::public_images() / "pngsuite"))
+    GTEST_SKIP() << "no test images in " << support::public_images();
   int twins = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(test_images() / "pngsuite")) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(support::public_images() / "pngsuite")) {
     std::string name = entry.path().filename();
     if (name[0] == 'x') {
       EXPECT_THROW(read(entry), FileError) << name;

@@ -52,9 +52,4 @@ std::string content_of(const fs::path& path) {
   return content.str();
 }
 
-fs::path test_images() {
-  const char* chosen = std::getenv("PIXLANE_TEST_IMAGES");
-  return fs::absolute(chosen != nullptr ? chosen : "../shared/images");
-}
-
 }  // namespace pixlane::test

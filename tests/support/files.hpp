@@ -36,7 +36,4 @@ class Scratch {
 
 std::string content_of(const std::filesystem::path& path);
 
-/// A folder of public test images: `PIXLANE_TEST_IMAGES`, or `../shared/images`. It may not be there.
-std::filesystem::path test_images();
-
 }  // namespace pixlane::test
