@@ -18,7 +18,8 @@ pixlane_sources(pixlane_cuda *.cpp *.cu prebuilt/*.cpp prebuilt/*.cu fused/*.cpp
 target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include ${PIXLANE_CCCL_INCLUDE})
 target_link_libraries(pixlane_cuda PRIVATE fmt::fmt CUDA::cudart_static)
 set_property(SOURCE fused/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
-             PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+             PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}" $<$<BOOL:${SKBUILD}>:PIXLANE_IN_WHEEL>)
+
 
 target_sources(pixlane PRIVATE $<TARGET_OBJECTS:pixlane_cuda>)
 target_link_libraries(pixlane PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static> ${CMAKE_DL_LIBS})

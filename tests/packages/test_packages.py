@@ -39,7 +39,7 @@ class Machine:
             "CCACHE_DIR": cache,
             "CCACHE_BASEDIR": str(home),
             "CMAKE_ARGS": WERROR,
-                        # Python's builds would call the same compiler by another name, which ccache takes for another compiler.
+            # Python's builds would call the same compiler by another name, which ccache takes for another compiler.
             "CXX": os.environ.get("CXX", "c++"),
             "CMAKE_GENERATOR": "Ninja",
             "PIXLANE_CACHE_DIR": str(home / "cache"),

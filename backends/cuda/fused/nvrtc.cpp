@@ -31,9 +31,12 @@ const Nvrtc& Nvrtc::instance() {
 
 Nvrtc::Nvrtc() {
   const std::string name = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
-  // The second is where NVIDIA's wheel lies, seen from pixlane's.
-  std::vector<std::string> places{name, "$ORIGIN/../../nvidia/cu13/lib/" + name, PIXLANE_TOOLKIT_LIBRARIES "/" + name,
-                                  "/usr/local/cuda/lib64/" + name};
+  std::vector<std::string> places{name, PIXLANE_TOOLKIT_LIBRARIES "/" + name, "/usr/local/cuda/lib64/" + name};
+#ifdef PIXLANE_IN_WHEEL
+  // Where NVIDIA's wheel lies, seen from pixlane's. Beside any other program, that folder could be anyone's.
+  places.insert(places.begin(), "$ORIGIN/../../nvidia/cu13/lib/" + name);
+#endif
+
   if (const char* chosen = std::getenv("PIXLANE_NVRTC"); chosen != nullptr && *chosen != '\0') {
     if (std::string_view(chosen) == "off") {
       problem_ = "PIXLANE_NVRTC is off";
@@ -45,7 +48,8 @@ Nvrtc::Nvrtc() {
     library_ = dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library_ != nullptr && PIXLANE_NVRTC(nvrtcGetCUBIN) != nullptr) return;
   }
-  problem_ = fmt::format("NVRTC ({}) could not be loaded; set PIXLANE_NVRTC to its path", places[0]);
+  problem_ = fmt::format("NVRTC ({}) could not be loaded; set PIXLANE_NVRTC to its path",
+                         places.size() == 1 ? places[0] : name);
 }
 
 std::string Nvrtc::identity(int compute_capability) const {
