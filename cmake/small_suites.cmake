@@ -10,6 +10,6 @@ endfunction()
 
 pixlane_small_suite(pixlane-thread-tests tests/frame_queue_test.cpp tests/choice_test.cpp tests/support/backends.cpp
                     tests/support/files.cpp)
-pixlane_small_suite(pixlane-cross-tests tests/cross_validation_test.cpp tests/support/backends.cpp
-                    tests/support/graphs.cpp tests/support/validation.cpp)
-pixlane_small_suite(pixlane-digests tests/digests/main.cpp tests/support/graphs.cpp)
+set(validation tests/support/backends.cpp tests/support/graphs.cpp tests/support/validation.cpp)
+pixlane_small_suite(pixlane-cross-tests tests/cross_validation_test.cpp ${validation})
+pixlane_small_suite(pixlane-digests tests/digests/main.cpp ${validation})
