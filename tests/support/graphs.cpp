@@ -33,7 +33,9 @@ class Drawer {
           arguments.push_back({parameter.name, value(info, parameter)});
       }
       try {
-        const Pipeline longer = before(info, source, arguments) | stage(info.name, arguments);
+                const Pipeline start = before(info, source, arguments);
+        const Pipeline longer = start | stage(info.name, arguments);
+
         const ImageSpec result = longer.output_spec(graph_.input, graph_.with);
         if (result.width * result.height <= most_pixels && (last || !result.format.is_table()))
           return images_.emplace_back(longer);
@@ -48,7 +50,7 @@ class Drawer {
  private:
   static constexpr int most_pixels = 200'000;
 
-  // These would hardly ever be given an input that they take.
+  // These would hardly ever be given an input that they take. It changes their arguments to suit.
   Pipeline before(const StageInfo& info, const Pipeline& source, std::vector<Argument>& arguments) {
     if (info.name == "untile") {
       arguments = {{"size", arguments[0].value}, {"like", source}};
