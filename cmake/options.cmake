@@ -58,10 +58,10 @@ function(pixlane_sources target)
 endfunction()
 
 # Under a sanitizer, most of the time goes on parsing the standard library and optimising code that runs once. So only
-# the files that loop over pixels are optimised, and the others share a precompiled header.
+# the files with long loops are optimised, and the others share a precompiled header.
 function(pixlane_hasten_sanitized target)
   set(hot ${ARGN})
-  list(FILTER hot INCLUDE REGEX "/(backends/[a-z]+|io|support)/[^/]+$|/(views|resampling|point_values|arena)\\.cpp$")
+  list(FILTER hot INCLUDE REGEX "/(backends/[a-z]+|io|support)/[^/]+$|/(views|resampling|point_values|arena|fit)\\.cpp$")
   set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
   if(NOT hot STREQUAL ARGN)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex>

@@ -33,7 +33,7 @@ class Drawer {
           arguments.push_back({parameter.name, value(info, parameter)});
       }
       try {
-                const Pipeline start = before(info, source, arguments);
+        const Pipeline start = before(info, source, arguments);
         const Pipeline longer = start | stage(info.name, arguments);
 
         const ImageSpec result = longer.output_spec(graph_.input, graph_.with);
