@@ -227,6 +227,7 @@ TEST(Engines, KeepWorkingOnTheCpuInAForkedChild) {
     waitpid(child, &status, 0);
   }
   done = true;
+  busy.get();
   EXPECT_EQ(status, 0);
 }
 

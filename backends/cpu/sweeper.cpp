@@ -86,6 +86,7 @@ Sweeper::Sweeper(const RowPlan& plan, int block_width)
       rows_(plan.rings.size()),
       in_place_(plan.rings.size()),
       rects_(plan.steps.size()),
+      tasks_(plan.steps.size()),
       taps_(plan.taps) {}
 
 int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std::byte* memory) {
@@ -125,7 +126,22 @@ int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std:
   }
   for (const auto& [id, value] : plan_->constants) fill_row(rows_[id].first, plan_->rings[id], block.width, value);
   start_fill_rows();
+  start_tasks();
   return first_row;
+}
+
+// Sets what stays the same from row to row.
+void Sweeper::start_tasks() {
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    const Step& step = plan_->steps[index];
+    RowTask& task = tasks_[index];
+    task.parameters = step.parameters;
+    task.taps = taps_.data();
+    if (step.kind != Step::Kind::down) continue;
+    task.window = rows_from(step.inputs[0], rects_[index].x);
+    task.window.edge = step.stencil->edge;
+    if (step.state >= 0) task.state = rows_from(step.state, rects_[index].x);
+  }
 }
 
 // A row above or below a constant border is all fill, and goes through the stencil's first pass like any other.
@@ -172,7 +188,7 @@ void Sweeper::advance(int output_row) {
     if (step.kind == Step::Kind::load) {
       load(step, rect, y);
     } else {
-      compute(step, rect, y);
+      compute(step, rect, y, tasks_[index]);
     }
   }
 }
@@ -203,18 +219,12 @@ void Sweeper::load(const Step& step, const Rect& rect, int y) {
   }
 }
 
-void Sweeper::compute(const Step& step, const Rect& rect, int y) {
-  RowTask task{.parameters = step.parameters,
-               .x = rect.x,
-               .count = rect.width,
-               .y = y,
-               .first_row = y == rect.y,
-               .taps = taps_.data()};
-  if (step.kind == Step::Kind::down) {
-    task.window = rows_from(step.inputs[0], rect.x);
-    task.window.edge = step.stencil->edge;
-    if (step.state >= 0) task.state = rows_from(step.state, rect.x);
-  } else {
+void Sweeper::compute(const Step& step, const Rect& rect, int y, RowTask& task) const {
+  task.x = rect.x;
+  task.count = rect.width;
+  task.y = y;
+  task.first_row = y == rect.y;
+  if (step.kind != Step::Kind::down) {
     for (std::size_t i = 0; i < step.inputs.size(); ++i) task.in[i] = rows_from(step.inputs[i], rect.x).at(y);
   }
   for (std::size_t i = 0; i < step.outputs.size(); ++i) task.out[i] = rows_from(step.outputs[i], rect.x).at(y);

@@ -48,10 +48,12 @@ class Sweeper {
   /// Returns the output row at which the first step starts, above the block.
   int start(const Rect& block, std::span<const core::Surface> loads, std::byte* memory);
   void start_fill_rows();
+  void start_tasks();
+
   void move_to(const Rect& piece);
   void advance(int output_row);
   void load(const Step& step, const Rect& rect, int y);
-  void compute(const Step& step, const Rect& rect, int y);
+  void compute(const Step& step, const Rect& rect, int y, RowTask& task) const;
   void pad(const Step& step, const Rect& rect, std::byte* row) const;
   [[nodiscard]] Rows rows_from(RingId ring, int x) const;
 
@@ -62,6 +64,8 @@ class Sweeper {
   std::vector<Rows> rows_;      // For each ring.
   std::vector<char> in_place_;  // For each ring: whether `rows_` is the loaded image itself.
   std::vector<Rect> rects_;     // For each step.
+  std::vector<RowTask> tasks_;  // For each step. Building one afresh takes as long as computing a short row.
+
   std::vector<const void*> taps_;
 };
 

@@ -106,6 +106,7 @@ std::vector<NamedSpec> specs_of(const NamedSpecs& further) {
 }
 
 nb::str text_of(std::string_view message) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
 }
 

@@ -42,7 +42,7 @@ Scratch::Outcome Scratch::run(const std::string& command) const {
       fmt::format("cd '{}' && export PATH='{}':\"$PATH\" && unset PIXLANE_BACKEND && ({}) >'{}' 2>'{}'", path_.string(),
                   fs::canonical("/proc/self/exe").parent_path().string(), command, (logs / "out").string(),
                   (logs / "err").string());
-  const int status = std::system(line.c_str());
+  const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): a shell is what is wanted.
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, content_of(logs / "out"), content_of(logs / "err")};
 }
 
