@@ -36,7 +36,10 @@ std::unique_ptr<GroupKernel> make_kernel(const Blueprint& blueprint) {
   if (node.gather_as<ops::Move>() != nullptr) return make_move_kernel(blueprint);
   if (node.gather_as<ops::Warp>() != nullptr) return make_warp_kernel(blueprint);
   if (node.gather_as<ops::Translate>() != nullptr) return make_translate_kernel(blueprint);
-  if (node.samples()) return make_neighbourhood_kernel(blueprint);
+  if (node.gather_as<ops::Bilateral>() != nullptr) return make_bilateral_kernel(blueprint);
+  if (node.gather_as<ops::Demosaic>() != nullptr) return make_demosaic_kernel(blueprint);
+  if (node.gather_as<ops::Ridges>() != nullptr) return make_ridges_kernel(blueprint);
+
   if (!node.is_median()) return make_row_kernel(blueprint);
   std::unique_ptr<GroupKernel> network = make_network_median_kernel(blueprint);
   return network ? std::move(network) : make_sliding_median_kernel(blueprint);

@@ -83,8 +83,10 @@ std::unique_ptr<GroupKernel> make_resample_kernel(const Blueprint& blueprint);
 std::unique_ptr<GroupKernel> make_move_kernel(const Blueprint& blueprint);
 std::unique_ptr<GroupKernel> make_warp_kernel(const Blueprint& blueprint);
 std::unique_ptr<GroupKernel> make_translate_kernel(const Blueprint& blueprint);
-/// For the gathers that read a fixed neighbourhood.
-std::unique_ptr<GroupKernel> make_neighbourhood_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_bilateral_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_demosaic_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_ridges_kernel(const Blueprint& blueprint);
+
 /// Null if the window is too large for a selection network to pay.
 std::unique_ptr<GroupKernel> make_network_median_kernel(const Blueprint& blueprint);
 std::unique_ptr<GroupKernel> make_sliding_median_kernel(const Blueprint& blueprint);

@@ -1,13 +1,11 @@
-// The gathers that read a fixed neighbourhood: demosaicing, the bilateral filter and ridges.
+// The bilateral filter, in floats for every sample type.
 #include <algorithm>
 #include <array>
 
-#include "api/src/sample_types.hpp"
 #include "backends/cpu/patch_kernel.hpp"
-#include "backends/cpu/sources.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/neighbourhoods.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/bilateral.cpp"
 #include <hwy/foreach_target.h>
 // Highway must follow the line above, which includes this file once for each target.
 #include <hwy/highway.h>
@@ -17,48 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
 namespace {
-
-using ops::i16;
-using ops::u8;
-
-template <class T>
-class DemosaicKernel final : public PatchKernel {
- public:
-  explicit DemosaicKernel(const Blueprint& blueprint) : PatchKernel(blueprint) { set_patch({4096, 32}); }
-
- private:
-  std::pair<PlaneRows, PlaneRows> carve(Scratch& scratch) const {
-    return {source_.room(scratch, {patch_.width + 2, patch_.height + 2}), results(scratch, 1)};
-  }
-  void reserve(Scratch& scratch) const override { carve(scratch); }
-
-  // With the parity of the row known, the compiler keeps only the sums that it needs.
-  template <int Parity>
-  static void row(int red_x, const T* __restrict in, std::ptrdiff_t pitch, T* __restrict red, T* __restrict green,
-                  T* __restrict blue, int count) {
-    for (int x = 0; x < count; ++x) {
-      T pixel[3];
-      ops::Demosaic{red_x, 0}(Around<T>{in, pitch, Parity}, x, Parity, in, pixel);
-      red[x] = pixel[0];
-      green[x] = pixel[1];
-      blue[x] = pixel[2];
-    }
-  }
-
-  void compute(const Part& patch, Scratch& scratch) const override {
-    const auto [room, made] = carve(scratch);
-    const ops::Demosaic& rule = *node_.gather_as<ops::Demosaic>();
-    const int x = patch.rect.x;
-    const PlaneRows in = source_.load(patch, ops::Demosaic::footprint(core::area_of(patch.rect)), room);
-    for (int y = patch.rect.y; y < patch.rect.bottom(); ++y) {
-      const PlaneRows out = made.from(x, y);
-      (((y ^ rule.red_y) & 1) == 0 ? row<0> : row<1>)(rule.red_x ^ x, in.at<T>(0, x, y), in.stride / sizeof(T),
-                                                      out.at<T>(0, x, y), out.at<T>(1, x, y), out.at<T>(2, x, y),
-                                                      patch.rect.width);
-      store(patch, out, y, y + 1);
-    }
-  }
-};
 
 // Two pixels give one another the same weight. So for a small disk, each weight is computed for the earlier pixel and
 // kept in a ring until the later one wants it.
@@ -222,92 +178,8 @@ class BilateralKernel final : public PatchKernel {
   bool keeps_;
 };
 
-class RidgesKernel final : public PatchKernel {
- public:
-  explicit RidgesKernel(const Blueprint& blueprint) : PatchKernel(blueprint), rule_(*node_.gather_as<ops::Ridges>()) {
-    set_patch({1024, 64});
-  }
-
- private:
-  static constexpr int run = 32;
-  // Of gradients: enough for whole runs, and in whole vectors.
-  static int columns(int width) { return core::round_up(core::round_up(width, run) + 2, 64); }
-
-  // The last three rows of gradients, each from one column left of the patch.
-  struct Memory {
-    PlaneRows source, slopes, squares, out;
-  };
-
-  Memory carve(Scratch& scratch) const {
-    return {source_.room(scratch, {patch_.width + 4, patch_.height + 4}),
-            scratch.planes(2, sizeof(i16), {columns(patch_.width), 3}),
-            scratch.planes(1, sizeof(int), {columns(patch_.width), 3}), results(scratch, 1)};
-  }
-  void reserve(Scratch& scratch) const override { carve(scratch); }
-
-  static void gradients(const u8* __restrict row, std::ptrdiff_t pitch, i16* __restrict dx, i16* __restrict dy,
-                        int* __restrict squares, int count) {
-    for (int x = 0; x < count; ++x) {
-      const ops::Ridges::Gradient found = ops::Ridges::gradient(Around<u8>{row, pitch, 0}, x, 0);
-      dx[x] = found.dx;
-      dy[x] = found.dy;
-      squares[x] = found.squared();
-    }
-  }
-
-  // Most of a photograph is below the low threshold, and skips the rest.
-  static void marks(const ops::Ridges rule, const i16* __restrict dx, const i16* __restrict dy,
-                    const int* __restrict above, const int* __restrict own, const int* __restrict below,
-                    u8* __restrict out, int count) {
-    for (int start = 0; start < count; start += run) {
-      int greatest = 0;
-      for (int i = 0; i < run; ++i) greatest = ops::larger(greatest, own[start + i]);
-      std::fill_n(out + start, run, 0);
-      if (greatest <= rule.low) continue;
-      for (int i = 0; i < run; ++i) {
-        const int x = start + i;
-        const bool level = ops::Ridges::is_level(dx[x], dy[x]);
-        const bool upright = ops::Ridges::is_upright(dx[x], dy[x]);
-        const bool rising = (dx[x] ^ dy[x]) < 0;
-        const auto choose = [&](int beside, int straight, int on_rise, int on_fall) HWY_ATTR {
-          const int diagonal = rising ? on_rise : on_fall;
-          const int steep = upright ? straight : diagonal;
-          return level ? beside : steep;
-        };
-        out[x] = static_cast<u8>(rule.mark(own[x], choose(own[x - 1], above[x], above[x + 1], above[x - 1]),
-                                           choose(own[x + 1], below[x], below[x - 1], below[x + 1]),
-                                           choose(0, 0, 1, 1) != 0));
-      }
-    }
-  }
-
-  void compute(const Part& patch, Scratch& scratch) const override {
-    const Memory memory = carve(scratch);
-    const Rect& rect = patch.rect;
-    const PlaneRows in = source_.load(patch, ops::Ridges::footprint(core::area_of(rect)), memory.source);
-    const auto slopes = [&](int axis, int y) { return memory.slopes.at<i16>(axis, 0, (y + 3) % 3); };
-    const auto squares = [&](int y) { return memory.squares.at<int>(0, 0, (y + 3) % 3); };
-    for (int y = rect.y - 1; y <= rect.bottom(); ++y) {
-      gradients(in.at<u8>(0, rect.x - 1, y), in.stride, slopes(0, y), slopes(1, y), squares(y), columns(rect.width));
-      if (y < 0 || y == rule_.height) std::fill_n(squares(y), rect.width + 2, 0);
-      if (rect.x == 0) squares(y)[0] = 0;
-      if (rect.right() == rule_.width) squares(y)[rect.width + 1] = 0;
-      if (y <= rect.y) continue;
-      marks(rule_, slopes(0, y - 1) + 1, slopes(1, y - 1) + 1, squares(y - 2) + 1, squares(y - 1) + 1, squares(y) + 1,
-            memory.out.at<u8>(0, 0, 0), rect.width);
-      store(patch, memory.out.from(rect.x, y - 1), y - 1, y);
-    }
-  }
-
-  ops::Ridges rule_;
-};
-
-std::unique_ptr<GroupKernel> make_neighbourhood(const Blueprint& blueprint) {
-  const core::Node& node = blueprint.group.nodes[0];
-  if (node.gather_as<ops::Bilateral>() != nullptr) return std::make_unique<BilateralKernel>(blueprint);
-  if (node.gather_as<ops::Ridges>() != nullptr) return std::make_unique<RidgesKernel>(blueprint);
-  if (blueprint.group.stores[0].type == SampleType::u8) return std::make_unique<DemosaicKernel<u8>>(blueprint);
-  return std::make_unique<DemosaicKernel<ops::u16>>(blueprint);
+std::unique_ptr<GroupKernel> make_bilateral(const Blueprint& blueprint) {
+  return std::make_unique<BilateralKernel>(blueprint);
 }
 
 }  // namespace
@@ -317,8 +189,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_neighbourhood_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_neighbourhood)(blueprint);
+std::unique_ptr<GroupKernel> make_bilateral_kernel(const Blueprint& blueprint) {
+  return PIXLANE_FOR_TARGET(blueprint.target, make_bilateral)(blueprint);
 }
 
 }  // namespace pixlane::cpu
