@@ -17,12 +17,6 @@ using Corners = std::array<int, 4>;  // x, y, width and height.
 
 Rect rect_of(const Corners& corners) { return {corners[0], corners[1], corners[2], corners[3]}; }
 
-std::vector<ImageView> joined(const std::vector<const Images*>& arrays) {
-  std::vector<ImageView> views;
-  for (const Images* array : arrays) views.insert(views.end(), array->views().begin(), array->views().end());
-  return views;
-}
-
 // The views have the layouts that the arrays' memory has, so the result's must be said outright.
 Pipeline in_layout_of(const Pipeline& pipeline, Format output) {
   static const std::array layouts{layout(Layout::interleaved), layout(Layout::planar)};

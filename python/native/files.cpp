@@ -46,9 +46,7 @@ nb::tuple read_file(const Path& path, std::optional<int> page, bool all, bool or
 
 void write_file(const Path& path, const std::vector<const Images*>& arrays, int quality,
                 const std::string& compression) {
-  std::vector<ImageView> pages;
-  for (const Images* array : arrays) pages.insert(pages.end(), array->views().begin(), array->views().end());
-  write_pages(path, pages, {.quality = quality, .compression = compression});
+  write_pages(path, joined(arrays), {.quality = quality, .compression = compression});
 }
 
 // Every page goes through, with the metadata that still holds.

@@ -117,6 +117,12 @@ std::vector<NamedImage> views_of(const NamedImages& further) {
   return views;
 }
 
+std::vector<ImageView> joined(const std::vector<const Images*>& arrays) {
+  std::vector<ImageView> views;
+  for (const Images* array : arrays) views.insert(views.end(), array->views().begin(), array->views().end());
+  return views;
+}
+
 nb::object to_numpy(Image image) {
   const Format format = image.format();
   const std::array<std::size_t, 3> shape{static_cast<std::size_t>(image.height()),

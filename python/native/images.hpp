@@ -42,6 +42,9 @@ class Images {
 using NamedImages = std::vector<std::pair<std::string, const Images*>>;
 std::vector<NamedImage> views_of(const NamedImages& further);
 
+/// The images of all the arrays, in order.
+std::vector<ImageView> joined(const std::vector<const Images*>& arrays);
+
 /// A pageable, interleaved image as a NumPy array of (H, W) or (H, W, C), which takes over its memory.
 nb::object to_numpy(Image image);
 
