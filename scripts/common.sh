@@ -71,7 +71,7 @@ fetch_source() {
   local own=(-o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/sources"
     -o "Dir::Etc::TrustedParts=$folder/keys")
   apt_in "$folder" "${own[@]}" update >&2
-    # A mirror can list an update before it has the files.
+  # A mirror can list an update before it has the files.
   local version
   for version in $(apt-cache "${own[@]}" -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder" madison "$1" |
     awk '{print $3}' | sort -ruV); do
