@@ -33,9 +33,9 @@ gtest_discover_tests(pixlane-interop-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIM
 function(pixlane_python_tests suite script)
   foreach(case ${ARGN})
     add_test(NAME ${suite}.${case} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-             COMMAND sh -c "PATH=build/tools/bin:$PATH exec python3 \"$@\"" sh
+             COMMAND sh -c "PATH=build/tools/bin:$PATH exec python3 -B \"$@\"" sh
                      tests/${script} $<TARGET_FILE:pixlane_cli> ${case})
-    set_tests_properties(${suite}.${case} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+    set_tests_properties(${suite}.${case} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()
 pixlane_python_tests(OtherPrograms other_programs_test.py PublicImages Reading Writing)

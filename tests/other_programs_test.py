@@ -14,6 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from support.exit_status import SKIPPED, run_tests
+
 try:
     import numpy as np
     import png  # type: ignore[import-untyped]
@@ -21,7 +23,7 @@ try:
     from PIL import Image, ImageCms, ImageOps, ImageSequence
 except ImportError as missing:
     print(f"skipped: {missing}; scripts/test installs it")
-    sys.exit()
+    sys.exit(SKIPPED)
 
 Array = np.ndarray[Any, Any]
 PIXLANE = Path(sys.argv.pop(1)).resolve()
@@ -271,4 +273,4 @@ class Writing(Case):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    run_tests()

@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from support.exit_status import SKIPPED, run_tests
+
 try:
     import cv2
     import numpy as np
@@ -20,7 +22,7 @@ try:
     from scipy import ndimage
 except ImportError as missing:
     print(f"skipped: {missing}; scripts/test installs it")
-    sys.exit()
+    sys.exit(SKIPPED)
 
 Array = np.ndarray
 
@@ -271,4 +273,4 @@ class SharedCases(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    run_tests()
