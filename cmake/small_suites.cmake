@@ -12,4 +12,4 @@ pixlane_small_suite(pixlane-thread-tests tests/frame_queue_test.cpp tests/choice
                     tests/support/files.cpp)
 set(validation tests/support/backends.cpp tests/support/graphs.cpp tests/support/validation.cpp)
 pixlane_small_suite(pixlane-cross-tests tests/cross_validation_test.cpp ${validation})
-pixlane_small_suite(pixlane-digests tests/digests/main.cpp ${validation})
+pixlane_small_suite(pixlane-digests tests/digests/main.cpp tests/release/cases.cpp ${validation})

@@ -5,7 +5,7 @@ add_executable(pixlane-tests)
 pixlane_target(pixlane-tests)
 # The tests spend their time in the library, and compile faster this way.
 target_compile_options(pixlane-tests PRIVATE $<$<CONFIG:Release>:-O1>)
-pixlane_sources(pixlane-tests *.cpp support/*.cpp)
+pixlane_sources(pixlane-tests *.cpp support/*.cpp release/cases.cpp)
 target_link_libraries(pixlane-tests PRIVATE pixlane_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 add_dependencies(pixlane-tests pixlane_cli pixlane-main-job pixlane-examples)
 if(PIXLANE_WITH_CUDA)
@@ -14,6 +14,10 @@ if(PIXLANE_WITH_CUDA)
 endif()
 gtest_discover_tests(pixlane-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      NO_PRETTY_VALUES PROPERTIES ENVIRONMENT PIXLANE_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+
+add_executable(pixlane-record release/record.cpp release/cases.cpp)
+pixlane_target(pixlane-record)
+target_link_libraries(pixlane-record PRIVATE pixlane::pixlane fmt::fmt)
 
 # The optional headers have a program of their own, since OpenCV is slow to load. What is not installed is skipped.
 add_executable(pixlane-interop-tests interop/views_test.cpp)

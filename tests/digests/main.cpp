@@ -2,30 +2,13 @@
 // Two processors that print the same lines give the same bytes: see scripts/test-arm.
 #include <fmt/core.h>
 
-#include <bit>
-#include <cmath>
 #include <deque>
 
-#include "apps/support/images.hpp"
+#include "tests/release/cases.hpp"
 #include "tests/support/graphs.hpp"
 
 namespace pixlane::test {
 namespace {
-
-// FNV-1a over the samples. A NaN's payload is free, so all count as one.
-std::uint64_t digest_of(const Image& image) {
-  std::uint64_t digest = 0xCBF2'9CE4'8422'2325;
-  for (int y = 0; y < image.height(); ++y) {
-    for (int x = 0; x < image.width(); ++x) {
-      for (int c = 0; c < image.format().channels(); ++c) {
-        const double sample = support::sample_at(image, x, y, c);
-        const std::uint64_t bits = std::isnan(sample) ? 1 : std::bit_cast<std::uint64_t>(sample);
-        for (int shift = 0; shift < 64; shift += 8) digest = (digest ^ (bits >> shift & 0xFF)) * 0x100'0000'01B3;
-      }
-    }
-  }
-  return digest;
-}
 
 void print(const Engine& engine, const Graph& graph, Random& random) {
   const Image input = random.image(graph.input);
