@@ -157,6 +157,15 @@ TEST_P(RandomGraphs, MatchTheReferenceFusedAndUnfused) {
   }
 }
 
+TEST_P(RandomGraphs, MatchTheReferenceWithExtremeParameters) {
+  const int count = small_cases_only() ? 2 : 25;
+  for (int seed = subject() * count; seed < (subject() + 1) * count; ++seed) {
+    Random random(seed);
+    const Graph graph = draw_graph(random, Numbers::extreme);
+    EXPECT_TRUE(matches_reference(graph.pipeline, graph.input, settings(), random, graph.with)) << "seed " << seed;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(On, RandomGraphs, testing::Combine(tuned_backends(), testing::Range(0, 16)), name_of<int>);
 
 using LargeImages = AgainstReference<int>;

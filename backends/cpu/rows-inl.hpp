@@ -68,11 +68,12 @@ HWY_INLINE void store_rounded(D d, V values, T* to) {
   } else {
     const V raised = values + hn::Set(d, 0.5F);
     const hn::Rebind<T, D> narrow;
-    // Converting and narrowing both saturate.
+    // Converting saturates, and so does narrowing to 16 bits. Highway 1.0.3 narrows to 8 bits in two steps, and wraps
+    // between them, so those values are clamped first.
     if constexpr (ops::lowest<T> == 0) {
-      hn::StoreU(hn::DemoteTo(narrow,
-                              hn::ConvertTo(hn::RebindToSigned<D>(), hn::IfThenElseZero(raised > hn::Zero(d), raised))),
-                 narrow, to);
+      V kept = hn::IfThenElseZero(raised > hn::Zero(d), raised);
+      if constexpr (sizeof(T) == 1) kept = hn::Min(kept, hn::Set(d, 255.0F));
+      hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(hn::RebindToSigned<D>(), kept)), narrow, to);
     } else {
       hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(hn::RebindToSigned<D>(),
                                                     hn::Floor(hn::IfThenZeroElse(hn::IsNaN(raised), raised)))),

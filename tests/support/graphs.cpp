@@ -10,8 +10,8 @@ namespace {
 
 class Drawer {
  public:
-  Drawer(Random& random, const Graph& graph)
-      : random_(random), graph_(graph), images_{graph.pipeline, input("other")} {}
+  Drawer(Random& random, const Graph& graph, Numbers numbers)
+      : random_(random), graph_(graph), numbers_(numbers), images_{graph.pipeline, input("other")} {}
 
   // Many draws are refused, for their parameters or for the format; it draws until one is not.
   Pipeline extend(const Pipeline& source, bool last) {
@@ -37,7 +37,7 @@ class Drawer {
         const Pipeline longer = start | stage(info.name, arguments);
 
         const ImageSpec result = longer.output_spec(graph_.input, graph_.with);
-        if (result.width * result.height <= most_pixels && (last || !result.format.is_table()))
+        if (std::int64_t{result.width} * result.height <= most_pixels && (last || !result.format.is_table()))
           return images_.emplace_back(longer);
       } catch (const PipelineError&) {
         continue;
@@ -49,6 +49,13 @@ class Drawer {
 
  private:
   static constexpr int most_pixels = 200'000;
+
+  double or_extreme(double tame) {
+    if (numbers_ == Numbers::tame || random_.one_in(2)) return tame;
+    const auto size =
+        random_.pick<double>({1e-44, 1e-30, 1e-6, 2, 128, 200, 256, 32768, 65536, 0x1p24, 0x1p31, 0x1p32, 1e19, 3e38});
+    return size * (random_.one_in(2) ? 1 : random_.real(0.9, 1.1)) * (random_.one_in(3) ? -1 : 1);
+  }
 
   // These would hardly ever be given an input that they take. It changes their arguments to suit.
   Pipeline before(const StageInfo& info, const Pipeline& source, std::vector<Argument>& arguments) {
@@ -64,7 +71,10 @@ class Drawer {
 
   // Near the corners of a rectangle, or of a matrix that changes nothing.
   Value geometry(const std::string& name, bool perspective) {
-    const auto near = [&](double value, double spread) { return Value(value + random_.real(-spread, spread)); };
+    const auto near = [&](double value, double spread) {
+      const double tame = value + random_.real(-spread, spread);
+      return Value(numbers_ == Numbers::extreme && spread > 0 && random_.one_in(3) ? or_extreme(tame) : tame);
+    };
     if (name != "matrix")
       return {
           {near(0, 9), near(0, 9)}, {near(60, 9), near(0, 9)}, {near(60, 9), near(40, 9)}, {near(0, 9), near(40, 9)}};
@@ -97,7 +107,17 @@ class Drawer {
                              : draw();
   }
 
-  Value level() { return random_.one_in(3) ? Value(random_.between(-3, 200)) : Value(Percent{random_.real(-10, 110)}); }
+  Value level() {
+    return random_.one_in(3) ? Value(or_extreme(random_.between(-3, 200)))
+                             : Value(Percent{or_extreme(random_.real(-10, 110))});
+  }
+
+  Value number(const std::string& name) {
+    if (name == "degrees") return or_extreme(random_.one_in(3) ? 90 * random_.between(-2, 2) : random_.real(-180, 180));
+    const double tame = random_.real(0.1, name == "percent" ? 100 : 2.2);
+    // The reference would take minutes over the window of a huge sigma.
+    return name.starts_with("sigma") ? std::min(or_extreme(tame), 3.0) : or_extreme(tame);
+  }
 
   Value matrix(const ParameterInfo& parameter) {
     if (parameter.name == "table") {
@@ -109,20 +129,19 @@ class Drawer {
     const int columns = color ? random_.between(3, 4) : std::min(side(), 13);
     const int rows = color ? 3 : std::min(side(), 13);
     return list(rows, [&] {
-      return list(columns, [&] { return random_.one_in(5) ? 0 : random_.real(-1, 3) / (color ? 3 : rows * columns); });
+      return list(columns, [&] {
+        return random_.one_in(5) ? 0 : or_extreme(random_.real(-1, 3) / (color ? 3 : rows * columns));
+      });
     });
   }
 
   Value value(const StageInfo& info, const ParameterInfo& parameter) {
     switch (parameter.kind) {
       case ParameterKind::integer: return integer(info, parameter.name);
-      case ParameterKind::number:
-        if (parameter.name == "degrees")
-          return random_.one_in(3) ? 90 * random_.between(-2, 2) : random_.real(-180, 180);
-        return random_.real(0.1, parameter.name == "percent" ? 100 : 2.2);
+      case ParameterKind::number: return number(parameter.name);
       case ParameterKind::level: return level();
       case ParameterKind::image: return earlier();
-      case ParameterKind::numbers: return one_or_each([&] { return Value(random_.real(0.2, 1.8)); });
+      case ParameterKind::numbers: return one_or_each([&] { return Value(or_extreme(random_.real(0.2, 1.8))); });
       case ParameterKind::levels: return one_or_each([&] { return level(); });
       case ParameterKind::word: return random_.pick(parameter.words);
       case ParameterKind::window: return random_.one_in(2) ? Value(side()) : list(2, [&] { return side(); });
@@ -136,6 +155,7 @@ class Drawer {
 
   Random& random_;
   const Graph& graph_;
+  Numbers numbers_;
   std::vector<Pipeline> images_;
   ImageSpec spec_;  // Of the image that is being extended.
   Format format_;
@@ -143,7 +163,7 @@ class Drawer {
 
 }  // namespace
 
-Graph draw_graph(Random& random) {
+Graph draw_graph(Random& random, Numbers numbers) {
   Graph graph;
   const int longest = small_cases_only() ? 300 : 700;
   graph.input = {random.one_in(5) ? random.between(1, 6) : random.between(7, longest),
@@ -156,8 +176,9 @@ Graph draw_graph(Random& random) {
       graph.with[0].spec.width = graph.input.width += graph.input.width % 2;
     graph.pipeline = color(ColorModel::rgb);
   }
-  Drawer drawer(random, graph);
-  for (int count = random.between(1, 8); count > 0; --count)
+  Drawer drawer(random, graph, numbers);
+  // After a few extreme stages an image is flat, and shows nothing more.
+  for (int count = random.between(1, numbers == Numbers::tame ? 8 : 3); count > 0; --count)
     graph.pipeline = drawer.extend(random.one_in(6) ? drawer.earlier() : graph.pipeline, count == 1);
   return graph;
 }

@@ -13,7 +13,12 @@ struct Graph {
   std::vector<NamedSpec> with;
 };
 
+enum class Numbers : std::uint8_t {
+  tame,
+  extreme,  ///< Half of the weights, levels and factors are tiny, huge, or near where a type of number overflows.
+};
+
 /// A valid pipeline of up to eight stages with random parameters, and inputs that suit it.
-Graph draw_graph(Random& random);
+Graph draw_graph(Random& random, Numbers numbers = Numbers::tame);
 
 }  // namespace pixlane::test
