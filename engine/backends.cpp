@@ -12,15 +12,8 @@
 namespace pixlane {
 namespace {
 
-const std::vector<std::string>& backend_names() {
-  static const std::vector<std::string> names{"auto", "cpu", "cuda", "reference", "hybrid"};
-  return names;
-}
-
-const std::vector<std::string>& variant_names() {
-  static const std::vector<std::string> names{"auto", "global", "readonly", "constant", "shared", "texture", "warp"};
-  return names;
-}
+using core::backend_names;
+using core::variant_names;
 
 #ifndef PIXLANE_WITH_CUDA
 constexpr const char* not_built = "this build of pixlane has no CUDA backend; build it where nvcc is installed";

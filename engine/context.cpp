@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "api/src/forks.hpp"
+#include "api/src/words.hpp"
 #include "backends/cpu/backend.hpp"
 #include "backends/reference/backend.hpp"
 #include "pixlane/error.hpp"
@@ -22,7 +23,8 @@ constexpr std::size_t most_notices = 16;
 EngineOptions checked(EngineOptions options) {
   if (options.threads < 0)
     throw Error(fmt::format("threads is {}; give 0 for all, or a number from 1", options.threads));
-  if (options.backend > Backend::hybrid || options.variant > Variant::warp)
+  if (!core::is_named(options.backend, core::backend_names()) ||
+      !core::is_named(options.variant, core::variant_names()))
     throw Error("the engine's options hold a value that is no backend or variant");
   if (options.gpu_memory != 0 && options.gpu_memory < least_gpu_memory) {
     throw Error(fmt::format("gpu_memory is {} bytes; give at least {}, or 0 for all that is free", options.gpu_memory,

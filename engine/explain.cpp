@@ -196,7 +196,8 @@ class Explainer {
 
 Explanation explain(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options) {
   if (options.images == 0) throw Error("images is 0; give a number from 1");
-  if (options.memory > Memory::device) throw Error("the options hold a value that is no kind of memory");
+  if (options.memory != Memory::pageable && options.memory != Memory::pinned && options.memory != Memory::device)
+    throw Error("the options hold a value that is no kind of memory");
   return Explainer(context, pipeline, input, options).run();
 }
 

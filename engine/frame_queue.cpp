@@ -175,7 +175,9 @@ FrameQueue::FrameQueue(const Engine& engine, Pipeline pipeline, const FrameQueue
     throw Error(fmt::format("a frame queue's capacity is {} and its concurrency {}; each must be at least 1",
                             options.capacity, options.concurrency));
   }
-  if (options.when_full > WhenFull::drop_oldest) throw Error("when_full holds a value that is no policy");
+  const WhenFull policy = options.when_full;
+  if (policy != WhenFull::block && policy != WhenFull::refuse && policy != WhenFull::drop_oldest)
+    throw Error("when_full holds a value that is no policy");
   state_ = std::make_unique<State>(engine, std::move(pipeline), options);
 }
 

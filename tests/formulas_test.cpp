@@ -307,7 +307,7 @@ void check(const Formula& formula, SampleType type) {
   if (!accepts(formula.pipeline, spec, {{"other", spec}})) {
     EXPECT_TRUE(formula.pipeline.starts_with("lut")
                     ? type != SampleType::u8
-                    : formula.pipeline.starts_with("demosaic") && type > SampleType::u16)
+                    : formula.pipeline.starts_with("demosaic") && type != SampleType::u8 && type != SampleType::u16)
         << "refused";
     return;
   }

@@ -45,16 +45,18 @@ Format Format::parse(std::string_view name) {
       if (const std::optional<Format> camera = parse_camera(wanted, color)) return *camera;
       continue;
     }
-    for (int type = 0; type <= static_cast<int>(SampleType::f16); ++type) {
+    for (std::size_t type = 0; type < type_suffixes.size(); ++type) {
       const Format format{color, static_cast<SampleType>(type)};
+      if (format.is_table()) continue;
       if (wanted == format.name()) return format;
       if (wanted == format.name() + "p") return {format.color, format.type, Layout::planar};
     }
   }
-  throw ImageError(fmt::format(
-      "unknown format '{}'; give a colour model ({}), then 8, 16, 16s, 16f or 32f, then p if it is planar: rgb8, "
-      "gray16, rgb32fp. A camera frame is nv12, i420 or yuyv, and may end in -bt709, -full or -bt709-full",
-      name, core::one_of(core::names_through(ColorModel::hsv, core::color_model_names()))));
+  throw ImageError(
+      fmt::format("unknown format '{}'; give a colour model (gray, graya, rgb, rgba, bgr, bgra, ycbcr or hsv), then 8, "
+                  "16, 16s, 16f or 32f, then p if it is planar: rgb8, "
+                  "gray16, rgb32fp. A camera frame is nv12, i420 or yuyv, and may end in -bt709, -full or -bt709-full",
+                  name));
 }
 
 std::string Format::name() const {

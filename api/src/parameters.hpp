@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/src/call.hpp"
+#include "api/src/words.hpp"
 #include "pixlane/catalog.hpp"
 
 namespace pixlane::core {
@@ -47,6 +48,11 @@ class Arguments {
   template <class Enum>
   [[nodiscard]] Enum choice(std::string_view name) const {
     return static_cast<Enum>(word_position(name));
+  }
+  /// The same for a parameter that takes only some of an enumeration's `names`.
+  template <class Enum>
+  [[nodiscard]] Enum choice(std::string_view name, const std::vector<std::string>& names) const {
+    return static_cast<Enum>(index_of(word(name), names, name));
   }
   [[nodiscard]] bool has_lone_value() const { return call_->lone_value; }
   [[nodiscard]] bool flag(std::string_view name) const { return word(name) == "true"; }

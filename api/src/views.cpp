@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "api/src/words.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::core {
@@ -79,8 +80,9 @@ void copy_plane(const ImageView& from, const ImageView& to) {
 
 void check_spec(const ImageSpec& spec) {
   const Format format = spec.format;
-  if (format.color > ColorModel::yuyv || format.type > SampleType::f64 || format.layout > Layout::planar ||
-      format.matrix > YuvMatrix::bt709 || format.range > YuvRange::full) {
+  if (!is_named(format.color, color_model_names()) || !is_named(format.type, sample_type_names()) ||
+      (format.layout != Layout::interleaved && format.layout != Layout::planar) ||
+      !is_named(format.matrix, yuv_matrix_names()) || !is_named(format.range, yuv_range_names())) {
     throw ImageError("an image's format holds a value that is no colour model, sample type, layout, matrix or range");
   }
   if (format.is_camera() && format.type != SampleType::u8)

@@ -90,4 +90,14 @@ const std::vector<std::string>& yuv_range_names() {
   return names;
 }
 
+const std::vector<std::string>& backend_names() {
+  static const std::vector<std::string> names{"auto", "cpu", "cuda", "reference", "hybrid"};
+  return names;
+}
+
+const std::vector<std::string>& variant_names() {
+  static const std::vector<std::string> names{"auto", "global", "readonly", "constant", "shared", "texture", "warp"};
+  return names;
+}
+
 }  // namespace pixlane::core

@@ -1,6 +1,7 @@
 // Small helpers for names and messages.
 #pragma once
 
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,11 +25,21 @@ const std::vector<std::string>& sample_type_names();
 const std::vector<std::string>& color_model_names();
 const std::vector<std::string>& yuv_matrix_names();
 const std::vector<std::string>& yuv_range_names();
+const std::vector<std::string>& backend_names();
+const std::vector<std::string>& variant_names();
 
-/// The names up to and including that of `last`.
+/// Whether a value is one of the enumerators that `names` lists.
 template <class Enum>
-std::vector<std::string> names_through(Enum last, const std::vector<std::string>& names) {
-  return {names.begin(), names.begin() + static_cast<int>(last) + 1};
+bool is_named(Enum value, const std::vector<std::string>& names) {
+  return static_cast<std::size_t>(value) < names.size();
+}
+
+/// The names of some of an enumeration's values.
+template <class Enum>
+std::vector<std::string> names_of(std::initializer_list<Enum> values, const std::vector<std::string>& names) {
+  std::vector<std::string> chosen;
+  for (const Enum value : values) chosen.push_back(names.at(static_cast<std::size_t>(value)));
+  return chosen;
 }
 
 }  // namespace pixlane::core

@@ -11,7 +11,7 @@ namespace core {
 namespace {
 
 SampleType result_type(const Arguments& arguments, const Planes& input) {
-  return arguments.has("type") ? arguments.choice<SampleType>("type") : input.spec.format.type;
+  return arguments.has("type") ? arguments.choice<SampleType>("type", sample_type_names()) : input.spec.format.type;
 }
 
 // The other image's plane for each colour channel of the input.
@@ -85,6 +85,7 @@ ParameterInfo other_parameter() {
 
 // `scale_help` is null for a stage without a scale.
 StageInfo describe(const std::string& name, const char* help, const char* scale_help = nullptr) {
+  using enum SampleType;
   StageInfo info{.name = name,
                  .help = help,
                  .parameters = {other_parameter()},
@@ -95,7 +96,7 @@ StageInfo describe(const std::string& name, const char* help, const char* scale_
                              .kind = ParameterKind::word,
                              .help = "the result's sample type; by default the input's",
                              .named_only = true,
-                             .words = names_through(SampleType::f32, sample_type_names())});
+                             .words = names_of({u8, u16, i16, f32}, sample_type_names())});
   return info;
 }
 

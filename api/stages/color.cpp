@@ -11,9 +11,17 @@ namespace pixlane {
 namespace core {
 namespace {
 
+ColorModel model_of(const Arguments& arguments) { return arguments.choice<ColorModel>("to", color_model_names()); }
+
+std::vector<std::string> result_models() {
+  std::vector<std::string> names = color_model_names();
+  std::erase(names, to_string(ColorModel::yuyv));
+  return names;
+}
+
 Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
   const Format from = input.spec.format;
-  const auto to = arguments.choice<ColorModel>("to");
+  const ColorModel to = model_of(arguments);
   if (Format format{to}; format.is_camera()) {
     if (from.is_camera()) format = {.color = to, .matrix = from.matrix, .range = from.range};
     if (arguments.has("matrix")) format.matrix = arguments.choice<YuvMatrix>("matrix");
@@ -35,7 +43,7 @@ Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) 
 
 void check(const Arguments& arguments) {
   for (const char* name : {"matrix", "range"}) {
-    if (arguments.has(name) && !Format{arguments.choice<ColorModel>("to")}.is_camera())
+    if (arguments.has(name) && !Format{model_of(arguments)}.is_camera())
       arguments.fail(name, fmt::format("only an nv12 or i420 result has a {}; an input's is part of its format", name));
   }
 }
@@ -51,7 +59,7 @@ Stage color_stage() {
                            .kind = ParameterKind::word,
                            .help = "the result's colour model",
                            .required = true,
-                           .words = names_through(ColorModel::i420, color_model_names())},
+                           .words = result_models()},
                           {.name = "matrix",
                            .kind = ParameterKind::word,
                            .help = "of nv12 or i420; by default that of a camera input, else bt601",

@@ -30,7 +30,7 @@ Planes scaled(const Arguments& arguments, const Planes& input, SampleType type, 
 
 // Half floats go by way of floats.
 Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
-  const auto type = arguments.choice<SampleType>("type");
+  const auto type = arguments.choice<SampleType>("type", sample_type_names());
   const auto recode = [&](Planes image, const PointOperation& operation, SampleType to) {
     for (PlaneId& plane : image.ids) plane = builder.map(operation, {plane}, storage_type(to));
     image.spec.format.type = to;
@@ -45,6 +45,7 @@ Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) 
 }  // namespace
 
 Stage convert_stage() {
+  using enum SampleType;
   return {
       {.name = "convert",
        .help = "scale * v + offset as another sample type, on every channel. NaN becomes 0 in an integer; f16 rounds "
@@ -53,7 +54,7 @@ Stage convert_stage() {
                        .kind = ParameterKind::word,
                        .help = "the result's sample type",
                        .required = true,
-                       .words = names_through(SampleType::f16, sample_type_names())},
+                       .words = names_of({u8, u16, i16, f32, f16}, sample_type_names())},
                       {.name = "scale",
                        .kind = ParameterKind::numbers,
                        .help = "by default, full scale maps to full scale",

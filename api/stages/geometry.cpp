@@ -44,14 +44,16 @@ ParameterInfo flag_parameter(std::string name, std::string help, bool usual) {
           .words = {"true", "false"}};
 }
 
-ParameterInfo filter_parameter(Filter last, std::string help) {
+ParameterInfo filter_parameter(std::initializer_list<Filter> filters, std::string help) {
   return {.name = "filter",
           .kind = ParameterKind::word,
           .help = std::move(help),
           .default_value = "linear",
           .named_only = true,
-          .words = names_through(last, filter_names())};
+          .words = names_of(filters, filter_names())};
 }
+
+Filter filter_of(const Arguments& arguments) { return arguments.choice<Filter>("filter", filter_names()); }
 
 ParameterInfo alpha_parameter() {
   return {.name = "alpha",
@@ -75,7 +77,7 @@ Argument alpha_argument(Alpha alpha) { return {"alpha", word_for(alpha, alpha_pa
 
 bool weighs_by_alpha(const Arguments& arguments, const Planes& input) {
   return input.spec.format.has_alpha() && arguments.choice<Alpha>("alpha") == Alpha::weighted &&
-         arguments.choice<Filter>("filter") != Filter::nearest;
+         filter_of(arguments) != Filter::nearest;
 }
 
 Planes weighted_by_alpha(const Planes& input, Builder& builder, const std::function<Planes(const Planes&)>& filter) {

@@ -19,8 +19,8 @@ inline Size extent_of(const Planes& image) { return {image.spec.width, image.spe
 
 ParameterInfo side_parameter(std::string name, std::string help, bool required);
 ParameterInfo flag_parameter(std::string name, std::string help, bool usual);
-/// One of the filters up to and including `last`.
-ParameterInfo filter_parameter(Filter last, std::string help);
+ParameterInfo filter_parameter(std::initializer_list<Filter> filters, std::string help);
+Filter filter_of(const Arguments& arguments);
 ParameterInfo alpha_parameter();
 ParameterInfo named(ParameterInfo parameter);
 

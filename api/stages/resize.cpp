@@ -78,13 +78,17 @@ Resample with_arithmetic_for(Resample resample, SampleType type, bool weighted) 
 
 Planes resized(const Arguments& arguments, const Planes& input, Size size, bool antialias, Builder& builder) {
   const Size from = extent_of(input);
-  const auto filter = arguments.choice<Filter>("filter");
+  const Filter filter = filter_of(arguments);
   if (size == from) return input;
   if (filter == Filter::nearest) {
     const ops::Move move{nearest(from.width, size.width), nearest(from.height, size.height), true};
     return builder.reshaped(Gather{.rule = move, .fills = std::vector<float>(input.ids.size())}, input, size);
   }
-  const auto kind = static_cast<ResampleAxis::Filter>(static_cast<int>(filter) - static_cast<int>(Filter::linear));
+  using Kind = ResampleAxis::Filter;
+  const Kind kind = filter == Filter::linear    ? Kind::linear
+                    : filter == Filter::cubic   ? Kind::cubic
+                    : filter == Filter::lanczos ? Kind::lanczos
+                                                : Kind::area;
   const bool weighted = weighs_by_alpha(arguments, input);
   const auto between = [&](Size a, Size b) {
     return with_arithmetic_for({{kind, a.width, b.width, antialias}, {kind, a.height, b.height, antialias}},
@@ -108,6 +112,11 @@ Planes lower_resize(const Arguments& arguments, const Planes& input, Builder& bu
     height = std::min<double>(height, input.spec.height);
   }
   return resized(arguments, input, checked_size(arguments, width, height), arguments.flag("antialias"), builder);
+}
+
+ParameterInfo resize_filter(std::string help) {
+  return filter_parameter({Filter::nearest, Filter::linear, Filter::cubic, Filter::lanczos, Filter::area},
+                          std::move(help));
 }
 
 void check_resize(const Arguments& arguments) {
@@ -158,8 +167,7 @@ Stage resize_stage() {
              .named_only = true,
              .words = fit_names()},
             flag_parameter("enlarge", "false lets no side grow", true),
-            filter_parameter(Filter::area,
-                             "nearest, linear, cubic (a = -0.5), lanczos (3 lobes) or area, the exact mean"),
+            resize_filter("nearest, linear, cubic (a = -0.5), lanczos (3 lobes) or area, the exact mean"),
             flag_parameter("antialias", "whether linear, cubic and lanczos widen when they shrink", true),
             alpha_parameter()},
        .examples = {"resize(scale=0.37)", "resize(101, 37, filter=cubic)",
@@ -179,7 +187,7 @@ Stage letterbox_stage() {
        .help = "Resizes to fit inside a size, and centres the result on the fill.",
        .parameters = {side_parameter("width", "in pixels", true),
                       side_parameter("height", "in pixels", true),
-                      filter_parameter(Filter::area, "as in resize"),
+                      resize_filter("as in resize"),
                       {.name = "fill",
                        .kind = ParameterKind::levels,
                        .help = "the bars' value; by default 0",

@@ -24,7 +24,7 @@ Gather border_of(const Arguments& arguments, const Planes& input) {
 Planes warped(ops::Warp warp, const std::vector<PlaneId>& map, const Arguments& arguments, const Planes& input,
               Size size, Builder& builder) {
   using enum ops::Warp::Filter;
-  const auto filter = arguments.choice<Filter>("filter");
+  const Filter filter = filter_of(arguments);
   warp.hardware = filter == Filter::linear && arguments.choice<Sampler>("sampler") == Sampler::hardware;
   Gather gather = border_of(arguments, input);
   gather.aligned = static_cast<int>(map.size());
@@ -156,7 +156,7 @@ Planes lower_remap(const Arguments& arguments, const Planes& input, Builder& bui
 
 void check(const Arguments& arguments) {
   check_border(arguments);
-  if (arguments.choice<Sampler>("sampler") == Sampler::hardware && arguments.choice<Filter>("filter") == Filter::cubic)
+  if (arguments.choice<Sampler>("sampler") == Sampler::hardware && filter_of(arguments) == Filter::cubic)
     arguments.fail("sampler", "a texture unit has no cubic filter; use filter=linear or sampler=exact");
 }
 
@@ -168,7 +168,8 @@ void check_warp(const Arguments& arguments) {
 
 StageInfo describe(StageInfo info) {
   info.kind = StageKind::geometry;
-  info.parameters.push_back(filter_parameter(Filter::cubic, "nearest, linear or cubic"));
+  info.parameters.push_back(
+      filter_parameter({Filter::nearest, Filter::linear, Filter::cubic}, "nearest, linear or cubic"));
   info = with_border_parameters(std::move(info), ops::Edge::constant);
   info.parameters.push_back(alpha_parameter());
   info.parameters.push_back({.name = "sampler",

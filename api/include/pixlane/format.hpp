@@ -10,9 +10,12 @@
 
 namespace PIXLANE_PUBLIC pixlane {
 
-/// Stages compute on the first four. Only `convert` and `layout` read `f16`; the last two hold a `Table`.
+// Enumerations grow at their ends, so their order means nothing.
+
+/// Stages compute on `u8`, `u16`, `i16` and `f32`. Only `convert` and `layout` read `f16`; `u64` and `f64` hold a
+/// `Table`.
 enum class SampleType : std::uint8_t { u8, u16, i16, f32, f16, u64, f64 };
-/// The last three are 8-bit camera frames, whose channels are Y, U and V. Only `color` and `gray` read them.
+/// `nv12`, `i420` and `yuyv` are 8-bit camera frames, whose channels are Y, U and V. Only `color` and `gray` read them.
 enum class ColorModel : std::uint8_t {
   gray,
   gray_alpha,
@@ -35,7 +38,16 @@ constexpr int max_channels = 4;
 
 /// Bytes in one sample.
 constexpr int size_of(SampleType type) {
-  return type == SampleType::u8 ? 1 : type == SampleType::f32 ? 4 : type >= SampleType::u64 ? 8 : 2;
+  switch (type) {
+    case SampleType::u8: return 1;
+    case SampleType::u16:
+    case SampleType::i16:
+    case SampleType::f16: return 2;
+    case SampleType::f32: return 4;
+    case SampleType::u64:
+    case SampleType::f64: break;
+  }
+  return 8;
 }
 
 /// The value of white: 255, 65535, 32767 or 1.
@@ -62,8 +74,10 @@ struct Format {
   [[nodiscard]] constexpr int channels() const {
     return (color == ColorModel::gray || color == ColorModel::gray_alpha ? 1 : 3) + (has_alpha() ? 1 : 0);
   }
-  [[nodiscard]] constexpr bool is_camera() const { return color >= ColorModel::nv12; }
-  [[nodiscard]] constexpr bool is_table() const { return type >= SampleType::u64; }
+  [[nodiscard]] constexpr bool is_camera() const {
+    return color == ColorModel::nv12 || color == ColorModel::i420 || color == ColorModel::yuyv;
+  }
+  [[nodiscard]] constexpr bool is_table() const { return type == SampleType::u64 || type == SampleType::f64; }
   [[nodiscard]] constexpr int planes() const {
     if (is_camera()) return color == ColorModel::nv12 ? 2 : color == ColorModel::i420 ? 3 : 1;
     return layout == Layout::planar ? channels() : 1;
