@@ -20,7 +20,8 @@ const std::vector<std::string>& statistic_names() {
 
 }  // namespace
 
-Table::Table(const ImageView& result) : format_{result.format().color, result.format().type} {
+Table::Table(const ImageView& result) : format_(result.format()) {
+  format_.layout = Layout::interleaved;
   if (!format_.is_table() || result.height() != 1 ||
       (!is_histogram() && result.width() != std::ssize(statistic_names()))) {
     throw ImageError(
@@ -45,6 +46,7 @@ std::string Table::column_name(int column) const {
     case ColorModel::bgra: return Names{"blue", "green", "red", "alpha"}[column];
     case ColorModel::ycbcr: return Names{"y", "cb", "cr"}[column];
     case ColorModel::hsv: return Names{"hue", "saturation", "value"}[column];
+    case ColorModel::bands: return fmt::format("band{}", column);
     default: return Names{"gray", "alpha"}[column];
   }
 }

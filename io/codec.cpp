@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "api/src/advice.hpp"
 #include "io/orientation.hpp"
 
 namespace pixlane::codecs {
@@ -29,14 +30,15 @@ std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
     what += what.empty() ? problem : fmt::format(" or {}", problem);
     stages += stages.empty() ? stage : fmt::format(" | {}", stage);
   };
-  if (std::ranges::count(pictures, format.color) == 0)
-    note(fmt::format("{} pixels", to_string(format.color)), "color(rgb)");
+  const bool is_picture = std::ranges::count(pictures, format.color) > 0;
+  if (format.is_bands() ? !capacity.bands : !is_picture)
+    note(format.is_bands() ? "bands" : fmt::format("{} pixels", to_string(format.color)), core::stages_to_rgb(format));
   if (format.has_alpha() && !capacity.alpha) note("alpha", "flatten");
   if (format.type == SampleType::f16 && !what.empty()) stages.insert(0, "convert(f32) | ");
   if (std::ranges::count(capacity.types, format.type) == 0)
     note(fmt::format("{} samples", to_string(format.type)), fmt::format("convert({})", to_string(capacity.types[0])));
   if (!what.empty()) {
-    const bool tiff_holds_it = !stages.starts_with("color") && format.type != SampleType::f16;
+    const bool tiff_holds_it = (is_picture || format.is_bands()) && format.type != SampleType::f16;
     return fmt::format("{}; end the pipeline with {}, or write {}", what, stages,
                        tiff_holds_it        ? ".tif"
                        : format.is_camera() ? ".y4m or .raw"

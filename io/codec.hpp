@@ -128,6 +128,7 @@ struct Capacity {
   std::vector<SampleType> types;
   bool alpha = false;
   int longest_side = max_side;
+  bool bands = false;
 };
 std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity);
 

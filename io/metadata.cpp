@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "api/src/advice.hpp"
 #include "api/src/call.hpp"
 #include "api/src/stage.hpp"
 
@@ -15,7 +16,7 @@ bool describes(const std::vector<std::byte>& profile, Format format) {
   constexpr std::size_t header_bytes = 128;
   const std::string_view bytes(reinterpret_cast<const char*>(profile.data()), profile.size());
   if (bytes.size() <= header_bytes || bytes.substr(36, 4) != "acsp") return false;
-  return bytes.substr(16, 4) == (format.channels() < 3 ? "GRAY" : "RGB ");
+  return core::has_colors(format) && bytes.substr(16, 4) == (format.channels() < 3 ? "GRAY" : "RGB ");
 }
 
 // How many stages on the way from the main input to the result have one of these names.

@@ -103,7 +103,7 @@ class PnmDecoder final : public Decoder {
         const std::string_view bits = source_.take(core::divide_up(row.size(), 8));
         convert_samples({.bits = 1}, reinterpret_cast<const std::byte*>(bits.data()), row.size(), row.data(), 1);
       }
-      invert_colors(row, gray8);
+      invert_gray(row, gray8);
     }
   }
 

@@ -110,7 +110,7 @@ void cmyk_to_rgb(const std::byte* from, std::span<std::byte> to, Format format, 
       const auto ink = [&](int index) { return load<T>(from, x * (channels + 1) + index); };
       const auto light = [&](int index) -> std::uint64_t { return inverted ? ink(index) : full - ink(index); };
       for (int c = 0; c < 3; ++c) samples[x * channels + c] = rescale(light(c), full, light(3));
-      if (format.has_alpha()) samples[x * channels + 3] = ink(4);
+      if (channels > 3) samples[x * channels + 3] = ink(4);
     }
   };
   format.type == SampleType::u8 ? convert(std::uint8_t{255}) : convert(std::uint16_t{65535});
@@ -120,13 +120,11 @@ void notice_cmyk(const Metadata& metadata, const Notify& notify) {
   if (!metadata.icc_profile.empty()) notify("its CMYK becomes RGB by the plain formula, without its ICC profile");
 }
 
-void invert_colors(std::span<std::byte> row, Format format) {
+void invert_gray(std::span<std::byte> row, Format format) {
   core::with_type(format.type, [&]<class T>() {
     const std::span<T> samples = samples_of<T>(row);
-    const int colors = format.channels() - (format.has_alpha() ? 1 : 0);
-    for (std::size_t i = 0; i < samples.size(); i += format.channels()) {
-      for (int c = 0; c < colors; ++c) samples[i + c] = static_cast<T>(full_scale(format.type)) - samples[i + c];
-    }
+    for (std::size_t i = 0; i < samples.size(); i += format.channels())
+      samples[i] = static_cast<T>(full_scale(format.type)) - samples[i];
   });
 }
 

@@ -37,13 +37,13 @@ constexpr unsigned rescale(std::uint64_t value, std::uint64_t maximum, std::uint
 /// Reverses the bytes of each sample.
 void swap_bytes(std::span<std::byte> samples, int sample_bytes);
 
-/// From inks, and alpha if `to` has it, to a row of RGB or RGBA. `inverted` means that full scale is no ink.
+/// From inks to a row of RGB, with the further channel if there is one. `inverted` means that full scale is no ink.
 void cmyk_to_rgb(const std::byte* from, std::span<std::byte> to, Format format, bool inverted);
 /// Tells that the inks' profile, if there is one, was not used.
 void notice_cmyk(const Metadata& metadata, const Notify& notify);
 
 /// These change the colour channels of an interleaved row in place.
-void invert_colors(std::span<std::byte> row, Format format);
+void invert_gray(std::span<std::byte> row, Format format);
 void undo_premultiplication(std::span<std::byte> row, Format format);
 
 /// An f32 image of whole numbers, in the first of u8, u16, i16 and f32 that holds them all.

@@ -18,7 +18,8 @@ bool recognises(std::string_view start) {
 
 std::string obstacle(const ImageSpec& spec) {
   return picture_obstacle(
-      spec, {.types = {SampleType::f32, SampleType::u8, SampleType::u16, SampleType::i16}, .alpha = true});
+      spec,
+      {.types = {SampleType::f32, SampleType::u8, SampleType::u16, SampleType::i16}, .alpha = true, .bands = true});
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Storage {
   int samples = 1;  // In a pixel.
   int planes = 1;
   int photometric = PHOTOMETRIC_MINISBLACK;
+  bool ends_in_alpha = false;
   bool premultiplied = false;
   int block_width = 0;
   int block_height = 0;
@@ -115,7 +116,19 @@ class TiffDecoder final : public Decoder {
     std::uint16_t extras = 0;
     std::uint16_t* meanings = nullptr;
     TIFFGetFieldDefaulted(tiff_.get(), TIFFTAG_EXTRASAMPLES, &extras, &meanings);
-    storage_.premultiplied = extras == 1 && meanings[0] == EXTRASAMPLE_ASSOCALPHA;
+    const int last = extras > 0 ? meanings[extras - 1] : EXTRASAMPLE_UNSPECIFIED;
+    storage_.ends_in_alpha = last != EXTRASAMPLE_UNSPECIFIED;
+    storage_.premultiplied = last == EXTRASAMPLE_ASSOCALPHA;
+  }
+
+  // A sample beyond the gray or the colours is alpha only if the file says so.
+  [[nodiscard]] Format format_of(int channels, SampleType type, bool rgb) const {
+    const Format picture = format_with(channels, type);
+    if (picture.has_alpha() ? storage_.ends_in_alpha : channels == 1 || rgb) return picture;
+    return {.color = ColorModel::bands,
+            .type = type,
+            .bands = static_cast<std::uint8_t>(channels),
+            .rgb_first = rgb && channels == max_channels};
   }
 
   Format read_format() {
@@ -133,13 +146,13 @@ class TiffDecoder final : public Decoder {
     const bool levels = type == SampleType::u8 || type == SampleType::u16;
     const auto within = [&](int least, int most) { return samples >= least && samples <= most; };
     if ((photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_RGB) && within(1, max_channels))
-      return format_with(samples, type);
+      return format_of(samples, type, photometric == PHOTOMETRIC_RGB);
     if (photometric == PHOTOMETRIC_MINISWHITE && within(1, 2) && (levels || storage_.type.kind == Kind::real))
-      return format_with(samples, type);
+      return format_of(samples, type, false);
     if (photometric == PHOTOMETRIC_PALETTE && within(1, 2) && levels) return read_palette();
     if (photometric == PHOTOMETRIC_SEPARATED && within(4, 5) && levels &&
         tiff_.field<std::uint16_t>(TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK) {
-      return format_with(samples - 1, type);
+      return format_of(samples - 1, type, true);
     }
     if (photometric == PHOTOMETRIC_YCBCR && samples == 3 && storage_.type.bits == 8 && levels) return rgb8;
     const bool lab = photometric >= PHOTOMETRIC_CIELAB && photometric <= PHOTOMETRIC_ITULAB;
@@ -159,7 +172,7 @@ class TiffDecoder final : public Decoder {
     palette_.resize(3 * count);
     for (std::size_t i = 0; i < palette_.size(); ++i)
       palette_[i] = static_cast<std::byte>(colors[i % 3][i / 3] >> (wide ? 8 : 0));
-    return storage_.samples == 2 ? rgba8 : rgb8;
+    return format_of(storage_.samples + 2, SampleType::u8, true);
   }
 
   void read_blocks(const ImageSpec& spec) {
@@ -223,7 +236,7 @@ class TiffDecoder final : public Decoder {
     // Premultiplied inks give a picture on white, which dividing would not undo.
     const bool divides = storage_.premultiplied && format.has_alpha() && storage_.photometric != PHOTOMETRIC_SEPARATED;
     if (divides && !storage_.type.is_wide_integer()) undo_premultiplication(row, format);
-    if (storage_.photometric == PHOTOMETRIC_MINISWHITE) invert_colors(row, format);
+    if (storage_.photometric == PHOTOMETRIC_MINISWHITE) invert_gray(row, format);
   }
 
   void interleave(const std::byte* stored, std::byte* to, std::size_t width, int sample_bytes) const {

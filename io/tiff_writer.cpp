@@ -49,10 +49,12 @@ class TiffEncoder final : public Encoder {
     tiff_.set(TIFFTAG_SAMPLEFORMAT, real                             ? SAMPLEFORMAT_IEEEFP
                                     : format.type == SampleType::i16 ? SAMPLEFORMAT_INT
                                                                      : SAMPLEFORMAT_UINT);
-    tiff_.set(TIFFTAG_PHOTOMETRIC, format.channels() < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+    const bool rgb = format.is_bands() ? format.rgb_first : format.channels() >= 3;
+    tiff_.set(TIFFTAG_PHOTOMETRIC, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     tiff_.set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    const std::uint16_t straight_alpha = EXTRASAMPLE_UNASSALPHA;
-    if (format.has_alpha()) tiff_.set(TIFFTAG_EXTRASAMPLES, 1, &straight_alpha);
+    const std::vector<std::uint16_t> extras(format.channels() - (rgb ? 3 : 1),
+                                            format.has_alpha() ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_UNSPECIFIED);
+    if (!extras.empty()) tiff_.set(TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
     tiff_.set(TIFFTAG_COMPRESSION, scheme_);
     if (scheme_ == COMPRESSION_ADOBE_DEFLATE) tiff_.set(TIFFTAG_ZIPQUALITY, level_);
     // Floats go without their predictor, which many readers lack.

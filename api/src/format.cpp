@@ -14,6 +14,28 @@ namespace {
 
 constexpr std::array<std::string_view, 7> type_suffixes{"8", "16", "16s", "32f", "16f", "64", "64f"};
 
+// `kind` says what the channels are; the name is also to give the sample type and the layout.
+std::optional<Format> parse_samples(const std::string& name, Format kind) {
+  for (std::size_t type = 0; type < type_suffixes.size(); ++type) {
+    kind.type = static_cast<SampleType>(type);
+    kind.layout = Layout::interleaved;
+    if (kind.is_table()) continue;
+    if (name == kind.name()) return kind;
+    kind.layout = Layout::planar;
+    if (name == kind.name() + (kind.channels() == 1 ? "p" : "")) return kind;
+  }
+  return std::nullopt;
+}
+
+std::optional<Format> parse_bands(const std::string& name) {
+  for (std::uint8_t count = 2; count <= max_channels; ++count) {
+    const bool rgb_first = count == max_channels && name.ends_with("-rgb");
+    if (const auto found = parse_samples(name, {.color = ColorModel::bands, .bands = count, .rgb_first = rgb_first}))
+      return found;
+  }
+  return std::nullopt;
+}
+
 // A camera frame's name is its model, then any of its matrix and range after hyphens.
 std::optional<Format> parse_camera(const std::string& name, ColorModel color) {
   for (const YuvMatrix matrix : {YuvMatrix::bt601, YuvMatrix::bt709}) {
@@ -41,22 +63,17 @@ Format Format::parse(std::string_view name) {
   const std::string wanted = core::lowercase(name);
   for (std::size_t index = 0; index < core::color_model_names().size(); ++index) {
     const auto color = static_cast<ColorModel>(index);
-    if (Format{color}.is_camera()) {
-      if (const std::optional<Format> camera = parse_camera(wanted, color)) return *camera;
-      continue;
-    }
-    for (std::size_t type = 0; type < type_suffixes.size(); ++type) {
-      const Format format{color, static_cast<SampleType>(type)};
-      if (format.is_table()) continue;
-      if (wanted == format.name()) return format;
-      if (wanted == format.name() + "p") return {format.color, format.type, Layout::planar};
-    }
+    const std::optional<Format> found = Format{color}.is_camera()  ? parse_camera(wanted, color)
+                                        : Format{color}.is_bands() ? parse_bands(wanted)
+                                                                   : parse_samples(wanted, {color});
+    if (found) return *found;
   }
-  throw ImageError(
-      fmt::format("unknown format '{}'; give a colour model (gray, graya, rgb, rgba, bgr, bgra, ycbcr or hsv), then 8, "
-                  "16, 16s, 16f or 32f, then p if it is planar: rgb8, "
-                  "gray16, rgb32fp. A camera frame is nv12, i420 or yuyv, and may end in -bt709, -full or -bt709-full",
-                  name));
+  throw ImageError(fmt::format(
+      "unknown format '{}'; give a colour model (gray, graya, rgb, rgba, bgr, bgra, ycbcr, hsv, or bands2x to "
+      "bands4x), "
+      "then 8, 16, 16s, 16f or 32f, then p if it is planar: rgb8, gray16, rgb32fp. A camera frame is nv12, i420 or "
+      "yuyv, and may end in -bt709, -full or -bt709-full",
+      name));
 }
 
 std::string Format::name() const {
@@ -64,7 +81,9 @@ std::string Format::name() const {
     return fmt::format("{}{}{}", to_string(color), matrix == YuvMatrix::bt709 ? "-bt709" : "",
                        range == YuvRange::full ? "-full" : "");
   }
-  return fmt::format("{}{}{}", to_string(color), type_suffixes.at(static_cast<int>(type)), planes() > 1 ? "p" : "");
+  const std::string samples = fmt::format("{}{}", type_suffixes.at(static_cast<int>(type)), planes() > 1 ? "p" : "");
+  if (is_bands()) return fmt::format("bands{}x{}{}", channels(), samples, rgb_first ? "-rgb" : "");
+  return fmt::format("{}{}", to_string(color), samples);
 }
 
 std::string ImageSpec::name() const { return fmt::format("{}x{} {}", width, height, format.name()); }

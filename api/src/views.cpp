@@ -85,6 +85,9 @@ void check_spec(const ImageSpec& spec) {
       !is_named(format.matrix, yuv_matrix_names()) || !is_named(format.range, yuv_range_names())) {
     throw ImageError("an image's format holds a value that is no colour model, sample type, layout, matrix or range");
   }
+  if (format.is_bands() && (format.bands < (format.rgb_first ? max_channels : 2) || format.bands > max_channels))
+    throw ImageError(
+        fmt::format("{} is impossible: there are 2 to 4 bands, or 4 if they start with RGB", format.name()));
   if (format.is_camera() && format.type != SampleType::u8)
     throw ImageError(fmt::format("{} has u8 samples, not {}", to_string(format.color), to_string(format.type)));
   if (format.color == ColorModel::yuyv && spec.width % 2 != 0)

@@ -75,8 +75,8 @@ const std::vector<std::string>& sample_type_names() {
 }
 
 const std::vector<std::string>& color_model_names() {
-  static const std::vector<std::string> names{"gray",  "graya", "rgb",  "rgba", "bgr", "bgra",
-                                              "ycbcr", "hsv",   "nv12", "i420", "yuyv"};
+  static const std::vector<std::string> names{"gray",  "graya", "rgb",  "rgba", "bgr",  "bgra",
+                                              "ycbcr", "hsv",   "nv12", "i420", "yuyv", "bands"};
   return names;
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "api/src/advice.hpp"
 #include "api/src/sample_types.hpp"
 #include "api/src/words.hpp"
 #include "api/stages/channels.hpp"
@@ -20,14 +21,19 @@ std::vector<PlaneId> other_planes(const Arguments& arguments, const Planes& inpu
     arguments.fail("other", fmt::format("the images differ in size: {}x{} here, and the other is {}x{}",
                                         input.spec.width, input.spec.height, other.spec.width, other.spec.height));
   }
-  if (colors_of(other) > colors_of(input)) {
-    arguments.fail(
-        "other",
-        fmt::format("the other image is {} and this one is {}; put gray on the other, or color(rgb) on this one",
-                    other.spec.format.name(), input.spec.format.name()));
-  }
-  std::vector<PlaneId> planes(other.ids.begin(), other.ids.begin() + colors_of(other));
+  const Format format = input.spec.format;
+  const Format others = other.spec.format;
+  const int colors = colors_of(others.rgb_first && !format.is_bands() ? as_colors(arguments, other) : other);
+  std::vector<PlaneId> planes(other.ids.begin(), other.ids.begin() + colors);
   if (is_blue_first(other) != is_blue_first(input)) std::ranges::reverse(planes);
+  // A file that cannot mark bands, such as NPY, has its last one taken for alpha.
+  if (format.is_bands() && others.has_alpha() && others.channels() == format.channels())
+    planes.push_back(other.ids.back());
+  if (planes.size() > 1 && std::ssize(planes) != colors_of(input)) {
+    const std::string or_here = planes.size() == 3 ? fmt::format(", or {} on this one", stages_to_rgb(format)) : "";
+    arguments.fail("other", fmt::format("the other image is {} and this one is {}; put {} on the other{}",
+                                        others.name(), format.name(), stages_to_gray(others), or_here));
+  }
   planes.resize(colors_of(input), planes[0]);
   return planes;
 }

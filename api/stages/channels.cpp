@@ -1,6 +1,10 @@
 // What point stages share: telling colour channels from alpha, and reaching RGB from any colour model.
 #include "api/stages/channels.hpp"
 
+#include <fmt/core.h>
+
+#include "api/src/advice.hpp"
+
 namespace pixlane::core {
 namespace {
 
@@ -57,6 +61,16 @@ std::vector<PlaneId> encode(const Coding& c, const std::vector<PlaneId>& rgb, Bu
 }
 
 }  // namespace
+
+Planes as_colors(const Arguments& arguments, const Planes& image) {
+  const Format format = image.spec.format;
+  if (!has_colors(format)) {
+    arguments.fail(fmt::format("the channels of {} are not colours; put {} before it, which takes the first {}",
+                               format.name(), stages_to_rgb(format),
+                               format.bands < 3 ? "as gray" : "three as red, green and blue"));
+  }
+  return format.is_bands() ? with_planes(image, ColorModel::rgba, image.ids) : image;
+}
 
 PlaneId rescale(PlaneId plane, SampleType type, Builder& builder) {
   const SampleType from = builder.type_of(plane);

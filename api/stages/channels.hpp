@@ -17,6 +17,9 @@ inline bool is_blue_first(const Planes& image) {
   return image.spec.format.color == ColorModel::bgr || image.spec.format.color == ColorModel::bgra;
 }
 
+/// The image as colour stages see it, for which RGB with a further band is RGBA. It refuses other bands.
+Planes as_colors(const Arguments& arguments, const Planes& image);
+
 /// The plane in another type, with full scale mapped to full scale.
 PlaneId rescale(PlaneId plane, SampleType type, Builder& builder);
 

@@ -19,7 +19,16 @@ std::vector<std::string> result_models() {
   return names;
 }
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes as_bands(const Arguments& arguments, const Planes& input) {
+  const Format from = input.spec.format;
+  if (from.is_camera()) arguments.fail(fmt::format("{} cannot be bands; put color(rgb) before it", from.name()));
+  if (from.channels() == 1 || from.is_bands()) return input;
+  Planes output = with_planes(input, ColorModel::bands, input.ids);
+  output.spec.format.bands = from.channels();
+  return output;
+}
+
+Planes converted(const Arguments& arguments, const Planes& input, Builder& builder) {
   const Format from = input.spec.format;
   const ColorModel to = model_of(arguments);
   if (Format format{to}; format.is_camera()) {
@@ -41,6 +50,14 @@ Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) 
   return output;
 }
 
+Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+  const ColorModel to = model_of(arguments);
+  if (to == ColorModel::bands) return as_bands(arguments, input);
+  if (to == ColorModel::rgb && input.spec.format.is_bands() && input.ids.size() >= 3)
+    return with_planes(input, to, {input.ids[0], input.ids[1], input.ids[2]});
+  return converted(arguments, as_colors(arguments, input), builder);
+}
+
 void check(const Arguments& arguments) {
   for (const char* name : {"matrix", "range"}) {
     if (arguments.has(name) && !Format{model_of(arguments)}.is_camera())
@@ -54,7 +71,8 @@ Stage color_stage() {
   return {{.name = "color",
            .help = "Changes the colour model. Alpha is dropped, or added opaque. ycbcr is full-range BT.601; each "
                    "channel of hsv runs from 0 to full scale. It reads camera frames, where a chroma sample serves "
-                   "each pixel that it covers, and writes nv12 and i420, averaging chroma.",
+                   "each pixel that it covers, and writes nv12 and i420, averaging chroma. bands takes every channel "
+                   "as it is, and rgb takes the first three bands.",
            .parameters = {{.name = "to",
                            .kind = ParameterKind::word,
                            .help = "the result's colour model",
@@ -72,7 +90,7 @@ Stage color_stage() {
                            .words = yuv_range_names()}},
            .examples = {"color(bgra)", "color(rgb)", "color(ycbcr)", "color(hsv)", "color(hsv) | color(bgr)",
                         "color(ycbcr) | color(rgba)", "color(nv12)", "color(i420, matrix=bt709, range=full)",
-                        "color(nv12) | color(rgb)"}},
+                        "color(nv12) | color(rgb)", "color(bands) | invert"}},
           lower,
           check,
           Stage::Reads::camera_frames};

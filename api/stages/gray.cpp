@@ -5,8 +5,8 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& /*arguments*/, const Planes& input, Builder& builder) {
-  return with_planes(input, ColorModel::gray, {luma_of(input, builder)});
+Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+  return with_planes(input, ColorModel::gray, {luma_of(as_colors(arguments, input), builder)});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "api/src/advice.hpp"
 #include "api/src/sample_types.hpp"
 
 namespace pixlane::core {
@@ -70,7 +71,7 @@ void require_gray(const Arguments& arguments, const Planes& input, bool or_u16) 
   if (format.channels() == 1 && !wrong_type) return;
   const char* conversion = or_u16 ? "convert(u16)" : "convert(u8)";
   arguments.fail(fmt::format("it takes gray8{}, not {}; put {}{}{} before it", or_u16 ? " or gray16" : "",
-                             format.name(), format.channels() > 1 ? "gray" : "",
+                             format.name(), format.channels() > 1 ? stages_to_gray(format) : "",
                              format.channels() > 1 && wrong_type ? " | " : "", wrong_type ? conversion : ""));
 }
 

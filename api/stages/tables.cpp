@@ -12,7 +12,10 @@ namespace {
 constexpr int most_bins = 1 << 20;
 
 Planes table_like(const Planes& input, SampleType type, int rows, std::vector<PlaneId> columns) {
-  return {{rows, 1, {input.spec.format.color, type}}, std::move(columns)};
+  Format format = input.spec.format;
+  format.type = type;
+  format.layout = Layout::interleaved;
+  return {{rows, 1, format}, std::move(columns)};
 }
 
 Planes lower_histogram(const Arguments& arguments, const Planes& input, Builder& builder) {

@@ -1,8 +1,10 @@
 // Reading, writing and converting image files, without the GIL.
 #include <nanobind/stl/filesystem.h>
 
+#include <algorithm>
 #include <cstdint>
 
+#include "api/src/printable.hpp"
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
 
@@ -38,6 +40,10 @@ nb::tuple read_file(const Path& path, std::optional<int> page, bool all, bool or
     } else {
       pages.push_back(page ? read_page(path, *page, options) : read(path, options));
     }
+  }
+  if (std::ranges::any_of(pages, [](const Image& image) { return image.format().is_bands(); })) {
+    notices.listener()(core::printable("'" + path.native() + "': it has bands that are neither colours nor alpha; " +
+                                       "give color=\"bands\" when you run or write it"));
   }
   nb::list arrays;
   for (Image& image : pages) arrays.append(to_numpy(std::move(image)));

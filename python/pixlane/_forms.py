@@ -29,6 +29,7 @@ _MODELS = {
     "graya": ("gray", "graya", None, None),
     "ycbcr": ("gray", None, "ycbcr", None),
     "hsv": ("gray", None, "hsv", None),
+    "bands": ("gray", "bands2x", "bands3x", "bands4x"),
 }
 CAMERA_MODELS = ("nv12", "i420", "yuyv")
 _LONGEST_SIDE = 1 << 29

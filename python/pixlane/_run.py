@@ -82,7 +82,8 @@ def run(
         pipeline: A `Pipeline`, or pipeline text.
         images: A NumPy, PyTorch or CuPy array of uint8, uint16, int16, float16 or float32, or a list of any sizes.
         backend: "auto", "cpu", "cuda", "hybrid" or "reference". All give the same bytes.
-        color: What the channels are, if not RGB: "bgr", "ycbcr", "hsv", or a camera format such as "nv12".
+        color: What the channels are, if not RGB: "bgr", "ycbcr", "hsv", a camera format such as "nv12", or "bands" if
+            they are neither colours nor alpha.
         axes: "chw", "nhw", "nhwc" or "nchw", if the array is not (H, W) or (H, W, C).
         inputs: Further images, by the names that the pipeline uses.
         out: Where to put the result, or a list of such arrays. None may overlap an input.

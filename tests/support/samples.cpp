@@ -68,9 +68,11 @@ Image Random::image(const ImageSpec& spec) {
 
 Format Random::format() {
   using enum ColorModel;
-  return {pick<ColorModel>({gray, gray, gray, gray_alpha, rgb, rgb, rgb, rgba, bgr, bgra, ycbcr, hsv}),
-          pick<SampleType>({SampleType::u8, SampleType::u8, SampleType::u16, SampleType::i16, SampleType::f32}),
-          one_in(3) ? Layout::planar : Layout::interleaved};
+  Format format{pick<ColorModel>({gray, gray, gray, gray_alpha, rgb, rgb, rgb, rgba, bgr, bgra, ycbcr, hsv, bands}),
+                pick<SampleType>({SampleType::u8, SampleType::u8, SampleType::u16, SampleType::i16, SampleType::f32}),
+                one_in(3) ? Layout::planar : Layout::interleaved};
+  if (format.is_bands()) format.bands = between(2, max_channels);
+  return format;
 }
 
 }  // namespace pixlane::test

@@ -25,9 +25,10 @@ enum class ColorModel : std::uint8_t {
   bgra,
   ycbcr,
   hsv,
-  nv12,  ///< A plane of Y, and a plane of U and V pairs, one pair for each 2x2 pixels.
-  i420,  ///< A plane of Y, and planes of U and of V with one sample for each 2x2 pixels.
-  yuyv,  ///< One plane of Y, U, Y, V for each two pixels of a row. Its width is even.
+  nv12,   ///< A plane of Y, and a plane of U and V pairs, one pair for each 2x2 pixels.
+  i420,   ///< A plane of Y, and planes of U and of V with one sample for each 2x2 pixels.
+  yuyv,   ///< One plane of Y, U, Y, V for each two pixels of a row. Its width is even.
+  bands,  ///< Two to four channels that are not colours, and none of them alpha: see `Format::bands`.
 };
 enum class YuvMatrix : std::uint8_t { bt601, bt709 };
 /// `limited` has Y from 16 to 235, and U and V from 16 to 240.
@@ -61,8 +62,10 @@ struct Format {
   Layout layout = Layout::interleaved;
   YuvMatrix matrix = YuvMatrix::bt601;  ///< Of a camera frame.
   YuvRange range = YuvRange::limited;   ///< Of a camera frame.
+  std::uint8_t bands = 0;               ///< Of `ColorModel::bands`: how many.
+  bool rgb_first = false;               ///< Of four bands: whether the first three are known to be red, green and blue.
 
-  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `rgb32f`, the planar `rgb8p`, `nv12` or
+  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `rgb32f`, the planar `rgb8p`, `bands4x16`, `nv12` or
   /// `i420-bt709-full`.
   static Format parse(std::string_view name);
   [[nodiscard]] std::string name() const;
@@ -71,7 +74,9 @@ struct Format {
   [[nodiscard]] constexpr bool has_alpha() const {
     return color == ColorModel::gray_alpha || color == ColorModel::rgba || color == ColorModel::bgra;
   }
+  [[nodiscard]] constexpr bool is_bands() const { return color == ColorModel::bands; }
   [[nodiscard]] constexpr int channels() const {
+    if (is_bands()) return bands;
     return (color == ColorModel::gray || color == ColorModel::gray_alpha ? 1 : 3) + (has_alpha() ? 1 : 0);
   }
   [[nodiscard]] constexpr bool is_camera() const {
@@ -91,7 +96,8 @@ struct Format {
   /// With one channel, the two layouts are the same.
   friend constexpr bool operator==(Format a, Format b) {
     return a.color == b.color && a.type == b.type && a.planes() == b.planes() &&
-           (!a.is_camera() || (a.matrix == b.matrix && a.range == b.range));
+           (!a.is_camera() || (a.matrix == b.matrix && a.range == b.range)) &&
+           (!a.is_bands() || (a.bands == b.bands && a.rgb_first == b.rgb_first));
   }
 };
 

@@ -33,7 +33,8 @@ struct Dimension {
 template <Sample T>
 ImageView view_of_samples(T* first, Dimension rows, Dimension columns, Dimension channels = {},
                           ColorModel color = ColorModel::gray, Location location = {}) {
-  const Format format{color, sample_type_of<T>, channels.stride == 1 ? Layout::interleaved : Layout::planar};
+  Format format{color, sample_type_of<T>, channels.stride == 1 ? Layout::interleaved : Layout::planar};
+  if (format.is_bands() && channels.length <= max_channels) format.bands = static_cast<std::uint8_t>(channels.length);
   if (format.is_camera() || channels.length != format.channels()) {
     throw ImageError("an array with " + std::to_string(channels.length) + " channel(s) cannot be " +
                      std::string(to_string(color)));
