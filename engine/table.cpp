@@ -14,7 +14,7 @@ namespace pixlane {
 namespace {
 
 const std::vector<std::string>& statistic_names() {
-  static const std::vector<std::string> names{"minimum", "maximum", "mean", "deviation"};
+  static const auto& names = core::lasting_words({"minimum", "maximum", "mean", "deviation"});
   return names;
 }
 

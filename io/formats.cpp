@@ -13,8 +13,8 @@ namespace {
 using namespace std::string_view_literals;
 
 const std::vector<Codec>& all_codecs() {
-  static const std::vector<Codec> list{png(), jpeg(), tiff(), webp(), bmp(), pnm(), pbm(),
-                                       pam(), pfm(),  npy(),  y4m(),  raw(), csv(), json()};
+  static const auto& list = core::lasting(std::vector{png(), jpeg(), tiff(), webp(), bmp(), pnm(), pbm(), pam(), pfm(),
+                                                      npy(), y4m(), raw(), csv(), json()});
   return list;
 }
 

@@ -50,11 +50,11 @@ std::string StageInfo::signature() const {
 }
 
 std::span<const StageInfo> stages() {
-  static const std::vector<StageInfo> list = [] {
+  static const auto& list = core::lasting([] {
     std::vector<StageInfo> infos;
     for (const core::Stage& stage : core::all_stages()) infos.push_back(stage.info);
     return infos;
-  }();
+  }());
   return list;
 }
 

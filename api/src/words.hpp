@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "api/src/lasting.hpp"
+
 namespace pixlane::core {
 
 std::string lowercase(std::string_view text);

@@ -6,7 +6,7 @@ namespace core {
 namespace {
 
 const std::vector<std::string>& axis_names() {
-  static const std::vector<std::string> names{"x", "y", "magnitude"};
+  static const auto& names = lasting_words({"x", "y", "magnitude"});
   return names;
 }
 

@@ -10,7 +10,7 @@ namespace pixlane::core {
 namespace {
 
 const std::vector<std::string>& filter_names() {
-  static const std::vector<std::string> names{"nearest", "linear", "cubic", "lanczos", "area"};
+  static const auto& names = lasting_words({"nearest", "linear", "cubic", "lanczos", "area"});
   return names;
 }
 

@@ -75,7 +75,7 @@ PIXLANE_STAGES(PIXLANE_DECLARE)
 
 std::span<const Stage> all_stages() {
 #define PIXLANE_DEFINE(name) name##_stage(),
-  static const std::vector<Stage> list{PIXLANE_STAGES(PIXLANE_DEFINE)};
+  static const auto& list = lasting(std::vector<Stage>{PIXLANE_STAGES(PIXLANE_DEFINE)});
   return list;
 }
 

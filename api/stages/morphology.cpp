@@ -6,7 +6,7 @@ namespace core {
 namespace {
 
 const std::vector<std::string>& shape_names() {
-  static const std::vector<std::string> names{"rect", "cross", "disk"};
+  static const auto& names = lasting_words({"rect", "cross", "disk"});
   return names;
 }
 

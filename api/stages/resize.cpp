@@ -12,7 +12,7 @@ namespace core {
 namespace {
 
 const std::vector<std::string>& fit_names() {
-  static const std::vector<std::string> names{"stretch", "inside", "cover"};
+  static const auto& names = lasting_words({"stretch", "inside", "cover"});
   return names;
 }
 

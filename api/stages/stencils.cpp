@@ -11,7 +11,7 @@
 namespace pixlane::core {
 
 const std::vector<std::string>& border_names() {
-  static const std::vector<std::string> names{"replicate", "reflect101", "symmetric", "wrap", "constant"};
+  static const auto& names = lasting_words({"replicate", "reflect101", "symmetric", "wrap", "constant"});
   return names;
 }
 

@@ -13,7 +13,7 @@ namespace core {
 namespace {
 
 const std::vector<std::string>& sampler_names() {
-  static const std::vector<std::string> names{"exact", "hardware"};
+  static const auto& names = lasting_words({"exact", "hardware"});
   return names;
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "api/src/lasting.hpp"
 #include "api/src/stopwatch.hpp"
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
@@ -19,7 +20,7 @@ Rect rect_of(const Corners& corners) { return {corners[0], corners[1], corners[2
 
 // The views have the layouts that the arrays' memory has, so the result's must be said outright.
 Pipeline in_layout_of(const Pipeline& pipeline, Format output) {
-  static const std::array layouts{layout(Layout::interleaved), layout(Layout::planar)};
+  static const auto& layouts = core::lasting(std::array{layout(Layout::interleaved), layout(Layout::planar)});
   if (output.channels() == 1 || output.is_camera() || output.is_table()) return pipeline;
   return pipeline | layouts[static_cast<int>(output.layout)];
 }
