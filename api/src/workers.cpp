@@ -11,6 +11,7 @@
 
 #include "api/src/float_mode.hpp"
 #include "api/src/forks.hpp"
+#include "api/src/resources.hpp"
 
 namespace pixlane::core {
 namespace {
@@ -34,7 +35,7 @@ Workers::~Workers() {
 }
 
 int Workers::processors() {
-  static const int count = tbb::info::default_concurrency();
+  static const int count = std::min(tbb::info::default_concurrency(), available_processors());
   return count;
 }
 

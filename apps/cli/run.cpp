@@ -2,7 +2,6 @@
 #include "apps/cli/run.hpp"
 
 #include <fmt/core.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <thread>
 
 #include "api/src/printable.hpp"
+#include "api/src/resources.hpp"
 #include "apps/cli/conversion.hpp"
 #include "apps/cli/subject.hpp"
 
@@ -23,10 +23,7 @@ struct Tally {
 };
 
 std::size_t thread_count(const FileArguments& arguments) {
-  if (arguments.threads > 0) return arguments.threads;
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                             : std::thread::hardware_concurrency();
+  return arguments.threads > 0 ? arguments.threads : core::available_processors();
 }
 
 std::optional<ImageSpec> raw_spec(const FileArguments& arguments) {
