@@ -64,7 +64,12 @@ std::span<std::byte> row_of(const ImageView& image, int y) {
 }
 
 void put(std::FILE* file, std::span<const std::byte> bytes) {
-  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file) < bytes.size()) fail_system();
+  constexpr std::size_t between_stops = std::size_t{16} << 20;
+  for (std::size_t count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+    throw_if_stopped();
+    count = std::min(bytes.size(), between_stops);
+    if (std::fwrite(bytes.data(), 1, count, file) < count) fail_system();
+  }
 }
 
 void put_rows(std::FILE* file, const ImageView& image) {

@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "api/src/printable.hpp"
-#include "pixlane/error.hpp"
+#include "pixlane/stop.hpp"
 
 namespace pixlane::codecs {
 
@@ -39,6 +39,8 @@ auto naming(std::string_view verb, std::string_view name, const Action& action) 
     throw failure(error.code().message());
   } catch (const std::bad_alloc&) {
     throw failure("out of memory");
+  } catch (const Stopped&) {
+    throw;
   } catch (const Error& error) {
     throw failure(error.what());
   }

@@ -49,6 +49,7 @@ class Session {
   j_common_ptr common() { return reinterpret_cast<j_common_ptr>(&state); }
 
   [[noreturn]] void report() {
+    throw_if_stopped();
     if (errors_.msg_code == JERR_INPUT_EOF && source_ != nullptr) source_->fail_short();
     if (errors_.msg_code == JERR_FILE_WRITE) fail_system();
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
@@ -166,6 +167,7 @@ class JpegDecoder final : public Decoder {
       constexpr int most_scans = 500;
       if (reinterpret_cast<j_decompress_ptr>(from)->input_scan_number > most_scans)
         ERREXIT1(from, JERR_BAD_SCAN_SCRIPT, most_scans);
+      if (is_stopped()) from->err->error_exit(from);
     };
     session_->state.progress = &progress_;
     session_->guarded([&] { jpeg_start_decompress(&session_->state); });
@@ -176,6 +178,7 @@ class JpegDecoder final : public Decoder {
     std::vector<std::byte> inks(jpeg.out_color_space == JCS_CMYK ? std::size_t{4} * to.width() : 0);
     session_->guarded([&] {
       for (int y = 0; y < to.height(); ++y) {
+        throw_if_stopped();
         auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? to.address(0, y) : inks.data());
         jpeg_read_scanlines(&jpeg, &row, 1);
         if (!inks.empty()) cmyk_to_rgb(inks.data(), row_of(to, y), rgb8, jpeg.saw_Adobe_marker != FALSE);
@@ -241,6 +244,7 @@ void encode(const ImageView& image, const WriteOptions& options, std::FILE* file
       jpeg_write_icc_profile(&jpeg, reinterpret_cast<const JOCTET*>(metadata.icc_profile.data()),
                              metadata.icc_profile.size());
     for (int y = 0; y < image.height(); ++y) {
+      throw_if_stopped();
       auto* row = reinterpret_cast<JSAMPROW>(image.address(0, y));
       jpeg_write_scanlines(&jpeg, &row, 1);
     }

@@ -121,8 +121,10 @@ class PngDecoder final : public Decoder {
       png_read_update_info(png, info);
       if (png_get_rowbytes(png, info) != row_of(image, 0).size()) png_error(png, "its transparency does not suit it");
       for (int pass = 0; pass < passes; ++pass) {
-        for (int y = 0; y < image.height(); ++y)
+        for (int y = 0; y < image.height(); ++y) {
+          throw_if_stopped();
           png_read_row(png, reinterpret_cast<png_bytep>(image.address(0, y)), nullptr);
+        }
       }
       png_read_end(png, nullptr);
     });
@@ -161,7 +163,10 @@ void encode(const ImageView& image, const WriteOptions& options, std::FILE* file
       png_set_pHYs(png, info, x_density, y_density, PNG_RESOLUTION_METER);
     png_write_info(png, info);
     png_set_swap(png);
-    for (int y = 0; y < image.height(); ++y) png_write_row(png, reinterpret_cast<png_const_bytep>(image.address(0, y)));
+    for (int y = 0; y < image.height(); ++y) {
+      throw_if_stopped();
+      png_write_row(png, reinterpret_cast<png_const_bytep>(image.address(0, y)));
+    }
     png_write_end(png, nullptr);
   });
 }

@@ -76,6 +76,7 @@ std::string_view Source::peek(std::size_t count) {
   count = std::min(count, remaining());
   if (count == 0) return {};
   if (!in_window(count)) {
+    throw_if_stopped();
     require_memory(count, "the file");
     window_ = {};
     buffer_.resize(std::min(std::max(count, window_bytes), remaining()));
@@ -106,6 +107,7 @@ std::size_t Source::read_some(void* to, std::size_t count) noexcept {
 }
 
 void Source::read(std::span<std::byte> to) {
+  throw_if_stopped();
   if (read_some(to.data(), to.size()) < to.size()) fail_short();
 }
 

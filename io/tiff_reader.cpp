@@ -57,6 +57,7 @@ class TiffDecoder final : public Decoder {
     blocks.reserve(storage_.block_bytes * storage_.planes);
     for (int top = 0; top < image.height(); top += storage_.block_height) {
       for (int left = 0; left < image.width(); left += storage_.block_width) {
+        throw_if_stopped();
         const ImageView part = image.region({left, top, std::min(storage_.block_width, image.width() - left),
                                              std::min(storage_.block_height, image.height() - top)});
         for (int plane = 0; plane < storage_.planes; ++plane)

@@ -30,6 +30,7 @@ class TiffEncoder final : public Encoder {
     tiff_.set(TIFFTAG_ROWSPERSTRIP, rows);
     std::vector<std::byte> strip;  // libtiff may change what it is given.
     for (int top = 0; top < image.height(); top += rows) {
+      throw_if_stopped();
       strip.clear();
       for (int y = top; y < std::min(top + rows, image.height()); ++y)
         strip.insert(strip.end(), row_of(image, y).begin(), row_of(image, y).end());

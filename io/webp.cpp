@@ -126,6 +126,7 @@ void encode(const ImageView& image, const WriteOptions& options, std::FILE* file
   picture.height = image.height();
   picture.writer = WebPMemoryWrite;
   picture.custom_ptr = &encoded;
+  picture.progress_hook = [](int /*percent*/, const WebPPicture* /*picture*/) { return is_stopped() ? 0 : 1; };
 
   // WebP has no gray, and libwebp's row stride is an int.
   const bool alpha = image.format().has_alpha();
@@ -137,6 +138,7 @@ void encode(const ImageView& image, const WriteOptions& options, std::FILE* file
              static_cast<int>(row_of(colors, 0).size())) == 0)
     throw std::bad_alloc();
   if (WebPEncode(&config, &picture) == 0) {
+    throw_if_stopped();
     throw FileError(fmt::format("libwebp failed with error {}; a lower quality or a smaller image may help",
                                 static_cast<int>(picture.error_code)));
   }

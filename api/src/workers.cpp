@@ -12,6 +12,7 @@
 #include "api/src/float_mode.hpp"
 #include "api/src/forks.hpp"
 #include "api/src/resources.hpp"
+#include "pixlane/stop.hpp"
 
 namespace pixlane::core {
 namespace {
@@ -41,9 +42,15 @@ int Workers::processors() {
 
 void Workers::run(std::size_t tasks, const void* context, Function function) const {
   std::atomic<std::size_t> next{0};
+  const std::atomic<bool>* stop = StopScope::flag();
+  const auto take = [&] {
+    throw_if_stopped(stop);
+    return next++;
+  };
   const auto drain = [&](int slot) {
     const DefaultFloatMode mode;
-    for (std::size_t task = next++; task < tasks; task = next++) function(context, task, slot);
+    const StopScope scope(stop);
+    for (std::size_t task = take(); task < tasks; task = take()) function(context, task, slot);
   };
   const int team = static_cast<int>(std::min<std::size_t>(slots_, tasks));
   if (team <= 1 || threads_started.in_parent()) {
@@ -52,6 +59,8 @@ void Workers::run(std::size_t tasks, const void* context, Function function) con
   }
   threads_started.mark();
   arena_->tasks.execute([&] { tbb::parallel_for(0, team, drain, tbb::simple_partitioner()); });
+  // When a task of an enclosing call throws, oneTBB cancels this one without a word.
+  throw_if_stopped(stop);
 }
 
 void Workers::stream(const std::function<void*()>& take, const std::function<void(void*)>& work) const {

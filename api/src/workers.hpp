@@ -24,7 +24,8 @@ class Workers {
   [[nodiscard]] int slots() const { return slots_; }
 
   /// Calls `body(task, slot)` for each task from 0 to `tasks`, handing them out in order as threads come free.
-  /// No two tasks of one call run with the same slot at once. Each runs in the default floating-point mode.
+  /// No two tasks of one call run with the same slot at once. Each runs in the default floating-point mode, and
+  /// in the caller's `StopScope`. A task that has been handed out always starts, so a later one may wait for it.
   template <class Body>
   void run(std::size_t tasks, const Body& body) const {
     run(tasks, &body,

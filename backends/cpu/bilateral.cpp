@@ -124,6 +124,7 @@ class BilateralKernel final : public PatchKernel {
     const float* centre = in.at<float>(0, rect.x, y);
     std::fill_n(memory.sums.first, (source_.planes() + 1) * memory.sums.plane_stride, std::byte{0});
     for (int dy = -rule_.radius_y; dy <= rule_.radius_y; ++dy) {
+      throw_if_stopped();
       const int reach = reaches_[std::abs(dy)];
       for (int dx = -reach; dx <= reach; ++dx) {
         const bool earlier = dy < 0 || (dy == 0 && dx < 0);

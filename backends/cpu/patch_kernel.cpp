@@ -45,6 +45,7 @@ std::size_t PatchKernel::memory_needed() const {
 void PatchKernel::run_part(const Part& part) {
   const core::Grid patches{part.rect, patch_.width, patch_.height};
   for (std::size_t index = 0; index < patches.blocks(); ++index) {
+    throw_if_stopped();
     Part patch = part;
     patch.rect = patches.block(index);
     Scratch scratch(part.memory);

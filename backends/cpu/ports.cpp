@@ -101,8 +101,10 @@ void Loader::load_row(const Part& part, const ops::Area& area, int y, const Plan
 PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows& to) const {
   const PlaneRows placed = to.from(area.left, area.top);
   constexpr int rows_ahead = 8;
+  const std::atomic<bool>* stop = StopScope::flag();
   core::with_type(type_, [&]<class T>() {
     for (int y = area.top; y < area.bottom; ++y) {
+      throw_if_stopped(stop);
       for (const Split& split : splits_) prefetch(part.loads[split.port], area, y + rows_ahead);
       load_row<T>(part, area, y, placed);
     }

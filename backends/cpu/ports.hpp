@@ -8,6 +8,7 @@
 #include "api/src/aligned_buffer.hpp"
 #include "backends/cpu/group_kernel.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "pixlane/stop.hpp"
 
 namespace pixlane::cpu {
 

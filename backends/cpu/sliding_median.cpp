@@ -77,6 +77,7 @@ HWY_NOINLINE void slide(const u8* bytes, std::ptrdiff_t pitch, core::Size window
   const Bins<Count>& none = one[digits];
   std::fill(high, low(digits), none);
   for (int y = 0; y < window.height; ++y) {
+    throw_if_stopped();
     const u8* row = bytes + y * pitch;
     for (int x = 0; x < columns; ++x) {
       const u8 sample = row[x];
@@ -85,6 +86,7 @@ HWY_NOINLINE void slide(const u8* bytes, std::ptrdiff_t pitch, core::Size window
     }
   }
   for (int y = 0; y < size.height; ++y) {
+    throw_if_stopped();
     Bins<Count> highs = none;
     for (int x = 0; x < window.width - 1; ++x) highs.change(high[x], none);
     // A window's low digits are brought up to date only under the high digit that its median has.
@@ -151,6 +153,7 @@ struct Sorted {
 // Sorts by the `digit_bytes` bytes above the low word, from the lowest. Returns whichever of the two holds the result.
 u64* radix_sort(u64* items, u64* spare, std::size_t count, int digit_bytes) {
   for (int shift = 32; shift < 32 + 8 * digit_bytes; shift += 8) {
+    throw_if_stopped();
     std::array<u32, 256> starts{};
     for (const u64 item : std::span(items, count)) ++starts[item >> shift & 0xFF];
     std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "api/src/arithmetic.hpp"
+#include "pixlane/stop.hpp"
 
 namespace pixlane::cpu {
 namespace {
@@ -92,6 +93,7 @@ Sweeper::Sweeper(const RowPlan& plan, int block_width)
 int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std::byte* memory) {
   block_ = block;
   loads_ = loads;
+  stop_ = StopScope::flag();
   for (std::size_t id = 0; id < rows_.size(); ++id) {
     const Ring& ring = plan_->rings[id];
     rows_[id] = {.first = memory + left_bytes(ring),
@@ -185,6 +187,7 @@ void Sweeper::advance(int output_row) {
     const Rect& rect = rects_[index];
     const int y = output_row + step.reach.y;
     if (y < rect.y || y >= rect.bottom()) continue;
+    throw_if_stopped(stop_);
     if (step.kind == Step::Kind::load) {
       load(step, rect, y);
     } else {

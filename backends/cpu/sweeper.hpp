@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 #include <vector>
 
@@ -60,6 +61,7 @@ class Sweeper {
   const RowPlan* plan_;
   int block_width_;
   Rect block_;
+  const std::atomic<bool>* stop_ = nullptr;
   std::span<const core::Surface> loads_;
   std::vector<Rows> rows_;      // For each ring.
   std::vector<char> in_place_;  // For each ring: whether `rows_` is the loaded image itself.

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "backends/cuda/backend.hpp"
-#include "pixlane/error.hpp"
+#include "pixlane/stop.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -201,6 +201,7 @@ Lane& Conveyor::queue(const core::GpuJob& job, bool after_handover) {
   if (const std::size_t limit = pool_.limit(wanted); limit < wanted) bands = cut(limit);
   std::size_t index = 0;
   for (std::size_t band = 0; band < bands.grid.blocks(); ++band) {
+    throw_if_stopped();
     index = bands.lanes == 1 ? 0 : turn_++ % bands.lanes;
     if (index == lanes_.size()) lanes_.emplace_back(pool_);
     if (index == lanes_used_) {

@@ -130,6 +130,7 @@ class Executable final : public core::Executable {
   }
 
   void compute(const core::Node& node) {
+    throw_if_stopped();
     for (const PlaneId id : node.inputs) read(id);
     for (const PlaneId id : node.outputs) fresh(id);
     if (const auto* gather = node.as<core::Gather>()) {

@@ -45,11 +45,13 @@ void resample(const core::Resample& operation, const Samples& input, Samples& ou
   const std::size_t width = output.size.width;
   std::vector<double> between(width * input.size.height);
   for (int y = 0; y < input.size.height; ++y) {
+    throw_if_stopped();
     for (int x = 0; x < output.size.width; ++x)
       between[y * width + x] = Arithmetic::between(weigh(across, x, [&](int i) { return input.at(i, y); }));
   }
   const auto divisor = static_cast<Weight>(operation.divisor());
   for (int y = 0; y < output.size.height; ++y) {
+    throw_if_stopped();
     for (int x = 0; x < output.size.width; ++x)
       output.at(x, y) =
           Arithmetic::template finish<T>(weigh(down, y, [&](int i) { return between[i * width + x]; }), divisor);
@@ -63,6 +65,7 @@ void run_gather(const core::Gather& gather, std::span<const Samples* const> inpu
   const auto apply = [&](const auto& rule) {
     for (int y = 0; y < outputs[0]->size.height; ++y) {
       for (int x = 0; x < outputs[0]->size.width; ++x) {
+        throw_if_stopped();
         std::array<float, 2> aligned{};
         for (int i = 0; i < gather.aligned; ++i) aligned.at(i) = inputs[source.planes.size() + i]->at(x, y);
         std::array<float, max_channels> pixel{};

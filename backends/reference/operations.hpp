@@ -7,6 +7,7 @@
 
 #include "api/src/program.hpp"
 #include "api/src/sample_types.hpp"
+#include "pixlane/stop.hpp"
 
 namespace pixlane::reference {
 

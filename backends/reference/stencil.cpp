@@ -116,7 +116,10 @@ class Filter {
   template <class Pixel>
   void each_pixel(const Pixel& pixel) {
     for (int y = 0; y < output_.size.height; ++y) {
-      for (int x = 0; x < output_.size.width; ++x) output_.at(x, y) = core::as_sample(pixel(x, y), output_.type);
+      for (int x = 0; x < output_.size.width; ++x) {
+        throw_if_stopped();
+        output_.at(x, y) = core::as_sample(pixel(x, y), output_.type);
+      }
     }
   }
 
@@ -127,6 +130,7 @@ class Filter {
     rows_.resize(width * (output_.size.height + 2 * ry_));
     const auto at = [&](int x, int y) -> float& { return rows_[(y + ry_) * width + x]; };
     for (int y = -ry_; y < output_.size.height + ry_; ++y) {
+      throw_if_stopped();
       for (int x = 0; x < output_.size.width; ++x) at(x, y) = across(x - rx_, [&](int i) { return input_(i, y); });
     }
     each_pixel([&](int x, int y) { return down(y - ry_, [&](int i) { return at(x, i); }); });

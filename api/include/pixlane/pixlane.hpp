@@ -14,4 +14,5 @@
 #include "pixlane/pipeline_text.hpp"
 #include "pixlane/profile.hpp"
 #include "pixlane/stages.hpp"
+#include "pixlane/stop.hpp"
 #include "pixlane/video.hpp"
