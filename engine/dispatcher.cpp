@@ -160,7 +160,7 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
     return;
   }
   // Earlier work in the stream may still be writing the input, or reading the output.
-  if (options.stream) gpu_memory().wait(*options.stream);
+  if (options.stream) gpu_memory().wait(*options.stream, context_->options().device);
   if (backend != Backend::hybrid) {
     host_.run(tasks, backend, context_->workers(), timings);
     return;

@@ -59,8 +59,8 @@ class GpuMemory {
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes, Location location) = 0;
   /// Copies between views of one size and format that have plain rows, and waits for the end.
   virtual void copy(const ImageView& from, const ImageView& to) = 0;
-  /// Waits for all work in a stream.
-  virtual void wait(CUstream_st* stream) = 0;
+  /// Waits for all work in a stream. On a thread that has no current GPU, a default stream is that of `device`.
+  virtual void wait(CUstream_st* stream, int device) = 0;
 };
 
 }  // namespace pixlane::core

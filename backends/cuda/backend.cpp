@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "backends/cuda/conveyor.hpp"
+#include "backends/cuda/current_device.hpp"
 #include "backends/cuda/outline.hpp"
 
 namespace pixlane::gpu {
@@ -20,17 +21,19 @@ class Shared {
     idle_.reserve(most_idle);
   }
 
-  std::unique_ptr<Conveyor> lend() {
+  OnDevice<Conveyor> lend() {
     if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-      std::unique_ptr<Conveyor> conveyor = std::move(idle_.back());
+      OnDevice<Conveyor> conveyor = std::move(idle_.back());
       idle_.pop_back();
       return conveyor;
     }
     const CurrentDevice current(options.device);
-    return std::make_unique<Conveyor>(options.device, pool, *workers_);
+    return {new Conveyor(options.device, pool, *workers_), {options.device}};
   }
 
-  void take_back(std::unique_ptr<Conveyor> conveyor) noexcept {
+  void take_back(OnDevice<Conveyor> conveyor) noexcept {
+    const CurrentDevice current(options.device, std::nothrow);
+    if (!current) return;
     conveyor->settle();
     // Memory that is scarce should not lie idle, and a buffer that has spilled would stay slow.
     if (pool.has_spilled() || pool.used() > std::min(pool.limit() / 2, most_idle_bytes)) conveyor->shed();
@@ -49,7 +52,7 @@ class Shared {
 
   std::shared_ptr<core::Workers> workers_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Conveyor>> idle_;
+  std::vector<OnDevice<Conveyor>> idle_;
 };
 
 class Program final : public Kernels {
@@ -57,20 +60,21 @@ class Program final : public Kernels {
   Program(std::shared_ptr<const core::Program> program, std::shared_ptr<Shared> shared, bool wait)
       : program_(std::move(program)),
         shared_(std::move(shared)),
-        tiers_(*program_, shared_->options, shared_->architecture, shared_->pool, wait) {}
+        tiers_(new Tiers(*program_, shared_->options, shared_->architecture, shared_->pool, wait),
+               {shared_->options.device}) {}
 
-  Tiers& tiers() override { return tiers_; }
+  Tiers& tiers() override { return *tiers_; }
 
   bool compiled() override {
     if (compiled_) return true;
     const CurrentDevice current(shared_->options.device);
-    return compiled_ = tiers_.fused_is_ready();
+    return compiled_ = tiers_->fused_is_ready();
   }
 
  private:
   std::shared_ptr<const core::Program> program_;
   std::shared_ptr<Shared> shared_;
-  Tiers tiers_;
+  OnDevice<Tiers> tiers_;
   bool compiled_ = false;
 };
 
@@ -90,7 +94,7 @@ class Loan final : public core::Conveyor {
 
  private:
   std::shared_ptr<Shared> shared_;
-  std::unique_ptr<gpu::Conveyor> conveyor_;
+  OnDevice<gpu::Conveyor> conveyor_;
 };
 
 class Accelerator final : public core::Accelerator {
@@ -118,7 +122,8 @@ class Driver final : public core::GpuDriver {
                                                          std::shared_ptr<core::Workers> workers) const override {
     const Architecture architecture = require_device(options.device);
     const CurrentDevice current(options.device);
-    return std::make_unique<Accelerator>(std::make_shared<Shared>(options, architecture, std::move(workers)));
+    return std::make_unique<Accelerator>(
+        OnDevice<Shared>(new Shared(options, architecture, std::move(workers)), {options.device}));
   }
 
   [[nodiscard]] std::optional<core::Outline> outline(std::shared_ptr<const core::Program> program,

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "backends/cuda/backend.hpp"
+#include "backends/cuda/current_device.hpp"
 #include "pixlane/stop.hpp"
 
 namespace pixlane::gpu {
@@ -64,7 +65,7 @@ void Conveyor::run(std::span<const core::GpuJob> jobs, const core::RunContext& c
     } else {
       run_in_lanes(jobs, context.stream);
     }
-    if (context.stream && context.timings != nullptr) memory().wait(*context.stream);
+    if (context.stream && context.timings != nullptr) memory().wait(*context.stream, device_);
   });
 }
 
@@ -171,7 +172,7 @@ void Conveyor::run_in_lanes(std::span<const core::GpuJob> jobs, std::optional<cu
   const bool asynchronous =
       stream && every_view(jobs, [](const ImageView& view) { return on_device(view) || is_direct(view); });
   if (asynchronous) handover_.record(*stream);
-  if (stream && !asynchronous) memory().wait(*stream);
+  if (stream && !asynchronous) memory().wait(*stream, device_);
   for (const core::GpuJob& job : jobs) queue(job, asynchronous);
   if (!asynchronous) {
     wait_for_lanes();

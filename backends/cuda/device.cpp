@@ -6,7 +6,9 @@
 #include <string>
 
 #include "api/src/forks.hpp"
+#include "api/src/lasting.hpp"
 #include "backends/cuda/backend.hpp"
+#include "backends/cuda/current_device.hpp"
 #include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "backends/cuda/runtime.hpp"
@@ -27,13 +29,18 @@ std::atomic<bool> found_none{false};
 // Any failure means that there is no GPU: without a driver the error is about the driver's version.
 const Census& census() {
   if (is_inherited()) {
-    static const Census none{0,
+    static const auto& none =
+        core::lasting(Census{0,
                              "this process was forked after CUDA had started, and CUDA does not survive a fork; "
-                             "start the process afresh (spawn), or fork earlier"};
+                             "start the process afresh (spawn), or fork earlier"});
+    return none;
+  }
+  if (is_exiting()) {
+    static const auto& none = core::lasting(Census{0, "the process is ending"});
     return none;
   }
   driver_started.mark();
-  static const Census result = []() -> Census {
+  static const auto& result = core::lasting([]() -> Census {
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
     if (status == cudaSuccess && count > 0) return {count, {}};
@@ -41,7 +48,7 @@ const Census& census() {
     int driver = 0;
     cudaDriverGetVersion(&driver);
     return {0, driver_problem(status, driver)};
-  }();
+  }());
   if (result.count == 0) found_none = true;
   return result;
 }
@@ -80,8 +87,8 @@ class DriverMemory final : public core::GpuMemory {
     const bool pinned = location.memory == Memory::pinned;
     check(pinned ? cudaHostAlloc(&data, bytes, cudaHostAllocPortable) : cudaMalloc(&data, bytes),
           fmt::format("allocating {} bytes of {} memory", bytes, to_string(location.memory)));
-    return {data, [pinned](void* memory) {
-              if (!is_inherited()) (pinned ? cudaFreeHost : cudaFree)(memory);
+    return {data, [pinned, device = location.device](void* memory) {
+              if (const CurrentDevice owner(device, std::nothrow); owner) (pinned ? cudaFreeHost : cudaFree)(memory);
             }};
   }
 
@@ -90,10 +97,14 @@ class DriverMemory final : public core::GpuMemory {
     refuse_if(problem_with(device));
     const CurrentDevice current(device);
     copy_rows(from, to, nullptr);
-    wait(nullptr);
+    wait(nullptr, device);
   }
 
-  void wait(cudaStream_t stream) override { check(cudaStreamSynchronize(stream), "waiting for a stream"); }
+  void wait(cudaStream_t stream, int device) override {
+    std::optional<CurrentDevice> current;
+    if (!thread_has_context()) current.emplace(device);
+    check(cudaStreamSynchronize(stream), "waiting for a stream");
+  }
 };
 
 }  // namespace
@@ -136,7 +147,7 @@ Architecture require_device(int device) {
 
 core::GpuMemory& memory() {
   refuse_if(census().problem);
-  static DriverMemory instance;
+  static auto& instance = *new DriverMemory;  // Never destroyed: images may outlive static objects.
   return instance;
 }
 

@@ -11,29 +11,16 @@ namespace pixlane::gpu {
 namespace {
 
 std::atomic<int> checks_until_failure{-1};
-std::atomic<bool> context_made{false};
 
 }  // namespace
 
 bool inject_failure(int after) { return checks_until_failure.exchange(after) >= 0; }
-
-bool has_context() { return context_made; }
 
 void check(cudaError_t status, std::string_view doing) {
   if (checks_until_failure >= 0 && checks_until_failure.fetch_sub(1) == 0) status = cudaErrorMemoryAllocation;
   if (status == cudaSuccess) return;
   cudaGetLastError();  // The caller's next check should not see this error again.
   throw BackendError(fmt::format("CUDA failed while {}: {}", doing, cudaGetErrorString(status)));
-}
-
-CurrentDevice::CurrentDevice(int device) : device_(device) {
-  check(cudaGetDevice(&previous_), "finding the current GPU");
-  check(cudaSetDevice(device), "selecting the GPU");
-  context_made.store(true, std::memory_order_relaxed);
-}
-
-CurrentDevice::~CurrentDevice() {
-  if (previous_ != device_) cudaSetDevice(previous_);
 }
 
 Range::Range(const char* name) { nvtxRangePushA(name); }

@@ -1,9 +1,10 @@
-// Thin owners of CUDA resources. CCCL stays behind this header, since it adds seconds to every file that includes it.
+// Thin owners of CUDA resources. Unlike CCCL's, they never throw when they are destroyed.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,22 +18,6 @@ void check(cudaError_t status, std::string_view doing);
 /// For tests: after this many more calls of `check` that succeed, one reports that memory ran out. A negative number
 /// calls that off. Returns whether the last one asked for was still to come.
 bool inject_failure(int after);
-
-/// Whether a `CurrentDevice` has been made, and so CUDA's context.
-bool has_context();
-
-/// Makes a GPU current, and puts the caller's choice back.
-class CurrentDevice {
- public:
-  explicit CurrentDevice(int device);
-  ~CurrentDevice();
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-
- private:
-  int previous_ = 0;
-  int device_;
-};
 
 /// Names a stretch of host time for profilers.
 class Range {
@@ -81,11 +66,8 @@ class Pool {
  public:
   /// A `limit` of 0 means the memory that is free. The GPU must be current.
   explicit Pool(int device, std::size_t limit = 0);
-  ~Pool();
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
 
-  /// The most that its buffers may hold together. Before it returns less than `wanted`, it looks at what is free now.
+  /// The most that its buffers may hold together. If `wanted` is more than they hold, that is by what is free now.
   std::size_t limit(std::size_t wanted = 0);
   /// What its buffers hold on the GPU.
   [[nodiscard]] std::size_t used() const { return used_; }
@@ -94,9 +76,14 @@ class Pool {
 
  private:
   friend class Buffer;
-  struct Resource;
-  std::unique_ptr<Resource> resource_;
+  using Clock = std::chrono::steady_clock;
+
+  std::size_t current_limit(std::size_t wanted);
+
+  std::unique_ptr<CUmemPoolHandle_st, decltype(&cudaMemPoolDestroy)> pool_{nullptr, cudaMemPoolDestroy};
   bool limit_is_fixed_;
+  bool shares_host_memory_ = false;
+  std::atomic<Clock::time_point> limit_holds_until_{};
   std::atomic<std::size_t> limit_;
   std::atomic<std::size_t> used_{0};
   std::atomic<int> spilled_{0};

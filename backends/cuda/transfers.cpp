@@ -9,6 +9,7 @@
 #include "api/src/grid.hpp"
 #include "api/src/views.hpp"
 #include "backends/cuda/backend.hpp"
+#include "backends/cuda/current_device.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -117,7 +118,7 @@ void Transfers::upload(const ImageView& host, const ImageView& device, cudaStrea
   };
   workers_->run(grid.blocks() * parts, [&](std::size_t task, int /*slot*/) {
     try {
-      check(cudaSetDevice(gpu), "selecting the GPU");  // Putting a worker's choice back would start GPU 0 for nothing.
+      const CurrentDevice current(gpu);
       upload_part(task / parts, task % parts);
     } catch (...) {
       failed = true;

@@ -3,6 +3,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <thread>
+
+#include "backends/cuda/current_device.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "tests/support/validation.hpp"
 
@@ -51,6 +54,16 @@ TEST(LimitedGpuMemory, SpillsBuffersThatWouldPassIt) {
   EXPECT_EQ(type_of(buffers[0].reserve(2 << 20)), cudaMemoryTypeDevice);
   EXPECT_EQ(type_of(buffers[1].reserve(2 << 20)), cudaMemoryTypeHost);
   EXPECT_LE(pool.used(), 3U << 20);
+}
+
+TEST(FreeGpuMemory, IsReadAgainOnceSomethingElseHasTakenSome) {
+  PIXLANE_NEED_GPU();
+  const gpu::CurrentDevice current(0);
+  gpu::Pool pool(0);
+  const std::size_t before = pool.limit(1);
+  const Image other({1 << 20, static_cast<int>(before >> 21), gray8}, {Memory::device});
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  EXPECT_LT(pool.limit(1), before / 4 * 3);
 }
 
 TEST(RealHybrid, GivesTheSameBytesFromEveryKindOfMemory) {

@@ -5,6 +5,7 @@
 #include <future>
 #include <thread>
 
+#include "backends/cuda/current_device.hpp"
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "tests/support/validation.hpp"
@@ -186,6 +187,37 @@ TEST(CurrentDevice, IsTheCallersAfterARunOnAnother) {
   int current = -1;
   gpu::check(cudaGetDevice(&current), "finding the current GPU");
   EXPECT_EQ(current, 0);
+}
+
+// Any call of CUDA's outside a `CurrentDevice` would give the thread GPU 0's context, whichever GPU the engine uses.
+TEST(CurrentDevice, LeavesAThreadWithoutAContextAfterUsingAndFreeingEverything) {
+  PIXLANE_NEED_GPU();
+  const Image host = support::noise({900, 700, gray8}, 1);
+  std::thread([&] {
+    {
+      const Engine engine({.backend = Backend::cuda});
+      const Image on_gpu = host.to({Memory::device});
+      const Image pinned = host.to({Memory::pinned});
+      Plan plan = engine.prepare("gaussian(9) | rotate(5, sampler=hardware)", host.spec());
+      plan.run(on_gpu, pinned, {.stream = nullptr});
+      Engine({.backend = Backend::cpu}).run("invert", host, pinned, {.stream = nullptr});
+      EXPECT_TRUE(same(pinned, engine.run("invert", host)));
+    }
+    EXPECT_FALSE(gpu::thread_has_context());
+    const gpu::CurrentDevice current(0);
+    EXPECT_TRUE(gpu::thread_has_context());
+  }).join();
+}
+
+TEST(CurrentDevice, WorksAgainAfterTheProgramResetsItsOwnContext) {
+  PIXLANE_NEED_GPU();
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto works = [] {
+    return same(flat({8, 8, gray8}, 250), Engine({.backend = Backend::cuda}).run("invert", flat({8, 8, gray8}, 5)));
+  };
+  EXPECT_EXIT(
+      std::exit(works() && cudaSetDevice(0) == cudaSuccess && cudaDeviceReset() == cudaSuccess && works() ? 0 : 1),
+      testing::ExitedWithCode(0), "");
 }
 
 TEST(OldGpusAndDrivers, AreUnavailableWithTheReason) {

@@ -8,6 +8,7 @@
 
 namespace pixlane::gpu {
 
+/// Its GPU must be current whenever it is used or destroyed.
 class Textures {
  public:
   Textures() = default;

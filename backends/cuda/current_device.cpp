@@ -1,0 +1,102 @@
+// Making a GPU current. `cudaSetDevice` cannot be undone on a thread that has not used CUDA: going back to GPU 0 starts
+// a context there, which takes a third of a second and half a gigabyte. So this uses the driver's stack of contexts.
+#include "backends/cuda/current_device.hpp"
+
+#include <cuda.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "backends/cuda/device.hpp"
+#include "backends/cuda/runtime.hpp"
+#include "pixlane/error.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+std::atomic<bool> context_made{false};
+std::atomic<bool> exiting{false};
+std::atomic<int> users{0};
+
+// Calls a function of the driver, which is not linked. Its codes for errors are the runtime's.
+#define PIXLANE_DRIVER(function, ...)                                                                   \
+  [&] {                                                                                                 \
+    static const auto call = reinterpret_cast<decltype(&(function))>(find(#function));                  \
+    return call != nullptr ? static_cast<cudaError_t>(call(__VA_ARGS__)) : cudaErrorInsufficientDriver; \
+  }()
+
+void* find(const char* name) {
+  constexpr unsigned version = 12000;
+  void* function = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault);
+  return function;
+}
+
+// A thread that is inside CUDA while it shuts down can crash. The wait has a bound, since this thread may be that one.
+void end_all_use() {
+  exiting = true;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  while (users > 0 && !is_inherited() && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+// The first use of a GPU keeps its context alive between calls. Exit handlers run in reverse, so ours comes after
+// CUDA has registered its own.
+cudaError_t start_once(int device, CUdevice handle) {
+  static std::mutex mutex;
+  static auto& started = *new std::set<int>;
+  const std::scoped_lock lock(mutex);
+  if (started.contains(device)) return cudaSuccess;
+  CUcontext context = nullptr;
+  if (const cudaError_t status = cudaInitDevice(device, 0, 0); status != cudaSuccess) return status;
+  if (const cudaError_t status = PIXLANE_DRIVER(cuDevicePrimaryCtxRetain, &context, handle); status != cudaSuccess)
+    return status;
+  std::atexit(end_all_use);
+  started.insert(device);
+  context_made = true;
+  return cudaSuccess;
+}
+
+}  // namespace
+
+bool has_context() { return context_made; }
+
+bool thread_has_context() {
+  CUcontext context = nullptr;
+  return PIXLANE_DRIVER(cuCtxGetCurrent, &context) == cudaSuccess && context != nullptr;
+}
+
+bool is_exiting() { return exiting; }
+
+CurrentDevice::CurrentDevice(int device, std::nothrow_t /*tag*/) noexcept {
+  ++users;
+  if (!exiting && !is_inherited()) status_ = enter(device);
+}
+
+CurrentDevice::CurrentDevice(int device) : CurrentDevice(device, std::nothrow) {
+  if (exiting) throw BackendError("CUDA is unavailable: the process is ending");
+  check(status_, "selecting the GPU");
+}
+
+// Retaining it each time also revives a context that the program has reset.
+cudaError_t CurrentDevice::enter(int device) {
+  CUcontext context = nullptr;
+  cudaError_t status = PIXLANE_DRIVER(cuDeviceGet, &handle_, device);
+  if (status == cudaSuccess) status = start_once(device, handle_);
+  if (status == cudaSuccess) status = PIXLANE_DRIVER(cuDevicePrimaryCtxRetain, &context, handle_);
+  retained_ = status == cudaSuccess;
+  return retained_ ? PIXLANE_DRIVER(cuCtxPushCurrent, context) : status;
+}
+
+CurrentDevice::~CurrentDevice() {
+  CUcontext popped = nullptr;
+  if (status_ == cudaSuccess) PIXLANE_DRIVER(cuCtxPopCurrent, &popped);
+  if (retained_) PIXLANE_DRIVER(cuDevicePrimaryCtxRelease, handle_);
+  --users;
+}
+
+}  // namespace pixlane::gpu
