@@ -19,7 +19,8 @@ target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/includ
 target_link_libraries(pixlane_cuda PRIVATE fmt::fmt CUDA::cudart_static)
 set_property(SOURCE fused/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
              PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}" $<$<BOOL:${SKBUILD}>:PIXLANE_IN_WHEEL>)
-
+string(REPLACE ";" " " architectures "${PIXLANE_CUDA_ARCHITECTURES}")
+set_property(SOURCE prebuilt/point.cu APPEND PROPERTY COMPILE_DEFINITIONS PIXLANE_ARCHITECTURES="${architectures}")
 
 target_sources(pixlane PRIVATE $<TARGET_OBJECTS:pixlane_cuda>)
 target_link_libraries(pixlane PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static> ${CMAKE_DL_LIBS})

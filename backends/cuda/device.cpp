@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <sstream>
 #include <string>
 
 #include "api/src/forks.hpp"
@@ -65,10 +66,11 @@ int compute_capability(int device) {
 }
 
 std::string problem_with(int device) {
+  static const auto& built = core::lasting(built_architectures());
   if (!census().problem.empty()) return census().problem;
   if (device < 0 || device >= census().count)
     return fmt::format("there is no GPU {}; this machine has {}, counted from 0", device, census().count);
-  if (std::string problem = age_problem(compute_capability(device), oldest_architecture()); !problem.empty())
+  if (std::string problem = code_problem(compute_capability(device), built); !problem.empty())
     return fmt::format("GPU {} {}", device, problem);
   if (attribute(cudaDevAttrMemoryPoolsSupported, device) == 0) return fmt::format("GPU {} has no memory pools", device);
   return {};
@@ -119,14 +121,23 @@ std::string driver_problem(cudaError_t status, int driver_version) {
                      status == cudaErrorInitializationError ? "; was this process forked after CUDA started?" : "");
 }
 
-std::string age_problem(int capability, int oldest_built) {
+std::string code_problem(int capability, const std::string& built) {
+  std::istringstream words(built);
+  for (std::string word; words >> word;) {
+    std::size_t digits = 0;
+    const int target = std::stoi(word, &digits);
+    // The driver compiles PTX for any later GPU. Machine code, and PTX for a family (f), serve only the same major
+    // version, and code for one architecture (a) only that.
+    const bool lasts = !word.ends_with("-real") && word[digits] != 'f';
+    if (word[digits] == 'a' ? capability == target : capability >= target && (lasts || capability / 10 == target / 10))
+      return {};
+  }
   constexpr int turing = 75;  // The oldest that CUDA 13 compiles for.
-  if (capability >= oldest_built) return {};
-  return fmt::format("has compute capability {}.{}, and {}", capability / 10, capability % 10,
-                     capability < turing
-                         ? "pixlane needs 7.5 (Turing) or later"
-                         : fmt::format("this build needs {}.{}; rebuild with -DCMAKE_CUDA_ARCHITECTURES={}",
-                                       oldest_built / 10, oldest_built % 10, capability));
+  return fmt::format(
+      "has compute capability {}.{}, and {}", capability / 10, capability % 10,
+      capability < turing
+          ? "pixlane needs 7.5 (Turing) or later"
+          : fmt::format("this build is for {}; rebuild with -DCMAKE_CUDA_ARCHITECTURES={}", built, capability));
 }
 
 bool is_inherited() { return driver_started.in_parent() && !found_none; }

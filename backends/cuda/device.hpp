@@ -23,8 +23,8 @@ core::GpuInfo probe(int device);
 
 /// Why counting the GPUs gave `status` or none, under a driver of this version; 0 stands for no driver.
 std::string driver_problem(cudaError_t status, int driver_version);
-/// Why a GPU is too old for a build, with both as compute capabilities such as 90; empty if it is not.
-std::string age_problem(int capability, int oldest_built);
+/// Why a build has no code for a compute capability such as 90; empty if it has. See `built_architectures`.
+std::string code_problem(int capability, const std::string& built);
 
 /// Throws `BackendError` with the reason unless this build can run on the GPU.
 Architecture require_device(int device);

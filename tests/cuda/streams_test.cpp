@@ -221,9 +221,16 @@ TEST(CurrentDevice, WorksAgainAfterTheProgramResetsItsOwnContext) {
 }
 
 TEST(OldGpusAndDrivers, AreUnavailableWithTheReason) {
-  EXPECT_EQ(gpu::age_problem(75, 75), "");
-  EXPECT_EQ(gpu::age_problem(61, 75), "has compute capability 6.1, and pixlane needs 7.5 (Turing) or later");
-  EXPECT_THAT(gpu::age_problem(86, 90), testing::EndsWith("needs 9.0; rebuild with -DCMAKE_CUDA_ARCHITECTURES=86"));
+  EXPECT_EQ(gpu::code_problem(61, "75"), "has compute capability 6.1, and pixlane needs 7.5 (Turing) or later");
+  EXPECT_THAT(gpu::code_problem(86, "90"), testing::EndsWith("is for 90; rebuild with -DCMAKE_CUDA_ARCHITECTURES=86"));
+  const char* release = "75-real 80-real 90-real 100-real 120";
+  for (const int capability : {75, 86, 90, 103, 121, 130}) EXPECT_EQ(gpu::code_problem(capability, release), "");
+  EXPECT_NE(gpu::code_problem(110, release), "");
+  EXPECT_NE(gpu::code_problem(90, "86-real"), "");
+  EXPECT_NE(gpu::code_problem(100, "90a"), "");
+  EXPECT_NE(gpu::code_problem(120, "100f"), "");
+  EXPECT_EQ(gpu::code_problem(103, "100f"), "");
+  EXPECT_EQ(gpu::code_problem(90, "75-virtual"), "");
   EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 0), "no NVIDIA driver is installed");
   EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 12040),
             "the NVIDIA driver supports CUDA 12.4, and this build needs 13");

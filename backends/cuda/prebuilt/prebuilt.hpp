@@ -17,8 +17,8 @@ std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::
 /// Whether the main job's own kernel, which keeps a tile in registers, computes this on aligned images.
 bool has_register_kernel(const ops::Tile& tile, SampleType type);
 
-/// The lowest compute capability that this build has code for.
-int oldest_architecture();
+/// What this build has code for, in CMake's words and with spaces between them: `80-real 90`.
+std::string built_architectures();
 
 /// Whether a node is a warp with `sampler=hardware`, which only this tier has.
 bool uses_texture_unit(const core::Node& node);
