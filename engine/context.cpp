@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "api/src/forks.hpp"
@@ -91,7 +92,9 @@ core::Accelerator& Context::gpu() {
   if (!info.problem.empty()) throw BackendError("CUDA is unavailable: " + info.problem);
   check_profile(info);
   const std::scoped_lock lock(starting_);
-  if (!gpu_) gpu_ = own(driver_.start(options_, workers_));
+  EngineOptions options = options_;
+  options.notify = [this](std::string_view notice) { notify_once(notice); };
+  if (!gpu_) gpu_ = own(driver_.start(options, workers_));
   has_gpu_ = true;
   return *gpu_;
 }
@@ -130,9 +133,12 @@ bool Context::regret(double share) {
   return true;
 }
 
-void Context::notify(const std::string& notice) {
+void Context::notify_once(std::string_view notice) { notify(std::string(notice), false); }
+
+void Context::notify(const std::string& notice, bool again) {
   {
     const auto lock = core::fork_safe_lock();
+    if (!again && std::ranges::count(notices_, notice) != 0) return;
     if (notices_.size() == most_notices) notices_.pop_front();
     notices_.push_back(notice);
   }

@@ -68,6 +68,8 @@ class Context {
   /// Adds to the share of a start of the GPU that going without has cost, and says whether it now comes to a whole.
   bool regret(double share);
 
+  /// Gives a notice, unless it is among the latest.
+  void notify_once(std::string_view notice);
   [[nodiscard]] std::vector<std::string> notices() const;
 
  private:
@@ -75,7 +77,7 @@ class Context {
 
   void load_profile();
   void ignore_profile(const std::string& reason);
-  void notify(const std::string& notice);
+  void notify(const std::string& notice, bool again = true);
 
   EngineOptions options_;
   const core::GpuDriver& driver_;

@@ -28,7 +28,7 @@ bool is_regular(const ImageView& view) {
 
 Tiers::Tiers(const core::Program& program, const EngineOptions& options, const Architecture& architecture, Pool& pool,
              bool wait)
-    : program_(program), fusion_(options.fusion), variant_(options.variant), pool_(pool) {
+    : program_(program), options_(options), fusion_(options.fusion), variant_(options.variant), pool_(pool) {
   variant_required_ = options.variant != Variant::automatic && std::ranges::any_of(program.nodes, has_variants);
   const auto refuse = [&](std::string_view problem) {
     refuse_variant(options.variant, fmt::format("its kernel is compiled at run time, and {}", problem));
@@ -68,7 +68,10 @@ bool Tiers::fused_is_ready() {
   for (const std::shared_ptr<Compilation>& each : compilations_) {
     // A compiler that is missing is a reason to use the other tier. Source that it rejects is a fault to report.
     if (each && each->rejected()) throw BackendError(each->problem());
-    if (each && !each->problem().empty()) return false;
+    if (each && !each->problem().empty()) {
+      report(*each);
+      return false;
+    }
   }
   fused_program_ = std::move(fused.program);
   fused_.emplace(std::move(fused.schedule),
@@ -78,6 +81,13 @@ bool Tiers::fused_is_ready() {
                    return std::move(fused.kernels[index]);
                  });
   return true;
+}
+
+void Tiers::report(const Compilation& failed) const {
+  if (options_.compile != Compile::automatic || Nvrtc::instance().is_off() || !options_.notify) return;
+  const std::string& problem = failed.problem();
+  options_.notify(fmt::format("{}; the GPU runs its prebuilt kernels instead, which are slower",
+                              problem.substr(0, problem.find('\n'))));
 }
 
 Tier& Tiers::choose(const core::Job& job) {

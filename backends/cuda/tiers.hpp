@@ -14,7 +14,8 @@ namespace pixlane::gpu {
 
 class Tiers {
  public:
-  /// With `wait`, or with a variant asked for by name, the fused kernels are compiled on return.
+  /// With `wait`, or with a variant asked for by name, the fused kernels are compiled on return. The program and the
+  /// options must outlive it.
   Tiers(const core::Program& program, const EngineOptions& options, const Architecture& architecture, Pool& pool,
         bool wait);
 
@@ -28,9 +29,11 @@ class Tiers {
 
  private:
   Tier& prebuilt();
+  void report(const Compilation& failed) const;
   [[nodiscard]] Upload uploader();
 
   const core::Program& program_;
+  const EngineOptions& options_;
   bool fusion_;
   Variant variant_;
   Pool& pool_;

@@ -1,4 +1,5 @@
 // Generating, compiling and caching fused kernels. Most of this needs NVRTC but no GPU.
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -188,6 +189,31 @@ TEST(DiskCache, MissingDamagedOrWithoutNvrtcTheResultIsTheSame) {
     fs::resize_file(entry, entry.file_size() / 2);
   check("PIXLANE_CACHE_DIR=cache");
   EXPECT_EQ(verify("cache"), 0);
+}
+
+// Otherwise NVRTC looks for them on the library path, where a Python environment's are not.
+TEST(Nvrtc, HasItsBuiltinsLoadedBeforeItCompiles) {
+  PIXLANE_NEED_NVRTC();
+  std::string version;
+  std::istringstream(gpu::Nvrtc::instance().identity(90)) >> version >> version;
+  EXPECT_NE(dlopen(("libnvrtc-builtins.so." + version).c_str(), RTLD_NOW | RTLD_NOLOAD), nullptr);
+}
+
+TEST(Nvrtc, ThatDoesNotWorkGivesOneNoticeUnlessItWasSwitchedOff) {
+  PIXLANE_NEED_GPU();
+  const Scratch folder;
+  folder.put("frames.raw", std::string(3 * 64, 'a'));
+  const auto notices_with = [&](const char* library) {
+    return folder
+        .run(fmt::format("PIXLANE_NVRTC={} pixlane run invert frames.raw --size 8x8 --format gray8 -o out.raw "
+                         "--backend cuda",
+                         library))
+        .err;
+  };
+  EXPECT_EQ(notices_with("/no/such/library.so"),
+            "notice: NVRTC (/no/such/library.so) could not be loaded; set PIXLANE_NVRTC to its path; the GPU runs its "
+            "prebuilt kernels instead, which are slower\n");
+  EXPECT_EQ(notices_with("off"), "");
 }
 
 TEST(BackgroundCompiling, LetsAProgramExitCleanlyAtAnyMoment) {

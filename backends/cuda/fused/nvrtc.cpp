@@ -7,8 +7,11 @@
 #include <nvrtc.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <string_view>
 #include <vector>
+
+#include "api/src/printable.hpp"
 
 #define PIXLANE_NVRTC(function) reinterpret_cast<decltype(&(function))>(dlsym(library_, #function))
 
@@ -40,23 +43,41 @@ Nvrtc::Nvrtc() {
   if (const char* chosen = std::getenv("PIXLANE_NVRTC"); chosen != nullptr && *chosen != '\0') {
     if (std::string_view(chosen) == "off") {
       problem_ = "PIXLANE_NVRTC is off";
+      off_ = true;
       return;
     }
     places = {chosen};
   }
   for (const std::string& place : places) {
     library_ = dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library_ != nullptr && PIXLANE_NVRTC(nvrtcGetCUBIN) != nullptr) return;
+    if (library_ != nullptr && PIXLANE_NVRTC(nvrtcGetCUBIN) != nullptr) {
+      load_builtins();
+      return;
+    }
   }
   problem_ = fmt::format("NVRTC ({}) could not be loaded; set PIXLANE_NVRTC to its path",
-                         places.size() == 1 ? places[0] : name);
+                         places.size() == 1 ? core::printable(places[0]) : name);
 }
 
-std::string Nvrtc::identity(int compute_capability) const {
+std::string Nvrtc::version() const {
   int major = 0;
   int minor = 0;
   PIXLANE_NVRTC(nvrtcVersion)(&major, &minor);
-  std::string text = fmt::format("NVRTC {}.{}", major, minor);
+  return fmt::format("{}.{}", major, minor);
+}
+
+// NVRTC asks for this library by its bare name, which fails outside the library path, as in a Python environment.
+// One that is already loaded answers to that name.
+void Nvrtc::load_builtins() const {
+  Dl_info own{};
+  if (dladdr(dlsym(library_, "nvrtcVersion"), &own) == 0) return;
+  std::error_code unknown;
+  const std::filesystem::path folder = std::filesystem::canonical(own.dli_fname, unknown).parent_path();
+  dlopen((folder / ("libnvrtc-builtins.so." + version())).c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+std::string Nvrtc::identity(int compute_capability) const {
+  std::string text = "NVRTC " + version();
   for (const std::string& option : options_for(compute_capability)) text += " " + option;
   return text;
 }

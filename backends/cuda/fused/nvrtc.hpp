@@ -22,6 +22,9 @@ class Nvrtc {
   /// Why it could not be loaded; empty if it was.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
+  /// Whether that is because the user wants it so.
+  [[nodiscard]] bool is_off() const { return off_; }
+
   /// All that decides the result of `compile`, but the source and the headers.
   [[nodiscard]] std::string identity(int compute_capability) const;
 
@@ -35,7 +38,11 @@ class Nvrtc {
  private:
   Nvrtc();
 
+  [[nodiscard]] std::string version() const;
+  void load_builtins() const;
+
   void* library_ = nullptr;
+  bool off_ = false;
   std::string problem_;
 };
 
