@@ -159,7 +159,10 @@ void Conveyor::capture(std::span<const core::GpuJob> jobs, cudaStream_t stream, 
   };
   if (!for_plan && std::ranges::any_of(jobs, uses_memory))
     throw Error("a CUDA graph would outlast the working memory of a one-off run; capture a plan's run instead");
-  for (const core::GpuJob& each : jobs) tiers_of(each).choose(each.job).launch(each.job, lanes_[0], stream);
+  for (const core::GpuJob& each : jobs) {
+    if (!for_plan) tiers_of(each).keep_kernels_loaded();
+    tiers_of(each).choose(each.job).launch(each.job, lanes_[0], stream);
+  }
 }
 
 void Conveyor::release_after(cudaStream_t stream) {

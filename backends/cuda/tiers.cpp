@@ -83,6 +83,12 @@ bool Tiers::fused_is_ready() {
   return true;
 }
 
+void Tiers::keep_kernels_loaded() {
+  for (const std::shared_ptr<Compilation>& each : compilations_) {
+    if (each) each->keep_loaded();
+  }
+}
+
 void Tiers::report(const Compilation& failed) const {
   if (options_.compile != Compile::automatic || Nvrtc::instance().is_off() || !options_.notify) return;
   const std::string& problem = failed.problem();

@@ -24,6 +24,9 @@ class Tiers {
 
   bool fused_is_ready();
 
+  /// For a CUDA graph that may outlive this object.
+  void keep_kernels_loaded();
+
   /// Whether kernels read memory that this object owns.
   [[nodiscard]] bool has_constants() const { return !constants_.empty(); }
 

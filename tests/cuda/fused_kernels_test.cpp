@@ -152,6 +152,37 @@ TEST(DiskCache, GivesBackOnlyWhatIsWholeAndItsOwn) {
   EXPECT_EQ(cache.find("key"), std::nullopt);
 }
 
+TEST(DiskCache, DeletesWhatWasUsedLongestAgoToKeepWithinItsLimit) {
+  const Scratch folder;
+  folder.put("notes.txt", std::string(5000, 'x'));
+  const gpu::DiskCache cache(folder.path(), 3500);
+  const std::string code(1000, 'x');
+  for (const char* key : {"a", "b", "c", "d"}) {
+    cache.keep(key, code);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    EXPECT_EQ(cache.find("a"), code);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  EXPECT_EQ(cache.find("b"), std::nullopt);
+  EXPECT_EQ(cache.find("c"), code);
+  EXPECT_EQ(folder.names().size(), 4U);
+}
+
+TEST(KernelsInMemory, AreDroppedPastTheLimitUnlessTheyAreInUse) {
+  PIXLANE_NEED_NVRTC();
+  const auto kernel = [](const char* text) {
+    return gpu::compile(fuse(text, gray16).kernels[0]->source(), 75, gpu::Urgency::now);
+  };
+  const std::weak_ptr<gpu::Compilation> unused = kernel("invert");
+  const std::shared_ptr<gpu::Compilation> used = kernel("add(1)");
+  EXPECT_FALSE(unused.expired());
+  const std::size_t usual = gpu::limit_unused_kernels(0);
+  kernel("minimum(7) | absdiff(9)");
+  gpu::limit_unused_kernels(usual);
+  EXPECT_TRUE(unused.expired());
+  EXPECT_EQ(kernel("add(1)"), used);
+}
+
 TEST(DiskCache, ThatCannotBeWrittenIsNoError) {
   const Scratch folder;
   const gpu::DiskCache cache(folder.put("a file", "") / "kernels");

@@ -7,6 +7,7 @@
 
 #include "backends/cuda/current_device.hpp"
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "tests/support/validation.hpp"
 
@@ -176,6 +177,27 @@ TEST(CudaGraphs, RefuseWhatTheyCouldNotReplay) {
   };
   EXPECT_THAT(refusal(input), testing::HasSubstr("capture a plan's run instead"));
   EXPECT_THAT(refusal(pinned), testing::HasSubstr("only a run on device images"));
+}
+
+TEST(DroppedKernels, StillRunIfTheyAreWaitingInAStream) {
+  PIXLANE_NEED_GPU();
+  const Engine engine({.backend = Backend::cuda});
+  const Image input = flat({64, 64, gray16}, 5).to({Memory::device});
+  const Image output(input.spec(), {Memory::device});
+  const LoneStream stream;
+  const std::size_t usual = gpu::limit_unused_kernels(0);
+  for (const auto& [text, value] : {std::pair{"add(2)", 7}, {"maximum(9)", 9}, {"add(2)", 7}}) {
+    {
+      Plan plan = engine.prepare(text, input.spec());
+      plan.run(input, output, {.stream = stream.get()});
+      stream.delay();
+      plan.run(input, output, {.stream = stream.get()});
+    }
+    std::ignore = engine.prepare(std::string(text) + " | absdiff(1)", input.spec());
+    stream.wait();
+    EXPECT_TRUE(same(flat(input.spec(), value), output.to({})));
+  }
+  gpu::limit_unused_kernels(usual);
 }
 
 TEST(CurrentDevice, IsTheCallersAfterARunOnAnother) {

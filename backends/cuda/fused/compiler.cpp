@@ -4,17 +4,22 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <map>
 #include <thread>
 #include <tuple>
+#include <vector>
 
 #include "backends/cuda/fused/disk_cache.hpp"
 #include "backends/cuda/runtime.hpp"
 
 namespace pixlane::gpu {
 namespace {
+
+// About a thousand kernels. One that is dropped comes back from the disk cache.
+std::atomic<std::size_t> most_unused_bytes{std::size_t{64} << 20};
 
 // The process's kernels, and the thread that compiles some of them. It is never destroyed, so that no order of static
 // destructors can take it from under that thread.
@@ -26,10 +31,14 @@ class Registry {
   }
 
   std::shared_ptr<Compilation> find(const std::string& source, int compute_capability) {
+    std::vector<Known::node_type> dropped;  // Unloaded after the lock is released, since that waits for the GPU.
     const std::scoped_lock lock(mutex_);
-    std::shared_ptr<Compilation>& entry = known_[{source, compute_capability}];
-    if (!entry) entry = std::make_shared<Compilation>(source, compute_capability);
-    return entry;
+    Known::key_type key{source, compute_capability};
+    if (!known_.contains(key)) dropped = drop_unused();
+    Entry& entry = known_[std::move(key)];
+    if (!entry.compilation) entry.compilation = std::make_shared<Compilation>(source, compute_capability);
+    entry.last_use = ++uses_;
+    return entry.compilation;
   }
 
   void queue(std::shared_ptr<Compilation> compilation, int compute_capability) {
@@ -60,6 +69,27 @@ class Registry {
   }
 
  private:
+  struct Entry {
+    std::shared_ptr<Compilation> compilation;
+    std::uint64_t last_use = 0;
+  };
+  using Known = std::map<std::pair<std::string, int>, Entry>;
+
+  std::vector<Known::node_type> drop_unused() {
+    std::vector<Known::iterator> unused;
+    for (auto each = known_.begin(); each != known_.end(); ++each) {
+      if (each->second.compilation.use_count() == 1) unused.push_back(each);
+    }
+    std::ranges::sort(unused, std::greater(), [](Known::iterator each) { return each->second.last_use; });
+    std::vector<Known::node_type> dropped;
+    std::size_t bytes = 0;
+    for (const Known::iterator each : unused) {
+      bytes += each->second.compilation->bytes();
+      if (bytes > most_unused_bytes) dropped.push_back(known_.extract(each));
+    }
+    return dropped;
+  }
+
   void work() {
     while (const std::shared_ptr<Compilation> compilation = next()) {
       try {
@@ -80,7 +110,8 @@ class Registry {
   }
 
   std::mutex mutex_;
-  std::map<std::pair<std::string, int>, std::shared_ptr<Compilation>> known_;
+  Known known_;
+  std::uint64_t uses_ = 0;
   std::deque<std::shared_ptr<Compilation>> waiting_;
   std::once_flag exit_handler_;
   std::thread thread_;
@@ -115,6 +146,11 @@ std::shared_ptr<Compilation> failed(std::string problem) {
 }
 
 }  // namespace
+
+// The driver waits for launches that are still in a stream.
+Compilation::~Compilation() {
+  if (library_ != nullptr && !keep_loaded_) cudaLibraryUnload(library_);
+}
 
 std::string Compilation::key() const {
   return fmt::format("{}\nheaders {:016x}\n{}", Nvrtc::instance().identity(compute_capability_), checksum_of_headers(),
@@ -155,12 +191,11 @@ void Compilation::fail(std::string problem) {
 
 cudaKernel_t Compilation::load() {
   const std::scoped_lock lock(mutex_);
-  if (kernel_ == nullptr) {
-    cudaLibrary_t library = nullptr;
-    check(cudaLibraryLoadData(&library, result_.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+  if (library_ == nullptr) {
+    check(cudaLibraryLoadData(&library_, result_.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
           "loading a compiled kernel");
-    check(cudaLibraryGetKernel(&kernel_, library, "pixlane_fused"), "finding a compiled kernel");
   }
+  if (kernel_ == nullptr) check(cudaLibraryGetKernel(&kernel_, library_, "pixlane_fused"), "finding a compiled kernel");
   return kernel_;
 }
 
@@ -176,6 +211,8 @@ std::shared_ptr<Compilation> compile(const std::string& source, int compute_capa
   }
   return compilation;
 }
+
+std::size_t limit_unused_kernels(std::size_t bytes) { return most_unused_bytes.exchange(bytes); }
 
 std::string compiler_problem() { return Nvrtc::instance().problem(); }
 

@@ -18,7 +18,14 @@ class Compilation {
  public:
   Compilation(std::string source, int compute_capability)
       : source_(std::move(source)), compute_capability_(compute_capability) {}
+  ~Compilation();
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
 
+  /// The memory that it takes, with the driver's copy and the registry's.
+  [[nodiscard]] std::size_t bytes() const {
+    return 2 * (source_.size() + (done() ? result_.cubin.size() + result_.log.size() : 0));
+  }
   [[nodiscard]] bool done() const { return done_.load(std::memory_order_acquire); }
 
   // These four are for when it is done.
@@ -26,8 +33,10 @@ class Compilation {
   [[nodiscard]] const std::string& problem() const { return result_.log; }
   [[nodiscard]] bool rejected() const { return result_.rejected; }
   [[nodiscard]] const std::string& cubin() const { return result_.cubin; }
-  /// The kernel stays loaded, for every GPU, until the process ends.
+  /// The kernel stays loaded, for every GPU, as long as this object lives.
   cudaKernel_t load();
+  /// Then it stays until the process ends, as one must that a CUDA graph may launch.
+  void keep_loaded() { keep_loaded_ = true; }
 
   /// Finishes it from the disk cache, if it is there.
   bool try_cache();
@@ -44,6 +53,8 @@ class Compilation {
   std::mutex mutex_;
   std::atomic<bool> done_{false};
   Nvrtc::Result result_;
+  std::atomic<bool> keep_loaded_{false};
+  cudaLibrary_t library_ = nullptr;
   cudaKernel_t kernel_ = nullptr;
 };
 
@@ -51,6 +62,9 @@ enum class Urgency : std::uint8_t { now, background, only_if_cached };
 
 /// Unless `urgency` is `background`, the result is done.
 std::shared_ptr<Compilation> compile(const std::string& source, int compute_capability, Urgency urgency);
+
+/// Sets how many bytes of kernels that no plan uses stay in memory, and returns the last limit. It is for tests.
+std::size_t limit_unused_kernels(std::size_t bytes);
 
 /// Why nothing can be compiled; empty if it can.
 std::string compiler_problem();

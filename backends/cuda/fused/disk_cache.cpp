@@ -3,8 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
 #include <system_error>
+#include <vector>
 
 #include "api/src/atomic_file.hpp"
 #include "api/src/cache_folder.hpp"
@@ -40,7 +42,29 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
   std::ifstream(file_for(key), std::ios::binary).read(content.data(), static_cast<std::streamsize>(size));
   const std::string_view rest = std::string_view(content).substr(checksum_digits);
   if (!content.starts_with(in_hex(checksum(rest))) || !rest.starts_with(key + '\0')) return std::nullopt;
+  std::filesystem::last_write_time(file_for(key), std::filesystem::file_time_type::clock::now(), error);
   return std::string(rest.substr(key.size() + 1));
+}
+
+// Other processes may be adding and deleting entries meanwhile.
+void DiskCache::trim() const {
+  struct Entry {
+    std::filesystem::file_time_type used;
+    std::uintmax_t bytes;
+    std::filesystem::path path;
+  };
+  std::vector<Entry> entries;
+  std::error_code error;
+  for (const std::filesystem::directory_entry& file : std::filesystem::directory_iterator(folder_)) {
+    const std::uintmax_t bytes = file.file_size(error);
+    if (!error && file.path().extension() == ".kernel") entries.push_back({file.last_write_time(error), bytes, file});
+  }
+  std::ranges::sort(entries, std::greater(), &Entry::used);
+  std::uintmax_t total = 0;
+  for (const Entry& entry : entries) {
+    total += entry.bytes;
+    if (total > most_bytes_) std::filesystem::remove(entry.path, error);
+  }
 }
 
 void DiskCache::keep(const std::string& key, const std::string& value) const {
@@ -51,6 +75,7 @@ void DiskCache::keep(const std::string& key, const std::string& value) const {
     std::filesystem::create_directories(folder_);
     core::write_atomically(file_for(key),
                            [&](std::FILE* file) { std::fwrite(content.data(), 1, content.size(), file); });
+    trim();
   } catch (const std::system_error&) {
     return;  // The kernel is compiled again next time.
   }

@@ -17,8 +17,9 @@ class DiskCache {
   /// `PIXLANE_CACHE_DIR`, or `pixlane` in `XDG_CACHE_HOME` or `~/.cache`; then `kernels`.
   static DiskCache of_user();
 
-  /// An empty path keeps nothing.
-  explicit DiskCache(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  /// An empty path keeps nothing. Past `most_bytes`, the entries that were used longest ago are deleted.
+  explicit DiskCache(std::filesystem::path folder, std::uintmax_t most_bytes = std::uintmax_t{256} << 20)
+      : folder_(std::move(folder)), most_bytes_(most_bytes) {}
 
   /// Nothing if the entry is missing, is damaged or belongs to another key.
   [[nodiscard]] std::optional<std::string> find(const std::string& key) const;
@@ -26,8 +27,10 @@ class DiskCache {
 
  private:
   [[nodiscard]] std::filesystem::path file_for(const std::string& key) const;
+  void trim() const;
 
   std::filesystem::path folder_;
+  std::uintmax_t most_bytes_;
 };
 
 }  // namespace pixlane::gpu
