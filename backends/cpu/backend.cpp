@@ -17,12 +17,29 @@ constexpr std::ptrdiff_t most_stencils = 32;
 // Planning a group takes time that grows with the square of its length.
 constexpr std::size_t most_nodes = 1024;
 
+// A block computes its halo again, and a wrapping halo can be far larger than the image. So what comes before a wide
+// window is stored instead, once its halo is more than a small part of one thread's share of the image.
+bool recomputes_too_much(const core::Program& program, std::span<const core::Node> nodes) {
+  if (nodes.back().stencil() == nullptr) return false;
+  const core::Size size = program.planes[nodes.back().inputs[0]].size;
+  constexpr int always_cheap = 8;
+  const core::Size affordable{std::max(always_cheap, size.width / 32), std::max(always_cheap, size.height / 128)};
+  const std::map<core::PlaneId, core::Reach> reach = core::reach_of(nodes);
+  return std::ranges::any_of(nodes, [&](const core::Node& node) {
+    // A point operation costs little beside the window that follows it.
+    const int allowance = node.point() != nullptr ? 4 : 1;
+    const core::Reach& halo = reach.at(node.outputs[0]);
+    return halo.x > allowance * affordable.width || halo.y > allowance * affordable.height;
+  });
+}
+
 // What does not pass through rings has a group to itself, and joins others in a segment.
-bool can_fuse(std::span<const core::Node> nodes, std::span<const core::PlaneId> /*kept*/) {
+bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
   return nodes.size() <= most_nodes &&
          std::ranges::count_if(nodes, [](const core::Node& node) { return node.stencil() != nullptr; }) <=
              most_stencils &&
-         std::ranges::none_of(nodes, [](const core::Node& node) { return node.samples() || node.is_median(); });
+         std::ranges::none_of(nodes, [](const core::Node& node) { return node.samples() || node.is_median(); }) &&
+         !recomputes_too_much(program, nodes);
 }
 
 std::unique_ptr<GroupKernel> make_kernel(const Blueprint& blueprint) {
@@ -64,7 +81,7 @@ class Executable final : public core::Executable {
              std::shared_ptr<core::Workers> workers)
       : program_(std::move(program)),
         workers_(std::move(workers)),
-        schedule_(core::make_schedule(*program_, fusion, can_fuse)),
+        schedule_(schedule_for(*program_, fusion)),
         segments_(make_segments(schedule_, fusion, workers_->threads())),
         shared_(schedule_),
         reserved_for_(segments_.list.size()) {
@@ -188,7 +205,7 @@ class Executor final : public core::Executor {
 }  // namespace
 
 core::Schedule schedule_for(const core::Program& program, bool fusion) {
-  return core::make_schedule(program, fusion, can_fuse);
+  return core::make_schedule(program, fusion, [&](auto nodes, auto /*kept*/) { return can_fuse(program, nodes); });
 }
 
 std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers) {

@@ -1,0 +1,38 @@
+// A small image takes little time and memory, whatever the pipeline. These count work, and time nothing.
+#include <fmt/core.h>
+
+#include "api/src/builder.hpp"
+#include "backends/cpu/backend.hpp"
+#include "tests/support/validation.hpp"
+
+namespace pixlane::test {
+namespace {
+
+// The pixels that the CPU's groups compute for one block of the whole image, over all their nodes.
+double pixels_computed(const Pipeline& pipeline, const ImageSpec& spec, bool fusion) {
+  const core::Program program = core::lower(pipeline, spec);
+  double pixels = 0;
+  for (const core::Group& group : cpu::schedule_for(program, fusion).groups) {
+    for (const core::Node& node : group.nodes) {
+      const core::Reach& reach = group.reach.at(node.outputs[0]);
+      pixels += (spec.width + 2.0 * reach.x) * (spec.height + 2.0 * reach.y);
+    }
+  }
+  return pixels;
+}
+
+TEST(Fusion, NeverComputesMuchMoreThanUnfusedStages) {
+  for (const char* text : {"dilate(255, disk, 32, border=wrap)", "gaussian(40) | gaussian(40) | gaussian(40)",
+                           "gamma(2) | box(4001, border=wrap)", "jacobi(200, border=wrap)"}) {
+    for (const ImageSpec& spec : {ImageSpec{64, 64, gray8}, ImageSpec{1920, 1080, gray32f}})
+      EXPECT_LT(pixels_computed(text, spec, true), 1.5 * pixels_computed(text, spec, false)) << text;
+  }
+}
+
+TEST(Fusion, StillJoinsOrdinaryStencils) {
+  const core::Program program = core::lower("gray | gaussian(2) | dilate(15) | box(5) | invert", {3840, 2160, rgb8});
+  EXPECT_EQ(cpu::schedule_for(program, true).groups.size(), 1U);
+}
+
+}  // namespace
+}  // namespace pixlane::test
