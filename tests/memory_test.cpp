@@ -113,5 +113,18 @@ TEST(CpuMemory, StaysUnder32MegabytesWhateverTheImage) {
   }
 }
 
+TEST(CpuMemory, StaysUnder32MegabytesWhateverTheWindow) {
+  const Engine engine({.backend = Backend::cpu, .threads = 2});
+  for (const ImageSpec& spec : {ImageSpec{64, 64, gray32f}, ImageSpec{3000, 8, gray32f}}) {
+    const Image image = flat(spec, 0);
+    for (const std::string stage : {"box(32767", "dilate(32767", "erode(32767, disk", "gaussian(2000"}) {
+      for (const char* border : {")", ", border=wrap)"}) {
+        EXPECT_LT(bytes_allocated_by([&] { EXPECT_TRUE(same(image, engine.run(stage + border, image))); }), 32'000'000U)
+            << stage << border;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace pixlane::test

@@ -10,12 +10,25 @@ const std::vector<std::string>& shape_names() {
   return names;
 }
 
+// Under any border, a radius of the image's own side reaches every sample and the fill, so more adds nothing.
+// Shrinking a disk changes its shape, unless it holds that whole rectangle.
+void fit_to_image(Size& window, ops::Footprint& footprint, const ImageSpec& image) {
+  const int radius_x = window.width / 2;
+  const int radius_y = window.height / 2;
+  if (footprint == ops::Footprint::disk) {
+    if (radius_y <= image.height || ops::half_width(footprint, radius_x, radius_y, image.height) < image.width) return;
+    footprint = ops::Footprint::rect;
+  }
+  window = {2 * std::min(radius_x, image.width) + 1, 2 * std::min(radius_y, image.height) + 1};
+}
+
 // Each flag is one step: true dilates, false erodes.
 template <bool... Greatest>
 Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
-  const Size window = arguments.window("size");
+  Size window = arguments.window("size");
   const bool line = window.width == 1 || window.height == 1;
-  const auto footprint = line ? ops::Footprint::rect : arguments.choice<ops::Footprint>("shape");
+  auto footprint = line ? ops::Footprint::rect : arguments.choice<ops::Footprint>("shape");
+  fit_to_image(window, footprint, input.spec);
   Planes image = input;
   for (const bool greatest : {Greatest...}) {
     const Stencil stencil = with_border({Extremum{greatest, footprint}, window}, arguments, input);

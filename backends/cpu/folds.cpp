@@ -82,8 +82,12 @@ void down_by_blocks(const RowTask& task) {
   const int first = task.y - size / 2;
   const int phase = ops::block_phase(first, size);
   const int split = first - phase + size;
-  const auto suffix = [&](int index) { return index < size ? task.state.at<T>(index) : nullptr; };
-  T* prefix = task.state.at<T>(size);
+  // A short image never gets to the later suffixes, so those share a row.
+  const int kept = task.state.count - 2;
+  const auto suffix = [&](int index) {
+    return index < size ? task.state.at<T>(index < phase + kept ? index % kept : kept) : nullptr;
+  };
+  T* prefix = task.state.at<T>(kept + 1);
   if (task.first_row || phase == 0) {
     for (int i = size - 1; i >= phase; --i)
       fold_pair<Combine, T>(task.window.at<T>(split - size + i), suffix(i + 1), suffix(i), task.count);
@@ -266,12 +270,13 @@ StencilKernels extremum_kernels(const Stencil& stencil, ops::Footprint footprint
   if (footprint != ops::Footprint::rect) {
     kernels.down = shaped_down<Combine, Key>;
     kernels.state_rows = 1;
+    kernels.state_has_halo = true;
     return kernels;
   }
   const bool few = stencil.window.height <= few_taps;
   kernels.across = extremum_across<Combine, Key>;
   kernels.down = few ? extremum_down<Combine, Key> : down_by_blocks<Combine, Key>;
-  kernels.state_rows = few ? 0 : stencil.window.height + 1;
+  kernels.state_rows = few ? 0 : stencil.window.height + 2;
   kernels.taps = few_taps;
   return kernels;
 }
@@ -297,7 +302,7 @@ StencilKernels find_folds(Target target, const Stencil& stencil, SampleType type
               .down = down_by_blocks<Sum, float>,
               .finish = scale_float_box,
               .value_bytes = sizeof(float),
-              .state_rows = stencil.window.height + 1};
+              .state_rows = stencil.window.height + 2};
     } else {
       return core::has_narrow_sum(stencil.window, type) ? integer_box_kernels<T, u32>()
                                                         : integer_box_kernels<T, std::uint64_t>();

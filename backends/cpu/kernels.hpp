@@ -22,10 +22,11 @@ struct Rows {
   int count = 1;  ///< Row y is kept in slot (y - top) % count. The slot after the last holds a constant border.
   int height = 0;
   ops::Edge edge = ops::Edge::wrap;  ///< With `wrap`, rows past the edge have been computed like any other.
+  bool repeats = false;              ///< Or else they are the image's own, which are all kept.
 
   template <class T = std::byte>
   [[nodiscard]] T* at(int y) const {
-    const int row = edge == ops::Edge::wrap ? y : ops::source_index(y, height, edge);
+    const int row = edge == ops::Edge::wrap && !repeats ? y : ops::source_index(y, height, edge);
     const bool fill = edge == ops::Edge::constant && row < 0;
     return reinterpret_cast<T*>(first + (fill ? count : count == 1 ? 0 : (row - top) % count) * stride);
   }
@@ -58,7 +59,8 @@ struct StencilKernels {
   RowKernel finish = nullptr;  ///< From working values to samples. If null, they are the same.
   int value_bytes = 0;
   int padded_bytes = value_bytes;  ///< Of what `convert` writes.
-  int state_rows = 0;
+  int state_rows = 0;              ///< It is given fewer if the image is short, but two more than it has results.
+  bool state_has_halo = false;     ///< Whether those rows are as wide as the stencil's input, rather than its result.
   int taps = 0;
 };
 

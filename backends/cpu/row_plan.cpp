@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <utility>
 
+#include "api/src/footprints.hpp"
 #include "api/src/sample_types.hpp"
 
 namespace pixlane::cpu {
@@ -42,9 +44,18 @@ const core::Node* only_luma_of(const core::Port& port, const core::Group& group)
   return core::is_byte_luma(reader, port) ? &reader : nullptr;
 }
 
+// The least reach at which rows repeat. A wrapping window that is taller than the image has seen all of its input
+// before its first result. That is simple to arrange only for a group's one stencil, on planes as they are loaded.
+int repeating_reach_of(const core::Group& group) {
+  const bool simple = !group.nodes.empty() && group.nodes[0].stencil() != nullptr &&
+                      std::ranges::count_if(group.nodes, &core::Node::stencil) == 1;
+  return simple ? group.size.height : std::numeric_limits<int>::max();
+}
+
 }  // namespace
 
-RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target target) : size(group.size) {
+RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target target)
+    : size(group.size), repeating_reach_(repeating_reach_of(group)) {
   for (const auto& [plane, needed] : group.reach) {
     reach = {std::max(reach.x, needed.x), std::max(reach.y, needed.y)};
     const core::PlaneInfo& info = program.planes[plane];
@@ -92,6 +103,11 @@ RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target 
   }
 }
 
+Rect RowPlan::grown(const Rect& block, const Reach& by) const {
+  const Rect rect = core::grow(block, by, size);
+  return repeats_rows(by) ? Rect{rect.x, 0, rect.width, size.height} : rect;
+}
+
 RingId RowPlan::add_ring(int value_bytes, const Reach& ring_reach, int margin) {
   rings.push_back({value_bytes, ring_reach, margin});
   return static_cast<RingId>(rings.size()) - 1;
@@ -104,7 +120,7 @@ RingId RowPlan::add_plane(const core::Program& program, PlaneId plane, const Rea
 void RowPlan::hold(RingId id, int rows) {
   Ring& ring = rings[id];
   if (std::ranges::count(constants, id, &std::pair<RingId, ValueBytes>::first) != 0) return;
-  ring.rows = std::max(ring.rows, ring.reach.wraps ? rows : std::min(rows, size.height));
+  ring.rows = std::max(ring.rows, ring.reach.wraps && !repeats_rows(ring.reach) ? rows : std::min(rows, size.height));
 }
 
 void RowPlan::add_step(Step step) {
@@ -143,8 +159,8 @@ void RowPlan::add_stencil(const core::Program& program, const core::Node& node, 
   rings[step.outputs[0]].has_fill_row = stencil.edge == ops::Edge::constant;
   step.reach = result_reach;
   if (kernels.state_rows > 0) {
-    step.state = add_ring(kernels.value_bytes, {}, window.x);
-    rings[step.state].rows = kernels.state_rows;
+    step.state = add_ring(kernels.value_bytes, {}, kernels.state_has_halo ? window.x : result_reach.x);
+    rings[step.state].rows = std::min(kernels.state_rows, size.height + 2 * result_reach.y + 2);
   }
   if (kernels.finish != nullptr)
     then(Step::Kind::down, kernels.down, add_ring(kernels.value_bytes, result_reach, result_reach.x));

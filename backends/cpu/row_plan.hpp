@@ -67,6 +67,11 @@ struct RowPlan {
     return std::ranges::none_of(steps, [](const Step& step) { return step.stencil != nullptr; });
   }
 
+  /// Whether steps of this reach compute each row of the image once, rather than again each time that it wraps.
+  [[nodiscard]] bool repeats_rows(const core::Reach& of) const { return of.wraps && of.y >= repeating_reach_; }
+  /// What a step of this reach computes for a block.
+  [[nodiscard]] Rect grown(const Rect& block, const core::Reach& by) const;
+
   /// The working memory that each column of a block takes.
   [[nodiscard]] std::size_t column_bytes() const;
 
@@ -85,6 +90,8 @@ struct RowPlan {
   void add_stencil(const core::Program& program, const core::Node& node, std::size_t index,
                    const core::Reach& result_reach, Target target);
   void hold(RingId id, int rows);
+
+  int repeating_reach_ = 0;
 };
 
 }  // namespace pixlane::cpu

@@ -98,7 +98,7 @@ int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std:
     const Ring& ring = plan_->rings[id];
     rows_[id] = {.first = memory + left_bytes(ring),
                  .stride = static_cast<std::ptrdiff_t>(stride_of(ring, block_width_)),
-                 .top = core::grow(block, ring.reach, plan_->size).y,
+                 .top = plan_->grown(block, ring.reach).y,
                  .count = ring.rows,
                  .height = plan_->size.height};
     memory += bytes_of(ring, block_width_);
@@ -106,7 +106,7 @@ int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std:
   int first_row = block.y;
   for (std::size_t index = 0; index < rects_.size(); ++index) {
     const Step& step = plan_->steps[index];
-    Rect& rect = rects_[index] = core::grow(block, step.reach, plan_->size);
+    Rect& rect = rects_[index] = plan_->grown(block, step.reach);
     first_row = std::min(first_row, rect.y - step.reach.y);
     if (step.kind == Step::Kind::across) {
       const Rect result = core::grow(block, step.result_reach, plan_->size);
@@ -142,6 +142,7 @@ void Sweeper::start_tasks() {
     if (step.kind != Step::Kind::down) continue;
     task.window = rows_from(step.inputs[0], rects_[index].x);
     task.window.edge = step.stencil->edge;
+    task.window.repeats = plan_->repeats_rows(plan_->rings[step.inputs[0]].reach);
     if (step.state >= 0) task.state = rows_from(step.state, rects_[index].x);
   }
 }
