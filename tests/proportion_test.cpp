@@ -29,6 +29,28 @@ TEST(Fusion, NeverComputesMuchMoreThanUnfusedStages) {
   }
 }
 
+Pipeline diamonds(int count) {
+  Pipeline image;
+  for (int i = 0; i < count; ++i)
+    image = image | crop({0, 0, 99 - i, 9}) | blend(image | crop({1, 0, 99 - i, 9})) | add(i % 3);
+  return image;
+}
+
+TEST(Crops, ThatPartAndMeetAgainCostOperationsInProportion) {
+  EXPECT_LT(core::lower(diamonds(60), {100, 9, gray8}).nodes.size(), 400U);
+}
+
+TEST(Crops, ThatPartAndMeetAgainGiveWhatEachStepGivesAlone) {
+  Image expected = support::noise({100, 9, gray8}, 1);
+  const Image result = settings_of(Backend::cpu)[0].engine.run(diamonds(12), expected);
+  for (int i = 0; i < 12; ++i) {
+    const ImageView whole = expected;
+    expected = reference_engine().run(blend(input("right")) | add(i % 3), whole.region({0, 0, 99 - i, 9}),
+                                      {.with = {{"right", whole.region({1, 0, 99 - i, 9})}}});
+  }
+  EXPECT_TRUE(same(expected, result));
+}
+
 TEST(Fusion, StillJoinsOrdinaryStencils) {
   const core::Program program = core::lower("gray | gaussian(2) | dilate(15) | box(5) | invert", {3840, 2160, rgb8});
   EXPECT_EQ(cpu::schedule_for(program, true).groups.size(), 1U);

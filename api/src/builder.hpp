@@ -75,6 +75,7 @@ class Builder {
   std::map<std::array<int, 7>, PlaneId> views_;
   std::unordered_map<PlaneId, std::size_t> point_makers_;  // The node of each plane that a point operation made.
   std::unordered_map<PlaneId, PlaneId> cropped_first_;
+  std::unordered_map<std::size_t, int> copies_;  // How often each node has been repeated on a crop.
   std::unordered_map<const Call*, Planes> lowered_;
   const Call* current_ = nullptr;
   int pass_ = 0;

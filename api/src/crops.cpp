@@ -56,17 +56,23 @@ std::optional<Rect> Builder::uncrop(std::vector<PlaneId>& planes) {
   return Rect{seen.x, seen.y, first.size.width, first.size.height};
 }
 
-// For a crop of a point operation's result, that operation on crops of its inputs.
+// For a crop of a point operation's result, that operation on crops of its inputs. Where crops part and meet again,
+// every path between them would get its own copies, so beyond a few the result is stored and the crop stays a view.
 PlaneId Builder::crop_first(PlaneId plane) {
   const PlaneInfo info = program_.planes[plane];
   if (!info.view || info.view->enlarges() || !point_makers_.contains(info.view->of)) return plane;
   if (!cropped_first_.contains(plane)) {
+    constexpr int most_copies = 2;
+    if (++copies_[point_makers_.at(info.view->of)] > most_copies) return plane;
     const Rect rect{info.view->x, info.view->y, info.size.width, info.size.height};
     Node copy = program_.nodes[point_makers_.at(info.view->of)];
     for (PlaneId& input : copy.inputs) input = crop_first(crop(input, rect));
     const std::vector<PlaneId> whole = copy.outputs;
     const std::vector<PlaneId> made = append(std::move(copy), static_cast<int>(whole.size()), {info.type, info.size});
-    for (std::size_t i = 0; i < whole.size(); ++i) cropped_first_[crop(whole[i], rect)] = made[i];
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      cropped_first_[crop(whole[i], rect)] = made[i];
+      point_makers_.erase(made[i]);
+    }
   }
   return cropped_first_.at(plane);
 }
