@@ -145,34 +145,11 @@ void Runner::make_tasks(std::span<const ImageView> inputs, std::span<const Image
   }
 }
 
-// Only views whose addresses interleave need the exact test, which keeps a large batch from comparing every pair.
 void Runner::refuse_overlaps() {
-  extents_.clear();
-  const auto add = [&](const ImageView& view, bool output) {
-    Extent extent{UINTPTR_MAX, 0, &view, output};
-    for (const Plane& plane : view.planes()) {
-      const std::ptrdiff_t across = plane.pixel_stride * (view.width() - 1);
-      const std::ptrdiff_t down = plane.row_stride * (view.height() - 1);
-      const auto first = reinterpret_cast<std::uintptr_t>(plane.data);
-      const std::uintptr_t before = -std::min<std::ptrdiff_t>(across, 0) - std::min<std::ptrdiff_t>(down, 0);
-      const std::uintptr_t after = std::max<std::ptrdiff_t>(across, 0) + std::max<std::ptrdiff_t>(down, 0);
-      constexpr std::uintptr_t widest_pixel = max_channels * sizeof(double);
-      extent.begin = std::min(extent.begin, first - std::min(first, before));
-      extent.end = std::max(extent.end, first + after + widest_pixel);
-    }
-    extents_.push_back(extent);
-  };
-  for (const core::Patch& input : patches_) add(input.view, false);
-  for (const Task& task : tasks_) add(task.job.output.view, true);
-  std::ranges::sort(extents_, {}, &Extent::begin);
-  for (auto a = extents_.begin(); a != extents_.end(); ++a) {
-    for (auto b = a + 1; b != extents_.end() && b->begin < a->end; ++b) {
-      if (!(a->output || b->output) || !core::overlap(*a->view, *b->view)) continue;
-      throw ImageError(a->output && b->output
-                           ? "two outputs overlap"
-                           : "the output overlaps an input; stages do not run in place, so give it memory of its own");
-    }
-  }
+  overlaps_.clear();
+  for (const core::Patch& input : patches_) overlaps_.add_input(input.view);
+  for (const Task& task : tasks_) overlaps_.add_output(task.job.output.view);
+  overlaps_.run();
 }
 
 }  // namespace pixlane::engine

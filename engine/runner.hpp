@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "api/src/overlaps.hpp"
 #include "api/src/stopwatch.hpp"
 #include "engine/dispatcher.hpp"
 #include "engine/parts.hpp"
@@ -46,13 +47,6 @@ class Runner {
   struct BySpec {
     bool operator()(const ImageSpec& a, const ImageSpec& b) const;
   };
-  // The addresses that a view lies within.
-  struct Extent {
-    std::uintptr_t begin;
-    std::uintptr_t end;
-    const ImageView* view;
-    bool output;
-  };
 
   Prepared& prepared_for(const ImageView& input);
   void make_tasks(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
@@ -67,7 +61,7 @@ class Runner {
   Dispatcher dispatcher_;  // After the programs, so that it ends before them.
   std::vector<core::Patch> patches_;
   std::vector<Task> tasks_;
-  std::vector<Extent> extents_;
+  core::OverlapCheck overlaps_;
   std::unique_ptr<InputRegions> input_regions_;
 };
 

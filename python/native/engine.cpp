@@ -34,6 +34,13 @@ constexpr double piece_ms = 100;
 // The first piece is one image, whose time says little about many.
 constexpr double most_growth = 16;
 
+// The engine sees only one piece at a time.
+void refuse_overlaps_in_all(std::vector<ImageView> inputs, const RunOptions& options,
+                            std::span<const ImageView> outputs) {
+  for (const NamedImage& further : options.with) inputs.push_back(further.image);
+  refuse_overlaps(inputs, outputs);
+}
+
 void run(const CountingEngine& engine, const Pipeline& pipeline, const std::vector<const Images*>& input_arrays,
          const std::vector<const Images*>& output_arrays, const NamedImages& further,
          std::optional<std::uintptr_t> stream) {
@@ -42,6 +49,7 @@ void run(const CountingEngine& engine, const Pipeline& pipeline, const std::vect
   if (inputs.size() != outputs.size()) throw ImageError("there must be an output for each input");
   RunOptions options{.with = views_of(further)};
   if (stream) options.stream = reinterpret_cast<CUstream_st*>(*stream);
+  if (inputs.size() > 1) refuse_overlaps_in_all(inputs, options, outputs);
   // Work on the GPU is only queued here.
   const bool queues =
       std::ranges::all_of(outputs, [](const auto& view) { return view.location().memory == Memory::device; });

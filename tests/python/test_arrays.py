@@ -212,3 +212,20 @@ def test_explain_answers_for_another_machine():
     assert [group.stages for group in found.forecasts["cpu"].groups] == ["median"]
     assert "6000x4000 gray8" in str(found)
     assert px.explain("invert", image[:64, :64], profile="h100").choice == "cpu"
+
+
+def test_an_overlap_anywhere_in_a_call_is_refused_before_anything_is_written():
+    x, y, z = (np.full((8, 8), value, np.uint8) for value in (10, 20, 30))
+    stack = np.full((3, 8, 8), 40, np.uint8)
+    calls = [
+        lambda: px.run("invert", [x, y], out=[y, x]),
+        lambda: px.run("invert", [x, y], out=[z, y]),
+        lambda: px.run("invert", [x, x], out=[z, z]),
+        lambda: px.run("add(dark)", [x, x], inputs={"dark": y}, out=[z, y]),
+        lambda: px.run("invert", stack[:2], axes="nhw", out=stack[1:]),
+        lambda: px.run("invert", stack, axes="chw", out=np.lib.stride_tricks.as_strided(z, (3, 8, 8), (0, 8, 1))),
+    ]
+    for call in calls:
+        with pytest.raises(px.ImageError, match=r"overlap|same memory"):
+            call()
+        assert [np.unique(each).tolist() for each in (x, y, z, stack)] == [[10], [20], [30], [40]]

@@ -132,4 +132,8 @@ class Image {
 /// Copies pixels between views of one size, colour model and sample type, in any layouts and kinds of memory.
 void copy(const ImageView& from, const ImageView& to);
 
+/// Throws `ImageError` if an output shares memory with an input or another output. Every run checks its own views;
+/// this is for a job that takes several runs.
+void refuse_overlaps(std::span<const ImageView> inputs, std::span<const ImageView> outputs);
+
 }  // namespace PIXLANE_PUBLIC pixlane
