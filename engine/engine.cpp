@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <list>
 #include <mutex>
 #include <tuple>
 #include <utility>
@@ -12,7 +11,7 @@
 #include "api/src/forks.hpp"
 #include "engine/backends.hpp"
 #include "engine/explain.hpp"
-#include "engine/runner.hpp"
+#include "engine/idle_runners.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane {
@@ -107,9 +106,14 @@ void Plan::run_part(const ImageView& part, const Rect& region, const ImageView& 
 
 std::string Plan::whole_image_stage() const { return engine::whole_image_stage(*state().recipe().program); }
 
-// Keeps the runners of recent one-off runs, so that a loop over `Engine::run` plans only once.
+std::size_t Plan::memory_held() const {
+  return state().with_runner([](const engine::Runner& runner) { return runner.memory_held(); });
+}
+
 class Engine::State {
  public:
+  using Key = engine::IdleRunners::Key;
+
   explicit State(const EngineOptions& options)
       : context_(std::make_shared<engine::Context>(options, engine::gpu_driver())) {}
 
@@ -131,43 +135,20 @@ class Engine::State {
       if (further.image.empty()) throw ImageError("the input '" + std::string(further.name) + "' is a null view");
       key.with.push_back({std::string(further.name), further.image.spec()});
     }
-    std::list<Entry> taken = take(key);
+    with_runner(pipeline, key, use);
+  }
+
+  template <class Use>
+  void with_runner(const Pipeline& pipeline, const Key& key, const Use& use) {
+    engine::IdleRunners::Taken taken = idle_.take(key);
     if (taken.empty()) taken.emplace_back(key, recipe(pipeline, key.input, key.with, false));
     use(taken.front().runner);
-    // What is dropped is destroyed after the lock is released, since freeing GPU memory can wait.
-    const auto lock = core::fork_safe_lock();
-    idle_.splice(idle_.begin(), taken);
-    if (idle_.size() > most_idle) taken.splice(taken.end(), idle_, std::prev(idle_.end()));
+    idle_.put_back(std::move(taken));
   }
 
  private:
-  // Each holds its working memory on the host, so few are kept.
-  static constexpr std::size_t most_idle = 8;
-
-  struct Key {
-    std::string text;
-    std::optional<ImageSpec> input;
-    std::vector<NamedSpec> with;
-
-    friend bool operator==(const Key&, const Key&) = default;
-  };
-  struct Entry {
-    Entry(Key its_key, engine::Recipe recipe) : key(std::move(its_key)), runner(std::move(recipe)) {}
-
-    Key key;
-    engine::Runner runner;
-  };
-
-  std::list<Entry> take(const Key& key) {
-    const auto lock = core::fork_safe_lock();
-    std::list<Entry> taken;
-    if (const auto found = std::ranges::find(idle_, key, &Entry::key); found != idle_.end())
-      taken.splice(taken.end(), idle_, found);
-    return taken;
-  }
-
   std::shared_ptr<engine::Context> context_;
-  std::list<Entry> idle_;  // The most recently used first, under the fork-safe lock.
+  engine::IdleRunners idle_;
 };
 
 Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(options)) {}
@@ -203,6 +184,14 @@ void Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs, st
 
 Plan Engine::prepare(const Pipeline& pipeline, const ImageSpec& input, const std::vector<NamedSpec>& with) const {
   return Plan(std::make_unique<Plan::State>(state_->recipe(pipeline, input, with, true)));
+}
+
+std::size_t Engine::working_memory(const Pipeline& pipeline, const ImageSpec& input,
+                                   const std::vector<NamedSpec>& with) const {
+  std::size_t bytes = 0;
+  state_->with_runner(pipeline, {pipeline.text(), input, with},
+                      [&](engine::Runner& runner) { bytes = runner.working_memory(); });
+  return bytes;
 }
 
 Explanation Engine::explain(const Pipeline& pipeline, const ImageSpec& input) const {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <tuple>
+#include <utility>
 
 #include "api/src/builder.hpp"
 #include "api/src/views.hpp"
@@ -15,8 +16,8 @@
 namespace pixlane::engine {
 namespace {
 
-// A batch keeps its programs for the next one. Each takes some tens of kilobytes.
-constexpr std::size_t most_programs = 2048;
+// A batch keeps its programs for the next one. Each takes some tens of kilobytes, and a few keep working memory too.
+constexpr std::size_t most_kept_bytes = std::size_t{96} << 20;
 
 void check_view(const ImageView& view, const ImageSpec& expected, std::string_view role) {
   if (view.empty()) throw ImageError(fmt::format("the {} is a null view; it should be {}", role, expected.name()));
@@ -49,20 +50,55 @@ bool Runner::BySpec::operator()(const ImageSpec& a, const ImageSpec& b) const {
 
 Runner::Runner(Recipe recipe) : recipe_(std::move(recipe)), dispatcher_(*recipe_.context, recipe_.for_plan) {
   if (!recipe_.program) return;
-  Prepared& only =
-      prepared_.try_emplace(recipe_.program->inputs[0].spec, recipe_.program, *recipe_.context).first->second;
-  if (recipe_.for_plan) dispatcher_.ready(only);
+  Kept& only = keep(recipe_.program);
+  if (recipe_.for_plan) dispatcher_.ready(only.prepared);
+}
+
+Runner::Kept& Runner::keep(std::shared_ptr<const core::Program> program) {
+  const ImageSpec spec = program->inputs[0].spec;
+  Kept& kept = prepared_.emplace(spec, Kept{{std::move(program), *recipe_.context}}).first->second;
+  recount(kept);
+  return kept;
+}
+
+void Runner::recount(Kept& kept) {
+  held_ -= kept.counted_bytes;
+  held_ += kept.counted_bytes = kept.prepared.memory_held();
+  kept.last_call = calls_;
+}
+
+// Those of the last call stay, so that a loop over one batch never plans again.
+void Runner::forget_old_programs() {
+  ++calls_;
+  const Prepared* previous = nullptr;
+  for (const Task& task : tasks_) {
+    if (std::exchange(previous, task.prepared) != task.prepared)
+      recount(prepared_.at(task.prepared->program()->inputs[0].spec));
+  }
+  const auto is_old = [&](const auto& entry) { return entry.second.last_call != calls_; };
+  if (recipe_.program || held_ <= most_kept_bytes || std::ranges::none_of(prepared_, is_old)) return;
+  dispatcher_.settle();
+  for (const auto& entry : prepared_) held_ -= is_old(entry) ? entry.second.counted_bytes : 0;
+  std::erase_if(prepared_, is_old);
+}
+
+std::size_t Runner::working_memory() {
+  const Backend backend = recipe_.context->options().backend;
+  if (backend == Backend::cuda) return 0;
+  return prepared_.begin()
+      ->second.prepared.on_host(backend == Backend::reference ? backend : Backend::cpu)
+      .memory_needed();
 }
 
 Prepared& Runner::prepared_for(const ImageView& input) {
   if (recipe_.program) {
     check_view(input, recipe_.program->inputs[0].spec, "input");
-    return prepared_.begin()->second;
+    return prepared_.begin()->second.prepared;
   }
   if (input.empty()) throw ImageError("the input is a null view");
-  if (const auto found = prepared_.find(input.spec()); found != prepared_.end()) return found->second;
-  auto program = std::make_shared<const core::Program>(core::lower(recipe_.pipeline, input.spec(), recipe_.with));
-  return prepared_.try_emplace(input.spec(), std::move(program), *recipe_.context).first->second;
+  if (const auto found = prepared_.find(input.spec()); found != prepared_.end()) return found->second.prepared;
+  return keep(std::make_shared<const core::Program>(core::lower(recipe_.pipeline, input.spec(), recipe_.with)))
+      .prepared;
 }
 
 void Runner::run(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
@@ -96,7 +132,7 @@ void Runner::run_part(const ImageView& part, const Rect& region, const ImageView
     patches_.push_back(
         {i == 0 ? part : find_input({recipe_.with[i - 1].name, spec}, options), needed[i].x, needed[i].y});
   }
-  add_task(prepared_.begin()->second, region, output);
+  add_task(prepared_.begin()->second.prepared, region, output);
   run_tasks(options, stopwatch);
 }
 
@@ -112,10 +148,7 @@ void Runner::run_tasks(const RunOptions& options, const core::Stopwatch& stopwat
   const Backend asked = recipe_.context->options().backend;
   Timings timings{.backend = asked == Backend::automatic ? Backend::cpu : asked};
   if (!tasks_.empty()) dispatcher_.run(tasks_, options, timings);
-  if (prepared_.size() > most_programs) {
-    dispatcher_.settle();
-    prepared_.clear();
-  }
+  forget_old_programs();
   timings.total_ms = stopwatch.milliseconds();
   if (options.timings != nullptr) *options.timings = timings;
 }

@@ -39,7 +39,11 @@ class Runner {
   void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const std::optional<Rect>& region,
            const RunOptions& options);
 
-  /// As in `Plan`. These need a recipe with a program.
+  /// Of the host's memory, in bytes, as the last call left it.
+  [[nodiscard]] std::size_t memory_held() const { return held_; }
+
+  /// As in `Engine` and `Plan`. These need a recipe with a program.
+  std::size_t working_memory();
   Rect input_region(const Rect& region, std::string_view input);
   void run_part(const ImageView& part, const Rect& region, const ImageView& output, const RunOptions& options);
 
@@ -48,6 +52,15 @@ class Runner {
     bool operator()(const ImageSpec& a, const ImageSpec& b) const;
   };
 
+  struct Kept {
+    Prepared prepared;
+    std::size_t counted_bytes = 0;
+    std::uint64_t last_call = 0;
+  };
+
+  Kept& keep(std::shared_ptr<const core::Program> program);
+  void recount(Kept& kept);
+  void forget_old_programs();
   Prepared& prepared_for(const ImageView& input);
   void make_tasks(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
                   const std::optional<Rect>& region, const RunOptions& options);
@@ -57,7 +70,9 @@ class Runner {
   std::span<const Rect> input_regions(const Rect& region);
 
   Recipe recipe_;
-  std::map<ImageSpec, Prepared, BySpec> prepared_;
+  std::map<ImageSpec, Kept, BySpec> prepared_;
+  std::size_t held_ = 0;
+  std::uint64_t calls_ = 0;
   Dispatcher dispatcher_;  // After the programs, so that it ends before them.
   std::vector<core::Patch> patches_;
   std::vector<Task> tasks_;

@@ -11,11 +11,14 @@
 
 namespace pixlane::engine {
 
+/// Roughly the memory that a program takes, with its schedules, kernels and weights.
+std::size_t planning_bytes(const core::Program& program);
+
 /// One thread at a time may use its host side, and one its GPU side. The context must outlive it.
 class Prepared {
  public:
   Prepared(std::shared_ptr<const core::Program> program, Context& context)
-      : program_(std::move(program)), context_(&context) {}
+      : program_(std::move(program)), context_(&context), plan_bytes_(planning_bytes(*program_)) {}
 
   [[nodiscard]] const std::shared_ptr<const core::Program>& program() const { return program_; }
 
@@ -39,9 +42,13 @@ class Prepared {
     return *gpu_;
   }
 
+  /// Of the host's memory, in bytes.
+  [[nodiscard]] std::size_t memory_held() const { return plan_bytes_ + (host_ ? host_->memory_held() : 0); }
+
  private:
   std::shared_ptr<const core::Program> program_;
   Context* context_;
+  std::size_t plan_bytes_;
   std::optional<Work> work_;
   std::unique_ptr<core::Executable> host_;  // An engine uses only one of the host's backends.
   GpuOwned<core::GpuProgram> gpu_;

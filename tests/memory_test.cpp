@@ -1,4 +1,5 @@
 // What plans allocate. This file replaces the global `operator new` to count it.
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <atomic>
@@ -10,12 +11,19 @@
 namespace {
 
 std::atomic<std::size_t> allocated_bytes{0};
+std::atomic<std::ptrdiff_t> live_bytes{0};
 
 void* allocate(std::size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(std::max_align_t)}) noexcept {
   allocated_bytes += bytes;
   void* memory = nullptr;
-  return posix_memalign(&memory, std::max(static_cast<std::size_t>(alignment), sizeof(void*)), bytes) == 0 ? memory
-                                                                                                           : nullptr;
+  if (posix_memalign(&memory, std::max(static_cast<std::size_t>(alignment), sizeof(void*)), bytes) != 0) return nullptr;
+  live_bytes += static_cast<std::ptrdiff_t>(malloc_usable_size(memory));
+  return memory;
+}
+
+void release(void* memory) noexcept {
+  live_bytes -= static_cast<std::ptrdiff_t>(malloc_usable_size(memory));
+  std::free(memory);
 }
 
 void* or_throw(void* memory) { return memory != nullptr ? memory : throw std::bad_alloc(); }
@@ -34,11 +42,11 @@ void* or_throw(void* memory) { return memory != nullptr ? memory : throw std::ba
                                      const std::nothrow_t& /*tag*/) noexcept {
   return allocate(bytes, alignment);
 }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept { release(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept { release(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { release(memory); }
 [[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
+  release(memory);
 }
 
 namespace pixlane::test {
@@ -111,6 +119,55 @@ TEST(CpuMemory, StaysUnder32MegabytesWhateverTheImage) {
     EXPECT_EQ(output.bytes().back(), std::byte{0});
     munmap(zeros, spec.bytes());
   }
+}
+
+TEST(WorkingMemory, IsKnownBeforeAnyOfItIsTaken) {
+  const Engine engine({.backend = Backend::cpu, .threads = 2});
+  const Image image = flat({500, 500, gray8}, 0);
+  for (const char* text : {"resize(scale=8) | histogram", "resize(scale=8) | canny(1, 2) | tile_max(64)"}) {
+    std::size_t predicted = 0;
+    const std::size_t asking = bytes_allocated_by([&] { predicted = engine.working_memory(text, image.spec()); });
+    EXPECT_LT(asking, predicted / 10) << text;
+    const auto taken = static_cast<double>(bytes_allocated_by([&] { std::ignore = engine.run(text, image); }));
+    EXPECT_NEAR(static_cast<double>(predicted), taken, taken / 10) << text;
+  }
+}
+
+TEST(WorkingMemory, ThatIsNotThereIsRefusedAndNotTaken) {
+  const Engine engine({.backend = Backend::cpu});
+  const Pipeline huge = "convert(f32) | resize(250000, 250000) | statistics";
+  if (available_memory() > engine.working_memory(huge, {8, 8, rgb8})) GTEST_SKIP() << "this machine has that much";
+  EXPECT_NE(message_of<Error>([&] { return engine.run(huge, flat({8, 8, rgb8}, 0)); }).find("MiB are available"),
+            std::string::npos);
+}
+
+// The most that an engine holds between the calls of `run(engine, index)`.
+template <class Run>
+std::ptrdiff_t most_kept_over(int calls, const Run& run) {
+  const Engine engine({.backend = Backend::cpu, .threads = 2});
+  const std::ptrdiff_t before = live_bytes;
+  std::ptrdiff_t most = 0;
+  for (int index = 0; index < calls; ++index) {
+    run(engine, index);
+    most = std::max(most, live_bytes - before);
+  }
+  return most;
+}
+
+TEST(AnEngine, KeepsABoundedNumberOfBytesWhateverItIsGiven) {
+  if (small_cases_only()) GTEST_SKIP() << "PIXLANE_TEST_SMALL is 1";
+  const Image image = flat({500, 100, gray8}, 0);
+  const auto part = [&](int index) { return image.view().region({0, 0, 100 + index, 100}); };
+  constexpr std::ptrdiff_t bound = 150'000'000;
+  EXPECT_LT(most_kept_over(40,
+                           [&](const Engine& engine, int i) {
+                             std::ignore = engine.run("resize(2000, 2000) | histogram",
+                                                      std::vector{part(2 * i), part(2 * i + 1)});
+                           }),
+            bound);
+  EXPECT_LT(most_kept_over(8, [&](const Engine& engine,
+                                  int i) { std::ignore = engine.run("resize(7000, 7000) | histogram", part(i)); }),
+            bound);
 }
 
 TEST(CpuMemory, StaysUnder32MegabytesWhateverTheWindow) {

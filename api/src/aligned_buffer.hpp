@@ -29,6 +29,7 @@ class AlignedBuffer {
   }
 
   [[nodiscard]] std::byte* data() const { return memory_.get(); }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
  private:
   struct Free {

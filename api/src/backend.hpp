@@ -41,6 +41,10 @@ class Executable {
  public:
   virtual ~Executable() = default;
   virtual void run(std::span<const Job> jobs, const RunContext& context) = 0;
+  /// The working memory that a run on a whole image takes, in bytes. None is taken before the first run.
+  [[nodiscard]] virtual std::size_t memory_needed() = 0;
+  /// What it holds just now.
+  [[nodiscard]] virtual std::size_t memory_held() const = 0;
 };
 
 /// A backend, set up with an engine's options. It serves many threads at once.

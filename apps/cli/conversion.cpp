@@ -17,9 +17,10 @@ struct Route {
   ImageSpec input;
   Pipeline pipeline;
   ImageSpec output;
+  std::uint64_t working_bytes = 0;
 
   // Turning, decoding and encoding can each take a second copy.
-  [[nodiscard]] std::uint64_t memory() const { return 2 * (input.bytes() + output.bytes()); }
+  [[nodiscard]] std::uint64_t memory() const { return 2 * (input.bytes() + output.bytes()) + working_bytes; }
 };
 
 class Conversion {
@@ -59,22 +60,28 @@ class Conversion {
       route.output = result_of(route.pipeline, input);
     }
     destination_->check(route.output);
-    check_limits(route);
+    check_pixels(route);
+    route.working_bytes = batch_.engine.working_memory(route.pipeline, input, batch_.request.specs());
+    check_memory(route);
     if (format == "raw" && route.output != input)
       batch_.console.notice(fmt::format("the raw frames from {} are {}", in_quotes(input_.path), route.output.name()));
     return route;
   }
 
-  void check_limits(const Route& route) const {
+  void check_pixels(const Route& route) const {
     const std::uint64_t most = batch_.arguments.max_pixels.value_or(default_max_pixels);
     if (static_cast<std::uint64_t>(route.output.width) * route.output.height > most) {
       throw Error(fmt::format("a result of {} is more than the limit of {} pixels; --max-pixels raises that",
                               route.output.name(), most));
     }
-    const std::uint64_t bytes = route.input.bytes() + route.output.bytes();
+  }
+
+  void check_memory(const Route& route) const {
+    const std::uint64_t bytes = route.input.bytes() + route.output.bytes() + route.working_bytes;
     if (bytes > batch_.memory) {
-      throw Error(fmt::format("an input of {} and its result of {} need {} MiB of memory, and {} MiB are available",
-                              route.input.name(), route.output.name(), bytes >> 20, batch_.memory >> 20));
+      throw Error(fmt::format(
+          "an input of {}, its result of {} and the work between them need {} MiB of memory, and {} MiB are available",
+          route.input.name(), route.output.name(), bytes >> 20, batch_.memory >> 20));
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "api/src/aligned_buffer.hpp"
 #include "api/src/float_mode.hpp"
+#include "api/src/resources.hpp"
 #include "api/src/stopwatch.hpp"
 #include "backends/cpu/group_kernel.hpp"
 #include "backends/cpu/segments.hpp"
@@ -69,6 +70,12 @@ struct Buffers {
 
   void reserve(std::size_t index, std::size_t bytes) { starts[index] = memory[index].reserve(bytes); }
 
+  [[nodiscard]] std::size_t held() const {
+    std::size_t bytes = 0;
+    for (const core::AlignedBuffer& buffer : memory) bytes += buffer.capacity();
+    return bytes;
+  }
+
   core::Regions regions;
   std::vector<core::AlignedBuffer> memory;
   std::vector<std::byte*> starts;
@@ -90,16 +97,26 @@ class Executable final : public core::Executable {
       kernels_.push_back(make_kernel({*program_, group, target, workers_->slots()}));
       slot_bytes_ =
           std::max(slot_bytes_, core::round_up(kernels_.back()->memory_needed(), core::AlignedBuffer::alignment));
+      kernel_bytes_ += kernels_.back()->own_memory();
       ports = std::max(ports, group.loads.size() + group.stores.size());
     }
-    memory_.reserve(slot_bytes_ * workers_->slots());
-    for (int slot = 0; slot < workers_->slots(); ++slot) {
-      // Kernels compute on the slack past each row, where stale bytes could be denormals, which are slow. Memory
-      // beyond this much comes zeroed from the system.
-      constexpr std::size_t most_reused_bytes = std::size_t{32} << 20;
-      if (slot_bytes_ < most_reused_bytes) std::fill_n(memory_.data() + slot * slot_bytes_, slot_bytes_, std::byte{0});
-      if (schedule_.buffers > segments_.shared_buffers) own_.emplace_back(schedule_).surfaces.reserve(ports);
-    }
+    kernel_bytes_ += slot_bytes_ * workers_->slots();
+    for (int slot = 0; slot < workers_->slots() && schedule_.buffers > segments_.shared_buffers; ++slot)
+      own_.emplace_back(schedule_).surfaces.reserve(ports);
+  }
+
+  // A segment's own buffers are left out, since they fit in a core's cache.
+  std::size_t memory_needed() override {
+    shared_.regions.update({0, 0, program_->output.spec.width, program_->output.spec.height});
+    std::size_t bytes = kernel_bytes_;
+    for (int i = 0; i < segments_.shared_buffers; ++i) bytes += shared_.regions.buffer_bytes(i);
+    return bytes;
+  }
+
+  [[nodiscard]] std::size_t memory_held() const override {
+    std::size_t bytes = (has_run_ ? kernel_bytes_ : 0) + shared_.held();
+    for (const Buffers& buffers : own_) bytes += buffers.held();
+    return bytes;
   }
 
   void run(std::span<const core::Job> jobs, const core::RunContext& context) override {
@@ -116,9 +133,25 @@ class Executable final : public core::Executable {
   }
 
  private:
+  // The system grants more than it has, and kills the process once that is used. So this asks first.
+  void reserve_shared() {
+    std::size_t more = has_run_ ? 0 : kernel_bytes_;
+    for (int i = 0; i < segments_.shared_buffers; ++i)
+      more += std::max(shared_.regions.buffer_bytes(i), shared_.memory[i].capacity()) - shared_.memory[i].capacity();
+    core::require_memory<Error>(more, "the work between the pipeline's input and its result");
+    for (int i = 0; i < segments_.shared_buffers; ++i) shared_.reserve(i, shared_.regions.buffer_bytes(i));
+    if (has_run_) return;
+    memory_.reserve(slot_bytes_ * workers_->slots());
+    // Kernels compute on the slack past each row, where stale bytes could be denormals, which are slow. Memory
+    // beyond this much comes zeroed from the system.
+    constexpr std::size_t most_reused_bytes = std::size_t{32} << 20;
+    if (slot_bytes_ < most_reused_bytes) std::fill_n(memory_.data(), memory_.capacity(), std::byte{0});
+    has_run_ = true;
+  }
+
   void run_together(std::span<const core::Job> jobs) {
     shared_.regions.update(jobs[0].output.rect());
-    for (int i = 0; i < segments_.shared_buffers; ++i) shared_.reserve(i, shared_.regions.buffer_bytes(i));
+    reserve_shared();
     for (std::size_t index = 0; index < segments_.list.size(); ++index) {
       const Segment& segment = segments_.list[index];
       if (segment.first == segment.last) {
@@ -184,6 +217,8 @@ class Executable final : public core::Executable {
   std::vector<std::unique_ptr<GroupKernel>> kernels_;
   core::AlignedBuffer memory_;
   std::size_t slot_bytes_ = 0;
+  std::size_t kernel_bytes_ = 0;  // Of all the slots, and of the kernels' own memory.
+  bool has_run_ = false;
 };
 
 class Executor final : public core::Executor {

@@ -41,6 +41,8 @@ class GroupKernel {
   virtual ~GroupKernel() = default;
   /// For each thread.
   [[nodiscard]] virtual std::size_t memory_needed() const = 0;
+  /// What it allocates for itself at its first run.
+  [[nodiscard]] virtual std::size_t own_memory() const { return 0; }
   /// On all threads.
   virtual void run(const Parts& parts, const core::Workers& workers) = 0;
 };

@@ -57,16 +57,20 @@ class HysteresisKernel final : public GroupKernel {
   explicit HysteresisKernel(const Blueprint& blueprint)
       : size_(blueprint.group.size),
         pitch_(core::divide_up(size_.width, word_bits) + 1),
-        writer_(blueprint.group, blueprint.target),
-        words_(row(size_.height) + 1),
-        queued_(words_.size()),
-        stack_(words_.size()) {}
+        writer_(blueprint.group, blueprint.target) {}
+
+  [[nodiscard]] std::size_t own_memory() const override {
+    return (row(size_.height) + 1) * (sizeof(Word) + sizeof(u8) + sizeof(std::size_t));
+  }
 
   [[nodiscard]] std::size_t memory_needed() const override {
     return (1 + writer_.spare_bytes()) * (piece + 2 * word_bits);
   }
 
   void run(const Parts& parts, const core::Workers& workers) override {
+    words_.resize(row(size_.height) + 1);
+    queued_.resize(words_.size());
+    stack_.resize(words_.size());
     const auto bands_of = [&](const Rect& rect) {
       return core::Grid{rect, rect.width, std::max(core::divide_up(rect.height, 4 * workers.threads()), 32)};
     };

@@ -81,8 +81,11 @@ class CountKernel final : public GroupKernel {
       : rows_(blueprint, strip_width),
         count_(*rows_.node.as<ops::Count>()),
         table_(blueprint.program.planes[rows_.node.outputs[0]].size),
-        counters_(rows_.type == SampleType::u8 ? byte_tables * byte_table : tables() * (count_.bins + 1)),
-        totals_(rows_.places.size() * table_.width * table_.height) {}
+        counters_(rows_.type == SampleType::u8 ? byte_tables * byte_table : tables() * (count_.bins + 1)) {}
+
+  [[nodiscard]] std::size_t own_memory() const override {
+    return rows_.places.size() * table_.width * table_.height * sizeof(u64);
+  }
 
   [[nodiscard]] std::size_t memory_needed() const override {
     return rows_.memory_needed() + rows_.places.size() * counters_ * sizeof(u32);
@@ -93,7 +96,7 @@ class CountKernel final : public GroupKernel {
         blocks_of({count_.tile_width, count_.tile_height}, core::divide_up(4 * workers.threads(), table_.height),
                   std::max<std::int64_t>(1 << 16, 4 * counters_));
     for (std::size_t image = 0; image < parts.images; ++image) {
-      std::ranges::fill(totals_, 0);
+      totals_.assign(own_memory() / sizeof(u64), 0);
       workers.run(grid.blocks() * table_.height, [&](std::size_t task, int slot) {
         const auto tile = static_cast<int>(task / grid.blocks());
         Rect block = grid.block(task % grid.blocks());

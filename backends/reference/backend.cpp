@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 
 #include "api/src/float_mode.hpp"
 #include "api/src/point_values.hpp"
@@ -33,6 +34,25 @@ class Executable final : public core::Executable {
       store(job.output);
     }
     if (context.timings != nullptr) context.timings->compute_ms += stopwatch.milliseconds();
+  }
+
+  std::size_t memory_needed() override {
+    std::vector<std::size_t> largest(stores_.size());
+    for (std::size_t id = 0; id < store_of_.size(); ++id) {
+      const core::PlaneInfo& info = program_->planes[id];
+      const std::size_t bytes =
+          std::max<std::size_t>(size_of(info.type), sizeof(float)) * info.size.width * info.size.height;
+      largest[store_of_[id]] = std::max(largest[store_of_[id]], bytes);
+    }
+    return std::reduce(largest.begin(), largest.end());
+  }
+
+  [[nodiscard]] std::size_t memory_held() const override {
+    std::size_t bytes = scratch_.capacity() * sizeof(float);
+    for (const Samples& store : stores_)
+      bytes +=
+          store.values.capacity() * sizeof(float) + (store.counts.capacity() + store.reals.capacity()) * sizeof(double);
+    return bytes;
   }
 
  private:

@@ -116,6 +116,9 @@ class Plan {
   /// The first stage for which a region can depend on the whole image, such as `equalize`; empty if there is none.
   [[nodiscard]] std::string whole_image_stage() const;
 
+  /// About how many bytes of the host's memory it holds just now. That grows at its first run.
+  [[nodiscard]] std::size_t memory_held() const;
+
  private:
   friend class Engine;
   class PIXLANE_PRIVATE State;
@@ -149,6 +152,10 @@ class Engine {
 
   [[nodiscard]] Plan prepare(const Pipeline& pipeline, const ImageSpec& input,
                              const std::vector<NamedSpec>& with = {}) const;
+
+  /// The bytes of host memory that a run can take beside its inputs and result. Finding that out takes none of it.
+  [[nodiscard]] std::size_t working_memory(const Pipeline& pipeline, const ImageSpec& input,
+                                           const std::vector<NamedSpec>& with = {}) const;
 
   /// Runs nothing. It asks the driver whether there is a GPU, but does not start CUDA. See pixlane/explain.hpp.
   [[nodiscard]] Explanation explain(const Pipeline& pipeline, const ImageSpec& input) const;
