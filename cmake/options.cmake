@@ -72,7 +72,7 @@ endfunction()
 # Gives a target its own copy of the library's helpers for files, names and views, which a shared library hides.
 function(pixlane_use_helpers target)
   if(BUILD_SHARED_LIBS)
-    foreach(name atomic_file resources text_file views words)
+    foreach(name atomic_file file_names forks resources text_file views words)
       target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/api/src/${name}.cpp)
     endforeach()
   endif()

@@ -127,6 +127,8 @@ void io::check_writable(const fs::path& path, const ImageSpec& spec, const Write
   naming("write", path.native(), [&] { codecs::Sink(path).check_place(); });
 }
 
+void io::abandon_writes() { core::AtomicFile::abandon_all(); }
+
 void io::write(const fs::path& path, const ImageView& image, const WriteOptions& options) {
   write_pages(path, {&image, 1}, options);
 }

@@ -200,9 +200,8 @@ class Conversion {
 }  // namespace
 
 bool convert_input(const Batch& batch, const Input& input, Image& buffer) {
-  std::error_code unknown;
-  const bool done = batch.arguments.skip_existing && !batch.names.one_for_each_page() &&
-                    std::filesystem::is_regular_file(batch.names.name(input), unknown);
+  const bool done =
+      batch.arguments.skip_existing && !batch.names.one_for_each_page() && is_written(batch.names.name(input));
   return !done && Conversion(batch, input, buffer).run();
 }
 

@@ -190,6 +190,7 @@ int crossover(const Arguments& arguments) {
   const Sweep sweep = arguments.from.empty() ? measure(arguments, table) : load(arguments.from, table);
   table.end(sweep);
   if (arguments.json) fmt::print("{}", json_of(sweep));
+  std::fflush(stdout);  // A file's name may be /dev/stdout.
   if (!arguments.csv.empty()) core::write_text(arguments.csv, csv_of(sweep));
   if (!arguments.plot.empty()) core::write_text(arguments.plot, plot_of(sweep));
   if (!arguments.report.empty()) core::write_text(arguments.report, report_of(sweep));

@@ -22,10 +22,7 @@ ImageWriter Destination::writer_for(int page) const {
   return piped() ? ImageWriter(stdout, "standard output", options_) : ImageWriter(name(page), options_);
 }
 
-bool Destination::has(int page) const {
-  std::error_code unknown;
-  return arguments_.skip_existing && !piped() && fs::is_regular_file(name(page), unknown);
-}
+bool Destination::has(int page) const { return arguments_.skip_existing && is_written(name(page)); }
 
 void Destination::check(const ImageSpec& result) const {
   const ImageWriter writer = writer_for(range_.first);

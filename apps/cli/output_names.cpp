@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 
+#include "api/src/file_names.hpp"
+
 namespace pixlane::cli {
 namespace {
 
@@ -19,10 +21,17 @@ constexpr int frame_digits = 6;
 
 // One spelling for each file, through links and dots.
 std::string spelling(const std::string& path) {
-  if (path == standard_stream) return path;
+  if (path == standard_stream || path.empty()) return path;
   std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  const fs::path resolved = fs::weakly_canonical(core::follow_links(path).path, error);
   return error ? path : resolved.string();
+}
+
+// The same, but hard links are one file too, since writing one changes all.
+std::string identity(const std::string& output) {
+  struct stat status{};
+  if (output == standard_stream || stat(output.c_str(), &status) != 0 || status.st_nlink < 2) return spelling(output);
+  return fmt::format("{}:{}", status.st_dev, status.st_ino);
 }
 
 std::string pattern_from(const FileArguments& arguments) {
@@ -34,6 +43,12 @@ std::string pattern_from(const FileArguments& arguments) {
 }
 
 }  // namespace
+
+bool is_written(const std::string& output) {
+  std::error_code unknown;
+  return output != standard_stream && fs::is_regular_file(output, unknown) &&
+         !core::follow_links(output).names_descriptor;
+}
 
 PageRange PageRange::of(const OpenInput& input, int page) {
   const int count = input.pages ? input.pages->pages() : 0;
@@ -113,13 +128,13 @@ void OutputNames::reserve(std::vector<Input>& inputs, const std::optional<ImageS
   for (const Input& input : inputs) {
     for (const std::string& output : names(input, raw)) {
       check(input, output);
-      writers_.emplace(spelling(output), input.path);
+      writers_.emplace(identity(output), input.path);
     }
   }
 }
 
 void OutputNames::check(const Input& input, const std::string& output) const {
-  if (const auto writer = writers_.find(spelling(output)); writer != writers_.end() && writer->second != input.path) {
+  if (const auto writer = writers_.find(identity(output)); writer != writers_.end() && writer->second != input.path) {
     throw UsageError(
         fmt::format("{} and {} would both be written to {}; {{dir}}, {{stem}} and {{ext}} in the output's "
                     "name stand for each input's own",

@@ -22,6 +22,9 @@ struct PageRange {
   static PageRange of(const OpenInput& input, int page);
 };
 
+/// Whether an output of this name is there already. A stream never is, wherever it leads.
+bool is_written(const std::string& output);
+
 class OutputNames {
  public:
   /// `others` are the further files that the run reads.

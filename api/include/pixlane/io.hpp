@@ -147,6 +147,10 @@ std::vector<Image> read_pages(const std::filesystem::path& path, const ReadOptio
 void write(const std::filesystem::path& path, const ImageView& image, const WriteOptions& options = {});
 void write_pages(const std::filesystem::path& path, std::span<const ImageView> pages, const WriteOptions& options = {});
 
+/// For a program that is about to end on a signal, from a thread that waits for it: lets files that are being put in
+/// place finish, and deletes every temporary one. All later writes fail.
+void abandon_writes();
+
 /// Throws the error that `write` would for this extension, folder, size and format, without writing.
 void check_writable(const std::filesystem::path& path, const ImageSpec& spec, const WriteOptions& options = {});
 

@@ -34,6 +34,14 @@ def _convert(
     return FileResult(source, output, notices=(*notices, *engine.take_notices()))
 
 
+def _identity(path: str) -> object:
+    """The same for every name of one file, hard links included."""
+    if not os.path.exists(path):
+        return os.path.realpath(path)
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
 def _outputs_for(sources: list[str], pattern: str) -> list[str]:
     shared = os.path.commonpath([os.path.dirname(source) for source in sources]) if sources else ""
     outputs = []
@@ -48,9 +56,9 @@ def _outputs_for(sources: list[str], pattern: str) -> list[str]:
             raise FileError(f"the output {pattern!r} may hold only {{stem}}, {{ext}} and {{dir}}") from None
 
     # A task may run twice when a worker dies, so not even a file's own result may replace it.
-    taken = {os.path.realpath(source): f"the input {source!r}" for source in sources}
+    taken = {_identity(source): f"the input {source!r}" for source in sources}
     for source, output in zip(sources, outputs, strict=True):
-        if (real := os.path.realpath(output)) in taken:
+        if (real := _identity(output)) in taken:
             raise FileError(f"the output {output!r} of {source!r} would replace {taken[real]}")
         taken[real] = f"that of {source!r}"
     return outputs
