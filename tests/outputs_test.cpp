@@ -119,6 +119,38 @@ TEST_F(Outputs, KeepTheirOwnerAndGroupWhoeverWritesThem) {
   }
 }
 
+TEST_F(Outputs, GetNoMessagesWhenTheCommandsStreamsAreClosed) {
+  EXPECT_EQ(folder_.run("pixlane run input in.pgm -o out.pgm --timings <&- >&- 2>&-").status, 0);
+  EXPECT_EQ(content("out.pgm"), picture_);
+  EXPECT_EQ(folder_.run("pixlane run input in.pgm -o - >&-").status, 1);
+  EXPECT_EQ(folder_.run("pixlane run input in.pgm --to pgm -o /dev/stdout >&-").status, 1);
+  EXPECT_EQ(folder_.run("pixlane run input - -o out.pgm <&-").status, 1);
+}
+
+// Replacing a file takes a temporary name for a moment, so among many tiny files a signal often comes just then.
+TEST_F(Outputs, LeaveNoTemporaryFileWhenASignalEndsTheRun) {
+  fs::create_directory(folder_ / "in");
+  for (int i = 0; i < 600; ++i) folder_.put(fmt::format("in/{}.pgm", i), picture_);
+  const std::string command = "pixlane run invert in -o out/ --threads 2";
+  ASSERT_EQ(folder_.run(command).status, 0);
+  int ended = 0;
+  for (int i = 0; i < 60; ++i) {
+    const auto& [name, status] = i % 2 == 0 ? std::pair{"INT", 130} : std::pair{"TERM", 143};
+    const std::string timeout = fmt::format("timeout --preserve-status -s {} 0.{:03} ", name, 30 + i);
+    ended += folder_.run(timeout + command).status == status ? 1 : 0;
+    ASSERT_EQ(folder_.run("ls -A out | grep tmp").out, "");
+  }
+  EXPECT_GT(ended, 0);
+}
+
+TEST_F(Outputs, ThatFailEndAVideoWhoseInputIsSilent) {
+  const Scratch::Outcome outcome = folder_.run(
+      "mkfifo pipe && exec 3<>pipe && printf abcdefg >&3 && "
+      "timeout 20 pixlane run invert - --size 2x2 --format gray8 -o - <pipe >/dev/full");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("No space left"));
+}
+
 TEST_F(Outputs, NeverTakeTheNumberOfAClosedStandardStream) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto write_beside_messages = [&] {

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
 
+#include "apps/cli/process.hpp"
 #include "apps/cli/video_colors.hpp"
 #include "pixlane/frame_queue.hpp"
 
@@ -159,7 +159,7 @@ class Conversion {
         batch_.engine, route.pipeline,
         {.capacity = frames, .with = batch_.request.run_options().with, .timings = batch_.arguments.print_timings});
     if (batch_.alone) batch_.console.start_progress(0, "frames");
-    std::future<void> reading = std::async(std::launch::async, [&] { feed(reader, queue); });
+    ReadingThread reading([&] { feed(reader, queue); });
     bool worked = false;
     try {
       for (int page = range_.first; const std::optional<FrameResult> result = queue.next(); ++page) {
@@ -174,7 +174,7 @@ class Conversion {
       queue.cancel();
       throw;
     }
-    reading.get();
+    reading.finish();
     destination_->finish();
     return worked;
   }

@@ -1,10 +1,10 @@
 // The command line: its flags and help, and its exit status.
 #include <fmt/core.h>
 
-#include <csignal>
 #include <cstdio>
 
 #include "apps/cli/command_line.hpp"
+#include "apps/cli/process.hpp"
 #include "apps/cli/request.hpp"
 
 namespace pixlane::cli {
@@ -166,8 +166,8 @@ void add_pipeline_options(CLI::App& command, Arguments& arguments) {
 
 int main(int argc, char** argv) {
   namespace cli = pixlane::cli;
-  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an error like a full disk, and is cleaned up after.
   try {
+    cli::set_up_process();
     const int status = cli::dispatch(argc, argv);
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
     return status;
