@@ -40,6 +40,8 @@ class Decoder {
   [[nodiscard]] virtual int pages() const { return 1; }
   /// Reads a page's header, and refuses one that the file is too short for. It allocates little.
   virtual Header select(int page) = 0;
+  /// In place of `decode`: refuses, cheaply, a kind of page that only decoding would show to be unsupported.
+  virtual void probe() {}
   /// Fills a view of the header's size and format, without padding. It is called at most once after each `select`.
   virtual void decode(const ImageView& image) = 0;
   /// In place of `decode`, into a view of the upright size. Unless it is overridden, it goes through a second image.

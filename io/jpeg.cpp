@@ -27,7 +27,8 @@ constexpr std::string_view signature = "\xFF\xD8";
 template <class State>
 class Session {
  public:
-  explicit Session(const Source* source = nullptr) : source_(source) {
+  /// `ran_out` says whether the source has ended, which is then the cause of any failure.
+  explicit Session(const Source* source = nullptr, const bool* ran_out = nullptr) : source_(source), ran_out_(ran_out) {
     state.err = jpeg_std_error(&errors_);
     state.client_data = this;
     errors_.error_exit = fail;
@@ -44,32 +45,41 @@ class Session {
   }
 
   State state{};
+  std::array<char, JMSG_LENGTH_MAX> warning{};  ///< The first.
 
  private:
   j_common_ptr common() { return reinterpret_cast<j_common_ptr>(&state); }
 
   [[noreturn]] void report() {
     throw_if_stopped();
-    if (errors_.msg_code == JERR_INPUT_EOF && source_ != nullptr) source_->fail_short();
+    if (source_ != nullptr && *ran_out_) source_->fail_short();
     if (errors_.msg_code == JERR_FILE_WRITE) fail_system();
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
     std::array<char, JMSG_LENGTH_MAX> message{};
     errors_.format_message(common(), message.data());
     if (errors_.msg_code == JERR_BAD_PRECISION || errors_.msg_code == JERR_SOF_UNSUPPORTED)
       fail_unsupported(fmt::format("a 12-bit, lossless or hierarchical JPEG ({})", message.data()));
+    constexpr std::array lacking{JERR_EMPTY_IMAGE,        JERR_IMAGE_TOO_BIG,        JERR_COMPONENT_COUNT,
+                                 JERR_CONVERSION_NOTIMPL, JERR_FRACT_SAMPLE_NOTIMPL, JERR_BAD_MCU_SIZE,
+                                 JERR_NOT_COMPILED};
+    if (std::ranges::count(lacking, errors_.msg_code) > 0)
+      fail_unsupported(fmt::format("a kind of JPEG that libjpeg does not decode ({})", message.data()));
     fail_damaged("JPEG", message.data());
   }
 
   [[noreturn]] static void fail(j_common_ptr from) { std::longjmp(static_cast<Session*>(from->client_data)->jump_, 1); }
 
   // After these warnings the library would fill the lost part of the picture with gray, and carry on.
-  static void notice(j_common_ptr from, int /*level*/) {
+  static void notice(j_common_ptr from, int level) {
     constexpr std::array losses{JWRN_HIT_MARKER, JWRN_MUST_RESYNC, JWRN_HUFF_BAD_CODE, JWRN_ARITH_BAD_CODE,
                                 JWRN_BOGUS_PROGRESSION};
     if (std::ranges::count(losses, from->err->msg_code) > 0) fail(from);
+    auto& kept = static_cast<Session*>(from->client_data)->warning;
+    if (level < 0 && kept[0] == '\0') from->err->format_message(from, kept.data());
   }
 
   const Source* source_;
+  const bool* ran_out_;
   jpeg_error_mgr errors_{};
   std::jmp_buf jump_{};
 };
@@ -83,7 +93,13 @@ struct Feed : jpeg_source_mgr {
       auto& feed = *static_cast<Feed*>(jpeg->src);
       feed.next_input_byte = feed.block.data();
       feed.bytes_in_buffer = feed.source.read_some(feed.block.data(), feed.block.size());
-      if (feed.bytes_in_buffer == 0) ERREXIT(jpeg, JERR_INPUT_EOF);
+      if (feed.bytes_in_buffer > 0) return TRUE;
+      // An end marker stands in for the missing one, and the Huffman decoder then complains if it lacks any bits.
+      // Arithmetic coding may leave out its last bytes, so there a cut would go unseen.
+      if (std::exchange(feed.ran_out, true) || jpeg->arith_code != FALSE) ERREXIT(jpeg, JERR_INPUT_EOF);
+      static constexpr std::array<JOCTET, 2> end_marker{0xFF, JPEG_EOI};
+      feed.next_input_byte = end_marker.data();
+      feed.bytes_in_buffer = end_marker.size();
       return TRUE;
     };
     skip_input_data = [](j_decompress_ptr jpeg, long count) {
@@ -98,6 +114,7 @@ struct Feed : jpeg_source_mgr {
   }
 
   Source& source;
+  bool ran_out = false;
   // The fast Huffman decoder stands down for the last few kilobytes of each block, so blocks are large.
   std::vector<JOCTET> block = std::vector<JOCTET>(std::min<std::uint64_t>(source.size(), 256 << 10));
 };
@@ -108,8 +125,9 @@ class JpegDecoder final : public Decoder {
 
   Header select(int /*page*/) override {
     feed_.bytes_in_buffer = 0;
+    feed_.ran_out = false;
     source_.seek(0);
-    session_ = std::make_unique<Session<jpeg_decompress_struct>>(&source_);
+    session_ = std::make_unique<Session<jpeg_decompress_struct>>(&source_, &feed_.ran_out);
     jpeg_decompress_struct& jpeg = session_->state;
     JOCTET* profile = nullptr;
     unsigned profile_bytes = 0;
@@ -124,6 +142,7 @@ class JpegDecoder final : public Decoder {
       jpeg_read_icc_profile(&jpeg, &profile, &profile_bytes);
     });
     const std::unique_ptr<JOCTET, void (*)(void*)> owner(profile, std::free);
+    if (feed_.ran_out) source_.fail_short();
     if (jpeg.out_color_space == JCS_UNKNOWN)
       fail_unsupported(fmt::format("a JPEG with {} channels", jpeg.num_components));
 
@@ -139,6 +158,12 @@ class JpegDecoder final : public Decoder {
     if (jpeg.arith_code == FALSE && blocks / 8 > source_.size()) fail_truncated();
     header.working_bytes = buffers_coefficients ? blocks * sizeof(JBLOCK) : 0;
     return header;
+  }
+
+  // Starting reads every scan of a file that has several, unless it is told that the caller will.
+  void probe() override {
+    session_->state.buffered_image = jpeg_has_multiple_scans(&session_->state);
+    start();
   }
 
   void decode(const ImageView& image) override {
@@ -186,8 +211,26 @@ class JpegDecoder final : public Decoder {
     });
   }
 
+  // Whether every coefficient of every channel has had its last scan.
+  [[nodiscard]] bool has_all_scans() const {
+    const jpeg_decompress_struct& jpeg = session_->state;
+    for (int c = 0; c < jpeg.num_components; ++c) {
+      if (jpeg.comp_info[c].quant_table == nullptr) return false;
+      if (jpeg.coef_bits != nullptr && std::ranges::count(jpeg.coef_bits[c], 0) < DCTSIZE2) return false;
+    }
+    return true;
+  }
+
   void finish() {
-    session_->guarded([&] { jpeg_finish_decompress(&session_->state); });
+    if (feed_.ran_out && !has_all_scans()) source_.fail_short();
+    try {
+      session_->guarded([&] { jpeg_finish_decompress(&session_->state); });
+    } catch (const FileError& error) {
+      if (!feed_.ran_out) notify_(fmt::format("its pixels are all there, but after them comes {}", error.what()));
+    }
+    if (feed_.ran_out) return notify_("its end marker is missing, but its pixels are all there");
+    if (session_->warning[0] != '\0')
+      notify_(fmt::format("it is read, though libjpeg warns: {}", session_->warning.data()));
     feed_.skip(0);
     if (!has_index_) notice_if_followed_by(signature);
   }

@@ -6,14 +6,28 @@
 #include <utility>
 
 #include "api/src/advice.hpp"
+#include "api/src/arithmetic.hpp"
 #include "api/src/call.hpp"
 #include "api/src/stage.hpp"
+#include "io/source.hpp"
 
 namespace pixlane {
 namespace {
 
+constexpr std::size_t header_bytes = 128;
+
+// Containers pad profiles, and libpng refuses one that is not as long as it says, or from version 4 on, not a multiple
+// of four bytes.
+void trim_to_stated_length(std::vector<std::byte>& profile) {
+  const std::uint64_t stated = codecs::number_from({reinterpret_cast<const char*>(profile.data()), 4}, true);
+  if (stated <= header_bytes || stated > profile.size()) return profile.clear();
+  const std::size_t length = core::round_up(stated, profile[8] >= std::byte{4} ? 4 : 1);
+  profile.resize(stated);
+  profile.resize(length);
+  for (int i = 0; i < 4; ++i) profile[i] = static_cast<std::byte>(length >> (24 - 8 * i));
+}
+
 bool describes(const std::vector<std::byte>& profile, Format format) {
-  constexpr std::size_t header_bytes = 128;
   const std::string_view bytes(reinterpret_cast<const char*>(profile.data()), profile.size());
   if (bytes.size() <= header_bytes || bytes.substr(36, 4) != "acsp") return false;
   return core::has_colors(format) && bytes.substr(16, 4) == (format.channels() < 3 ? "GRAY" : "RGB ");
@@ -40,6 +54,7 @@ bool keeps_pixel_size(const Pipeline& pipeline, const ImageSpec& input, const Im
 
 Metadata codecs::valid_for(Metadata metadata, Format format) {
   if (!describes(metadata.icc_profile, format)) metadata.icc_profile.clear();
+  if (!metadata.icc_profile.empty()) trim_to_stated_length(metadata.icc_profile);
   // An electron micrograph has up to some 10^9 pixels to the inch.
   const auto sensible = [](double dpi) { return dpi >= 1e-6 && dpi <= 4e9; };
   if (!sensible(metadata.x_dpi) || !sensible(metadata.y_dpi)) metadata.x_dpi = metadata.y_dpi = 0;

@@ -75,6 +75,10 @@ class PngDecoder final : public Decoder {
       if (type == "acTL")
         frames_ = static_cast<int>(std::min<std::uint64_t>(number_from(source_.take(4), true), 1 << 20));
       if (type == "IDAT") compressed_bytes_ += length;
+      if (type == "CgBI") fail_unsupported("a PNG in Apple's own variant (CgBI); export it as a standard PNG");
+      if (type == "gAMA") gamma_ = static_cast<double>(number_from(source_.take(4), true)) / 1e5;
+      overrides_gamma_ = overrides_gamma_ || type == "sRGB" || type == "iCCP";
+      has_scale_ = has_scale_ || type == "sCAL" || type == "pCAL";
       source_.seek(next);
     }
     notice_if_followed_by(signature);
@@ -114,6 +118,10 @@ class PngDecoder final : public Decoder {
   }
 
   void decode(const ImageView& image) override {
+    // Viewers take a file that says nothing to have sRGB's gamma, so that one is no loss.
+    if (!overrides_gamma_ && std::abs(gamma_ - usual_gamma) > 0.01)
+      notify_(fmt::format("its gamma of {} is dropped, so a viewer will show the result with other tones", gamma_));
+    if (has_scale_) notify_("its physical scale is dropped");
     session_->guarded([&](png_structp png, png_infop info) {
       png_set_expand(png);
       png_set_swap(png);
@@ -131,6 +139,11 @@ class PngDecoder final : public Decoder {
   }
 
  private:
+  static constexpr double usual_gamma = 1 / 2.2;
+
+  double gamma_ = usual_gamma;
+  bool overrides_gamma_ = false;
+  bool has_scale_ = false;
   std::string exif_;
   int frames_ = 1;
   std::uint64_t compressed_bytes_ = 0;

@@ -58,6 +58,11 @@ class ImageReader::State {
     codecs::require_memory(bytes + std::max(header.working_bytes, second_image), header.spec.name());
   }
 
+  void check_readable(const codecs::Header& header) const {
+    check_limits(header);
+    decoder_->probe();
+  }
+
   Image read(int page, const codecs::Header& header) {
     if (!turns(header)) return decode(page, header);
     check_limits(header);
@@ -130,6 +135,10 @@ PageInfo ImageReader::info(int page) {
 
 void ImageReader::check_limits(int page) {
   state_->with_page(page, [&](const codecs::Header& header) { state_->check_limits(header); });
+}
+
+void ImageReader::check_readable(int page) {
+  state_->with_page(page, [&](const codecs::Header& header) { state_->check_readable(header); });
 }
 
 Image ImageReader::read(int page) {

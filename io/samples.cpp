@@ -54,6 +54,21 @@ void StoredType::notice_rounding(const Notify& notify) const {
   if (kind == Kind::real && bits == 64) notify("its float64 samples are rounded to f32");
 }
 
+void fill_samples(StoredType type, double value, std::span<std::byte> samples) {
+  std::uint64_t bits = 0;
+  const double least = type.kind == Kind::signed_integer ? -std::exp2(type.bits - 1) : 0;
+  if (type.kind == Kind::real) {
+    const auto single = static_cast<float>(value);
+    bits = type.bits == 64   ? std::bit_cast<std::uint64_t>(value)
+           : type.bits == 32 ? std::bit_cast<std::uint32_t>(single)
+                             : ops::half_from_float(single);
+  } else if (type.bits % 8 == 0 && value >= least && value < least + std::exp2(type.bits)) {
+    bits = value < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value)) : static_cast<std::uint64_t>(value);
+  }
+  const std::size_t size = std::max(type.bits / 8, 1);
+  for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = static_cast<std::byte>(bits >> i % size * 8);
+}
+
 unsigned sample_at(const std::byte* row, std::size_t index, int bits) {
   if (bits == 16) return load<std::uint16_t>(row, index);
   const std::size_t end = (index + 1) * bits;

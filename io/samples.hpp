@@ -26,6 +26,9 @@ struct StoredType {
 /// under 16 bits scale to full range. Throws `FileError` for a wide integer that f32 cannot hold exactly.
 void convert_samples(StoredType type, const std::byte* from, std::size_t count, std::byte* to, std::ptrdiff_t stride);
 
+/// Fills stored samples with a value, or with 0 if their type has no such value or is packed.
+void fill_samples(StoredType type, double value, std::span<std::byte> samples);
+
 /// One of a row of unsigned samples of up to 16 bits, unscaled.
 unsigned sample_at(const std::byte* row, std::size_t index, int bits);
 

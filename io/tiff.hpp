@@ -14,7 +14,8 @@ namespace pixlane::codecs {
 /// values alone do not tell whether all is well.
 class TiffFile {
  public:
-  explicit TiffFile(Source& source);
+  /// `notify` is told of the first thing that libtiff objects to but gets past.
+  TiffFile(Source& source, Notify notify);
   TiffFile(std::FILE* file, bool big);
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
@@ -33,6 +34,14 @@ class TiffFile {
     return otherwise;
   }
 
+  /// Whether the current directory has a tag that libtiff keeps as it finds it.
+  [[nodiscard]] bool has(std::uint32_t tag) const;
+  /// The value of a tag of text; empty if there is none.
+  [[nodiscard]] std::string_view text(std::uint32_t tag) const;
+
+  /// Throws if the last call failed because libtiff lacks a feature, and otherwise forgets what it said.
+  void require_supported();
+
   template <class... Values>
   void set(std::uint32_t tag, Values... values) {
     require(TIFFSetField(get(), tag, values...) != 0);
@@ -49,11 +58,23 @@ class TiffFile {
 
   Source* source_ = nullptr;
   std::FILE* file_ = nullptr;
-  bool ran_short_ = false;
+  Notify notify_;
+  int short_reads_ = 0;
   int system_error_ = 0;
-  std::array<char, 256> complaint_{};  // The first since the last `require`.
+  // The first of each since the last `require`.
+  std::array<char, 256> complaint_{};
+  std::array<char, 256> warning_{};
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
+
+/// The offsets of the directories that are pages. It refuses files whose pages libtiff cannot reach.
+std::vector<std::uint64_t> list_pages(TiffFile& tiff, const Source& source, const Notify& notify);
+
+/// Tells of what the current page says about its samples that no output will.
+void notice_lost_meaning(const TiffFile& tiff, bool in_stack, const Notify& notify);
+
+/// The sample that marks pixels without data, in GDAL's files.
+std::optional<double> no_data_value(const TiffFile& tiff);
 
 std::unique_ptr<Decoder> tiff_decoder(Source& source, const Notify& notify);
 std::unique_ptr<Encoder> tiff_encoder(std::FILE* file, const WriteOptions& options);

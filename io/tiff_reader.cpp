@@ -1,6 +1,6 @@
 // Reading TIFF. libtiff decompresses blocks, which are strips or tiles; their samples get their meaning here.
 #include <algorithm>
-#include <cstring>
+#include <limits>
 
 #include "api/src/aligned_buffer.hpp"
 #include "io/samples.hpp"
@@ -27,10 +27,8 @@ struct Storage {
 
 class TiffDecoder final : public Decoder {
  public:
-  TiffDecoder(Source& source, const Notify& notify) : Decoder(source, notify), tiff_(source) {
-    list_pages();
-    if (directories_.size() == 1) refuse_unlisted_pages();
-  }
+  TiffDecoder(Source& source, const Notify& notify)
+      : Decoder(source, notify), tiff_(source, notify), directories_(list_pages(tiff_, source, notify)) {}
 
   [[nodiscard]] int pages() const override { return static_cast<int>(directories_.size()); }
 
@@ -50,7 +48,19 @@ class TiffDecoder final : public Decoder {
     return header;
   }
 
+  // libtiff sets a codec up only for the first block.
+  void probe() override {
+    std::array<char, 1024> reason{};
+    if (storage_.photometric == PHOTOMETRIC_YCBCR && TIFFRGBAImageOK(tiff_.get(), reason.data()) == 0)
+      fail_unsupported(fmt::format("a TIFF in YCbCr that libtiff does not decode ({})", reason.data()));
+    std::vector<std::byte> row(storage_.block_row_bytes);
+    (TIFFIsTiled(tiff_.get()) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_.get(), 0, row.data(),
+                                                                                 std::ssize(row));
+    tiff_.require_supported();
+  }
+
   void decode(const ImageView& image) override {
+    notice_lost_meaning(tiff_, pages() > 1, notify_);
     if (storage_.photometric == PHOTOMETRIC_YCBCR) return decode_ycbcr(image);
     storage_.type.notice_rounding(notify_);
     core::AlignedBuffer blocks;
@@ -69,42 +79,6 @@ class TiffDecoder final : public Decoder {
   }
 
  private:
-  void list_pages() {
-    std::vector<std::uint64_t> previews;
-    std::size_t children = 0;
-    while (true) {
-      const bool preview =
-          (tiff_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
-      (preview ? previews : directories_).push_back(TIFFCurrentDirOffset(tiff_.get()));
-      std::uint16_t count = 0;
-      std::uint64_t* offsets = nullptr;
-      TIFFGetField(tiff_.get(), TIFFTAG_SUBIFD, &count, &offsets);
-      children += count;
-      if (TIFFLastDirectory(tiff_.get()) != 0) break;
-      tiff_.require(TIFFReadDirectory(tiff_.get()) != 0);
-    }
-    // A raw file lists only a preview, and keeps the sensor's data in a directory below it.
-    if (directories_.empty() && children > 0)
-      fail_unsupported("camera raw files are not read; develop it to TIFF or JPEG");
-    if (directories_.empty()) directories_.swap(previews);
-    if (const std::size_t unread = previews.size() + children; unread > 0)
-      notify_(fmt::format("its {} thumbnail(s), reduced copies or masks are not read", unread));
-  }
-
-  // MetaMorph, tifffile on request, and ImageJ past 4 GiB list only a stack's first page, and the rest just follow it.
-  void refuse_unlisted_pages() const {
-    constexpr std::uint32_t metamorph_planes = 33629;
-    const char* text = nullptr;
-    TIFFGetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, &text);
-    const auto says = [&](const char* words) { return text != nullptr && std::strstr(text, words) != nullptr; };
-    const bool stack = (says("ImageJ=") && says("\nimages=")) || says("\"truncated\": true") ||
-                       TIFFFindField(tiff_.get(), metamorph_planes, TIFF_ANY) != nullptr;
-    // One page saved from a stack can keep these marks, but has no room for another.
-    if (stack &&
-        source_.size() / 2 >= TIFFScanlineSize64(tiff_.get()) * tiff_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH))
-      fail_unsupported("a TIFF stack that lists only its first page; save it as BigTIFF");
-  }
-
   void read_sample_type() {
     const int kind = tiff_.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
     if (kind > SAMPLEFORMAT_VOID) fail_unsupported("a TIFF of complex numbers");
@@ -148,8 +122,12 @@ class TiffDecoder final : public Decoder {
     const auto within = [&](int least, int most) { return samples >= least && samples <= most; };
     if ((photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_RGB) && within(1, max_channels))
       return format_of(samples, type, photometric == PHOTOMETRIC_RGB);
-    if (photometric == PHOTOMETRIC_MINISWHITE && within(1, 2) && (levels || storage_.type.kind == Kind::real))
+    if (photometric == PHOTOMETRIC_MINISWHITE && within(1, 2) &&
+        (levels || storage_.type.kind != Kind::unsigned_integer)) {
+      // Signed and real samples are measurements, and this only says how to show them.
+      if (!levels) photometric = PHOTOMETRIC_MINISBLACK;
       return format_of(samples, type, false);
+    }
     if (photometric == PHOTOMETRIC_PALETTE && within(1, 2) && levels) return read_palette();
     if (photometric == PHOTOMETRIC_SEPARATED && within(4, 5) && levels &&
         tiff_.field<std::uint16_t>(TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK) {
@@ -167,13 +145,19 @@ class TiffDecoder final : public Decoder {
     if (TIFFGetField(tiff_.get(), TIFFTAG_COLORMAP, &colors[0], &colors[1], &colors[2]) == 0)
       fail_damaged("TIFF", "the palette is missing");
     const std::size_t count = std::size_t{1} << storage_.type.bits;
+    const SampleType type = storage_.type.read_as();
+    const auto is_gray = [&](const std::uint16_t* color) { return std::equal(color, color + count, colors[0]); };
+    // Microscopes store counts so, and the palette only says how to show them.
+    if (type == SampleType::u16 && std::ranges::all_of(colors, is_gray)) {
+      storage_.photometric = PHOTOMETRIC_MINISBLACK;
+      return format_of(storage_.samples, type, false);
+    }
     // Entries have 16 bits, but some old writers filled only the low 8.
     const bool wide =
         std::ranges::any_of(colors, [&](auto* color) { return std::ranges::max(std::span(color, count)) > 255; });
     palette_.resize(3 * count);
-    for (std::size_t i = 0; i < palette_.size(); ++i)
-      palette_[i] = static_cast<std::byte>(colors[i % 3][i / 3] >> (wide ? 8 : 0));
-    return format_of(storage_.samples + 2, SampleType::u8, true);
+    for (std::size_t i = 0; i < palette_.size(); ++i) palette_[i] = colors[i % 3][i / 3] * (wide ? 1 : 257);
+    return format_of(storage_.samples + 2, type, true);
   }
 
   void read_blocks(const ImageSpec& spec) {
@@ -191,14 +175,25 @@ class TiffDecoder final : public Decoder {
     storage_.block_bytes = tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
     tiff_.require(storage_.block_bytes > 0 && storage_.block_bytes < std::uint64_t{1} << 56);
     const bool plain = tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
-    if (plain && storage_.block_bytes > source_.size()) fail_truncated();
     for (std::uint32_t i = 0, count = tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff); i < count; ++i) {
+      if (is_left_out(i)) {
+        if (storage_.photometric == PHOTOMETRIC_YCBCR) fail_unsupported("a TIFF in YCbCr that leaves blocks out");
+        continue;
+      }
+      if (plain && storage_.block_bytes > source_.size()) fail_truncated();
       const std::uint64_t bytes = TIFFGetStrileByteCount(tiff, i);
       if (bytes == 0) fail_damaged("TIFF", fmt::format("{} {} is missing", tiled ? "tile" : "strip", i));
       // Some writers give a short last strip the length of a full one. Reading it tells whether it is all there.
       source_.seek(TIFFGetStrileOffset(tiff, i));
       source_.require(plain ? 1 : bytes);
     }
+  }
+
+  // As GDAL leaves out the empty blocks of a sparse file.
+  [[nodiscard]] bool is_left_out(std::uint32_t block) const {
+    int failed = 0;
+    return TIFFGetStrileByteCountWithErr(tiff_.get(), block, &failed) == 0 && failed == 0 &&
+           TIFFGetStrileOffsetWithErr(tiff_.get(), block, &failed) == 0 && failed == 0;
   }
 
   [[nodiscard]] Metadata read_metadata() const {
@@ -216,17 +211,23 @@ class TiffDecoder final : public Decoder {
 
   void decompress(int left, int top, int rows, int plane, std::byte* to) {
     TIFF* tiff = tiff_.get();
-    const auto room = static_cast<tmsize_t>(storage_.block_bytes);
-    const tmsize_t got = TIFFIsTiled(tiff) != 0
-                             ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane), to, room)
-                             : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), to, room);
+    const bool tiled = TIFFIsTiled(tiff) != 0;
+    const std::uint32_t block = tiled ? TIFFComputeTile(tiff, left, top, 0, plane) : TIFFComputeStrip(tiff, top, plane);
+    if (is_left_out(block)) {
+      const double value = no_data_value(tiff_).value_or(0);
+      notify_(fmt::format("it leaves out some {}, which are read as {}", tiled ? "tiles" : "strips", value));
+      return fill_samples(storage_.type, value, {to, storage_.block_bytes});
+    }
+    const tmsize_t got = (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
+        tiff, block, to, static_cast<tmsize_t>(storage_.block_bytes));
     tiff_.require_decoded(got >= static_cast<tmsize_t>(rows * storage_.block_row_bytes));
   }
 
   // `stored` is a row of the first plane's block.
   void interpret(const std::byte* stored, std::span<std::byte> row, std::size_t width, Format format) {
     if (storage_.photometric == PHOTOMETRIC_PALETTE) {
-      look_up(stored, row, width);
+      format.type == SampleType::u8 ? look_up<std::uint8_t>(stored, row, width)
+                                    : look_up<std::uint16_t>(stored, row, width);
     } else if (storage_.photometric == PHOTOMETRIC_SEPARATED) {
       inks_.resize(width * storage_.samples * size_of(format.type));
       interleave(stored, inks_.data(), width, size_of(format.type));
@@ -247,6 +248,7 @@ class TiffDecoder final : public Decoder {
     }
   }
 
+  template <class T>
   void look_up(const std::byte* stored, std::span<std::byte> row, std::size_t width) const {
     const int bits = storage_.type.bits;
     const auto sample = [&](std::size_t x, int index) {
@@ -254,9 +256,10 @@ class TiffDecoder final : public Decoder {
                                  : sample_at(stored, x * storage_.samples + index, bits);
     };
     for (std::size_t x = 0; x < width; ++x) {
-      std::byte* pixel = &row[x * (storage_.samples + 2)];
-      std::memcpy(pixel, &palette_[3 * sample(x, 0)], 3);
-      if (storage_.samples == 2) pixel[3] = static_cast<std::byte>(rescale(sample(x, 1), (1U << bits) - 1, 255));
+      T* pixel = reinterpret_cast<T*>(row.data()) + x * (storage_.samples + 2);
+      const std::uint16_t* color = &palette_[3 * sample(x, 0)];
+      for (int c = 0; c < 3; ++c) pixel[c] = color[c] >> (16 - 8 * sizeof(T));
+      if (storage_.samples == 2) pixel[3] = rescale(sample(x, 1), (1U << bits) - 1, std::numeric_limits<T>::max());
     }
   }
 
@@ -272,7 +275,7 @@ class TiffDecoder final : public Decoder {
   TiffFile tiff_;
   std::vector<std::uint64_t> directories_;
   Storage storage_;
-  std::vector<std::byte> palette_;
+  std::vector<std::uint16_t> palette_;
   std::vector<std::byte> inks_;
 };
 

@@ -173,15 +173,19 @@ TEST(Files, OtherWritersVariantsAreRead) {
                    decoded(npy_file("{'shape':(2,2),'fortran_order':True,'descr':'>u2'}", "\0\1\0\2\0\3\1\4"s))));
 }
 
-// The error from reading every page of a file's first bytes.
-std::string error_when_cut(std::string_view content, std::size_t size) {
-  return message_of<FileError>([&] {
-    ImageReader reader(std::as_bytes(std::span(content.substr(0, size))), "cut");
-    for (int page = 0; page < reader.pages(); ++page) std::ignore = reader.read(page);
+// The error from reading every page of a file's first bytes; empty if that gives `whole`'s pixels with a notice.
+std::string error_when_cut(std::string_view content, std::size_t size, const Image& whole) {
+  bool noticed = false;
+  bool right = true;
+  const std::string error = message_of<FileError>([&] {
+    ImageReader reader(std::as_bytes(std::span(content.substr(0, size))), "cut",
+                       {.notice = [&](const std::string& /*message*/) { noticed = true; }});
+    for (int page = 0; page < reader.pages(); ++page) right = same(whole, reader.read(page)) && right;
   });
+  return error == "(nothing was thrown)" && noticed && right ? "" : error;
 }
 
-TEST(Files, EveryTruncationIsAnErrorThatSaysSo) {
+TEST(Files, EveryTruncationIsAnErrorThatSaysSoUnlessThePixelsAreAllThere) {
   const Scratch folder;
   Random random(1);
   const std::vector<std::pair<std::string, const char*>> kinds{
@@ -194,10 +198,15 @@ TEST(Files, EveryTruncationIsAnErrorThatSaysSo) {
       write_pages(folder / name, std::vector<ImageView>(name == "a.tif" ? 2 : 1, image),
                   {.compression = compression, .metadata = {.x_dpi = 72, .y_dpi = 72}});
       const std::string whole = content_of(folder / name);
+      const Image pixels = read_page(folder / name, 0);
       for (std::size_t size = 1; size < whole.size();
-           size += small ? 1 : random.between(1, static_cast<int>(whole.size()) / 10))
-        ASSERT_THAT(error_when_cut(whole, size), HasSubstr(size < 8 ? "cannot read" : "truncated"))
-            << name << " " << size;
+           size += small ? 1 : random.between(1, static_cast<int>(whole.size()) / 10)) {
+        // A JPEG ends in a marker, and this TIFF in its resolution.
+        const std::size_t spare = name == "a.jpg" ? 2 : name == "a.tif" ? 28 : 0;
+        const std::string error = error_when_cut(whole, size, pixels);
+        if (error.empty() && size + spare >= whole.size()) continue;
+        ASSERT_THAT(error, HasSubstr(size < 8 ? "cannot read" : "truncated")) << name << " " << size;
+      }
     }
   }
 }

@@ -13,6 +13,11 @@ void add_reading_options(CLI::App& command, FileArguments& arguments) {
       ->type_name("FILE");
   command.add_flag("-r,--recursive", arguments.recursive, "Look in subfolders too");
   command.add_flag("--no-orient", arguments.no_orient, "Take pixels as stored, whatever their EXIF orientation");
+  command
+      .add_option_function<std::int64_t>(
+          "--max-pixels", [&arguments](std::int64_t most) { arguments.max_pixels = most; },
+          "Refuse a larger input or result; by default 2^33")
+      ->check(CLI::Range(std::int64_t{1}, INT64_MAX).description(""));
 }
 
 void add_run(CommandLine& commands) {
@@ -46,11 +51,6 @@ void add_run(CommandLine& commands) {
       command.add_option("--format", arguments->format, "Of raw frames, such as rgb8, gray16 or nv12");
   size->type_name("WxH")->needs(format);
   format->type_name("NAME")->needs(size);
-  command
-      .add_option_function<std::int64_t>(
-          "--max-pixels", [arguments](std::int64_t most) { arguments->max_pixels = most; },
-          "Refuse a larger input or result; by default 2^33")
-      ->check(CLI::Range(std::int64_t{1}, INT64_MAX).description(""));
   command.add_flag("--timings", arguments->print_timings, "Print upload, compute, download and total times");
 }
 

@@ -32,6 +32,7 @@ Description describe(OpenInput input) {
   }
   Description result{input.pages->format(), input.pages->pages()};
   for (int index = 0; index < result.pages; ++index) {
+    input.pages->check_readable(index);
     const PageInfo page = input.pages->info(index);
     if (result.runs.empty() || result.runs.back().page != page) result.runs.push_back({index + 1, 0, page});
     ++result.runs.back().count;

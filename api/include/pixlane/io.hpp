@@ -100,6 +100,8 @@ class ImageReader {
   [[nodiscard]] PageInfo info(int page = 0);
   /// Throws the error that `read` would for a page that is past a limit, without allocating it.
   void check_limits(int page = 0);
+  /// The same, and also for a kind of page that is not supported. Damage to the pixels shows only on reading them.
+  void check_readable(int page = 0);
   /// Into pageable memory.
   [[nodiscard]] Image read(int page = 0);
   /// Into a view of `info`'s size, colour model and sample type, in any layout and memory. Using one buffer again saves
