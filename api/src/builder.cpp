@@ -97,12 +97,10 @@ void Builder::lower_call(const Call& call, const std::vector<std::string>& input
   const std::string& name = call.input_name;
   const auto found = std::ranges::find(input_names, name);
   if (found == input_names.end()) {
-    std::vector<std::string> near = input_names;
-    for (const Stage& stage : all_stages()) near.push_back(stage.info.name);
     const bool is_stage = look_up_stage(name) != nullptr;
     call.place.fail(
         fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}", name,
-                    is_stage ? "" : suggestion(name, near)));
+                    is_stage ? "" : stage_suggestion(name, input_names)));
   }
   lowered_[&call] = program_.inputs[found - input_names.begin()];
 }

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "api/src/stage.hpp"
+#include "api/src/synonyms.hpp"
 #include "api/src/words.hpp"
 #include "pixlane/error.hpp"
 
@@ -27,9 +28,17 @@ const core::Stage* core::look_up_stage(std::string_view name) {
   return found == all.end() ? nullptr : &*found;
 }
 
-std::string core::stage_hint(std::string_view name, std::vector<std::string> others) {
+std::string core::stage_suggestion(std::string_view name, std::vector<std::string> others) {
+  if (const Synonyms* found = look_up_synonym(name)) {
+    return fmt::format("; did you mean '{}'{}?", found->stage,
+                       found->other_stage.empty() ? "" : fmt::format(" or '{}'", found->other_stage));
+  }
   for (const Stage& stage : all_stages()) others.push_back(stage.info.name);
-  const std::string hint = suggestion(lowercase(name), others);
+  return suggestion(lowercase(name), others);
+}
+
+std::string core::stage_hint(std::string_view name, std::vector<std::string> others) {
+  const std::string hint = stage_suggestion(name, std::move(others));
   return hint.empty() ? "; `pixlane stages` lists the stages" : hint;
 }
 

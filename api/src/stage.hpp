@@ -33,7 +33,9 @@ std::span<const Stage> all_stages();
 /// Null if there is no such stage.
 const Stage* look_up_stage(std::string_view name);
 
-/// "; did you mean ...?" or, if no stage or name in `others` is near, where to find the list.
+/// "; did you mean ...?" for a stage that has this meaning, or for a stage or one of `others` that is spelt nearly so.
+std::string stage_suggestion(std::string_view name, std::vector<std::string> others = {});
+/// The same or, if there is none, where to find the list.
 std::string stage_hint(std::string_view name, std::vector<std::string> others = {});
 
 }  // namespace pixlane::core

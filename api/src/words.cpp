@@ -49,13 +49,16 @@ std::string one_of(std::span<const std::string> words) {
 std::string suggestion(std::string_view word, std::span<const std::string> candidates) {
   constexpr std::size_t longest_word = 64;
   if (word.size() > longest_word) return {};
-  std::size_t best = word.size() / 3 + 2;
+  // One slip in a short word, and one more for every four letters. Two would turn `blur` into `lut`.
+  const std::size_t most_slips = std::max<std::size_t>((word.size() + 2) / 4, 1);
+  std::size_t best = longest_word;
   std::string result;
   for (const std::string& candidate : candidates) {
     const bool contains = std::min(word.size(), candidate.size()) >= 4 &&
                           (candidate.find(word) != std::string::npos || word.find(candidate) != std::string::npos);
-    const std::size_t distance = std::min(edit_distance(word, candidate), contains ? 2 : longest_word);
-    if (distance < best && distance < word.size()) {
+    const std::size_t slips = edit_distance(word, candidate);
+    const std::size_t distance = contains ? std::min<std::size_t>(slips, 2) : slips;
+    if ((contains || slips <= most_slips) && distance < best && distance < word.size()) {
       best = distance;
       result = fmt::format("; did you mean '{}'?", candidate);
     }
