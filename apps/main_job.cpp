@@ -7,6 +7,7 @@
 #include <future>
 #include <vector>
 
+#include "api/src/printable.hpp"
 #include "apps/support/images.hpp"
 #include "apps/support/timing.hpp"
 
@@ -92,7 +93,7 @@ int run(const std::string& map_path, int side) {
   fmt::print(
       "\nMedians of {} runs (the reference ran once). Transfers overlap compute.\nThe first image's median map is in "
       "{}\n",
-      repeats, map_path);
+      repeats, px::core::printable(map_path));
   return job.agreed() ? 0 : 1;
 }
 

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/src/builder.hpp"
 #include "api/src/forks.hpp"
+#include "api/src/printable.hpp"
 #include "api/src/words.hpp"
 #include "backends/cpu/backend.hpp"
 #include "backends/reference/backend.hpp"
@@ -66,7 +68,8 @@ void Context::load_profile() {
     expected.gpu = profile.machine.gpu;  // That can be checked only once CUDA has started.
     expected.gpu_memory = profile.machine.gpu_memory;
     if (profile.machine != expected)
-      throw Error(fmt::format("the profile '{}' is from other hardware ({})", path, profile.machine.name()));
+      throw Error(
+          fmt::format("the profile '{}' is from other hardware ({})", core::printable(path), profile.machine.name()));
     profiled_.emplace(profile);
     user_machine_ = profile.machine;
     calibrated_ = true;
@@ -77,8 +80,8 @@ void Context::load_profile() {
 
 void Context::check_profile(const core::GpuInfo& gpu) {
   if (!user_machine_ || !gpu.problem.empty() || gpu.name == user_machine_->gpu || !calibrated_.exchange(false)) return;
-  ignore_profile(
-      fmt::format("the profile '{}' is from other hardware ({})", Profile::user_path(), user_machine_->name()));
+  ignore_profile(fmt::format("the profile '{}' is from other hardware ({})", core::printable(Profile::user_path()),
+                             user_machine_->name()));
 }
 
 void Context::ignore_profile(const std::string& reason) {
@@ -131,6 +134,12 @@ bool Context::regret(double share) {
   if (regret_.fetch_add(share) + share < 1) return false;
   regret_ = 0;
   return true;
+}
+
+std::shared_ptr<const core::Program> Context::lower(const Pipeline& pipeline, const ImageSpec& input,
+                                                    std::span<const NamedSpec> with) {
+  return std::make_shared<const core::Program>(
+      core::lower(pipeline, input, with, [this](const std::string& notice) { notify(notice); }));
 }
 
 void Context::notify_once(std::string_view notice) { notify(std::string(notice), false); }

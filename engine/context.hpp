@@ -68,6 +68,10 @@ class Context {
   /// Adds to the share of a start of the GPU that going without has cost, and says whether it now comes to a whole.
   bool regret(double share);
 
+  /// `core::lower`, with its notices given as the engine's.
+  std::shared_ptr<const core::Program> lower(const Pipeline& pipeline, const ImageSpec& input,
+                                             std::span<const NamedSpec> with);
+
   /// Gives a notice, unless it is among the latest.
   void notify_once(std::string_view notice);
   [[nodiscard]] std::vector<std::string> notices() const;

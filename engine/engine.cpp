@@ -7,7 +7,6 @@
 #include <tuple>
 #include <utility>
 
-#include "api/src/builder.hpp"
 #include "api/src/forks.hpp"
 #include "engine/backends.hpp"
 #include "engine/explain.hpp"
@@ -122,8 +121,7 @@ class Engine::State {
   /// Without an `input`, for any.
   [[nodiscard]] engine::Recipe recipe(const Pipeline& pipeline, const std::optional<ImageSpec>& input,
                                       const std::vector<NamedSpec>& with, bool for_plan) const {
-    return {context_, pipeline, with,
-            input ? std::make_shared<const core::Program>(core::lower(pipeline, *input, with)) : nullptr, for_plan};
+    return {context_, pipeline, with, input ? context_->lower(pipeline, *input, with) : nullptr, for_plan};
   }
 
   template <class Use>

@@ -2,6 +2,7 @@
 #include "pixlane/profile.hpp"
 
 #include "api/src/cache_folder.hpp"
+#include "api/src/printable.hpp"
 #include "api/src/saved_json.hpp"
 #include "api/src/text_file.hpp"
 
@@ -38,7 +39,7 @@ Profile Profile::load(const std::string& path) {
   try {
     return parse(core::read_text(path, core::largest_saved_bytes));
   } catch (const Error& error) {
-    throw FileError(fmt::format("cannot read the profile '{}': {}", path, error.what()));
+    throw FileError(fmt::format("cannot read the profile '{}': {}", core::printable(path), error.what()));
   }
 }
 

@@ -97,6 +97,8 @@ Prepared& Runner::prepared_for(const ImageView& input) {
   }
   if (input.empty()) throw ImageError("the input is a null view");
   if (const auto found = prepared_.find(input.spec()); found != prepared_.end()) return found->second.prepared;
+  // One notice serves a whole batch.
+  if (prepared_.empty()) return keep(recipe_.context->lower(recipe_.pipeline, input.spec(), recipe_.with)).prepared;
   return keep(std::make_shared<const core::Program>(core::lower(recipe_.pipeline, input.spec(), recipe_.with)))
       .prepared;
 }

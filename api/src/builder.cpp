@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "api/src/arithmetic.hpp"
@@ -36,9 +37,10 @@ void check_readable(const Call& call, Format format, Stage::Reads reads) {
 
 }  // namespace
 
-Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with) {
+Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with, const Notify& notify) {
   const DefaultFloatMode mode;
   Builder builder;
+  builder.notify_ = notify;
   std::vector<std::string> names{"input"};
   builder.add_input(input);
   for (const NamedSpec& further : with) {
@@ -79,7 +81,27 @@ void Builder::set_output(Planes output) {
   program_.output = std::move(output);
 }
 
+Format Builder::chain_format() const {
+  const Call* head = current_;
+  while (head->source) head = head->source.get();
+  return lowered_.at(head).spec.format;
+}
+
+void Builder::expect_same_scale(const Value& other) {
+  if (!notify_ || !other.image()) return;
+  const double own = rescalings_.at(current_);
+  const double others = rescalings_.at(other.image().get());
+  const auto is_rescaled = [](double factor) { return std::abs(factor - 1) > 1e-6; };
+  if (std::isnan(own * others) || is_rescaled(own) == is_rescaled(others)) return;
+  notify_(fmt::format(
+      "{}: convert has rescaled {} but not {}; if their samples were in the same units, convert both, or give convert "
+      "scale=1",
+      current_->stage->info.name, is_rescaled(own) ? "its input" : "the other image",
+      is_rescaled(own) ? "the other image" : "its input"));
+}
+
 void Builder::lower_call(const Call& call, const std::vector<std::string>& input_names) {
+  rescalings_[&call] = call.source ? rescalings_.at(call.source.get()) : 1;
   if (call.stage != nullptr) {
     current_ = &call;
     next_pass();

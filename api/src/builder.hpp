@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -14,8 +16,12 @@
 
 namespace pixlane::core {
 
-/// Checks a pipeline against its inputs, and lowers it. Throws `PipelineError` or `ImageError`.
-Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with = {});
+using Notify = std::function<void(const std::string& notice)>;
+
+/// Checks a pipeline against its inputs, and lowers it. Throws `PipelineError` or `ImageError`. `notify` is told of
+/// what is allowed but probably not meant.
+Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with = {},
+              const Notify& notify = {});
 
 /// Removes the nodes, and the planes of nodes that treat each separately, that the output does not depend on.
 void drop_unused_work(Program& program);
@@ -28,6 +34,16 @@ class Builder {
 
   /// The planes of an image argument.
   [[nodiscard]] const Planes& image(const Value& argument) const { return lowered_.at(argument.image().get()); }
+
+  /// The format of the input from which the stage's chain starts.
+  [[nodiscard]] Format chain_format() const;
+
+  /// Says that the stage maps one full scale to another, with this factor.
+  void note_rescaling(double factor) { rescalings_[current_] *= factor; }
+  /// Says that the user has given the samples a scale of their own.
+  void note_own_scale() { rescalings_[current_] = std::numeric_limits<double>::quiet_NaN(); }
+  /// For a stage that takes both images to be in the same units: gives a notice if only one has been rescaled.
+  void expect_same_scale(const Value& other);
 
   /// A plane of `like`'s size that holds `value`, rounded to `type`.
   PlaneId constant(double value, SampleType type, PlaneId like);
@@ -58,7 +74,8 @@ class Builder {
   void next_pass() { ++pass_; }
 
  private:
-  friend Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with);
+  friend Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with,
+                       const Notify& notify);
 
   void add_input(const ImageSpec& spec);
   void lower_call(const Call& call, const std::vector<std::string>& input_names);
@@ -77,6 +94,8 @@ class Builder {
   std::unordered_map<PlaneId, PlaneId> cropped_first_;
   std::unordered_map<std::size_t, int> copies_;  // How often each node has been repeated on a crop.
   std::unordered_map<const Call*, Planes> lowered_;
+  std::unordered_map<const Call*, double> rescalings_;  // The product along each call's chain; NaN if unknown.
+  Notify notify_;
   const Call* current_ = nullptr;
   int pass_ = 0;
 };

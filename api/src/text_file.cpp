@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "api/src/atomic_file.hpp"
+#include "api/src/printable.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::core {
@@ -29,7 +30,7 @@ void write_text(const std::string& path, std::string_view text) {
   try {
     write_atomically(path, [&](std::FILE* file) { std::fwrite(text.data(), 1, text.size(), file); });
   } catch (const std::system_error& error) {
-    throw FileError(fmt::format("cannot write '{}': {}", path, error.code().message()));
+    throw FileError(fmt::format("cannot write '{}': {}", printable(path), error.code().message()));
   }
 }
 

@@ -61,7 +61,14 @@ Planes lower_plain(const Arguments& arguments, const Planes& input, Builder& bui
                  builder);
 }
 
+template <class Operation>
+Planes lower_on_one_scale(const Arguments& arguments, const Planes& input, Builder& builder) {
+  builder.expect_same_scale(arguments.value("other"));
+  return lower_plain<Operation>(arguments, input, builder);
+}
+
 Planes lower_multiply(const Arguments& arguments, const Planes& input, Builder& builder) {
+  builder.note_own_scale();
   const Value& other = arguments.value("other");
   const double usual = other.image() ? 1 / full_scale(builder.image(other).spec.format.type) : 1;
   const auto scale = static_cast<float>(arguments.has("scale") ? arguments.number("scale") : usual);
@@ -69,6 +76,7 @@ Planes lower_multiply(const Arguments& arguments, const Planes& input, Builder& 
 }
 
 Planes lower_divide(const Arguments& arguments, const Planes& input, Builder& builder) {
+  builder.note_own_scale();
   const SampleType type = result_type(arguments, input);
   const double usual = arguments.value("other").image() ? full_scale(type) : 1;
   const auto scale = static_cast<float>(arguments.has("scale") ? arguments.number("scale") : usual);
@@ -76,6 +84,7 @@ Planes lower_divide(const Arguments& arguments, const Planes& input, Builder& bu
 }
 
 Planes lower_blend(const Arguments& arguments, const Planes& input, Builder& builder) {
+  builder.expect_same_scale(arguments.value("other"));
   const double weight = arguments.number("weight");
   const SampleType type = input.spec.format.type;
   return combine(ops::WeightedSum{{}, static_cast<float>(1 - weight), static_cast<float>(weight)}, arguments, input,
@@ -118,12 +127,12 @@ Pipeline scaled(const char* name, const Value& other, const ProductOptions& opti
 
 }  // namespace
 
-Stage add_stage() { return {describe("add", "v + other."), lower_plain<ops::Add>}; }
+Stage add_stage() { return {describe("add", "v + other."), lower_on_one_scale<ops::Add>}; }
 
-Stage subtract_stage() { return {describe("subtract", "v - other."), lower_plain<ops::Subtract>}; }
+Stage subtract_stage() { return {describe("subtract", "v - other."), lower_on_one_scale<ops::Subtract>}; }
 
 Stage absdiff_stage() {
-  return {describe("absdiff", "The magnitude of v - other."), lower_plain<ops::AbsoluteDifference>};
+  return {describe("absdiff", "The magnitude of v - other."), lower_on_one_scale<ops::AbsoluteDifference>};
 }
 
 Stage minimum_stage() {

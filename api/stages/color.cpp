@@ -32,6 +32,8 @@ Planes converted(const Arguments& arguments, const Planes& input, Builder& build
   const Format from = input.spec.format;
   const ColorModel to = model_of(arguments);
   if (Format format{to}; format.is_camera()) {
+    // Few containers record the matrix, so frames that went through RGB must come back in the one that they had.
+    if (builder.chain_format().is_camera()) format.matrix = builder.chain_format().matrix;
     if (from.is_camera()) format = {.color = to, .matrix = from.matrix, .range = from.range};
     if (arguments.has("matrix")) format.matrix = arguments.choice<YuvMatrix>("matrix");
     if (arguments.has("range")) format.range = arguments.choice<YuvRange>("range");
@@ -80,7 +82,8 @@ Stage color_stage() {
                            .words = result_models()},
                           {.name = "matrix",
                            .kind = ParameterKind::word,
-                           .help = "of nv12 or i420; by default that of a camera input, else bt601",
+                           .help = "of nv12 or i420; by default that of a camera input, or of the frame that the chain "
+                                   "starts from, else bt601",
                            .named_only = true,
                            .words = yuv_matrix_names()},
                           {.name = "range",

@@ -13,6 +13,8 @@ Planes scaled(const Arguments& arguments, const Planes& input, SampleType type, 
   const std::vector<double> scale =
       arguments.has("scale") ? arguments.per_channel("scale", channels)
                              : std::vector<double>(channels, full_scale(type) / full_scale(input.spec.format.type));
+  if (!arguments.has("scale")) builder.note_rescaling(scale[0]);
+  if (arguments.has("scale") && scale != std::vector<double>(channels, 1)) builder.note_own_scale();
   Planes output = input;
   output.spec.format.type = type;
   for (int c = 0; c < channels; ++c) {

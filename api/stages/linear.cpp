@@ -9,6 +9,7 @@ Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) 
   const SampleType type = input.spec.format.type;
   const std::vector<double> gain = arguments.per_channel("gain", colors_of(input));
   const std::vector<double> offset = arguments.per_channel("offset", colors_of(input), full_scale(type));
+  if (gain != std::vector<double>(gain.size(), 1)) builder.note_own_scale();
   return map_colors(input, type, builder, [&](PlaneId plane, int c) {
     return builder.map(ops::Affine{static_cast<float>(gain[c]), static_cast<float>(offset[c])}, {plane}, type);
   });

@@ -8,6 +8,7 @@ namespace {
 Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
   const std::vector<double> mean = arguments.per_channel("mean", colors_of(input));
   const std::vector<double> deviation = arguments.per_channel("std", colors_of(input));
+  builder.note_own_scale();
   return map_colors(input, SampleType::f32, builder, [&](PlaneId plane, int c) {
     const ops::Normalize operation{static_cast<float>(full_scale(input.spec.format.type)), static_cast<float>(mean[c]),
                                    static_cast<float>(deviation[c])};

@@ -87,7 +87,6 @@ int bench(const Arguments& arguments) {
   // It times the steady state, which owes nothing to starting CUDA.
   request.engine.expected_images = std::numeric_limits<std::size_t>::max();
   const Engine engine(request.engine);  // Fails before the images are made.
-  request.engine.notify = nullptr;      // Further engines would only repeat what it said.
 
   const Image input = input_of(arguments);
   const Workload workload(request.pipeline, input, FurtherInputs(request, input.spec()).all(), location);

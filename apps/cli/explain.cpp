@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "api/src/printable.hpp"
 #include "api/src/quantities.hpp"
 #include "api/src/stopwatch.hpp"
 #include "api/src/words.hpp"
@@ -55,8 +56,8 @@ Profile profile_named(const std::string& name) {
 }  // namespace
 
 int explain(const Arguments& arguments) {
-  Request request(arguments);
-  const ImageSpec input = arguments.inputs.empty() ? generated_spec(arguments) : input_of(arguments).spec();
+  Request request(arguments, Request::Reads::headers);
+  const ImageSpec input = spec_of(arguments);
   ExplainOptions options{location_of(arguments).memory, arguments.images, request.specs()};
   for (const std::string& name : missing_inputs(request)) options.with.push_back({name, input});
   if (!arguments.profile.empty()) options.profile = request.engine.profile = profile_named(arguments.profile);
@@ -86,7 +87,7 @@ int calibrate(const Arguments& arguments) {
   if (!calibration.gpu_problem.empty()) text += fmt::format("Only the CPU was measured: {}\n", calibration.gpu_problem);
   text += fmt::format("{} measurements in {}; the model is within {:.0f}% of half of them\nSaved to {}\n",
                       calibration.measurements, core::time_text(stopwatch.milliseconds()),
-                      100 * calibration.typical_error, path);
+                      100 * calibration.typical_error, core::printable(path));
   fmt::print("{}", printable_lines(text));
   return 0;
 }

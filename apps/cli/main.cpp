@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "api/src/printable.hpp"
 #include "apps/cli/command_line.hpp"
 #include "apps/cli/process.hpp"
 #include "apps/cli/request.hpp"
@@ -127,7 +128,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError(std::string(error.what()) + "; see pixlane --help");
+    throw UsageError(core::printable(error.what()) + "; see pixlane --help");
   }
   if (app.get_subcommands().empty()) {
     std::fputs(app.help().c_str(), stderr);

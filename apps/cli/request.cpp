@@ -5,9 +5,13 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <mutex>
+#include <set>
 
 #include "api/src/printable.hpp"
 #include "api/src/text_file.hpp"
+#include "api/src/words.hpp"
+#include "apps/cli/console.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -19,7 +23,7 @@ std::string pipeline_text(const std::string& argument) {
   try {
     return core::read_text(path, longest);
   } catch (const Error& error) {
-    throw FileError(fmt::format("cannot read the pipeline in '{}': {}", path, error.what()));
+    throw FileError(fmt::format("cannot read the pipeline in {}: {}", in_quotes(path), error.what()));
   }
 }
 
@@ -30,7 +34,29 @@ void print_message(const char* kind, std::string_view message) {
 
 }  // namespace
 
-Request::Request(const Arguments& arguments) {
+Image read_one(const std::string& path) {
+  ImageReader reader(path, {.notice = notice});
+  if (reader.pages() > 1) {
+    throw FileError(
+        fmt::format("{} has {} pages or frames, where one image is wanted; take one out with `pixlane run "
+                    "input FILE --page 1 -o page.tif`",
+                    in_quotes(path), reader.pages()));
+  }
+  return reader.read();
+}
+
+std::function<void(std::string_view)> once_each(std::function<void(std::string_view)> listener) {
+  struct Told {
+    std::mutex mutex;
+    std::set<std::string> notices;
+  };
+  return [listener = std::move(listener), told = std::make_shared<Told>()](std::string_view message) {
+    const std::scoped_lock lock(told->mutex);
+    if (told->notices.emplace(message).second) listener(message);
+  };
+}
+
+Request::Request(const Arguments& arguments, Reads reads) {
   engine = as_usage([&]() -> EngineOptions {
     return {.backend = parse_backend(arguments.backend),
             .device = arguments.device,
@@ -39,24 +65,23 @@ Request::Request(const Arguments& arguments) {
             .fusion = !arguments.no_fusion,
             .variant = parse_variant(arguments.variant),
             .gpu_memory = arguments.gpu_memory,
-            .notify = notice};
+            .notify = once_each(notice)};
   });
   for (const std::string& pair : arguments.with) {
     const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos) throw UsageError(fmt::format("--with takes NAME=FILE, not '{}'", pair));
+    if (equals == std::string::npos) throw UsageError(fmt::format("--with takes NAME=FILE, not {}", in_quotes(pair)));
     names.push_back(pair.substr(0, equals));
     paths.push_back(pair.substr(equals + 1));
   }
   text = pipeline_text(arguments.pipeline);
   pipeline = as_usage([&] { return Pipeline::parse(text, names); });
-  for (const std::string& path : paths) images.push_back(read(path));
-}
-
-std::vector<NamedSpec> Request::specs() const {
-  std::vector<NamedSpec> result;
-  result.reserve(images.size());
-  for (std::size_t i = 0; i < images.size(); ++i) result.push_back({names[i], images[i].spec()});
-  return result;
+  const std::vector<std::string> used = pipeline.inputs();
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i])).spec()
+                                                        : ImageReader(paths[i]).info().spec});
+    if (core::lowercase(names[i]) != "input" && std::ranges::count(used, core::lowercase(names[i])) == 0)
+      notice(fmt::format("the pipeline does not use {}, which --with gives", in_quotes(names[i])));
+  }
 }
 
 RunOptions Request::run_options() const {
@@ -76,7 +101,12 @@ std::string printable_lines(std::string_view text) {
   return result + core::printable(text);
 }
 
-void report(const std::exception& error) { print_message("error", error.what()); }
+// The standard library quotes a file's name as it is, line breaks included.
+void report(const std::exception& error) {
+  const bool quotes_names = dynamic_cast<const std::filesystem::filesystem_error*>(&error) != nullptr;
+  print_message("error", quotes_names ? core::printable(error.what()) : error.what());
+}
+
 void notice(std::string_view message) { print_message("notice", message); }
 
 }  // namespace pixlane::cli

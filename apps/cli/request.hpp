@@ -1,6 +1,7 @@
 // What the commands that take a pipeline share: the pipeline, its further inputs and the engine's options.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,19 @@ auto as_usage(const Parse& parse) {
   }
 }
 
-struct Request {
-  /// Parses the pipeline and the flags, and only then reads the files of `--with`.
-  explicit Request(const Arguments& arguments);
+/// A file's only page. One of several pages is refused, with a command that takes one out.
+Image read_one(const std::string& path);
 
-  [[nodiscard]] std::vector<NamedSpec> specs() const;
+/// A listener that passes each notice on once, from any thread.
+std::function<void(std::string_view)> once_each(std::function<void(std::string_view)> listener);
+
+struct Request {
+  enum class Reads : std::uint8_t { pixels, headers };
+
+  /// Parses the pipeline and the flags, and only then reads the files of `--with`.
+  explicit Request(const Arguments& arguments, Reads reads = Reads::pixels);
+
+  [[nodiscard]] const std::vector<NamedSpec>& specs() const { return further; }
   [[nodiscard]] RunOptions run_options() const;
 
   EngineOptions engine;
@@ -30,7 +39,8 @@ struct Request {
   Pipeline pipeline;
   std::vector<std::string> names;
   std::vector<std::string> paths;
-  std::vector<Image> images;
+  std::vector<NamedSpec> further;
+  std::vector<Image> images;  ///< Empty if only headers are read.
 };
 
 /// The variants that can be asked for by name.

@@ -92,7 +92,7 @@ int run_files(const FileArguments& arguments) {
   if (!repays_compiling(inputs.files, raw.has_value())) request.engine.compile = Compile::cached;
   // Left at 0, as it must be for a video, the engine counts for itself what doing without CUDA has cost.
   if (inputs.files.size() > 1 && !arguments.skip_existing) request.engine.expected_images = inputs.files.size();
-  request.engine.notify = [&console](std::string_view message) { console.notice(std::string(message)); };
+  request.engine.notify = once_each([&console](std::string_view message) { console.notice(std::string(message)); });
   const Engine engine(request.engine);
   const std::uint64_t memory = available_memory();
   MemoryBudget budget(memory / 2);

@@ -10,6 +10,15 @@
 #include "apps/support/images.hpp"
 
 namespace pixlane::cli {
+namespace {
+
+const std::string& file_of(const Arguments& arguments) {
+  if (!arguments.size.empty() || !arguments.format.empty())
+    throw UsageError("--size and --format describe a generated image; leave them out with an input file");
+  return arguments.inputs[0];
+}
+
+}  // namespace
 
 Format format_of(const Arguments& arguments) {
   return arguments.format.empty() ? rgb8 : as_usage([&] { return Format::parse(arguments.format); });
@@ -33,10 +42,11 @@ ImageSpec generated_spec(const Arguments& arguments) {
 }
 
 Image input_of(const Arguments& arguments) {
-  if (arguments.inputs.empty()) return support::noise(generated_spec(arguments), 1);
-  if (!arguments.size.empty() || !arguments.format.empty())
-    throw UsageError("--size and --format describe a generated image; leave them out with an input file");
-  return read(arguments.inputs[0]);
+  return arguments.inputs.empty() ? support::noise(generated_spec(arguments), 1) : read_one(file_of(arguments));
+}
+
+ImageSpec spec_of(const Arguments& arguments) {
+  return arguments.inputs.empty() ? generated_spec(arguments) : ImageReader(file_of(arguments)).info().spec;
 }
 
 Location location_of(const Arguments& arguments, Memory otherwise) {

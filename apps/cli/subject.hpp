@@ -15,6 +15,8 @@ ImageSpec parse_size(std::string_view text, Format format, std::string_view flag
 ImageSpec generated_spec(const Arguments& arguments);
 /// The input file, or else noise.
 Image input_of(const Arguments& arguments);
+/// The size and format that `input_of` would give, from no more than a file's header.
+ImageSpec spec_of(const Arguments& arguments);
 /// From `--data`.
 Location location_of(const Arguments& arguments, Memory otherwise = Memory::pageable);
 

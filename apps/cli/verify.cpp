@@ -1,6 +1,7 @@
 // `pixlane verify`: every backend, SIMD target and variant against the reference.
 #include <fmt/core.h>
 
+#include "api/src/printable.hpp"
 #include "apps/cli/request.hpp"
 #include "apps/support/images.hpp"
 
@@ -54,9 +55,9 @@ std::vector<Candidate> candidates(const EngineOptions& asked) {
 }
 
 bool verify_one(const Request& request, const std::vector<Candidate>& list, const std::string& path) {
-  const Image input = read(path);
+  const Image input = read_one(path);
   const Image expected = Engine({.backend = Backend::reference}).run(request.pipeline, input, request.run_options());
-  fmt::print("{}: {} to {}\n", path, input.spec().name(), expected.spec().name());
+  fmt::print("{}: {} to {}\n", core::printable(path), input.spec().name(), expected.spec().name());
   bool agreed = true;
   for (const Candidate& candidate : list) {
     std::string verdict;
