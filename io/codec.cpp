@@ -20,32 +20,47 @@ void Decoder::notice_if_followed_by(std::string_view signature) {
   if (source_.peek(signature.size()) == signature) notify_("another image follows the first, and is not read");
 }
 
-std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
-  const Format format = spec.format;
+namespace {
+
+bool is_picture(Format format) {
   constexpr std::array pictures{ColorModel::gray, ColorModel::gray_alpha, ColorModel::rgb,
                                 ColorModel::rgba, ColorModel::bgr,        ColorModel::bgra};
+  return std::ranges::count(pictures, format.color) > 0;
+}
+
+}  // namespace
+
+const char* extension_for(Format format) {
+  if (format.is_camera()) return ".y4m or .raw";
+  const bool plain_samples = format.type != SampleType::f16 && !format.is_table();
+  return (is_picture(format) || format.is_bands()) && plain_samples ? ".tif" : ".npy";
+}
+
+std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
+  const Format format = spec.format;
   std::string what;
   std::string stages;
   const auto note = [&](const std::string& problem, const std::string& stage) {
     what += what.empty() ? problem : fmt::format(" or {}", problem);
-    stages += stages.empty() ? stage : fmt::format(" | {}", stage);
+    stages = core::chain_of({stages, stage});
   };
-  const bool is_picture = std::ranges::count(pictures, format.color) > 0;
-  if (format.is_bands() ? !capacity.bands : !is_picture)
+  if (format.is_bands() ? !capacity.bands : !is_picture(format))
     note(format.is_bands() ? "bands" : fmt::format("{} pixels", to_string(format.color)), core::stages_to_rgb(format));
   if (format.has_alpha() && !capacity.alpha) note("alpha", "flatten");
-  if (format.type == SampleType::f16 && !what.empty()) stages.insert(0, "convert(f32) | ");
-  if (std::ranges::count(capacity.types, format.type) == 0)
-    note(fmt::format("{} samples", to_string(format.type)), fmt::format("convert({})", to_string(capacity.types[0])));
-  if (!what.empty()) {
-    const bool tiff_holds_it = (is_picture || format.is_bands()) && format.type != SampleType::f16;
-    return fmt::format("{}; end the pipeline with {}, or write {}", what, stages,
-                       tiff_holds_it        ? ".tif"
-                       : format.is_camera() ? ".y4m or .raw"
-                                            : ".npy");
+  if (!what.empty()) stages = core::chain_of({core::stages_to_computable(format), stages});
+  core::Conversion conversion;
+  if (std::ranges::count(capacity.types, format.type) == 0) {
+    conversion = core::conversion_between(format.type, capacity.types[0]);
+    note(fmt::format("{} samples", to_string(format.type)), conversion.stages);
   }
-  if (std::max(spec.width, spec.height) > capacity.longest_side)
-    return fmt::format("a side longer than {}; end the pipeline with resize, or write .png", capacity.longest_side);
+  if (!what.empty()) {
+    return fmt::format("{}; end the pipeline with {}, or write {}{}", what, stages, extension_for(format),
+                       conversion.caveat);
+  }
+  if (std::max(spec.width, spec.height) > capacity.longest_side) {
+    return fmt::format("a side longer than {0}; end the pipeline with resize({0}, {0}, fit=inside), or write .png",
+                       capacity.longest_side);
+  }
   return {};
 }
 

@@ -134,6 +134,9 @@ struct Capacity {
 };
 std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity);
 
+/// Another format that holds such an image, as it is: ".tif", ".npy", or ".y4m or .raw".
+const char* extension_for(Format format);
+
 /// The level that `options.compression` names: its digit, 0 for `none`, and otherwise zlib's default.
 int compression_level(const WriteOptions& options);
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "api/src/advice.hpp"
 #include "api/src/arithmetic.hpp"
 #include "io/netpbm.hpp"
 #include "io/samples.hpp"
@@ -176,8 +177,13 @@ std::string obstacle(const ImageSpec& spec) {
 }
 
 std::string bitmap_obstacle(const ImageSpec& spec) {
-  return spec.format.channels() > 1 ? "colour or alpha; end the pipeline with gray | threshold(50%), or write .png"
-                                    : picture_obstacle(spec, {.types = {SampleType::u8}});
+  const Format format = spec.format;
+  if (format == gray8) return {};
+  return fmt::format(
+      "{} pixels; end the pipeline with {}, or write {}", format.name(),
+      core::chain_of({core::stages_to_computable(format), format.channels() > 1 ? core::stages_to_gray(format) : "",
+                      "threshold(50%)", format.type != SampleType::u8 ? "convert(u8)" : ""}),
+      extension_for(format));
 }
 
 }  // namespace

@@ -153,10 +153,8 @@ Image io::read(const fs::path& path, const ReadOptions& options) {
   ImageReader reader(path, options);
   naming("read", path.native(), [&] {
     if (reader.pages() == 1) return;
-    throw FileError(
-        fmt::format("it has {} pages or frames, where one image is wanted; see read_page and read_pages, "
-                    "or take one out with `pixlane run input FILE --page N`",
-                    reader.pages()));
+    throw FileError(fmt::format("it has {} pages or frames, where one image is wanted; use read_page or read_pages",
+                                reader.pages()));
   });
   return reader.read();
 }

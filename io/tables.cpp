@@ -1,4 +1,5 @@
 // CSV and JSON, which hold the tables of `histogram` and `statistics`.
+#include "api/src/advice.hpp"
 #include "io/codec.hpp"
 #include "pixlane/table.hpp"
 
@@ -11,7 +12,11 @@ void encode(const ImageView& table, const WriteOptions& /*options*/, std::FILE* 
 }
 
 std::string obstacle(const ImageSpec& spec) {
-  return spec.format.is_table() ? "" : "an image; end the pipeline with histogram or statistics, or write .npy";
+  const Format format = spec.format;
+  if (format.is_table()) return {};
+  const std::string first = format.is_camera() ? core::stages_to_rgb(format) : core::stages_to_computable(format);
+  return fmt::format("an image; end the pipeline with {} or {}, or write {}", core::chain_of({first, "histogram"}),
+                     core::chain_of({first, "statistics"}), extension_for(format));
 }
 
 template <std::string (Table::*Text)() const>

@@ -12,6 +12,7 @@ namespace pixlane {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::string_view_literals;
 using codecs::Arrangement;
 using codecs::naming;
 using codecs::Pages;
@@ -69,7 +70,8 @@ class ImageWriter::State {
       if (page.empty()) throw FileError("the image is a null view");
       check(page.spec());
       if (encoder_ && !holds_pages())
-        throw FileError(fmt::format("{} holds one page; write .tif, or a file for each with {{page}}", codec_.name));
+        throw FileError(fmt::format("{} holds one page; write {}a file for each", codec_.name,
+                                    codecs::extension_for(page.format()) == ".tif"sv ? ".tif, or " : ""));
       if (encoder_ && codec_.pages == Pages::frames && page.spec() != last_)
         throw FileError(fmt::format("a frame of {} cannot follow one of {}", page.spec().name(), last_.name()));
       last_ = page.spec();

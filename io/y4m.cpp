@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "api/src/advice.hpp"
 #include "api/src/arithmetic.hpp"
 
 namespace pixlane::codecs {
@@ -118,8 +119,13 @@ class Y4mEncoder final : public Encoder {
 
 std::string obstacle(const ImageSpec& spec) {
   if (space_for(spec.format) != nullptr) return {};
-  return fmt::format("{} pixels; end the pipeline with {}color(i420), or write raw frames", spec.format.name(),
-                     spec.format.type == SampleType::u8 ? "" : "convert(u8) | ");
+  const Format format = spec.format;
+  const core::Conversion conversion =
+      format.type != SampleType::u8 ? core::conversion_between(format.type, SampleType::u8) : core::Conversion{};
+  return fmt::format(
+      "{} pixels; end the pipeline with {}, or write .raw{}", format.name(),
+      core::chain_of({conversion.stages, core::has_colors(format) ? "" : core::stages_to_rgb(format), "color(i420)"}),
+      conversion.caveat);
 }
 
 }  // namespace

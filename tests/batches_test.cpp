@@ -166,7 +166,8 @@ TEST_F(Batches, RawFramesKeepTheirOrderAndAPartialOneIsAnError) {
               HasSubstr("are 6x4 gray8"));
   run("pixlane run gray in.rgb --size 6x4 --format rgb8 --page 50 -o last.png");
   EXPECT_TRUE(same(reference_engine().run("gray", frames.view().region({0, 196, 6, 4})), read(folder_ / "last.png")));
-  EXPECT_THAT(run("pixlane run gray in.rgb --size 6x4 --format rgb8 -o one.png", 1), HasSubstr("PNG holds one page"));
+  EXPECT_THAT(run("pixlane run gray in.rgb --size 6x4 --format rgb8 -o one.png", 1),
+              HasSubstr("several frames, and PNG holds one"));
   EXPECT_THAT(run("pixlane run gray in.rgb --size 7x4 --format rgb8 -o out.raw", 1),
               HasSubstr("after 42 whole frame(s)"));
   EXPECT_THAT(folder_.names(), ElementsAre("expected.gray", "in.rgb", "last.png"));

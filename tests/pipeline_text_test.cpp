@@ -110,9 +110,9 @@ TEST(PipelineText, AnErrorPointsAtItsPlace) {
   EXPECT_EQ(error_in("gray | box(4)"), "box(size=4): size must be odd; try 3 or 5\n  gray | box(4)\n             ^");
   EXPECT_EQ(error_in("a = gray\r\na | tile_medain\r\n"),
             "line 2: unknown stage 'tile_medain'; did you mean 'tile_median'?\n  a | tile_medain\n      ^");
-  EXPECT_EQ(error_in("invert | lut([1])", {2, 2, gray32f}),
-            "lut: it takes u8 or u16 samples, not f32; put convert(u8) or convert(u16) before it\n  invert | "
-            "lut([1])\n           ^");
+  EXPECT_EQ(error_in("invert | lut([1])", {2, 2, gray8}),
+            "lut(table=[1]): a table for u8 samples has 256 entries, not 1\n  invert | lut([1])\n               ^");
+  EXPECT_THAT(error_in("invert | lut([1])", {2, 2, gray32f}), testing::EndsWith("\n  invert | lut([1])\n           ^"));
 }
 
 TEST(PipelineText, EveryMistakeNamesItsCause) {

@@ -1,6 +1,7 @@
 // The stage `lut`.
 #include <fmt/core.h>
 
+#include "api/src/advice.hpp"
 #include "api/stages/channels.hpp"
 
 namespace pixlane {
@@ -9,11 +10,12 @@ namespace {
 
 Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
   const SampleType type = input.spec.format.type;
-  if (type != SampleType::u8 && type != SampleType::u16) {
-    arguments.fail(
-        fmt::format("it takes u8 or u16 samples, not {}; put convert(u8) or convert(u16) before it", to_string(type)));
-  }
   const Matrix tables = arguments.matrix("table");
+  if (type != SampleType::u8 && type != SampleType::u16) {
+    const Conversion conversion = conversion_between(type, tables.columns > 256 ? SampleType::u16 : SampleType::u8);
+    arguments.fail(fmt::format("it takes u8 or u16 samples, not {}; put {} before it{}", to_string(type),
+                               conversion.stages, conversion.caveat));
+  }
   const int entries = static_cast<int>(full_scale(type)) + 1;
   if (tables.columns != entries) {
     arguments.fail("table", fmt::format("a table for {} samples has {} entries, not {}", to_string(type), entries,

@@ -7,15 +7,30 @@
 
 namespace pixlane::cli {
 
+namespace {
+
 namespace fs = std::filesystem;
 
+template <class Action>
+bool succeeds(const Action& action) {
+  try {
+    action();
+  } catch (const FileError&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 Destination::Destination(const FileArguments& arguments, const OutputNames& names, const Input& input,
-                         const PageRange& range, const std::string& piped_format)
+                         const PageRange& range, const std::string& own_format)
     : arguments_(arguments), names_(names), input_(input), range_(range), options_(arguments.writing) {
   options_.sync = arguments.replace_inputs;
-  if (!piped()) return;
-  if (options_.format.empty()) options_.format = piped_format;
-  fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // As for the input.
+  const auto names_a_format = [&] { return succeeds([&] { return ImageWriter(name(range_.first)); }); };
+  if (options_.format.empty() && (piped() || (names_.keeps_extension() && !names_a_format())))
+    options_.format = own_format;
+  if (piped()) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // As for the input.
 }
 
 ImageWriter Destination::writer_for(int page) const {
@@ -30,15 +45,20 @@ void Destination::check(const ImageSpec& result) const {
   if (!piped() && !names_.varies()) check_writable(name(range_.first), result, options_);
   if (piped() && isatty(STDOUT_FILENO) != 0 && !result.format.is_table())
     throw FileError("standard output is a terminal, which cannot show an image; redirect it, or name a file with -o");
-  if (range_.count > 0 && range_.end - range_.first > 1 && !names_.one_for_each_page() && !writer.holds_pages()) {
-    throw FileError(
-        fmt::format("{} has {} pages, and {} holds one; put {{page}} in the output's name, write .tif, or "
-                    "choose one with --page",
-                    in_quotes(input_.path), range_.count, writer.format()));
-  }
+  if (range_.count > 0 && range_.end - range_.first > 1 && !names_.one_for_each_page() && !writer.holds_pages())
+    refuse_pages(result);
+}
+
+void Destination::refuse_pages(const ImageSpec& result) const {
+  const bool tiff_holds_it = succeeds([&] { ImageWriter(".tif", {.format = "tif"}).check(result); });
+  throw FileError(fmt::format("{} has {}, and {} holds one; {}{} or choose one with --page", in_quotes(input_.path),
+                              range_.count > 0 ? fmt::format("{} pages", range_.count) : "several frames", format(),
+                              piped() ? "write files with {page} in their name," : "put {page} in the output's name,",
+                              tiff_holds_it ? " write .tif," : ""));
 }
 
 void Destination::add(int page, const ImageView& result, const Metadata& metadata) {
+  if (writer_ && !writer_->holds_pages()) refuse_pages(result.spec());
   if (!writer_) {
     names_.check(input_, name(page));
     if (const fs::path folder = fs::path(name(page)).parent_path(); names_.varies() && !folder.empty()) {

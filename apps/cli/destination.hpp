@@ -10,9 +10,10 @@ namespace pixlane::cli {
 
 class Destination {
  public:
-  /// `piped_format` is for standard output, unless `--to` names one.
+  /// `own_format` is for standard output, and for a name that keeps an input's extension where that names no format.
+  /// `--to` goes before it.
   Destination(const FileArguments& arguments, const OutputNames& names, const Input& input, const PageRange& range,
-              const std::string& piped_format);
+              const std::string& own_format);
 
   /// They apply from the first `add`.
   [[nodiscard]] WriteOptions& options() { return options_; }
@@ -31,6 +32,7 @@ class Destination {
   [[nodiscard]] std::string name(int page) const { return names_.name(input_, page, range_.count); }
   [[nodiscard]] bool piped() const { return name(range_.first) == standard_stream; }
   [[nodiscard]] ImageWriter writer_for(int page) const;
+  [[noreturn]] void refuse_pages(const ImageSpec& result) const;
 
   const FileArguments& arguments_;
   const OutputNames& names_;

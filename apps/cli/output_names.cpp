@@ -77,6 +77,7 @@ std::string OutputNames::name(const Input& input, int page, int page_count) cons
     result += marker != markers.end() ? values[marker - markers.begin()] : rest.substr(0, 1);
     rest.remove_prefix(marker != markers.end() ? marker->size() : 1);
   }
+  if (pattern_.ends_with(".{ext}") && !path.has_extension()) result.pop_back();
   for (std::size_t at = 0; (at = result.find("/./")) != std::string::npos;) result.erase(at, 2);
   return result == standard_stream && varies() ? "./-" : result;
 }

@@ -31,6 +31,7 @@ class OutputNames {
   OutputNames(const FileArguments& arguments, std::vector<std::string> others);
 
   [[nodiscard]] bool one_for_each_page() const { return pattern_.find("{page}") != std::string::npos; }
+  [[nodiscard]] bool keeps_extension() const { return pattern_.ends_with("{ext}"); }
   /// Whether names come from the inputs, so that their folders are made as needed.
   [[nodiscard]] bool varies() const;
   [[nodiscard]] std::string name(const Input& input, int page = 0, int page_count = 1) const;
