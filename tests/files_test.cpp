@@ -131,6 +131,22 @@ TEST(Files, TheResolutionHoldsUntilPixelsChangeTheirSize) {
     EXPECT_EQ(after(text), std::pair(0.0, 0.0)) << text;
 }
 
+TEST(Files, AVideosPixelsChangeTheirAspectSoThatThePictureKeepsItsOwn) {
+  const Scratch folder;
+  const auto after = [&](const std::string& aspect, const std::string& pipeline) {
+    folder.put("a.y4m", "YUV4MPEG2 W16 H8 " + aspect + " C420\nFRAME\n" + std::string(192, 'x'));
+    return folder.run("pixlane run '" + pipeline + "' a.y4m -o - | head -1 | grep -o ' A[0-9:]*'").out;
+  };
+  for (const auto& [pipeline, aspect] : {std::pair{"transpose", "11:16"},
+                                         {"rotate(-90, expand=true)", "11:16"},
+                                         {"resize(32, 8)", "8:11"},
+                                         {"resize(32, 8) | transpose | resize(8, 8)", "11:32"},
+                                         {"resize(width=7)", "16:11"},
+                                         {"letterbox(9, 9) | crop(0, 0, 2, 8) | rotate(180)", "16:11"}})
+    EXPECT_EQ(after("A16:11", pipeline), " A" + std::string(aspect) + "\n") << pipeline;
+  EXPECT_EQ(after("A0:0", "resize(32, 8)"), " A0:0\n");
+}
+
 TEST(Files, TablesHalfFloatsAndCameraFramesGoWhereTheyFit) {
   const Scratch folder;
   const Image image = support::noise({6, 4, rgb8}, 1);

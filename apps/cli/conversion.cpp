@@ -150,7 +150,7 @@ class Conversion {
   // One thread reads frames and this one writes them, while the queue computes.
   bool run_frames(VideoReader& reader) {
     const Route route = route_from(reader.spec());
-    destination_->options().video = reader.info();
+    destination_->options().video = reader.info().after(route.pipeline, route.input, batch_.request.specs());
     destination_->options().big_tiff = !batch_.names.one_for_each_page();
     constexpr std::uint64_t most_frames = 6;
     const std::uint64_t frames = std::clamp<std::uint64_t>(batch_.memory / 2 / route.memory(), 1, most_frames);

@@ -39,6 +39,11 @@ struct VideoInfo {
   char interlacing = 'p';                          ///< None (`p`), top (`t`) or bottom (`b`) field first, or `?`.
   std::string color_space = "420jpeg";             ///< Y4M's name, which also tells where chroma samples sit.
   YuvRange range = YuvRange::limited;              ///< In the stream. In memory, `ycbcr` is always of full range.
+
+  /// The same for the frames that `pipeline` makes of `input`: stretching and turning them changes their pixels'
+  /// aspect.
+  [[nodiscard]] VideoInfo after(const Pipeline& pipeline, const ImageSpec& input,
+                                std::span<const NamedSpec> with = {}) const;
 };
 
 constexpr std::uint64_t default_max_pixels = std::uint64_t{1} << 33;
