@@ -11,6 +11,7 @@
 #include <atomic>
 #include <memory>
 
+#include "python/native/gil.hpp"
 #include "python/native/images.hpp"
 
 namespace pixlane::python {

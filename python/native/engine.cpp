@@ -13,7 +13,6 @@
 namespace pixlane::python {
 namespace {
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using Corners = std::array<int, 4>;  // x, y, width and height.
 
 Rect rect_of(const Corners& corners) { return {corners[0], corners[1], corners[2], corners[3]}; }
@@ -29,7 +28,7 @@ bool need_one_pipeline(Format a, Format b) {
   return a.layout == b.layout && (a.channels() == 1) == (b.channels() == 1);
 }
 
-// A batch runs in pieces of about this long, between which Python hears of Ctrl-C.
+// A batch runs in pieces of about this long, between which Python's handlers of other signals than Ctrl-C run.
 constexpr double piece_ms = 100;
 // The first piece is one image, whose time says little about many.
 constexpr double most_growth = 16;
@@ -55,7 +54,6 @@ void run(const CountingEngine& engine, const Pipeline& pipeline, const std::vect
       std::ranges::all_of(outputs, [](const auto& view) { return view.location().memory == Memory::device; });
   double budget = 0;
   for (std::size_t first = 0, end = 0; first < inputs.size(); first = end) {
-    if (first > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
     const Format format = outputs[first].format();
     double bytes = 0;
     const auto size_at = [&](std::size_t index) { return static_cast<double>(inputs[index].spec().bytes()); };
@@ -63,10 +61,12 @@ void run(const CountingEngine& engine, const Pipeline& pipeline, const std::vect
       bytes += size_at(end++);
     } while (end < inputs.size() && (queues || bytes + size_at(end) <= budget) &&
              need_one_pipeline(format, outputs[end].format()));
-    const nb::gil_scoped_release release;
     const core::Stopwatch stopwatch;
-    engine.get().run(in_layout_of(pipeline, format), std::span(inputs).subspan(first, end - first),
-                     std::span(outputs).subspan(first, end - first), options);
+    const auto run_piece = [&] {
+      engine.get().run(in_layout_of(pipeline, format), std::span(inputs).subspan(first, end - first),
+                       std::span(outputs).subspan(first, end - first), options);
+    };
+    without_gil(Repeat::safely, std::cref(run_piece));
     budget = bytes * std::min(most_growth, piece_ms / std::max(stopwatch.milliseconds(), 1.0));
   }
 }
@@ -75,20 +75,31 @@ void run_part(Plan& plan, const Images& parts, const Corners& region, const Imag
               const NamedImages& further) {
   const RunOptions options{.with = views_of(further)};
   if (parts.views().size() != outputs.views().size()) throw ImageError("there must be an output for each input");
-  for (std::size_t i = 0; i < parts.views().size(); ++i)
-    plan.run_part(parts.views()[i], rect_of(region), outputs.views()[i], options);
+  without_gil(Repeat::safely, [&] {
+    for (std::size_t i = 0; i < parts.views().size(); ++i)
+      plan.run_part(parts.views()[i], rect_of(region), outputs.views()[i], options);
+  });
+}
+
+Plan prepare(const CountingEngine& engine, const Pipeline& pipeline, const ImageSpec& spec, const NamedSpecs& further) {
+  std::optional<Plan> plan;
+  without_gil(Repeat::safely, [&] { plan = engine.get().prepare(pipeline, spec, specs_of(further)); });
+  return std::move(*plan);
+}
+
+void make_engine(CountingEngine* engine, std::string_view backend, int device, int threads) {
+  without_gil(Repeat::safely, [&] { new (engine) CountingEngine(backend, device, threads); });
 }
 
 nb::tuple explain(const CountingEngine& engine, const Pipeline& pipeline, const ImageSpec& spec,
                   const NamedSpecs& further, int memory, std::size_t images,
                   const std::optional<std::string>& profile) {
   Explanation found;
-  {
-    const nb::gil_scoped_release release;
+  without_gil(Repeat::never, [&] {
     ExplainOptions options{.memory = static_cast<Memory>(memory), .images = images, .with = specs_of(further)};
     if (profile) options.profile = *profile == "h100" ? Profile::h100() : Profile::load(*profile);
     found = engine.get().explain(pipeline, spec, options);
-  }
+  });
   nb::list forecasts;
   for (const Forecast& each : found.forecasts) {
     nb::list groups;
@@ -103,10 +114,7 @@ nb::tuple explain(const CountingEngine& engine, const Pipeline& pipeline, const 
 
 nb::tuple describe_devices() {
   Devices found;
-  {
-    const nb::gil_scoped_release release;
-    found = devices();
-  }
+  without_gil(Repeat::safely, [&] { found = devices(); });
   nb::list gpus;
   for (const Gpu& gpu : found.gpus)
     gpus.append(nb::make_tuple(gpu.index, gpu.name, gpu.compute_capability, gpu.memory_bytes, gpu.problem));
@@ -138,16 +146,11 @@ void bind_engine(nb::module_& module) {
              return nb::make_tuple(found.x, found.y, found.width, found.height);
            })
       .def("whole_image_stage", &Plan::whole_image_stage)
-      .def("run_part", &run_part, WithoutGil());
+      .def("run_part", &run_part);
   nb::class_<CountingEngine>(module, "Engine")
-      .def(nb::init<std::string_view, int, int>(), WithoutGil())
+      .def("__init__", &make_engine)
       .def("run", &run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def(
-          "prepare",
-          [](const CountingEngine& engine, const Pipeline& pipeline, const ImageSpec& spec, const NamedSpecs& further) {
-            return engine.get().prepare(pipeline, spec, specs_of(further));
-          },
-          WithoutGil())
+      .def("prepare", &prepare)
       .def("explain", &explain, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("take_notices", [](CountingEngine& engine) {
         nb::list notices;

@@ -32,15 +32,14 @@ nb::tuple read_file(const Path& path, std::optional<int> page, bool all, bool or
                     std::optional<std::uint64_t> max_pixels) {
   Notices notices;
   std::vector<Image> pages;
-  {
-    const nb::gil_scoped_release release;
+  without_gil(Repeat::never, [&] {
     const ReadOptions options{.orient = orient, .max_pixels = max_pixels, .notice = notices.listener()};
     if (all) {
       pages = read_pages(path, options);
     } else {
       pages.push_back(page ? read_page(path, *page, options) : read(path, options));
     }
-  }
+  });
   if (std::ranges::any_of(pages, [](const Image& image) { return image.format().is_bands(); })) {
     notices.listener()(core::printable("'" + path.native() + "': it has bands that are neither colours nor alpha; " +
                                        "give color=\"bands\" when you run or write it"));
@@ -52,15 +51,15 @@ nb::tuple read_file(const Path& path, std::optional<int> page, bool all, bool or
 
 void write_file(const Path& path, const std::vector<const Images*>& arrays, int quality,
                 const std::string& compression) {
-  write_pages(path, joined(arrays), {.quality = quality, .compression = compression});
+  without_gil(Repeat::never,
+              [&] { write_pages(path, joined(arrays), {.quality = quality, .compression = compression}); });
 }
 
 // Every page goes through, with the metadata that still holds.
 nb::list convert_file(const CountingEngine& engine, const Pipeline& pipeline, const Path& from, const Path& to,
                       int quality, const std::string& compression) {
   Notices notices;
-  {
-    const nb::gil_scoped_release release;
+  without_gil(Repeat::never, [&] {
     ImageReader reader(from, {.notice = notices.listener()});
     std::uint64_t bytes = 0;
     for (int page = 0; page < reader.pages(); ++page) bytes += pipeline.output_spec(reader.info(page).spec).bytes();
@@ -72,7 +71,7 @@ nb::list convert_file(const CountingEngine& engine, const Pipeline& pipeline, co
       writer.add(result, info.metadata.after(pipeline, info.spec, result.spec()));
     }
     writer.commit();
-  }
+  });
   return notices.list();
 }
 
@@ -80,7 +79,7 @@ nb::list convert_file(const CountingEngine& engine, const Pipeline& pipeline, co
 
 void bind_files(nb::module_& module) {
   module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
-  module.def("write", &write_file, nb::call_guard<nb::gil_scoped_release>());
+  module.def("write", &write_file);
   module.def("convert", &convert_file);
 }
 

@@ -118,6 +118,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(python::translate);
   module.attr("version") = pixlane::version();
+  python::note_main_thread();
   python::bind_images(module);
   python::bind_pipelines(module);
   python::bind_engine(module);

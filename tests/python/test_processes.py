@@ -76,3 +76,68 @@ def test_pools_work_after_the_parent_has_run(noise, method):
             assert_same(result, formulas.dilate3(image))
         with pytest.raises(px.PipelineError, match="crop"):
             pool.apply_async(px.run, ("crop(0, 0, 9999, 1)", images[0])).get(120)
+
+
+def run_python(code, *arguments):
+    head = "import os, signal, sys, threading, time, numpy as np, pixlane as px\n"
+    command = [sys.executable, "-c", head + code, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=100, check=False)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["px.run('median(5)', a)", "px.run('gray | clahe', [a, a[9:]])", "px.write(sys.argv[1], a); px.read(sys.argv[1])"],
+)
+def test_python_exits_cleanly_while_daemon_threads_are_inside_a_call(call, tmp_path):
+    code = f"""
+a = np.zeros((300, 300), np.uint8)
+def work():
+    while True:
+        {call}
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)"""
+    for _ in range(3):
+        done = run_python(code, str(tmp_path / "a.png"))
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_python_exits_cleanly_while_daemon_threads_use_the_gpu(without_cuda):
+    if problem := px.devices().cuda_problem:
+        without_cuda(problem)
+    code = """
+a = np.zeros((2000, 2000), np.uint8)
+def work():
+    while True:
+        px.run('gaussian(9) | clahe', a, backend='cuda')
+px.run('invert', a, backend='cuda')
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(float(sys.argv[1]))"""
+    for seconds in ("0", "0.05", "0.5", "2"):
+        done = run_python(code, seconds)
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_ctrl_c_stops_one_call_that_would_take_an_hour():
+    done = run_python("""
+signal.signal(signal.SIGINT, signal.default_int_handler)
+a = np.zeros((2000, 2000), np.uint8)
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    px.run('bilateral(300, 25)', a, backend='cpu')
+except KeyboardInterrupt:
+    print(px.run('invert', a, backend='cpu').min(), signal.getsignal(signal.SIGINT) is signal.default_int_handler)""")
+    assert done.stdout == "255 True\n", done.stderr
+
+
+@pytest.mark.parametrize("handler", ["lambda *_: print('heard')", "signal.SIG_IGN"])
+def test_a_call_finishes_if_ctrl_c_raises_nothing(handler):
+    done = run_python(f"""
+signal.signal(signal.SIGINT, {handler})
+timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
+timer.start()
+result = px.run('bilateral(6, 25)', np.full((1000, 1000), 7, np.uint8), backend='cpu', threads=1)
+timer.join()
+print(np.unique(result))""")
+    assert done.stdout == ("heard\n" if "print" in handler else "") + "[7]\n", done.stderr
