@@ -146,6 +146,7 @@ void bind_engine(nb::module_& module) {
              return nb::make_tuple(found.x, found.y, found.width, found.height);
            })
       .def("whole_image_stage", &Plan::whole_image_stage)
+      .def("memory_held", &Plan::memory_held)
       .def("run_part", &run_part);
   nb::class_<CountingEngine>(module, "Engine")
       .def("__init__", &make_engine)

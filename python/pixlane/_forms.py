@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from . import _native
+from ._cache import Cache, bytes_of_pipeline
 from ._errors import ImageError
 
 AXES = ("hw", "hwc", "chw", "nhw", "nhwc", "nchw")
@@ -78,6 +79,7 @@ def _camera_spec(width: int, rows: int, channels: int, dtype: str, color: str) -
     return _native.ImageSpec(width, rows if packed else rows // 3 * 2, color)
 
 
+# Each entry takes about 500 bytes.
 @lru_cache(maxsize=4096)
 def form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str | None) -> Form:
     """`dtype` is NumPy's or PyTorch's."""
@@ -113,17 +115,26 @@ def further_form_of(shape: tuple[int, ...], dtype: object, axes: str | None, col
     return form_of(shape, dtype, "chw" if axes in ("chw", "nchw") else None, color)
 
 
-def _is_planar(pipeline: _native.Pipeline, source: Form, result: _native.ImageSpec) -> bool:
+def _is_planar(text: str, source: Form, result: _native.ImageSpec) -> bool:
     """To the library one channel has no layout, but an array has one: the last `layout`'s, or else the input's."""
-    text = pipeline.text()
     if asked := re.findall(r"\blayout\((\w+)\)", text.rpartition(";")[2]):
         return bool(asked[-1] == "planar")
     return result.planar or (source.axes.endswith("chw") and "layout(" not in text)
 
 
-@lru_cache(maxsize=4096)
+_results: Cache[tuple[_native.Pipeline, Form, FurtherForms], Form] = Cache(32 << 20)
+
+
 def result_of(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -> Form:
     """Checks the pipeline against its inputs, and gives the array that its result makes."""
+    key = (pipeline, source, further)
+    if found := _results.get(key):
+        return found
+    text = pipeline.text()
+    return _results.keep(key, _find_result(pipeline, text, source, further), bytes_of_pipeline(text))
+
+
+def _find_result(pipeline: _native.Pipeline, text: str, source: Form, further: FurtherForms) -> Form:
     spec = pipeline.output_spec(source.spec, specs_of(further))
     lengths = {"n": source.length("n"), "h": spec.height, "w": spec.width, "c": spec.channels}
     if spec.sample_type in ("u64", "f64"):
@@ -134,7 +145,7 @@ def result_of(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -
         if spec.width % 2 or spec.height % 2:
             raise ImageError(f"no array holds {spec.width}x{spec.height} {spec.color}: its sides must be even")
         axes, lengths["h"] = "hw", spec.height // 2 * 3
-    elif _is_planar(pipeline, source, spec):
+    elif _is_planar(text, source, spec):
         axes = "chw"
     else:
         axes = "hwc" if spec.channels > 1 or (source.axes.endswith("c") and source.length("c") == 1) else "hw"

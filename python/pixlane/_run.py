@@ -1,10 +1,11 @@
 """Running a pipeline on arrays."""
 
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypedDict, TypeVar, cast
 
 from . import _native
+from ._cache import Cache, bytes_of_pipeline
 from ._errors import ImageError, give_notices
 from ._forms import Form, FurtherForms, form_of, further_form_of, result_of
 from ._libraries import Array, Library, adopt
@@ -25,14 +26,18 @@ class RunOptions(TypedDict, total=False):
     device: int
 
 
-@cache
+# Each caps its own memory.
+@lru_cache(maxsize=8)
 def engine_for(backend: str, device: int, threads: int) -> _native.Engine:
     return _native.Engine(backend, device, threads)
 
 
-@lru_cache(maxsize=256)
+_parsed: Cache[tuple[str, tuple[str, ...]], _native.Pipeline] = Cache(32 << 20)
+
+
 def parsed(text: str, inputs: tuple[str, ...]) -> _native.Pipeline:
-    return _native.parse(text, inputs)
+    key = (text, inputs)
+    return _parsed.get(key) or _parsed.keep(key, _native.parse(text, inputs), bytes_of_pipeline(text))
 
 
 def graph_of(pipeline: "Pipeline | str", inputs: Mapping[str, object] | None) -> _native.Pipeline:

@@ -141,3 +141,20 @@ result = px.run('bilateral(6, 25)', np.full((1000, 1000), 7, np.uint8), backend=
 timer.join()
 print(np.unique(result))""")
     assert done.stdout == ("heard\n" if "print" in handler else "") + "[7]\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "px.lut(np.minimum(table + i, 65535))(a)",
+        "px.run(f'lut({np.minimum(table + i, 65535).tolist()})', a)",
+        "px.run('resize(3000, 3000) | statistics', [wide[:, : 2 * i + 1], wide[:, : 2 * i + 2]] * 2, threads=1)",
+    ],
+)
+def test_the_caches_stay_bounded_in_bytes(call):
+    done = run_python(f"""
+a, wide, table = np.zeros((8, 8), np.uint16), np.zeros((8, 200), np.uint16), np.arange(65536)
+for i in range(60):
+    {call}
+print(int(open('/proc/self/statm').read().split()[1]) * os.sysconf('SC_PAGESIZE') >> 20)""")
+    assert int(done.stdout) < 350, done.stderr

@@ -2,13 +2,13 @@
 
 import threading
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from .. import _native
+from .._cache import Cache, bytes_of_pipeline
 from .._errors import give_notices
 from .._forms import form_of
 from .._libraries import NUMPY
@@ -63,10 +63,8 @@ class Job:
         return engine_for(backend, 0, self.threads).prepare(self.pipeline._graph, self.inputs[0].spec(), further)
 
 
-@lru_cache(maxsize=64)
-def _plan_for(job: Job, thread: int) -> _native.Plan:
-    """A plan runs one call at a time, so each thread has its own."""
-    return job.prepare(job.backend)
+# A plan runs one call at a time, so each thread has its own.
+_plans: Cache[tuple[Job, int], _native.Plan] = Cache(256 << 20)
 
 
 def cut_edges(block: Block, indices: list[Index]) -> list[Block]:
@@ -83,6 +81,9 @@ def compute(job: Job, region: Rect, count: int, parts: list[tuple[Rect, list[Pie
             part[place] = holder[index]
         views.append((image.name, image.views(part)))
     result = job.result.empty(region, count)
-    _plan_for(job, threading.get_ident()).run_part(views[0][1], region, job.result.views(result, True), views[1:])
+    key = (job, threading.get_ident())
+    plan = _plans.get(key) or job.prepare(job.backend)
+    plan.run_part(views[0][1], region, job.result.views(result, True), views[1:])
+    _plans.keep(key, plan, plan.memory_held() + bytes_of_pipeline(str(job.pipeline)))
     give_notices(engine_for(job.backend, 0, job.threads).take_notices())
     return result
