@@ -14,6 +14,7 @@ import pixlane as px
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
+cloudpickle = pytest.importorskip("cloudpickle")
 distributed = pytest.importorskip("distributed")
 
 from pixlane.dask import apply, map_files  # noqa: E402
@@ -179,3 +180,16 @@ def test_a_zarr_image_of_ten_times_a_workers_memory_goes_through_in_flat_memory(
     around = tuple(slice(part.start - 32, part.stop + 32) for part in marked)
     assert_same(result[around], px.run(text, stored[around]))
     assert_same(result[-3:, -3:], np.full((3, 3), 246, np.uint8))
+
+
+def test_a_memory_map_is_not_read_until_its_chunks_are(tmp_path, noise):
+    mapped = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.uint8, (900, 700, 3))
+    for view in (mapped, mapped[::-1, 5:600:2, 1], np.asarray(mapped)[100:]):
+        mapped[:] = 0
+        with dask.config.set({"array.chunk-size": "100kB"}):
+            work = apply("box(3)", view)
+        sent = cloudpickle.dumps(work)
+        assert len(sent) < view.nbytes / 4
+        mapped[:] = noise(*mapped.shape)
+        for each in (work, cloudpickle.loads(sent)):
+            assert_same(each.compute(), px.run("box(3)", view))

@@ -17,12 +17,15 @@ from .._forms import CAMERA_MODELS, form_of, further_form_of, result_of, specs_o
 from .._pipeline import Pipeline, stage
 from .._run import engine_for, graph_of
 from ._job import Image, Job, Rect, compute
+from ._mapped import Mapped, map_under
 from ._source import DaskArray, Source
 
 
 def _as_dask(array: object) -> DaskArray:
     found: DaskArray = array
-    if not isinstance(array, dask.array.Array):
+    if isinstance(array, np.ndarray) and map_under(array) is not None:
+        found = dask.array.from_array(Mapped(array), "auto", name=False, meta=np.ndarray)
+    elif not isinstance(array, dask.array.Array):
         found = dask.array.from_array(array, getattr(array, "chunks", None) or "auto")
     if any(np.isnan(length) for length in found.shape):
         raise ImageError("the array's size is unknown; call its compute_chunk_sizes first")
