@@ -1,5 +1,7 @@
 """The exceptions that pixlane raises, and its warning."""
 
+import os
+import sys
 import warnings
 from collections.abc import Iterable
 
@@ -33,6 +35,10 @@ class Notice(UserWarning):
 
 
 def give_notices(messages: Iterable[str]) -> None:
-    """Warns at the line that called this function's caller."""
+    """Warns at the line from which the package was called."""
+    package = os.path.dirname(__file__) + os.sep
     for message in messages:
-        warnings.warn(message, Notice, stacklevel=3)
+        frame, level = sys._getframe(), 1
+        while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, Notice, stacklevel=level)

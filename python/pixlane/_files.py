@@ -53,7 +53,7 @@ def write(
     """
     pages = []
     for each in image if isinstance(image, list | tuple) else [image]:
-        array, library = adopt(each)
+        array, library = adopt(each, color)
         array, library = adopt(library.to_host(array))
         pages.append(library.input(array, form_of(array.shape, array.dtype, axes, color)))
     _native.write(path, pages, quality, str(compression))

@@ -1,7 +1,7 @@
 """How the shape and type of an array stand for the size and format of its images."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from . import _native
@@ -11,6 +11,8 @@ from ._errors import ImageError
 AXES = ("hw", "hwc", "chw", "nhw", "nhwc", "nchw")
 # For each of NumPy's types, its end of a format's name.
 _SUFFIXES = {"uint8": "8", "uint16": "16", "int16": "16s", "float16": "16f", "float32": "32f"}
+# The types that become another, as they do in an NPY file.
+CONVERTED = {"bool": "uint8", "float64": "float32"}
 _DTYPES = {
     "u8": "uint8",
     "u16": "uint16",
@@ -44,12 +46,18 @@ class Form:
     dtype: str
     axes: str
     spec: _native.ImageSpec
+    converted: bool = False  # Whether the array has yet to be given this type.
 
     def length(self, letter: str) -> int:
         return self.shape[self.axes.index(letter)] if letter in self.axes else 1
 
 
 FurtherForms = tuple[tuple[str, Form], ...]
+
+
+def name_of(dtype: object) -> str:
+    """NumPy's name for one of its types or PyTorch's."""
+    return getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
 
 
 def specs_of(further: FurtherForms) -> list[tuple[str, _native.ImageSpec]]:
@@ -84,7 +92,9 @@ def _camera_spec(width: int, rows: int, channels: int, dtype: str, color: str) -
 def form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str | None) -> Form:
     """`dtype` is NumPy's or PyTorch's."""
     shape = tuple(shape)
-    name = getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
+    name = name_of(dtype)
+    if name in CONVERTED:
+        return replace(form_of(shape, CONVERTED[name], axes, color), converted=True)
     if name not in _SUFFIXES:
         advice = "float32" if "float" in name else "uint8, uint16, int16 or float32"
         raise ImageError(f"an image cannot have samples of {name}; convert it to {advice}")

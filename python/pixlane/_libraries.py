@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
-from ._errors import ImageError, StridesError
-from ._forms import Form
+from ._errors import ImageError, StridesError, give_notices
+from ._forms import CONVERTED, Form, name_of
+from ._pillow import by_its_mode, is_pillow
 
 Array: TypeAlias = Any
 
@@ -52,7 +53,23 @@ class Library:
     def to_host(self, array: Array) -> Array:
         return array
 
+    def cast(self, array: Array, dtype: str) -> Array:
+        with np.errstate(over="ignore"):
+            return array.astype(dtype)
+
+    def converted(self, array: Array) -> Array:
+        """Booleans as black and white, or float64 as float32."""
+        name = name_of(array.dtype)
+        if name == "float64":
+            give_notices(["an array's float64 samples are rounded to float32"])
+        result = self.cast(array, CONVERTED[name])
+        if name == "bool":
+            result *= 255
+        return result
+
     def input(self, array: Array, form: Form, pinned: bool = False) -> _native.Images:
+        if form.converted:
+            array, pinned = self.converted(array), False
         try:
             return _native.Images(self.dlpack(array), form.axes, form.spec, False, pinned)
         except StridesError:
@@ -92,6 +109,9 @@ class _Torch(Library):
     def to_host(self, array: Array) -> Array:
         return array.cpu()
 
+    def cast(self, array: Array, dtype: str) -> Array:
+        return array.detach().to(getattr(self.torch, dtype))
+
 
 class _CuPy(Library):
     def __init__(self) -> None:
@@ -118,18 +138,29 @@ class _CuPy(Library):
     def to_host(self, array: Array) -> Array:
         return array.get()
 
+    def converted(self, array: Array) -> Array:
+        with array.device:
+            return super().converted(array)
+
 
 NUMPY = Library()
 _of_type: dict[type, Library] = {np.ndarray: NUMPY}
 _OTHERS = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy))
 
 
-def adopt(array: object) -> tuple[Array, Library]:
-    """The array and its library. What is of none of them, such as a Pillow image, becomes a NumPy array."""
+def adopt(
+    array: object, color: str | None = None, graph: _native.Pipeline | None = None, name: str = "input"
+) -> tuple[Array, Library]:
+    """The array and its library. What is of none of them becomes a NumPy array.
+
+    For a Pillow image it matters what `color` says, and what `graph` does with the input of that `name`.
+    """
     if library := _of_type.get(type(array)):
         return array, library
-    for module, name, make in _OTHERS:
-        base = getattr(sys.modules.get(module), name, None)
+    if is_pillow(array):
+        array = by_its_mode(array, color, graph is not None and graph.reads_colors_of(name.lower()))
+    for module, its_class, make in _OTHERS:
+        base = getattr(sys.modules.get(module), its_class, None)
         if base is not None and isinstance(array, base):
             library = _of_type[type(array)] = _of_type.setdefault(base, make())
             return array, library

@@ -101,7 +101,8 @@ def explain(
         memory: "pageable", "pinned" or "device"; by default where `image` is.
         profile: Answers for another machine: a file from `pixlane calibrate`, or "h100".
     """
-    array, library = adopt(image)
+    graph = graph_of(pipeline, inputs)
+    array, library = adopt(image, color, graph)
     form = form_of(array.shape, array.dtype, axes, color)
     gpu = library.gpu(array)
     memory = memory or ("device" if gpu is not None else "pinned" if library.is_pinned(array) else "pageable")
@@ -109,11 +110,11 @@ def explain(
         raise Error(f"memory is {memory!r}; use one of {', '.join(map(repr, _MEMORIES))}")
     if images < 1:
         raise Error(f"images is {images}; give a number from 1")
-    others = {name: adopt(given)[0] for name, given in (inputs or {}).items()}
+    others = {name: adopt(given, color, graph, name)[0] for name, given in (inputs or {}).items()}
     further = tuple((name, further_form_of(each.shape, each.dtype, axes, color)) for name, each in others.items())
     engine = engine_for("auto", gpu or 0, threads)
     choice, reason, calibrated, found, text = engine.explain(
-        graph_of(pipeline, inputs),
+        graph,
         form.spec,
         specs_of(further),
         _MEMORIES.index(memory),

@@ -86,6 +86,7 @@ def run(
     Args:
         pipeline: A `Pipeline`, or pipeline text.
         images: A NumPy, PyTorch or CuPy array of uint8, uint16, int16, float16 or float32, or a list of any sizes.
+            Booleans become 0 and 255, and float64 is rounded to float32.
         backend: "auto", "cpu", "cuda", "hybrid" or "reference". All give the same bytes.
         color: What the channels are, if not RGB: "bgr", "ycbcr", "hsv", a camera format such as "nv12", or "bands" if
             they are neither colours nor alpha.
@@ -97,7 +98,9 @@ def run(
     """
     graph = graph_of(pipeline, inputs)
     many = isinstance(images, list | tuple)
-    sources = [adopt(each) for each in cast(list[object], images)] if many else [adopt(images)]
+    sources = (
+        [adopt(each, color, graph) for each in cast(list[object], images)] if many else [adopt(images, color, graph)]
+    )
     targets = [] if out is None else [adopt(each) for each in out] if many else [adopt(out)]
     if out is not None and len(targets) != len(sources):
         raise ImageError(f"there are {len(sources)} images, and out has {len(targets)}")
@@ -106,7 +109,7 @@ def run(
     further = []
     further_forms: FurtherForms = ()
     for name, given in inputs.items() if inputs else ():
-        array, library = adopt(given)
+        array, library = adopt(given, color, graph, name)
         form = further_form_of(array.shape, array.dtype, axes, color)
         others.append((array, library))
         further.append((name, library.input(array, form)))

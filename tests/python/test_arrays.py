@@ -161,8 +161,8 @@ def test_half_floats_come_and_go(noise):
 @pytest.mark.parametrize(
     ("image", "options", "cause"),
     [
-        (np.zeros((4, 4)), {}, "float64; convert it to float32"),
-        (np.zeros((4, 4), bool), {}, "samples of bool"),
+        (np.zeros((4, 4), np.longdouble), {}, "float128; convert it to float32"),
+        (np.zeros((4, 4), np.int64), {}, "samples of int64"),
         (np.zeros(4, np.uint8), {}, r"\(H, W\) or \(H, W, C\)"),
         (np.zeros((0, 4), np.uint8), {}, "sides"),
         (np.zeros((3, 8, 8), np.uint8), {}, 'axes="chw"'),
@@ -229,3 +229,15 @@ def test_an_overlap_anywhere_in_a_call_is_refused_before_anything_is_written():
         with pytest.raises(px.ImageError, match=r"overlap|same memory"):
             call()
         assert [np.unique(each).tolist() for each in (x, y, z, stack)] == [[10], [20], [30], [40]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_booleans_and_float64_are_taken_as_in_an_npy_file(tmp_path, noise):
+    mask, reals = noise(5, 6) > 99, noise(5, 6, 3) / 7
+    np.save(tmp_path / "a.npy", mask)
+    assert_same(px.run("dilate", mask), px.run("dilate", px.read(tmp_path / "a.npy")))
+    assert_same(px.run("minimum(m)", np.full((5, 6), 9, np.uint8), inputs={"m": mask}), mask.astype(np.uint8) * 9)
+    with pytest.warns(px.Notice, match="rounded") as caught:
+        assert_same(px.box(3)(reals), px.run("box(3)", reals.astype(np.float32)))
+    assert [each.filename for each in caught] == [__file__]
+    assert "rgb32f" in str(px.explain("box(3)", reals))

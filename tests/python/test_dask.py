@@ -193,3 +193,10 @@ def test_a_memory_map_is_not_read_until_its_chunks_are(tmp_path, noise):
         mapped[:] = noise(*mapped.shape)
         for each in (work, cloudpickle.loads(sent)):
             assert_same(each.compute(), px.run("box(3)", view))
+
+
+def test_booleans_and_float64_run_in_chunks_too(noise):
+    mask = noise(50, 60) > 200
+    assert_same(apply("dilate", da.from_array(mask, 16)).compute(), px.run("dilate", mask))
+    with pytest.warns(px.Notice, match="rounded"):
+        assert_same(apply("abs", da.from_array(mask / 3, 16)).compute(), (mask / 3).astype(np.float32))

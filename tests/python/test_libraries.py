@@ -156,3 +156,10 @@ def test_writing_waits_for_the_stream(on_gpu, noise, tmp_path):
         on_gpu.delay()
         px.write(tmp_path / "a.png", px.run("invert", array))
     assert_same(px.read(tmp_path / "a.png"), 255 - image)
+
+
+def test_a_gpu_array_of_booleans_or_float64_is_converted_where_it_is(on_gpu):
+    values = np.array([[0.0, 0.1]])
+    assert on_gpu.download(px.run("invert", on_gpu.upload(values > 0))).tolist() == [[255, 0]]
+    with pytest.warns(px.Notice, match="rounded"):
+        assert_same(on_gpu.download(px.run("abs", on_gpu.upload(values))), values.astype(np.float32))

@@ -13,7 +13,9 @@ from dask.tokenize import tokenize
 
 from .. import _native
 from .._errors import ImageError, PipelineError
-from .._forms import CAMERA_MODELS, form_of, further_form_of, result_of, specs_of
+from .._forms import CAMERA_MODELS, CONVERTED, form_of, further_form_of, result_of, specs_of
+from .._libraries import NUMPY, adopt
+from .._pillow import is_pillow
 from .._pipeline import Pipeline, stage
 from .._run import engine_for, graph_of
 from ._job import Image, Job, Rect, compute
@@ -29,7 +31,7 @@ def _as_dask(array: object) -> DaskArray:
         found = dask.array.from_array(array, getattr(array, "chunks", None) or "auto")
     if any(np.isnan(length) for length in found.shape):
         raise ImageError("the array's size is unknown; call its compute_chunk_sizes first")
-    return found
+    return NUMPY.converted(found) if found.dtype.name in CONVERTED else found
 
 
 def _chunk_length(plan: _native.Plan, source: Source, result: Image, letter: str) -> int:
@@ -81,7 +83,8 @@ def apply(
     `threads` hold on each worker.
     """
     graph = graph_of(pipeline, inputs)
-    arrays = [_as_dask(array), *map(_as_dask, (inputs or {}).values())]
+    given = [("input", array), *(inputs or {}).items()]
+    arrays = [_as_dask(adopt(each, color, graph, name)[0] if is_pillow(each) else each) for name, each in given]
     form = form_of(arrays[0].shape, arrays[0].dtype, axes, color)
     further = tuple(
         (name, further_form_of(each.shape, each.dtype, axes, color))
