@@ -1,5 +1,6 @@
 // Engines, plans and what they say of the machine. Nothing that takes long holds the GIL.
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
 
 #include <algorithm>
 #include <array>
@@ -93,7 +94,7 @@ void make_engine(CountingEngine* engine, std::string_view backend, int device, i
 
 nb::tuple explain(const CountingEngine& engine, const Pipeline& pipeline, const ImageSpec& spec,
                   const NamedSpecs& further, int memory, std::size_t images,
-                  const std::optional<std::string>& profile) {
+                  const std::optional<std::filesystem::path>& profile) {
   Explanation found;
   without_gil(Repeat::never, [&] {
     ExplainOptions options{.memory = static_cast<Memory>(memory), .images = images, .with = specs_of(further)};

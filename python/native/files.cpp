@@ -57,10 +57,10 @@ void write_file(const Path& path, const std::vector<const Images*>& arrays, int 
 
 // Every page goes through, with the metadata that still holds.
 nb::list convert_file(const CountingEngine& engine, const Pipeline& pipeline, const Path& from, const Path& to,
-                      int quality, const std::string& compression) {
+                      int quality, const std::string& compression, std::optional<std::uint64_t> max_pixels) {
   Notices notices;
   without_gil(Repeat::never, [&] {
-    ImageReader reader(from, {.notice = notices.listener()});
+    ImageReader reader(from, {.max_pixels = max_pixels, .notice = notices.listener()});
     std::uint64_t bytes = 0;
     for (int page = 0; page < reader.pages(); ++page) bytes += pipeline.output_spec(reader.info(page).spec).bytes();
     ImageWriter writer(to, {.quality = quality, .compression = compression, .big_tiff = bytes >= big_tiff_bytes});
@@ -80,7 +80,8 @@ nb::list convert_file(const CountingEngine& engine, const Pipeline& pipeline, co
 void bind_files(nb::module_& module) {
   module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("write", &write_file);
-  module.def("convert", &convert_file);
+  module.def("convert", &convert_file, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none());
 }
 
 }  // namespace pixlane::python

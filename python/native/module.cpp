@@ -9,7 +9,8 @@ namespace pixlane::python {
 namespace {
 
 void set_error(const char* type, const std::exception& error) {
-  PyErr_SetObject(nb::module_::import_("pixlane._errors").attr(type).ptr(), text_of(error.what()).ptr());
+  const nb::module_ errors = nb::module_::import_("pixlane._errors");
+  PyErr_SetObject(errors.attr(type).ptr(), errors.attr("in_pythons_words")(text_of(error.what())).ptr());
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -92,6 +93,11 @@ void bind_images(nb::module_& module) {
       .def_prop_ro("color", [](const ImageSpec& spec) { return to_string(spec.format.color); })
       .def_prop_ro("sample_type", [](const ImageSpec& spec) { return to_string(spec.format.type); })
       .def_prop_ro("channels", [](const ImageSpec& spec) { return spec.format.channels(); })
+      .def("as_table",
+           [](ImageSpec spec, bool counts) {
+             spec.format.type = counts ? SampleType::u64 : SampleType::f64;
+             return spec;
+           })
       .def_prop_ro("planar", [](const ImageSpec& spec) { return spec.format.layout == Layout::planar; });
   nb::class_<Images>(module, "Images").def(nb::init<nb::handle, std::string_view, const ImageSpec&, bool, bool>());
 }

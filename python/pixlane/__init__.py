@@ -6,6 +6,8 @@
 Each stage is a function here, with its help; `stages()` lists them.
 """
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from . import _native
 from ._errors import BackendError as BackendError
 from ._errors import Error as Error
@@ -27,3 +29,15 @@ from ._run import run as run
 from ._stages import *  # noqa: F403
 
 __version__: str = _native.version
+
+# A type checker that saw it would accept every name.
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        hint = ""
+        try:
+            stage(name)
+        except PipelineError as error:
+            _, separator, suggestion = str(error).partition("; did you mean")
+            hint = separator + suggestion
+        raise AttributeError(f"module 'pixlane' has no attribute {name!r}{hint}")

@@ -1,6 +1,7 @@
 """The exceptions that pixlane raises, and its warning."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -32,6 +33,22 @@ class FileError(Error, OSError):
 
 class Notice(UserWarning):
     """Something that pixlane worked round, such as a GPU that failed or float64 samples that it rounded."""
+
+
+# The library advises in the words of C++ and of the command line.
+_IN_PYTHON = {
+    "use read_page or read_pages": "choose one with page=, from 0, or use read_pages",
+    "can be read, with --page 1": "can be read, with page=0",
+    "; --max-pixels raises that": "; max_pixels= raises that",
+    "give --max-pixels": "give max_pixels=",
+    "`pixlane stages` lists": "pixlane.stages() lists",
+}
+
+
+def in_pythons_words(message: str) -> str:
+    for theirs, ours in _IN_PYTHON.items():
+        message = message.replace(theirs, ours)
+    return re.sub(r"supply it \(--with (\w+)=FILE\)", r'supply it (inputs={"\1": array})', message)
 
 
 def give_notices(messages: Iterable[str]) -> None:

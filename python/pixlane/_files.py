@@ -1,16 +1,14 @@
 """Reading and writing image files."""
 
-import os
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy.typing as npt
 
 from . import _native
+from ._arguments import Path, file_name, pixel_limit, text, whole
 from ._errors import give_notices
-from ._forms import form_of
+from ._forms import form_of, name_of, table_form_of
 from ._libraries import Array, adopt
-
-Path: TypeAlias = str | os.PathLike[str]
 
 
 def read(
@@ -23,16 +21,25 @@ def read(
         orient: Whether to turn the image upright, as its EXIF orientation says.
         max_pixels: The most pixels to accept, in place of the usual limits.
     """
-    pages, notices = _native.read(path, page, False, orient, max_pixels)
+    number = None if page is None else whole("page", page)
+    pages, notices = _native.read(file_name(path), number, False, bool(orient), pixel_limit(max_pixels))
     give_notices(notices)
     return pages[0]
 
 
 def read_pages(path: Path, *, orient: bool = True, max_pixels: int | None = None) -> list[npt.NDArray[Any]]:
     """Reads every page of a file, or every frame of an animation, as `read` does."""
-    pages, notices = _native.read(path, None, True, orient, max_pixels)
+    pages, notices = _native.read(file_name(path), None, True, bool(orient), pixel_limit(max_pixels))
     give_notices(notices)
     return pages
+
+
+def _is_table(array: Array, name: bytes) -> bool:
+    """Statistics look like a small image, so the kind of file decides. An NPY file holds either in the same way."""
+    if array.ndim not in (1, 2) or (array.ndim == 2 and not 1 <= array.shape[1] <= 4):
+        return False
+    statistics = array.shape[0] == 4 and (array.ndim == 1 or name.lower().endswith((b".csv", b".json", b".npy")))
+    return name_of(array.dtype) == "uint64" or (name_of(array.dtype) == "float64" and statistics)
 
 
 def write(
@@ -48,12 +55,18 @@ def write(
 
     Args:
         image: An array as `run` takes it. A list of them, or one with an `n` axis, makes the pages of a TIFF.
+            What `histogram` and `statistics` give goes to .csv, .json or .npy.
         quality: Of JPEG and lossy WebP, from 1 to 100.
         compression: PNG: 0 to 9. TIFF: "deflate", "none", "lzw", "packbits" or "zstd". WebP: "lossy" or "lossless".
     """
+    name = file_name(path)
     pages = []
     for each in image if isinstance(image, list | tuple) else [image]:
         array, library = adopt(each, color)
         array, library = adopt(library.to_host(array))
-        pages.append(library.input(array, form_of(array.shape, array.dtype, axes, color)))
-    _native.write(path, pages, quality, str(compression))
+        if _is_table(array, name):
+            form = table_form_of(array.shape, array.dtype, color)
+        else:
+            form = form_of(array.shape, array.dtype, axes, color)
+        pages.append(library.input(array, form))
+    _native.write(name, pages, whole("quality", quality), text("compression", str(compression)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from . import _native
+from ._arguments import text
 from ._cache import Cache, bytes_of_pipeline
 from ._errors import ImageError
 
@@ -106,7 +107,7 @@ def form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str 
     if not 1 <= channels <= 4:
         hint = '; if channels come first, give axes="chw", and for a stack, axes="nhw"' if axes is None else ""
         raise ImageError(f"an image has 1 to 4 channels, and an array of {shape} has {channels}{hint}")
-    color = (color or "rgb").lower()
+    color = text("color", color or "rgb").lower()
     if color.startswith(CAMERA_MODELS):
         return Form(shape, name, letters, _camera_spec(width, height, channels, name, color))
     if color not in _MODELS:
@@ -118,18 +119,24 @@ def form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str 
     return Form(shape, name, letters, _native.ImageSpec(width, height, model + _SUFFIXES[name] + planar))
 
 
+def table_form_of(shape: tuple[int, ...], dtype: object, color: str | None) -> Form:
+    """A table is an image one pixel high, with a pixel for each row."""
+    row = form_of((1, *shape), "uint8", None, color)
+    return Form(tuple(shape), name_of(dtype), "wc"[: len(shape)], row.spec.as_table(name_of(dtype) == "uint64"))
+
+
 def further_form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str | None) -> Form:
     """A further input is one image, arranged as the main ones are. It is never a camera frame."""
-    if color is not None and color.lower().startswith(CAMERA_MODELS):
+    if color and text("color", color).lower().startswith(CAMERA_MODELS):
         return form_of(shape, dtype, None, None)
     return form_of(shape, dtype, "chw" if axes in ("chw", "nchw") else None, color)
 
 
-def _is_planar(text: str, source: Form, result: _native.ImageSpec) -> bool:
+def _is_planar(pipeline: str, source: Form, result: _native.ImageSpec) -> bool:
     """To the library one channel has no layout, but an array has one: the last `layout`'s, or else the input's."""
-    if asked := re.findall(r"\blayout\((\w+)\)", text.rpartition(";")[2]):
+    if asked := re.findall(r"\blayout\((\w+)\)", pipeline.rpartition(";")[2]):
         return bool(asked[-1] == "planar")
-    return result.planar or (source.axes.endswith("chw") and "layout(" not in text)
+    return result.planar or (source.axes.endswith("chw") and "layout(" not in pipeline)
 
 
 _results: Cache[tuple[_native.Pipeline, Form, FurtherForms], Form] = Cache(32 << 20)
@@ -140,11 +147,11 @@ def result_of(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -
     key = (pipeline, source, further)
     if found := _results.get(key):
         return found
-    text = pipeline.text()
-    return _results.keep(key, _find_result(pipeline, text, source, further), bytes_of_pipeline(text))
+    written = pipeline.text()
+    return _results.keep(key, _find_result(pipeline, written, source, further), bytes_of_pipeline(written))
 
 
-def _find_result(pipeline: _native.Pipeline, text: str, source: Form, further: FurtherForms) -> Form:
+def _find_result(pipeline: _native.Pipeline, written: str, source: Form, further: FurtherForms) -> Form:
     spec = pipeline.output_spec(source.spec, specs_of(further))
     lengths = {"n": source.length("n"), "h": spec.height, "w": spec.width, "c": spec.channels}
     if spec.sample_type in ("u64", "f64"):
@@ -155,7 +162,7 @@ def _find_result(pipeline: _native.Pipeline, text: str, source: Form, further: F
         if spec.width % 2 or spec.height % 2:
             raise ImageError(f"no array holds {spec.width}x{spec.height} {spec.color}: its sides must be even")
         axes, lengths["h"] = "hw", spec.height // 2 * 3
-    elif _is_planar(text, source, spec):
+    elif _is_planar(written, source, spec):
         axes = "chw"
     else:
         axes = "hwc" if spec.channels > 1 or (source.axes.endswith("c") and source.length("c") == 1) else "hw"

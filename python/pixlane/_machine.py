@@ -1,12 +1,11 @@
 """What this machine offers, and what each backend would make of a pipeline."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from . import _native
+from ._arguments import Path, file_name, whole
 from ._errors import Error, give_notices
-from ._files import Path
 from ._forms import form_of, further_form_of, specs_of
 from ._libraries import Array, adopt
 from ._pipeline import Pipeline
@@ -108,8 +107,7 @@ def explain(
     memory = memory or ("device" if gpu is not None else "pinned" if library.is_pinned(array) else "pageable")
     if memory not in _MEMORIES:
         raise Error(f"memory is {memory!r}; use one of {', '.join(map(repr, _MEMORIES))}")
-    if images < 1:
-        raise Error(f"images is {images}; give a number from 1")
+    images = whole("images", images, 1, 2**63 // max(form.length("n"), 1))
     others = {name: adopt(given, color, graph, name)[0] for name, given in (inputs or {}).items()}
     further = tuple((name, further_form_of(each.shape, each.dtype, axes, color)) for name, each in others.items())
     engine = engine_for("auto", gpu or 0, threads)
@@ -119,7 +117,7 @@ def explain(
         specs_of(further),
         _MEMORIES.index(memory),
         images * max(form.length("n"), 1),
-        None if profile is None else os.fspath(profile),
+        None if profile is None else file_name(profile),
     )
     give_notices(engine.take_notices())
     forecasts = {each[0]: Forecast(each[1], [FusedGroup(*group) for group in each[2]], *each[3:]) for each in found}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Unpack
 
-from . import _native
+from . import _arguments, _native
 from ._errors import PipelineError
 from ._run import Images, RunOptions, graph_of, parsed, run
 
@@ -62,7 +62,7 @@ class Pipeline:
 
 def input(name: str = "input") -> Pipeline:
     """The main input, or a further input by name."""
-    return Pipeline._of(_native.input(name))
+    return Pipeline._of(_native.input(_arguments.text("an input's name", name)))
 
 
 def plain(value: object, depth: int = 0) -> object:
@@ -77,7 +77,7 @@ def plain(value: object, depth: int = 0) -> object:
         except ValueError:
             raise PipelineError(f"{value!r} is not a percentage") from None
     if value is None or isinstance(value, str):
-        return value and value.lower()
+        return value and _arguments.text("a word", value).lower()
     if isinstance(value, Real):
         return float(value)
     if hasattr(value, "tolist"):
@@ -91,5 +91,6 @@ def plain(value: object, depth: int = 0) -> object:
 
 def stage(name: str, /, *positional: object, **named: object) -> Pipeline:
     """Any stage by name, for programs that choose stages at run time."""
-    arguments = [("", plain(value)) for value in positional] + [(key, plain(value)) for key, value in named.items()]
-    return Pipeline._of(_native.stage(name, arguments))
+    arguments = [("", plain(value)) for value in positional]
+    arguments += [(_arguments.text("a parameter", key), plain(value)) for key, value in named.items()]
+    return Pipeline._of(_native.stage(_arguments.text("a stage's name", name), arguments))

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, TypedDict, TypeVar, cast
 
 from . import _native
+from ._arguments import text, whole
 from ._cache import Cache, bytes_of_pipeline
 from ._errors import ImageError, give_notices
 from ._forms import Form, FurtherForms, form_of, further_form_of, result_of
@@ -29,24 +30,30 @@ class RunOptions(TypedDict, total=False):
 # Each caps its own memory.
 @lru_cache(maxsize=8)
 def engine_for(backend: str, device: int, threads: int) -> _native.Engine:
-    return _native.Engine(backend, device, threads)
+    return _native.Engine(text("backend", backend), whole("device", device), whole("threads", threads))
 
 
 _parsed: Cache[tuple[str, tuple[str, ...]], _native.Pipeline] = Cache(32 << 20)
 
 
-def parsed(text: str, inputs: tuple[str, ...]) -> _native.Pipeline:
-    key = (text, inputs)
-    return _parsed.get(key) or _parsed.keep(key, _native.parse(text, inputs), bytes_of_pipeline(text))
+def parsed(pipeline: str, inputs: tuple[str, ...]) -> _native.Pipeline:
+    if found := _parsed.get((pipeline, inputs)):
+        return found
+    graph = _native.parse(text("a pipeline's text", pipeline), [text("an input's name", name) for name in inputs])
+    return _parsed.keep((pipeline, inputs), graph, bytes_of_pipeline(pipeline))
 
 
 def graph_of(pipeline: "Pipeline | str", inputs: Mapping[str, object] | None) -> _native.Pipeline:
+    if inputs is not None and not hasattr(inputs, "items"):
+        raise TypeError(f'inputs maps names to images, as in {{"dark": array}}, and is not {type(inputs).__name__}')
     if isinstance(pipeline, str):
         return parsed(pipeline, tuple(inputs) if inputs else ())
     graph = getattr(pipeline, "_graph", None)
     if not isinstance(graph, _native.Pipeline):
         hint = f"; call it, as in {pipeline.__name__}()" if hasattr(pipeline, "__name__") else ""
         raise TypeError(f"the first argument is a Pipeline or its text, not {type(pipeline).__name__}{hint}")
+    for name in inputs or ():
+        _native.input(text("an input's name", name))
     return graph
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from dask.delayed import Delayed, delayed
 
 from .. import _native
+from .._arguments import Path, file_name, pixel_limit, text, whole
 from .._errors import Error, FileError, PipelineError
-from .._files import Path
 from .._pipeline import Pipeline
 from .._run import engine_for, graph_of
 
@@ -23,12 +23,12 @@ class FileResult:
 
 
 def _convert(
-    pipeline: Pipeline, source: str, output: str, backend: str, threads: int, quality: int, compression: str
+    pipeline: Pipeline, source: str, output: str, backend: str, threads: int, options: tuple[int, str, int | None]
 ) -> FileResult:
     engine = engine_for(backend, 0, threads)
     try:
         os.makedirs(os.path.dirname(output), exist_ok=True)
-        notices = _native.convert(engine, pipeline._graph, source, output, quality, compression)
+        notices = _native.convert(engine, pipeline._graph, file_name(source), file_name(output), *options)
     except (Error, OSError, MemoryError) as error:
         return FileResult(source, output, str(error) or type(error).__name__)
     return FileResult(source, output, notices=(*notices, *engine.take_notices()))
@@ -73,6 +73,7 @@ def map_files(
     threads: int = 0,
     quality: int = 90,
     compression: str | int = "",
+    max_pixels: int | None = None,
 ) -> Delayed:
     """Gives a `Delayed` list with a `FileResult` for each file. Its `compute()` converts them, as `pixlane run` would.
 
@@ -81,6 +82,7 @@ def map_files(
     Args:
         files: Paths, or one pattern such as "photos/**/*.jpg".
         output: A name with {stem}, {ext} or {dir}. Clashes are refused at once, with `FileError`.
+        max_pixels: As in `pixlane.read`.
     """
     checked = Pipeline._of(graph_of(pipeline, None))
     if checked.inputs:
@@ -94,7 +96,11 @@ def map_files(
             raise FileError(f"no file matches {pattern!r}")
     sources = [os.path.abspath(path) for path in files]
     outputs = _outputs_for(sources, os.fspath(output))
-    options = (backend, threads, quality, str(compression))
+    options = (
+        backend,
+        threads,
+        (whole("quality", quality), text("compression", str(compression)), pixel_limit(max_pixels)),
+    )
     work: Delayed = delayed(
         [delayed(_convert)(checked, *pair, *options) for pair in zip(sources, outputs, strict=True)]
     )
