@@ -4,6 +4,7 @@
 #include <webp/encode.h>
 #include <webp/mux.h>
 
+#include <algorithm>
 #include <array>
 
 #include "io/codec.hpp"
@@ -58,11 +59,20 @@ class WebpDecoder final : public Decoder {
 
   void decode(const ImageView& image) override {
     if (features_.has_animation != 0) return compose_frame(image);
-    const auto decode_into = image.format().has_alpha() ? WebPDecodeRGBAInto : WebPDecodeRGBInto;
-    if (decode_into(data_.bytes, data_.size, reinterpret_cast<std::uint8_t*>(bytes_of(image).data()),
-                    bytes_of(image).size(), static_cast<int>(row_of(image, 0).size())) == nullptr) {
-      fail_damaged("WebP", "the picture cannot be decoded");
+    const Owner<WebPIDecoder> decoder(WebPINewRGB(image.format().has_alpha() ? MODE_RGBA : MODE_RGB,
+                                                  reinterpret_cast<std::uint8_t*>(bytes_of(image).data()),
+                                                  bytes_of(image).size(), static_cast<int>(row_of(image, 0).size())),
+                                      WebPIDelete);
+    if (!decoder) throw std::bad_alloc();
+    // It is shown more of the file each time, so that it can be stopped in between.
+    constexpr std::size_t step = std::size_t{512} << 10;
+    VP8StatusCode status = VP8_STATUS_SUSPENDED;
+    for (std::size_t shown = 0; status == VP8_STATUS_SUSPENDED && shown < data_.size;) {
+      throw_if_stopped();
+      shown = std::min(shown + step, data_.size);
+      status = WebPIUpdate(decoder.get(), data_.bytes, shown);
     }
+    if (status != VP8_STATUS_OK) fail_damaged("WebP", "the picture cannot be decoded");
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/ops/resample.hpp"
+#include "pixlane/stop.hpp"
 
 namespace pixlane::core {
 
@@ -65,6 +66,7 @@ struct WeightTable {
   explicit WeightTable(const ResampleAxis& axis) : stride(axis.most_taps()), taps(axis.to), weights(stride * axis.to) {
     std::vector<double> own;
     for (int index = 0; index < axis.to; ++index) {
+      if (index % 1024 == 0) throw_if_stopped();
       taps[index] = axis.taps(index);
       own.clear();
       axis.add_weights(index, own);

@@ -108,6 +108,7 @@ class Executable final : public core::Executable {
     const int across = channel > 0 ? core::column_unit(view.format()) : 1;
     const int down = channel > 0 ? core::row_unit(view.format()) : 1;
     for (int y = 0; y < view.height(); y += down) {
+      throw_if_stopped();
       for (int x = 0; x < view.width(); x += across)
         visit(view.address(x, y, channel), (patch.x + x) / across, (patch.y + y) / down);
     }
