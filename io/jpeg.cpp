@@ -62,7 +62,9 @@ class Session {
     constexpr std::array lacking{JERR_EMPTY_IMAGE,        JERR_IMAGE_TOO_BIG,        JERR_COMPONENT_COUNT,
                                  JERR_CONVERSION_NOTIMPL, JERR_FRACT_SAMPLE_NOTIMPL, JERR_BAD_MCU_SIZE,
                                  JERR_NOT_COMPILED};
-    if (std::ranges::count(lacking, errors_.msg_code) > 0)
+    // These begin a hierarchical file and one of JPEG-LS.
+    const int marker = errors_.msg_code == JERR_UNKNOWN_MARKER ? errors_.msg_parm.i[0] : 0;
+    if (std::ranges::count(lacking, errors_.msg_code) > 0 || marker == 0xDE || marker == 0xF7)
       fail_unsupported(fmt::format("a kind of JPEG that libjpeg does not decode ({})", message.data()));
     fail_damaged("JPEG", message.data());
   }
@@ -160,10 +162,20 @@ class JpegDecoder final : public Decoder {
     return header;
   }
 
-  // Starting reads every scan of a file that has several, unless it is told that the caller will.
+  // Only decoding tells whether a file that does not end in its end marker is cut off. Starting reads every scan of a
+  // file that has several, unless it is told that the caller will.
   void probe() override {
-    session_->state.buffered_image = jpeg_has_multiple_scans(&session_->state);
+    jpeg_decompress_struct& jpeg = session_->state;
+    const std::uint64_t position = source_.position();
+    source_.seek(source_.size() - 2);
+    const bool ends_well = source_.take(2) == "\xFF\xD9";
+    source_.seek(position);
+    if (ends_well) jpeg.buffered_image = jpeg_has_multiple_scans(&jpeg);
     start();
+    if (ends_well) return;
+    const Image row({static_cast<int>(jpeg.output_width), 1, rgb8});
+    while (jpeg.output_scanline < jpeg.output_height) read_rows(row);
+    finish();
   }
 
   void decode(const ImageView& image) override {

@@ -48,8 +48,11 @@ class TiffDecoder final : public Decoder {
     return header;
   }
 
-  // libtiff sets a codec up only for the first block.
+  // libtiff sets a codec up only for the first block. That can be a whole page, so pages that are alike share one try.
   void probe() override {
+    const std::array<int, 4> kind{tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION), storage_.photometric,
+                                  storage_.type.bits, storage_.samples};
+    if (kind == supported_kind_) return;
     std::array<char, 1024> reason{};
     if (storage_.photometric == PHOTOMETRIC_YCBCR && TIFFRGBAImageOK(tiff_.get(), reason.data()) == 0)
       fail_unsupported(fmt::format("a TIFF in YCbCr that libtiff does not decode ({})", reason.data()));
@@ -57,6 +60,7 @@ class TiffDecoder final : public Decoder {
     (TIFFIsTiled(tiff_.get()) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_.get(), 0, row.data(),
                                                                                  std::ssize(row));
     tiff_.require_supported();
+    supported_kind_ = kind;
   }
 
   void decode(const ImageView& image) override {
@@ -275,6 +279,7 @@ class TiffDecoder final : public Decoder {
   TiffFile tiff_;
   std::vector<std::uint64_t> directories_;
   Storage storage_;
+  std::array<int, 4> supported_kind_{};
   std::vector<std::uint16_t> palette_;
   std::vector<std::byte> inks_;
 };

@@ -208,8 +208,8 @@ def unsupported_files():
     px.write("a.jpg", np.zeros((16, 16, 3), "u1"))
     plain = Path("a.jpg").read_bytes()
     frame = plain.index(b"\xff\xc0")
-    # Its height comes after the pixels; then, chroma that is two thirds as wide as luma.
-    for offset, changed in ((5, b"\0\0"), (11, b"\x31\0\2\x21")):
+    # JPEG-LS; a height that comes after the pixels; chroma that is two thirds as wide as luma.
+    for offset, changed in ((1, b"\xf7"), (5, b"\0\0"), (11, b"\x31\0\2\x21")):
         Path("a.jpg").write_bytes(plain[: frame + offset] + changed + plain[frame + offset + len(changed) :])
         yield "a.jpg"
     px.write("a.png", np.zeros((2, 2), "u1"))
@@ -223,6 +223,14 @@ def test_an_unsupported_file_is_named_as_such_by_info_as_by_run():
         running, listing = command("run", "input", name, "-o", "b.npy"), command("info", name)
         assert "unsupported format" in running.stderr
         assert (listing.returncode, listing.stderr) == (1, running.stderr)
+
+
+def test_info_refuses_a_jpeg_that_is_cut_off_but_not_one_with_something_after_it(noise):
+    px.write("a.jpg", noise(64, 64, 3))
+    whole = Path("a.jpg").read_bytes()
+    for content, status in ((whole[:-99], 1), (whole[:-2], 0), (whole + b"a video", 0)):
+        Path("a.jpg").write_bytes(content)
+        assert command("info", "a.jpg").returncode == status
 
 
 def test_info_has_the_limits_of_run(noise):
