@@ -54,8 +54,10 @@ std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
     note(fmt::format("{} samples", to_string(format.type)), conversion.stages);
   }
   if (!what.empty()) {
-    return fmt::format("{}; end the pipeline with {}, or write {}{}", what, stages, extension_for(format),
-                       conversion.caveat);
+    // Some programs write alpha to a TIFF without marking it.
+    const bool may_be_alpha = format.is_bands() && format.rgb_first && capacity.alpha && !capacity.bands;
+    return fmt::format("{}; end the pipeline with {}, or write {}{}{}", what, stages, extension_for(format),
+                       may_be_alpha ? "; if the fourth band is alpha, color(rgba) keeps it" : "", conversion.caveat);
   }
   if (std::max(spec.width, spec.height) > capacity.longest_side) {
     return fmt::format("a side longer than {0}; end the pipeline with resize({0}, {0}, fit=inside), or write .png",

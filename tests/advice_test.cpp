@@ -52,6 +52,23 @@ TEST(Advice, MakesEveryStageTakeEveryFormat) {
   }
 }
 
+TEST(Advice, MakesEveryFormatServeAsTheOtherImageOfEveryFormat) {
+  for (const Format format : every_format()) {
+    if (format.type != SampleType::u8 || format.is_camera()) continue;
+    for (const Format others : every_format()) {
+      std::string stages = "input(other)";
+      const auto refusal = [&] {
+        const std::vector<NamedSpec> with{{"other", {8, 8, others}}};
+        return message_of<PipelineError>(
+            [&] { return Pipeline(fmt::format("o = {}; add(o)", stages)).output_spec({8, 8, format}, with); });
+      };
+      for (int step = 0; step < 2 && refusal() != nothing_thrown; ++step)
+        stages += " | " + advised(refusal(), "; put ", " on the other").at(0);
+      EXPECT_EQ(refusal(), nothing_thrown) << format.name() << " and " << others.name();
+    }
+  }
+}
+
 TEST(Advice, GetsEveryFormatIntoEveryKindOfFile) {
   const Scratch folder;
   for (const Format format : every_format()) {

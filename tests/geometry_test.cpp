@@ -62,7 +62,7 @@ TEST(Checking, RefusesWhatCannotBeDoneAndGivesTheNumbers) {
       {"histogram(low=9, high=9)", "low is 9 and high is 9"},
       {"histogram | invert", "can only come last"},
       {"color(nv12) | resize(4, 4)", "put color(rgb) or gray before it"},
-      {"half = convert(f16); add(half)", "put convert(f32) before it"}};
+      {"half = convert(f16); add(half)", "put convert(f32) on the other image"}};
   for (const auto& [text, words] : cases)
     EXPECT_THAT(message_of<PipelineError>([text = text] { return Pipeline(text).output_spec({300, 200, rgb8}); }),
                 HasSubstr(words));

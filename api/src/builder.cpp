@@ -27,12 +27,13 @@ Planes without_idle_layout(Planes image) {
   return image;
 }
 
-void check_readable(const Call& call, Format format, Stage::Reads reads) {
+// `place` is where a stage that converts it would go.
+void check_readable(const Call& call, Format format, Stage::Reads reads, std::string_view place) {
   if (format.is_table()) Arguments(call).fail("its input is a table; histogram and statistics can only come last");
   if (format.is_camera() && reads != Stage::Reads::camera_frames)
-    Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray before it", format.name()));
+    Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray {}", format.name(), place));
   if (format.type == SampleType::f16 && reads != Stage::Reads::half_floats)
-    Arguments(call).fail("it cannot read f16; put convert(f32) before it");
+    Arguments(call).fail(fmt::format("it cannot read f16; put convert(f32) {}", place));
 }
 
 }  // namespace
@@ -106,11 +107,11 @@ void Builder::lower_call(const Call& call, const std::vector<std::string>& input
     current_ = &call;
     next_pass();
     const Planes& source = lowered_.at(call.source.get());
-    check_readable(call, source.spec.format, call.stage->reads);
+    check_readable(call, source.spec.format, call.stage->reads, "before it");
     for (std::size_t i = 0; i < call.arguments.size(); ++i) {
       // Of an image that only lends its size, the format does not matter.
       if (call.arguments[i].image() && call.stage->info.parameters[i].name != "like")
-        check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples);
+        check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples, "on the other image");
     }
     Planes result = call.stage->lower(Arguments(call), source, *this);
     lowered_[&call] = without_idle_layout(std::move(result));
