@@ -21,6 +21,7 @@ class Dispatcher {
   void run(std::span<const Task> tasks, const RunOptions& options, Timings& timings);
   /// Waits for what is still in a caller's stream, and gives back the working memory on the GPU.
   void settle() { conveyor_.reset(); }
+  [[nodiscard]] std::size_t memory_held() const { return host_.memory_held(); }
 
  private:
   Backend choose(std::span<const Task> tasks);

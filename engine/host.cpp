@@ -38,6 +38,12 @@ void Host::run(std::span<const Task> tasks, Backend backend, const core::Workers
   timings.compute_ms += stopwatch.milliseconds();
 }
 
+std::size_t Host::memory_held() const {
+  std::size_t bytes = 0;
+  for (const Image& copy : staging_) bytes += copy.spec().bytes();
+  return bytes;
+}
+
 void Host::run_staged(const Task& task, Backend backend, Timings& timings) {
   patches_.assign(task.job.inputs.begin(), task.job.inputs.end());
   staging_.resize(patches_.size() + 1);

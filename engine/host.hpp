@@ -13,6 +13,9 @@ class Host {
   /// Tasks of one program must lie together. It adds to `timings`.
   void run(std::span<const Task> tasks, Backend backend, const core::Workers& workers, Timings& timings);
 
+  /// Of its copies of device images, in bytes.
+  [[nodiscard]] std::size_t memory_held() const;
+
  private:
   void run_staged(const Task& task, Backend backend, Timings& timings);
 

@@ -82,6 +82,12 @@ void Runner::forget_old_programs() {
   std::erase_if(prepared_, is_old);
 }
 
+// Each image of the largest batch has left its place in a few lists.
+std::size_t Runner::memory_held() const {
+  return held_ + dispatcher_.memory_held() + patches_.capacity() * sizeof(core::Patch) +
+         tasks_.capacity() * (sizeof(Task) + sizeof(core::Job));
+}
+
 std::size_t Runner::working_memory() {
   const Backend backend = recipe_.context->options().backend;
   if (backend == Backend::cuda) return 0;

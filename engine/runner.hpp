@@ -40,7 +40,7 @@ class Runner {
            const RunOptions& options);
 
   /// Of the host's memory, in bytes, as the last call left it.
-  [[nodiscard]] std::size_t memory_held() const { return held_; }
+  [[nodiscard]] std::size_t memory_held() const;
 
   /// As in `Engine` and `Plan`. These need a recipe with a program.
   std::size_t working_memory();
@@ -71,7 +71,7 @@ class Runner {
 
   Recipe recipe_;
   std::map<ImageSpec, Kept, BySpec> prepared_;
-  std::size_t held_ = 0;
+  std::size_t held_ = 0;  // By the programs.
   std::uint64_t calls_ = 0;
   Dispatcher dispatcher_;  // After the programs, so that it ends before them.
   std::vector<core::Patch> patches_;
