@@ -262,6 +262,26 @@ TEST(BackgroundCompiling, LetsAProgramExitCleanlyAtAnyMoment) {
   }
 }
 
+TEST(Compiling, OnOtherThreadsLetsTheProcessEndCleanly) {
+  PIXLANE_NEED_NVRTC();
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto compile_for_ever = [](int thread) {
+    const std::string source = fuse("gaussian(2) | dilate(5)", gray8).kernels[0]->source();
+    for (int round = 0;; ++round) gpu::compile(fmt::format("{}// {} {}", source, thread, round), 90, gpu::Urgency::now);
+  };
+  for (const int milliseconds : {100, 400, 900}) {
+    const auto compile_and_exit = [&] {
+      setenv("PIXLANE_CACHE_DIR", "/dev/null", 1);
+      // A slow handler gives the threads time to use what NVRTC's own have destroyed.
+      std::atexit([] { std::this_thread::sleep_for(std::chrono::milliseconds(300)); });
+      for (const int thread : {0, 1}) std::thread(compile_for_ever, thread).detach();
+      std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+      std::exit(0);
+    };
+    EXPECT_EXIT(compile_and_exit(), testing::ExitedWithCode(0), "");
+  }
+}
+
 TEST(BackgroundCompiling, ChangesNoResultWhenItEnds) {
   PIXLANE_NEED_GPU();
   PIXLANE_NEED_NVRTC();

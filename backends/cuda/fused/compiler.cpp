@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <deque>
 #include <map>
@@ -41,12 +42,23 @@ class Registry {
     return entry.compilation;
   }
 
+  // NVRTC must not be at work while the process's exit destroys its state, so `stop` waits for these calls.
+  Nvrtc::Result compile(const std::string& source, int compute_capability) {
+    struct UnderWay {
+      explicit UnderWay(std::atomic<int>& its_count) : count(its_count) { ++count; }
+      ~UnderWay() { --count; }
+      std::atomic<int>& count;
+    };
+    pid_t nobody = 0;
+    owner_.compare_exchange_strong(nobody, getpid());
+    if (const UnderWay call(compiles_); !stopping_) return Nvrtc::instance().compile(source, compute_capability);
+    return {.cubin = {}, .log = "the process is ending"};
+  }
+
   void queue(std::shared_ptr<Compilation> compilation, int compute_capability) {
     // NVRTC registers its own clean-up during its first compile. Handlers run in reverse, so ours has to come later.
     std::call_once(exit_handler_, [&] {
-      std::ignore =
-          Nvrtc::instance().compile("__global__ void first(float* x) { x[threadIdx.x] *= 2; }", compute_capability);
-      owner_ = getpid();
+      std::ignore = compile("__global__ void first(float* x) { x[threadIdx.x] *= 2; }", compute_capability);
       std::atexit([] { instance().stop(); });
     });
     const std::scoped_lock lock(mutex_);
@@ -58,14 +70,15 @@ class Registry {
     running_ = true;
   }
 
-  // Waits for the kernel in hand, and drops the rest. A forked child has no such thread to wait for.
+  // Waits for the kernels in hand, and drops the rest. A forked child has no such threads to wait for.
   void stop() {
+    stopping_ = true;
     if (getpid() != owner_) return;
-    {
-      const std::scoped_lock lock(mutex_);
-      stopping_ = true;
-    }
-    if (thread_.joinable()) thread_.join();
+    std::unique_lock lock(mutex_);
+    std::thread background = std::move(thread_);
+    lock.unlock();
+    if (background.joinable()) background.join();
+    while (compiles_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 
  private:
@@ -116,8 +129,9 @@ class Registry {
   std::once_flag exit_handler_;
   std::thread thread_;
   std::atomic<pid_t> owner_ = 0;
+  std::atomic<int> compiles_ = 0;
+  std::atomic<bool> stopping_ = false;
   bool running_ = false;
-  bool stopping_ = false;
 };
 
 // NVRTC may register more clean-up during any later compile, and that would run before the registry's handler. But a
@@ -175,7 +189,7 @@ void Compilation::finish() {
   const std::scoped_lock lock(mutex_);
   if (done()) return;
   const Range range("compile");
-  Nvrtc::Result result = Nvrtc::instance().compile(source_, compute_capability_);
+  Nvrtc::Result result = Registry::instance().compile(source_, compute_capability_);
   if (result.cubin.empty()) {
     result.log = fmt::format("NVRTC could not compile a kernel: {}{}", result.log, result.rejected ? source_ : "");
   } else {
