@@ -148,12 +148,13 @@ print(np.unique(result))""")
     [
         "px.lut(np.minimum(table + i, 65535))(a)",
         "px.run(f'lut({np.minimum(table + i, 65535).tolist()})', a)",
-        "px.run('resize(3000, 3000) | statistics', [wide[:, : 2 * i + 1], wide[:, : 2 * i + 2]] * 2, threads=1)",
+        "px.run('resize(3000, 3000) | statistics', [wide[:, : 2 * i + 1], wide[:, : 2 * i + 2]] * 2, **one_core)",
     ],
 )
 def test_the_caches_stay_bounded_in_bytes(call):
     done = run_python(f"""
 a, wide, table = np.zeros((8, 8), np.uint16), np.zeros((8, 200), np.uint16), np.arange(65536)
+one_core = dict(backend='cpu', threads=1)  # CUDA's own memory would count too.
 for i in range(60):
     {call}
 print(int(open('/proc/self/statm').read().split()[1]) * os.sysconf('SC_PAGESIZE') >> 20)""")
