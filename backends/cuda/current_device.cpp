@@ -89,12 +89,17 @@ cudaError_t CurrentDevice::enter(int device) {
   if (status == cudaSuccess) status = start_once(device, handle_);
   if (status == cudaSuccess) status = PIXLANE_DRIVER(cuDevicePrimaryCtxRetain, &context, handle_);
   retained_ = status == cudaSuccess;
-  return retained_ ? PIXLANE_DRIVER(cuCtxPushCurrent, context) : status;
+  if (retained_) status = PIXLANE_DRIVER(cuCtxPushCurrent, context);
+  if (status == cudaSuccess) cudaThreadExchangeStreamCaptureMode(&capture_mode_);
+  return status;
 }
 
 CurrentDevice::~CurrentDevice() {
   CUcontext popped = nullptr;
-  if (status_ == cudaSuccess) PIXLANE_DRIVER(cuCtxPopCurrent, &popped);
+  if (status_ == cudaSuccess) {
+    cudaThreadExchangeStreamCaptureMode(&capture_mode_);
+    PIXLANE_DRIVER(cuCtxPopCurrent, &popped);
+  }
   if (retained_) PIXLANE_DRIVER(cuDevicePrimaryCtxRelease, handle_);
   --users;
 }

@@ -33,6 +33,9 @@ class CurrentDevice {
 
   int handle_ = 0;  // The driver's, for the GPU.
   bool retained_ = false;
+  // Swapped with the thread's. In any other mode, waiting for the library's own streams or freeing its memory would
+  // fail while a graph is being captured, and ruin that capture.
+  cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeRelaxed;
   cudaError_t status_ = cudaErrorCudartUnloading;
 };
 

@@ -112,13 +112,7 @@ class CapturedGraph {
   template <class Work>
   CapturedGraph(const LoneStream& stream, const Work& work) : stream_(stream.get()) {
     gpu::check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal), "starting a capture");
-    try {
-      work();
-    } catch (...) {
-      cudaStreamEndCapture(stream_, &graph_);
-      cudaGraphDestroy(graph_);
-      throw;
-    }
+    work();
     gpu::check(cudaStreamEndCapture(stream_, &graph_), "ending a capture");
     gpu::check(cudaGraphInstantiate(&executable_, graph_), "instantiating a graph");
   }
@@ -173,7 +167,9 @@ TEST(CudaGraphs, RefuseWhatTheyCouldNotReplay) {
     const auto run = [&] { engine.run("box(3) | invert", from, output, {.stream = stream.get()}); };
     run();
     stream.wait();
-    return message_of<Error>([&] { const CapturedGraph graph(stream, run); });
+    std::string message;
+    const CapturedGraph still_valid(stream, [&] { message = message_of<Error>(run); });
+    return message;
   };
   EXPECT_THAT(refusal(input), testing::HasSubstr("capture a plan's run instead"));
   EXPECT_THAT(refusal(pinned), testing::HasSubstr("only a run on device images"));
