@@ -7,9 +7,9 @@
 #include <future>
 #include <vector>
 
-#include "api/src/printable.hpp"
 #include "apps/support/images.hpp"
 #include "apps/support/timing.hpp"
+#include "support/printable.hpp"
 
 namespace px = pixlane;
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "api/src/grid.hpp"
+#include "api/planner/grid.hpp"
 #include "apps/support/images.hpp"
 #include "apps/support/public_images.hpp"
 

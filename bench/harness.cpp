@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <map>
 
-#include "api/src/arithmetic.hpp"
-#include "api/src/stopwatch.hpp"
 #include "apps/support/images.hpp"
+#include "support/arithmetic.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::bench {
 namespace {

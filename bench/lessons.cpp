@@ -6,7 +6,7 @@
 #include <memory>
 #include <tuple>
 
-#include "api/src/workers.hpp"
+#include "backends/interface/workers.hpp"
 #include "bench/cases.hpp"
 
 namespace pixlane::bench {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <numeric>
 
-#include "api/src/workers.hpp"
+#include "backends/interface/workers.hpp"
 #include "bench/content.hpp"
 #include "bench/harness.hpp"
 

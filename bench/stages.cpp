@@ -2,7 +2,7 @@
 #include <cstring>
 #include <memory>
 
-#include "api/src/workers.hpp"
+#include "backends/interface/workers.hpp"
 #include "bench/cases.hpp"
 
 namespace pixlane::bench {

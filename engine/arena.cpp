@@ -8,8 +8,8 @@
 #include <random>
 #include <vector>
 
-#include "api/src/arithmetic.hpp"
 #include "pixlane/error.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::engine {
 

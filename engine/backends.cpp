@@ -3,11 +3,11 @@
 
 #include <fmt/core.h>
 
-#include "api/src/words.hpp"
 #include "backends/cpu/backend.hpp"
 #include "backends/cuda/backend.hpp"
 #include "pixlane/devices.hpp"
 #include "pixlane/error.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace {

@@ -1,8 +1,8 @@
 // The list of backends. Nothing else outside backends/cuda knows whether CUDA was built.
 #pragma once
 
-#include "api/src/backend.hpp"
-#include "api/src/gpu.hpp"
+#include "backends/interface/backend.hpp"
+#include "backends/interface/gpu.hpp"
 
 namespace pixlane::engine {
 

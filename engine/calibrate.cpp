@@ -9,13 +9,13 @@
 #include <map>
 #include <tuple>
 
-#include "api/src/builder.hpp"
-#include "api/src/stopwatch.hpp"
+#include "api/program/builder.hpp"
 #include "backends/cpu/backend.hpp"
 #include "engine/arena.hpp"
 #include "engine/backends.hpp"
 #include "engine/context.hpp"
 #include "pixlane/error.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::engine {
 namespace {

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "api/src/builder.hpp"
-#include "api/src/forks.hpp"
-#include "api/src/printable.hpp"
-#include "api/src/words.hpp"
+#include "api/program/builder.hpp"
 #include "backends/cpu/backend.hpp"
 #include "backends/reference/backend.hpp"
 #include "pixlane/error.hpp"
+#include "support/forks.hpp"
+#include "support/printable.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::engine {
 namespace {

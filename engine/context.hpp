@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "api/src/gpu.hpp"
+#include "backends/interface/gpu.hpp"
 #include "engine/costs.hpp"
 
 namespace pixlane::engine {

@@ -3,11 +3,11 @@
 
 #include <cmath>
 
-#include "api/src/stopwatch.hpp"
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 #include "engine/backends.hpp"
 #include "engine/hybrid.hpp"
 #include "pixlane/error.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::engine {
 namespace {

@@ -7,11 +7,11 @@
 #include <tuple>
 #include <utility>
 
-#include "api/src/forks.hpp"
 #include "engine/backends.hpp"
 #include "engine/explain.hpp"
 #include "engine/idle_runners.hpp"
 #include "pixlane/error.hpp"
+#include "support/forks.hpp"
 
 namespace pixlane {
 

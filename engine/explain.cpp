@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/src/bands.hpp"
-#include "api/src/builder.hpp"
-#include "api/src/quantities.hpp"
-#include "api/src/regions.hpp"
+#include "api/planner/bands.hpp"
+#include "api/planner/regions.hpp"
+#include "api/program/builder.hpp"
 #include "backends/cpu/backend.hpp"
 #include "engine/choice.hpp"
 #include "pixlane/error.hpp"
+#include "support/quantities.hpp"
 
 namespace pixlane::engine {
 namespace {

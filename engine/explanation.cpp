@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "api/src/quantities.hpp"
 #include "pixlane/error.hpp"
 #include "pixlane/explain.hpp"
+#include "support/quantities.hpp"
 
 namespace pixlane {
 namespace {

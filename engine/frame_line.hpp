@@ -8,8 +8,8 @@
 #include <list>
 #include <map>
 
-#include "api/src/stopwatch.hpp"
 #include "pixlane/frame_queue.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::engine {
 

@@ -10,10 +10,10 @@
 #include <thread>
 #include <tuple>
 
-#include "api/src/forks.hpp"
-#include "api/src/workers.hpp"
+#include "backends/interface/workers.hpp"
 #include "engine/frame_line.hpp"
 #include "pixlane/error.hpp"
+#include "support/forks.hpp"
 
 namespace pixlane {
 

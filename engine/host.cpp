@@ -1,7 +1,7 @@
 // Runs tasks on one of the host's backends.
 #include "engine/host.hpp"
 
-#include "api/src/stopwatch.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::engine {
 

@@ -6,7 +6,7 @@
 #include <future>
 #include <mutex>
 
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 
 namespace pixlane::engine {
 namespace {

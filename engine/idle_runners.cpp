@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "api/src/forks.hpp"
-#include "api/src/resources.hpp"
+#include "support/forks.hpp"
+#include "support/resources.hpp"
 
 namespace pixlane::engine {
 namespace {

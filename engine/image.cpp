@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <utility>
 
-#include "api/src/aligned_buffer.hpp"
-#include "api/src/arithmetic.hpp"
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 #include "engine/backends.hpp"
 #include "pixlane/error.hpp"
 #include "pixlane/stages.hpp"
+#include "support/aligned_buffer.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane {
 namespace {

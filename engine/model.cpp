@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/src/bands.hpp"
+#include "api/planner/bands.hpp"
 
 namespace pixlane::engine {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 #include "backends/cpu/backend.hpp"
 
 namespace pixlane::engine {

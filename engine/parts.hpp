@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "api/src/regions.hpp"
+#include "api/planner/regions.hpp"
 #include "engine/context.hpp"
 
 namespace pixlane::engine {

@@ -1,10 +1,10 @@
 // Profiles as text and as files.
 #include "pixlane/profile.hpp"
 
-#include "api/src/cache_folder.hpp"
-#include "api/src/printable.hpp"
-#include "api/src/saved_json.hpp"
-#include "api/src/text_file.hpp"
+#include "support/cache_folder.hpp"
+#include "support/printable.hpp"
+#include "support/saved_json.hpp"
+#include "support/text_file.hpp"
 
 namespace pixlane {
 namespace {

@@ -9,8 +9,8 @@
 #include <tuple>
 #include <utility>
 
-#include "api/src/builder.hpp"
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
+#include "api/program/builder.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::engine {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "api/src/overlaps.hpp"
-#include "api/src/stopwatch.hpp"
+#include "api/image/overlaps.hpp"
 #include "engine/dispatcher.hpp"
 #include "engine/parts.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::engine {
 

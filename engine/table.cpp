@@ -7,8 +7,8 @@
 #include <bit>
 #include <cmath>
 
-#include "api/src/words.hpp"
 #include "pixlane/error.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace {

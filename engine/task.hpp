@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 #include "backends/cpu/backend.hpp"
 #include "engine/context.hpp"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "api/src/regions.hpp"
+#include "api/planner/regions.hpp"
 
 namespace pixlane::engine {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "api/src/schedule.hpp"
+#include "api/planner/schedule.hpp"
 
 namespace pixlane::engine {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "api/src/arithmetic.hpp"
 #include "io/samples.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::codecs {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "api/src/advice.hpp"
+#include "api/image/advice.hpp"
 #include "io/orientation.hpp"
 
 namespace pixlane::codecs {

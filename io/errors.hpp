@@ -8,8 +8,8 @@
 #include <string_view>
 #include <system_error>
 
-#include "api/src/printable.hpp"
 #include "pixlane/stop.hpp"
+#include "support/printable.hpp"
 
 namespace pixlane::codecs {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "api/src/words.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace codecs {

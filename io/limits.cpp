@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "api/src/resources.hpp"
 #include "io/errors.hpp"
 #include "pixlane/io.hpp"
+#include "support/resources.hpp"
 
 namespace pixlane {
 

@@ -5,11 +5,11 @@
 #include <initializer_list>
 #include <utility>
 
-#include "api/src/advice.hpp"
-#include "api/src/arithmetic.hpp"
-#include "api/src/call.hpp"
-#include "api/src/stage.hpp"
+#include "api/image/advice.hpp"
+#include "api/language/call.hpp"
+#include "api/language/stage.hpp"
 #include "io/source.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "api/src/stage.hpp"
+#include "api/language/stage.hpp"
 #include "pixlane/io.hpp"
 
 namespace pixlane {

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstring>
 
-#include "api/src/advice.hpp"
-#include "api/src/arithmetic.hpp"
+#include "api/image/advice.hpp"
 #include "io/netpbm.hpp"
 #include "io/samples.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::codecs {
 namespace {

@@ -2,12 +2,12 @@
 #include <map>
 #include <set>
 
-#include "api/src/float_mode.hpp"
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
 #include "io/orientation.hpp"
 #include "io/samples.hpp"
+#include "support/float_mode.hpp"
 
 namespace pixlane {
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <limits>
 
+#include "api/image/sample_types.hpp"
 #include "api/ops/half.hpp"
-#include "api/src/sample_types.hpp"
 
 namespace pixlane::codecs {
 namespace {

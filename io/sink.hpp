@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "api/src/atomic_file.hpp"
 #include "io/errors.hpp"
+#include "support/atomic_file.hpp"
 
 namespace pixlane::codecs {
 

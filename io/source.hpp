@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/src/atomic_file.hpp"
+#include "support/atomic_file.hpp"
 
 namespace pixlane::codecs {
 

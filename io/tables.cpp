@@ -1,5 +1,5 @@
 // CSV and JSON, which hold the tables of `histogram` and `statistics`.
-#include "api/src/advice.hpp"
+#include "api/image/advice.hpp"
 #include "io/codec.hpp"
 #include "pixlane/table.hpp"
 

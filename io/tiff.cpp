@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "api/src/words.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::codecs {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "api/src/aligned_buffer.hpp"
 #include "io/samples.hpp"
 #include "io/tiff.hpp"
+#include "support/aligned_buffer.hpp"
 
 namespace pixlane::codecs {
 namespace {

@@ -1,7 +1,7 @@
 // Reading Y4M and raw frames from a stream.
 #include <sys/stat.h>
 
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 #include "io/y4m.hpp"
 #include "pixlane/video.hpp"
 

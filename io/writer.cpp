@@ -1,12 +1,12 @@
 // Writing files: what is the same for every format.
 #include <array>
 
-#include "api/src/float_mode.hpp"
-#include "api/src/views.hpp"
-#include "api/src/words.hpp"
+#include "api/image/views.hpp"
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
 #include "io/sink.hpp"
+#include "support/float_mode.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace {

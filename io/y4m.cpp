@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "api/src/advice.hpp"
-#include "api/src/arithmetic.hpp"
+#include "api/image/advice.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::codecs {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "api/src/bands.hpp"
-#include "api/src/builder.hpp"
+#include "api/planner/bands.hpp"
+#include "api/program/builder.hpp"
 #include "engine/fit.hpp"
 #include "engine/runner.hpp"
 #include "tests/support/backends.hpp"

@@ -1,9 +1,9 @@
 // Reading and writing image files.
 #include <gmock/gmock.h>
 
-#include "api/src/atomic_file.hpp"
 #include "apps/support/public_images.hpp"
 #include "pixlane/video.hpp"
+#include "support/atomic_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/validation.hpp"
 

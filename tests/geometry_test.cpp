@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "api/src/builder.hpp"
-#include "api/src/regions.hpp"
+#include "api/planner/regions.hpp"
+#include "api/program/builder.hpp"
 #include "tests/support/validation.hpp"
 
 namespace pixlane::test {

@@ -1,7 +1,7 @@
 // A small image takes little time and memory, whatever the pipeline. These count work, and time nothing.
 #include <fmt/core.h>
 
-#include "api/src/builder.hpp"
+#include "api/program/builder.hpp"
 #include "backends/cpu/backend.hpp"
 #include "tests/support/validation.hpp"
 

@@ -1,5 +1,5 @@
 // A container's limits, read from copies of the kernel's tables.
-#include "api/src/resources.hpp"
+#include "support/resources.hpp"
 
 #include <gtest/gtest.h>
 

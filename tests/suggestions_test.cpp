@@ -1,7 +1,7 @@
 // What a name that is not quite ours leads to.
 #include <gmock/gmock.h>
 
-#include "api/src/synonyms.hpp"
+#include "api/language/synonyms.hpp"
 #include "tests/support/validation.hpp"
 
 namespace pixlane::test {

@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "api/src/advice.hpp"
-#include "api/src/sample_types.hpp"
-#include "api/src/words.hpp"
+#include "api/image/advice.hpp"
+#include "api/image/sample_types.hpp"
 #include "api/stages/channels.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace core {

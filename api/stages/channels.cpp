@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "api/src/advice.hpp"
+#include "api/image/advice.hpp"
 
 namespace pixlane::core {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "api/src/stage.hpp"
+#include "api/language/stage.hpp"
 #include "pixlane/stages.hpp"
 
 namespace pixlane::core {

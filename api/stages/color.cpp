@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "api/src/words.hpp"
 #include "api/stages/channels.hpp"
 #include "api/stages/stencils.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace core {

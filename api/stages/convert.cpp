@@ -1,7 +1,7 @@
 // The stage `convert`.
-#include "api/src/sample_types.hpp"
-#include "api/src/words.hpp"
+#include "api/image/sample_types.hpp"
 #include "api/stages/channels.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace core {

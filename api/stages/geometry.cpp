@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "api/src/words.hpp"
 #include "api/stages/channels.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::core {
 namespace {

@@ -1,7 +1,7 @@
 // The one list of stages. It drives the parser, the help, the stage reference and the cross-validation tests.
 #include <vector>
 
-#include "api/src/stage.hpp"
+#include "api/language/stage.hpp"
 
 // clang-format off
 #define PIXLANE_STAGES(X) \

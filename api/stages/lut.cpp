@@ -1,7 +1,7 @@
 // The stage `lut`.
 #include <fmt/core.h>
 
-#include "api/src/advice.hpp"
+#include "api/image/advice.hpp"
 #include "api/stages/channels.hpp"
 
 namespace pixlane {

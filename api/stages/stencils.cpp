@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "api/src/advice.hpp"
-#include "api/src/sample_types.hpp"
+#include "api/image/advice.hpp"
+#include "api/image/sample_types.hpp"
 
 namespace pixlane::core {
 

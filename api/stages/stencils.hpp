@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/src/stage.hpp"
+#include "api/language/stage.hpp"
 #include "pixlane/stages.hpp"
 
 namespace pixlane::core {

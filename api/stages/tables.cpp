@@ -1,9 +1,9 @@
 // The stages that give a table: `histogram` and `statistics`.
 #include <fmt/core.h>
 
-#include "api/src/arithmetic.hpp"
-#include "api/src/stage.hpp"
+#include "api/language/stage.hpp"
 #include "pixlane/stages.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane {
 namespace core {

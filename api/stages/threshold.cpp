@@ -1,7 +1,7 @@
 // The stage `threshold`.
 #include <cmath>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "api/stages/channels.hpp"
 
 namespace pixlane {

@@ -1,7 +1,7 @@
 // The stages that reduce each tile to one pixel.
 #include <fmt/core.h>
 
-#include "api/src/stage.hpp"
+#include "api/language/stage.hpp"
 #include "pixlane/stages.hpp"
 
 namespace pixlane {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/src/transforms.hpp"
 #include "api/stages/channels.hpp"
 #include "api/stages/geometry.hpp"
+#include "api/stages/transforms.hpp"
 
 namespace pixlane {
 namespace core {

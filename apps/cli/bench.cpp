@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "api/src/quantities.hpp"
-#include "api/src/words.hpp"
 #include "apps/cli/frames.hpp"
 #include "apps/cli/json.hpp"
 #include "apps/cli/subject.hpp"
 #include "apps/support/images.hpp"
+#include "support/quantities.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <utility>
 
-#include "api/src/printable.hpp"
 #include "apps/cli/request.hpp"
+#include "support/printable.hpp"
 
 namespace pixlane::cli {
 namespace {

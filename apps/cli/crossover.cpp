@@ -5,16 +5,16 @@
 #include <filesystem>
 #include <tuple>
 
-#include "api/src/quantities.hpp"
-#include "api/src/saved_json.hpp"
-#include "api/src/stopwatch.hpp"
-#include "api/src/text_file.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/measure.hpp"
 #include "apps/cli/progress.hpp"
 #include "apps/cli/subject.hpp"
 #include "apps/cli/sweep.hpp"
 #include "apps/support/images.hpp"
+#include "support/quantities.hpp"
+#include "support/saved_json.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text_file.hpp"
 
 namespace pixlane::cli {
 namespace {

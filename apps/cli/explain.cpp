@@ -3,13 +3,13 @@
 
 #include <filesystem>
 
-#include "api/src/printable.hpp"
-#include "api/src/quantities.hpp"
-#include "api/src/stopwatch.hpp"
-#include "api/src/words.hpp"
 #include "apps/cli/json.hpp"
 #include "apps/cli/progress.hpp"
 #include "apps/cli/subject.hpp"
+#include "support/printable.hpp"
+#include "support/quantities.hpp"
+#include "support/stopwatch.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/src/printable.hpp"
 #include "apps/cli/inputs.hpp"
+#include "support/printable.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <cstdio>
 
-#include "api/src/printable.hpp"
 #include "apps/cli/command_line.hpp"
 #include "apps/cli/process.hpp"
 #include "apps/cli/request.hpp"
+#include "support/printable.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "api/src/arithmetic.hpp"
-#include "api/src/stopwatch.hpp"
 #include "apps/support/timing.hpp"
+#include "support/arithmetic.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "api/src/file_names.hpp"
+#include "support/file_names.hpp"
 
 namespace pixlane::cli {
 namespace {

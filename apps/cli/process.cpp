@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <tuple>
 
-#include "api/src/atomic_file.hpp"
 #include "pixlane/io.hpp"
+#include "support/atomic_file.hpp"
 
 namespace pixlane::cli {
 namespace {

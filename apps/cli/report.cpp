@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "api/src/quantities.hpp"
 #include "apps/cli/markup.hpp"
 #include "apps/cli/sweep.hpp"
+#include "support/quantities.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -8,10 +8,10 @@
 #include <mutex>
 #include <set>
 
-#include "api/src/printable.hpp"
-#include "api/src/text_file.hpp"
-#include "api/src/words.hpp"
 #include "apps/cli/console.hpp"
+#include "support/printable.hpp"
+#include "support/text_file.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -8,10 +8,10 @@
 #include <atomic>
 #include <thread>
 
-#include "api/src/printable.hpp"
-#include "api/src/resources.hpp"
 #include "apps/cli/conversion.hpp"
 #include "apps/cli/subject.hpp"
+#include "support/printable.hpp"
+#include "support/resources.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "api/src/words.hpp"
 #include "apps/support/images.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/src/quantities.hpp"
+#include "support/quantities.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/src/saved_json.hpp"
 #include "apps/cli/json.hpp"
 #include "apps/cli/sweep.hpp"
+#include "support/saved_json.hpp"
 
 namespace pixlane::cli {
 namespace {

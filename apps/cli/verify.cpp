@@ -1,9 +1,9 @@
 // `pixlane verify`: every backend, SIMD target and variant against the reference.
 #include <fmt/core.h>
 
-#include "api/src/printable.hpp"
 #include "apps/cli/request.hpp"
 #include "apps/support/images.hpp"
+#include "support/printable.hpp"
 
 namespace pixlane::cli {
 namespace {

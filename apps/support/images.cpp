@@ -10,9 +10,9 @@
 #include <cstring>
 #include <vector>
 
+#include "api/image/sample_types.hpp"
+#include "api/image/views.hpp"
 #include "api/ops/half.hpp"
-#include "api/src/sample_types.hpp"
-#include "api/src/views.hpp"
 
 namespace pixlane::support {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "api/src/aligned_buffer.hpp"
-#include "api/src/float_mode.hpp"
-#include "api/src/resources.hpp"
-#include "api/src/stopwatch.hpp"
 #include "backends/cpu/group_kernel.hpp"
 #include "backends/cpu/segments.hpp"
+#include "support/aligned_buffer.hpp"
+#include "support/float_mode.hpp"
+#include "support/resources.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::cpu {
 namespace {

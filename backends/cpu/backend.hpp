@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "api/src/backend.hpp"
-#include "api/src/schedule.hpp"
-#include "api/src/workers.hpp"
+#include "api/planner/schedule.hpp"
+#include "backends/interface/backend.hpp"
+#include "backends/interface/workers.hpp"
 #include "pixlane/devices.hpp"
 
 namespace pixlane::cpu {

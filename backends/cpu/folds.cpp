@@ -1,7 +1,7 @@
 // Row kernels for boxes, erosions and dilations. They may run past the end of a row in working memory.
 #include <algorithm>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE

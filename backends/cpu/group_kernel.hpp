@@ -4,10 +4,10 @@
 #include <memory>
 #include <span>
 
-#include "api/src/grid.hpp"
-#include "api/src/regions.hpp"
-#include "api/src/workers.hpp"
+#include "api/planner/grid.hpp"
+#include "api/planner/regions.hpp"
 #include "backends/cpu/targets.hpp"
+#include "backends/interface/workers.hpp"
 
 namespace pixlane::cpu {
 

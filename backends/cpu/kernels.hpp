@@ -6,7 +6,7 @@
 #include <array>
 #include <cstddef>
 
-#include "api/src/program.hpp"
+#include "api/program/program.hpp"
 
 namespace pixlane::cpu {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "api/src/median_network.hpp"
+#include "api/program/median_network.hpp"
 
 namespace pixlane::cpu {
 

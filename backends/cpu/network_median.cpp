@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/median_steps.hpp"
 #include "backends/cpu/patch_kernel.hpp"
 

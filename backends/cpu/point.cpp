@@ -1,7 +1,7 @@
 // Row kernels for point operations. The compiler vectorises most from their functors; the hottest are by hand.
 #include <utility>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE

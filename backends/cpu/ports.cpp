@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 
 namespace pixlane::cpu {
 

@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "api/src/aligned_buffer.hpp"
 #include "backends/cpu/group_kernel.hpp"
 #include "backends/cpu/kernels.hpp"
 #include "pixlane/stop.hpp"
+#include "support/aligned_buffer.hpp"
 
 namespace pixlane::cpu {
 

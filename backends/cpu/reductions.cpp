@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/ports.hpp"
 #include "backends/cpu/sweeper.hpp"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <type_traits>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/patch_kernel.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -6,8 +6,8 @@
 #include <limits>
 #include <utility>
 
-#include "api/src/footprints.hpp"
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
+#include "api/planner/footprints.hpp"
 
 namespace pixlane::cpu {
 namespace {

@@ -10,7 +10,7 @@
 #include <map>
 #include <vector>
 
-#include "api/src/schedule.hpp"
+#include "api/planner/schedule.hpp"
 #include "backends/cpu/kernels.hpp"
 
 namespace pixlane::cpu {

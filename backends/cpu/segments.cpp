@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "api/src/grid.hpp"
-#include "api/src/regions.hpp"
+#include "api/planner/grid.hpp"
+#include "api/planner/regions.hpp"
 
 namespace pixlane::cpu {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "api/src/schedule.hpp"
+#include "api/planner/schedule.hpp"
 
 namespace pixlane::cpu {
 

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/patch_kernel.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <limits>
 
-#include "api/src/arithmetic.hpp"
 #include "pixlane/stop.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::cpu {
 namespace {

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "api/src/aligned_buffer.hpp"
-#include "api/src/regions.hpp"
+#include "api/planner/regions.hpp"
 #include "backends/cpu/row_plan.hpp"
+#include "support/aligned_buffer.hpp"
 
 namespace pixlane::cpu {
 

@@ -8,9 +8,9 @@
 #include <array>
 #include <fstream>
 
-#include "api/src/words.hpp"
 #include "backends/cpu/backend.hpp"
 #include "pixlane/error.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::cpu {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/src/arithmetic.hpp"
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/sinks.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <limits>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/patch_kernel.hpp"
 #include "backends/cpu/sources.hpp"
 

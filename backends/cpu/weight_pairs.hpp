@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "api/src/resampling.hpp"
+#include "api/program/resampling.hpp"
 
 namespace pixlane::cpu {
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/src/arithmetic.hpp"
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "support/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/weighted.cpp"

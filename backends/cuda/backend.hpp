@@ -3,7 +3,7 @@
 // Its namespace is `gpu`, since `cuda` is CCCL's.
 #pragma once
 
-#include "api/src/gpu.hpp"
+#include "backends/interface/gpu.hpp"
 #include "pixlane/devices.hpp"
 
 namespace pixlane::gpu {

@@ -6,11 +6,11 @@
 #include <memory>
 #include <vector>
 
-#include "api/src/bands.hpp"
-#include "api/src/gpu.hpp"
+#include "api/planner/bands.hpp"
 #include "backends/cuda/tiers.hpp"
 #include "backends/cuda/timeline.hpp"
 #include "backends/cuda/transfers.hpp"
+#include "backends/interface/gpu.hpp"
 
 namespace pixlane::gpu {
 

@@ -6,8 +6,6 @@
 #include <sstream>
 #include <string>
 
-#include "api/src/forks.hpp"
-#include "api/src/lasting.hpp"
 #include "backends/cuda/backend.hpp"
 #include "backends/cuda/current_device.hpp"
 #include "backends/cuda/fused/compiler.hpp"
@@ -15,6 +13,8 @@
 #include "backends/cuda/runtime.hpp"
 #include "backends/cuda/transfers.hpp"
 #include "pixlane/error.hpp"
+#include "support/forks.hpp"
+#include "support/lasting.hpp"
 
 namespace pixlane::gpu {
 namespace {

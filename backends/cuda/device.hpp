@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <string>
 
-#include "api/src/gpu.hpp"
+#include "backends/interface/gpu.hpp"
 
 namespace pixlane::gpu {
 

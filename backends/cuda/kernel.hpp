@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "api/src/regions.hpp"
+#include "api/planner/regions.hpp"
 #include "backends/cuda/runtime.hpp"
 
 namespace pixlane::gpu {

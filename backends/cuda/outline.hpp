@@ -1,7 +1,7 @@
 // Names the kernels that would run a program, for `explain`. It needs no GPU, and compiles nothing.
 #pragma once
 
-#include "api/src/gpu.hpp"
+#include "backends/interface/gpu.hpp"
 
 namespace pixlane::gpu {
 

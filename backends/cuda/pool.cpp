@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <utility>
 
-#include "api/src/arithmetic.hpp"
-#include "api/src/resources.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "support/arithmetic.hpp"
+#include "support/resources.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "api/src/arithmetic.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "api/src/arithmetic.hpp"
 #include "pixlane/error.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"

@@ -6,8 +6,8 @@
 #include <limits>
 #include <thread>
 
-#include "api/src/grid.hpp"
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
+#include "api/planner/grid.hpp"
 #include "backends/cuda/backend.hpp"
 #include "backends/cuda/current_device.hpp"
 

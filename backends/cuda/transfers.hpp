@@ -5,8 +5,8 @@
 #include <atomic>
 #include <memory>
 
-#include "api/src/workers.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "backends/interface/workers.hpp"
 #include "pixlane/image.hpp"
 
 namespace pixlane::gpu {

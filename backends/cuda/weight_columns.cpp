@@ -6,7 +6,7 @@
 #include <bit>
 #include <vector>
 
-#include "api/src/float_mode.hpp"
+#include "support/float_mode.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -1,7 +1,7 @@
 // Resampling weights in device memory, for both tiers.
 #pragma once
 
-#include "api/src/resampling.hpp"
+#include "api/program/resampling.hpp"
 #include "backends/cuda/kernel.hpp"
 #include "backends/cuda/kernels/patches.hpp"
 

@@ -6,11 +6,11 @@
 #include <cstring>
 #include <numeric>
 
-#include "api/src/float_mode.hpp"
-#include "api/src/point_values.hpp"
-#include "api/src/stopwatch.hpp"
-#include "api/src/views.hpp"
+#include "api/image/views.hpp"
+#include "api/program/point_values.hpp"
 #include "backends/reference/operations.hpp"
+#include "support/float_mode.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::reference {
 namespace {

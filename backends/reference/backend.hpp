@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "api/src/backend.hpp"
+#include "backends/interface/backend.hpp"
 
 namespace pixlane::reference {
 

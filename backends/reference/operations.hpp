@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "api/src/program.hpp"
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
+#include "api/program/program.hpp"
 #include "pixlane/stop.hpp"
 
 namespace pixlane::reference {

@@ -8,9 +8,9 @@
 #include <map>
 #include <vector>
 
-#include "api/src/stopwatch.hpp"
 #include "engine/arena.hpp"
 #include "pixlane/pixlane.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::bench {
 namespace {

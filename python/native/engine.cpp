@@ -6,10 +6,10 @@
 #include <array>
 #include <cstdint>
 
-#include "api/src/lasting.hpp"
-#include "api/src/stopwatch.hpp"
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
+#include "support/lasting.hpp"
+#include "support/stopwatch.hpp"
 
 namespace pixlane::python {
 namespace {

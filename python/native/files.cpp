@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "api/src/printable.hpp"
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
+#include "support/printable.hpp"
 
 namespace pixlane::python {
 namespace {

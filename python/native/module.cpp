@@ -1,7 +1,7 @@
 // The module `pixlane._native`: its errors, sizes and pipelines.
 #include <unordered_set>
 
-#include "api/src/stage.hpp"
+#include "api/language/stage.hpp"
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
 

@@ -1,6 +1,6 @@
 // Fuzzes the Y4M reader.
-#include "api/src/atomic_file.hpp"
 #include "pixlane/video.hpp"
+#include "support/atomic_file.hpp"
 #include "tests/fuzz/target.hpp"
 
 void pixlane::fuzz::try_input(std::string_view bytes) {

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <thread>
 
-#include "api/src/gpu.hpp"
+#include "backends/interface/gpu.hpp"
 #include "backends/reference/backend.hpp"
 #include "pixlane/error.hpp"
 

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "api/src/arithmetic.hpp"
 #include "backends/cuda/fused/block_plan.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/port_kernel.hpp"
 #include "backends/cuda/fused/window_type.hpp"
 #include "pixlane/error.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 namespace {

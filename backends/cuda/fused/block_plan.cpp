@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "api/src/arithmetic.hpp"
 #include "backends/cuda/kernels/arguments.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 namespace {

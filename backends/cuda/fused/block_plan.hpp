@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "api/src/schedule.hpp"
+#include "api/planner/schedule.hpp"
 #include "backends/cuda/device.hpp"
 
 namespace pixlane::gpu {

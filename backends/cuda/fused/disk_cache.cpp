@@ -8,8 +8,8 @@
 #include <system_error>
 #include <vector>
 
-#include "api/src/atomic_file.hpp"
-#include "api/src/cache_folder.hpp"
+#include "support/atomic_file.hpp"
+#include "support/cache_folder.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "api/src/grid.hpp"
+#include "api/planner/grid.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/source_kernel.hpp"
 

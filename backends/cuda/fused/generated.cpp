@@ -7,8 +7,8 @@
 #include <limits>
 #include <mutex>
 
-#include "api/src/arithmetic.hpp"
 #include "pixlane/error.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "api/src/arithmetic.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/textures.hpp"
 #include "backends/cuda/fused/window_type.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/src/printable.hpp"
+#include "support/printable.hpp"
 
 #define PIXLANE_NVRTC(function) reinterpret_cast<decltype(&(function))>(dlsym(library_, #function))
 

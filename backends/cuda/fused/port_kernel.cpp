@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "api/src/grid.hpp"
+#include "api/planner/grid.hpp"
 
 namespace pixlane::gpu {
 

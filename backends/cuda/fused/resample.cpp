@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-#include "api/src/grid.hpp"
+#include "api/planner/grid.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/source_kernel.hpp"
 #include "backends/cuda/weight_columns.hpp"

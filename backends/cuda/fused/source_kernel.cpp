@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "api/src/grid.hpp"
+#include "api/planner/grid.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <map>
 
-#include "api/src/builder.hpp"
-#include "api/src/float_mode.hpp"
-#include "api/src/point_values.hpp"
+#include "api/program/builder.hpp"
+#include "api/program/point_values.hpp"
+#include "support/float_mode.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -1,7 +1,7 @@
 // Turns runs of point operations on one u8 plane into tables.
 #pragma once
 
-#include "api/src/program.hpp"
+#include "api/program/program.hpp"
 
 namespace pixlane::gpu {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "api/src/regions.hpp"
+#include "api/planner/regions.hpp"
 #include "backends/cuda/runtime.hpp"
 
 namespace pixlane::gpu {

@@ -7,7 +7,7 @@
 #include <array>
 #include <span>
 
-#include "api/src/median_network.hpp"
+#include "api/program/median_network.hpp"
 #include "backends/cuda/kernels/arguments.hpp"
 
 namespace pixlane::gpu {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/src/program.hpp"
+#include "api/program/program.hpp"
 
 namespace pixlane::gpu {
 

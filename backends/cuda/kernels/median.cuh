@@ -5,7 +5,7 @@
 
 namespace pixlane::kernels {
 
-/// `Network` is generated, from api/src/median_network.hpp: its `sort` takes a row, and its `select` the rows of
+/// `Network` is generated, from api/program/median_network.hpp: its `sort` takes a row, and its `select` the rows of
 /// `median_windows` windows. Two neighbouring integer samples share a register, and so each instruction.
 template <class T, int Width, int Height, class Network>
 struct MedianWindow : WindowShape<T, T, Wide<T>, Width, Height> {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 
 namespace pixlane::gpu {

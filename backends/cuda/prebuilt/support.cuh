@@ -8,11 +8,11 @@
 #include <cuda/stream>
 #include <string>
 
-#include "api/src/arithmetic.hpp"
-#include "api/src/sample_types.hpp"
+#include "api/image/sample_types.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
+#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 

@@ -1,0 +1,151 @@
+// What the engine and the backends need to know about views, and do with them on the host.
+#include "api/image/views.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+#include "pixlane/error.hpp"
+#include "support/words.hpp"
+
+namespace pixlane::core {
+namespace {
+
+// A plane's memory as `count` runs of `length` bytes, `step` apart.
+struct Runs {
+  std::intptr_t first;
+  std::intptr_t length;
+  std::intptr_t step;
+  std::intptr_t count;
+
+  [[nodiscard]] std::intptr_t end() const { return first + step * (count - 1) + length; }
+
+  [[nodiscard]] bool touches(std::intptr_t begin, std::intptr_t stop) const {
+    if (stop <= first || begin >= end()) return false;
+    const std::intptr_t last_started = std::min((stop - 1 - first) / step, count - 1);
+    return first + last_started * step + length > begin;
+  }
+};
+
+Runs runs_of(const Plane& plane, const ImageSpec& spec) {
+  const std::intptr_t across = plane.pixel_stride * (spec.width - 1);
+  const std::intptr_t down = plane.row_stride * (spec.height - 1);
+  const std::intptr_t first = reinterpret_cast<std::intptr_t>(plane.data) + std::min<std::intptr_t>(across, 0) +
+                              std::min<std::intptr_t>(down, 0);
+  const std::intptr_t pixel = spec.format.plane_pixel_bytes();
+  if (spec.height == 1) return {first, std::abs(across) + pixel, 1, 1};
+  if (std::abs(plane.row_stride) >= std::abs(across) + pixel) {
+    return {first, std::abs(across) + pixel, std::abs(plane.row_stride), spec.height};
+  }
+  return {first, std::abs(down) + pixel, std::abs(plane.pixel_stride), spec.width};
+}
+
+bool overlap(const Runs& a, const Runs& b) {
+  if (a.end() <= b.first || b.end() <= a.first) return false;
+  for (std::intptr_t i = 0; i < a.count; ++i) {
+    if (b.touches(a.first + i * a.step, a.first + i * a.step + a.length)) return true;
+  }
+  return false;
+}
+
+template <class Test>
+bool every_plane(const ImageView& view, const Test& test) {
+  for (int index = 0; index < view.format().planes(); ++index) {
+    if (!test(view.planes()[index], view.spec().plane(index))) return false;
+  }
+  return true;
+}
+
+template <std::size_t Bytes>
+void copy_samples(const ImageView& from, const ImageView& to) {
+  for (int y = 0; y < from.height(); ++y) {
+    for (int c = 0; c < from.format().channels(); ++c) {
+      for (int x = 0; x < from.width(); ++x) std::memcpy(to.address(x, y, c), from.address(x, y, c), Bytes);
+    }
+  }
+}
+
+void copy_plane(const ImageView& from, const ImageView& to) {
+  const std::ptrdiff_t row = std::ptrdiff_t{from.width()} * from.format().plane_pixel_bytes();
+  // Rows without padding go as one run, which the hardware copies faster.
+  const bool joined = from.planes()[0].row_stride == row && to.planes()[0].row_stride == row;
+  const int rows = joined ? from.height() : 1;
+  for (int y = 0; y < from.height(); y += rows) std::memcpy(to.address(0, y), from.address(0, y), row * rows);
+}
+
+}  // namespace
+
+void check_spec(const ImageSpec& spec) {
+  const Format format = spec.format;
+  if (!is_named(format.color, color_model_names()) || !is_named(format.type, sample_type_names()) ||
+      (format.layout != Layout::interleaved && format.layout != Layout::planar) ||
+      !is_named(format.matrix, yuv_matrix_names()) || !is_named(format.range, yuv_range_names())) {
+    throw ImageError("an image's format holds a value that is no colour model, sample type, layout, matrix or range");
+  }
+  if (format.is_bands() && (format.bands < (format.rgb_first ? max_channels : 2) || format.bands > max_channels))
+    throw ImageError(
+        fmt::format("{} is impossible: there are 2 to 4 bands, or 4 if they start with RGB", format.name()));
+  if (format.is_camera() && format.type != SampleType::u8)
+    throw ImageError(fmt::format("{} has u8 samples, not {}", to_string(format.color), to_string(format.type)));
+  if (format.color == ColorModel::yuyv && spec.width % 2 != 0)
+    throw ImageError(fmt::format("an image of {} is impossible: yuyv has an even width", spec.name()));
+  if (spec.width < 1 || spec.height < 1 || spec.width > max_side || spec.height > max_side) {
+    throw ImageError(
+        fmt::format("an image of {} is impossible: each side must be from 1 to {}", spec.name(), max_side));
+  }
+  if (spec.bytes() > static_cast<std::size_t>(max_image_bytes)) {
+    throw ImageError(fmt::format("an image of {} is larger than any memory", spec.name()));
+  }
+}
+
+void check_region(const Rect& rect, const ImageSpec& spec) {
+  if (rect.empty() || rect.x < 0 || rect.y < 0 || rect.width > spec.width - rect.x ||
+      rect.height > spec.height - rect.y) {
+    throw ImageError(fmt::format("the region of {}x{} at ({}, {}) is not inside an image of {}x{}", rect.width,
+                                 rect.height, rect.x, rect.y, spec.width, spec.height));
+  }
+  const bool half_a_pair = spec.format.color == ColorModel::yuyv && rect.width % 2 != 0;
+  if (rect.x % column_unit(spec.format) != 0 || rect.y % row_unit(spec.format) != 0 || half_a_pair) {
+    throw ImageError(fmt::format("the region of {}x{} at ({}, {}) splits the chroma of {}; use even numbers",
+                                 rect.width, rect.height, rect.x, rect.y, spec.name()));
+  }
+}
+
+bool overlap(const ImageView& a, const ImageView& b) {
+  return !every_plane(a, [&](const Plane& first, const ImageSpec& first_spec) {
+    return every_plane(b, [&](const Plane& second, const ImageSpec& second_spec) {
+      return !overlap(runs_of(first, first_spec), runs_of(second, second_spec));
+    });
+  });
+}
+
+bool has_adjacent_pixels(const ImageView& view) {
+  return every_plane(view, [](const Plane& plane, const ImageSpec& own) {
+    return own.width == 1 || plane.pixel_stride == own.format.plane_pixel_bytes();
+  });
+}
+
+bool has_plain_rows(const ImageView& view) {
+  return has_adjacent_pixels(view) && every_plane(view, [](const Plane& plane, const ImageSpec& own) {
+           return plane.row_stride >= std::ptrdiff_t{own.width} * own.format.plane_pixel_bytes();
+         });
+}
+
+void copy_on_host(const ImageView& from, const ImageView& to) {
+  const Format format = from.format();
+  if (format.planes() == to.format().planes() && has_adjacent_pixels(from) && has_adjacent_pixels(to)) {
+    for (int index = 0; index < format.planes(); ++index) copy_plane(from.plane(index), to.plane(index));
+    return;
+  }
+  switch (size_of(format.type)) {
+    case 1: return copy_samples<1>(from, to);
+    case 2: return copy_samples<2>(from, to);
+    case 4: return copy_samples<4>(from, to);
+    default: return copy_samples<8>(from, to);
+  }
+}
+
+}  // namespace pixlane::core

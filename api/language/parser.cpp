@@ -1,0 +1,248 @@
+// From pipeline text to a graph.
+//
+//   statement = [name "="] head {"|" call}
+//   head      = name | "input" ["(" name ")"] | call
+//   call      = stage ["(" {[name "="] value ","} ")"]
+//   value     = number | number "%" | word | "[" {value ","} "]"
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "api/language/call.hpp"
+#include "api/language/lexer.hpp"
+#include "api/language/stage.hpp"
+#include "pixlane/error.hpp"
+#include "pixlane/pipeline_text.hpp"
+#include "support/float_mode.hpp"
+#include "support/words.hpp"
+
+namespace pixlane {
+namespace core {
+namespace {
+
+using Kind = Token::Kind;
+
+// Room for four 16-bit tables.
+constexpr std::size_t max_text_bytes = std::size_t{4} << 20;
+constexpr int max_nesting = 8;
+
+std::string checked_text(std::string_view saved) {
+  if (saved.size() > max_text_bytes)
+    throw PipelineError(fmt::format("the pipeline's text is too long; the limit is {} bytes", max_text_bytes));
+  return as_plain_text(saved);
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, std::span<const std::string> inputs)
+      : text_(std::make_shared<const std::string>(checked_text(text))), tokens_(tokenize(text_)) {
+    for (const std::string& name : inputs) names_[lowercase(name)] = make_input(name);
+    names_["input"] = make_input("input");
+  }
+
+  CallPointer run() {
+    CallPointer result;
+    const Token* unnamed = nullptr;
+    while (skip_separators()) {
+      if (unnamed != nullptr) {
+        fail(*unnamed, "this statement's result is never used; give it a name, or join it to the next with '|'");
+      }
+      if (!next(1).is('=')) unnamed = &next();
+      result = statement();
+    }
+    if (!result) throw PipelineError("the pipeline is empty; try 'gray | tile_median(32)', or 'input' to copy");
+    refuse_misspelled_head(*result);
+    return result;
+  }
+
+  [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
+
+ private:
+  [[nodiscard]] const Token& next(std::size_t ahead = 0) const {
+    return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+  }
+  const Token& take() { return tokens_[std::min(position_++, tokens_.size() - 1)]; }
+  bool accept(char symbol) {
+    const bool found = next().is(symbol);
+    if (found) take();
+    return found;
+  }
+  [[nodiscard]] Place place(const Token& token) const { return {text_, token.offset}; }
+  [[noreturn]] void fail(const Token& token, const std::string& message) const { place(token).fail(message); }
+  [[noreturn]] void expected(std::string_view what) const {
+    const bool ended = next().kind == Kind::end_of_text || next().kind == Kind::end_of_statement;
+    fail(next(),
+         ended ? fmt::format("expected {} here", what) : fmt::format("expected {}, not '{}'", what, next().text));
+  }
+  const Token& word(std::string_view what) {
+    if (next().kind != Kind::word) expected(what);
+    return take();
+  }
+
+  // Returns whether a statement follows.
+  bool skip_separators() {
+    while (next().kind == Kind::end_of_statement) take();
+    return next().kind != Kind::end_of_text;
+  }
+
+  CallPointer statement() {
+    std::string name;
+    if (next(1).is('=')) {
+      if (next().text == "input") fail(next(), "'input' is the main input; choose another name");
+      name = word("a name").text;
+      take();
+    }
+    CallPointer result = head();
+    while (accept('|')) result = call(result);
+    if (next().kind != Kind::end_of_statement && next().kind != Kind::end_of_text) expected("'|'");
+    if (!name.empty()) names_[name] = result;
+    return result;
+  }
+
+  CallPointer head() {
+    const Token& first = next();
+    if (first.text == "input" && next(1).is('(')) {
+      position_ += 2;
+      const Token& name = word("the name of an input");
+      if (!accept(')')) expected("')'");
+      return make_input(name.text, place(name));
+    }
+    const bool bare = first.kind == Kind::word && !next(1).is('(');
+    if (bare && (names_.contains(first.text) || look_up_stage(first.text) == nullptr)) return image(take());
+    return call(names_["input"]);
+  }
+
+  // A name that the text has not defined stands for a further input.
+  CallPointer image(const Token& name) {
+    if (const auto found = names_.find(name.text); found != names_.end()) return found->second;
+    return *guessed_.insert(make_input(name.text, place(name))).first;
+  }
+
+  CallPointer call(const CallPointer& source) {
+    const Token& name = word("a stage");
+    const Stage* stage = look_up_stage(name.text);
+    if (stage == nullptr && names_.contains(name.text)) {
+      fail(name, fmt::format("'{}' is an image, not a stage; it can start a chain or be an argument", name.text));
+    }
+    if (stage == nullptr) fail(name, fmt::format("unknown stage '{}'{}", name.text, stage_hint(name.text)));
+    const std::size_t start = position_;
+    const std::vector<GivenArgument> given = arguments(stage->info);
+    const Token* comma = decimal_comma(*stage, source, start);
+    if (comma == nullptr) return make_call(*stage, source, given, place(name));
+    const std::string written = fmt::format("{},{}", comma->text, comma[2].text);
+    const std::string meant = fmt::format("{}.{}", comma->text, comma[2].text);
+    if (!suits(*stage, source, given)) fail(*comma, fmt::format("'{}' has a decimal comma; write {}", written, meant));
+    doubts_.push_back(
+        fmt::format("{}: '{}' is read as two values; write {} if that is a decimal comma, or else put a "
+                    "space after it",
+                    name.text, written, meant));
+    return make_call(*stage, source, given, place(name));
+  }
+
+  std::vector<GivenArgument> arguments(const StageInfo& info) {
+    std::vector<GivenArgument> given;
+    if (accept('(')) items(')', [&] { given.push_back(argument(info, given.size())); });
+    return given;
+  }
+
+  static bool suits(const Stage& stage, const CallPointer& source, const std::vector<GivenArgument>& given) {
+    try {
+      return make_call(stage, source, given) != nullptr;
+    } catch (const PipelineError&) {
+      return false;
+    }
+  }
+
+  // The first `1,5` among the arguments just read, from `start` on, if they would suit the stage with 1.5 in its place.
+  const Token* decimal_comma(const Stage& stage, const CallPointer& source, std::size_t start) {
+    const std::span<const Token> read = std::span(tokens_).subspan(start, position_ - start);
+    const auto found =
+        std::ranges::find_if(read, [](const Token& token) { return token.with_decimal_comma.has_value(); });
+    if (found == read.end()) return nullptr;
+    position_ = start;
+    joins_commas_ = true;
+    const std::vector<GivenArgument> joined = arguments(stage.info);
+    joins_commas_ = false;
+    return suits(stage, source, joined) ? &*found : nullptr;
+  }
+
+  template <class Item>
+  void items(char closer, const Item& item) {
+    while (!accept(closer)) {
+      item();
+      if (next().text == ";") fail(next(), "values are separated by ',', not ';', and a decimal is written as 1.5");
+      if (!accept(',') && !next().is(closer)) expected(fmt::format("',' or '{}'", closer));
+    }
+  }
+
+  GivenArgument argument(const StageInfo& info, std::size_t position) {
+    std::string name;
+    if (next(1).is('=')) {
+      name = word("a parameter's name").text;
+      take();
+      position = std::ranges::find(info.parameters, name, &ParameterInfo::name) - info.parameters.begin();
+    }
+    const std::size_t offset = next().offset;
+    const bool takes_image = position < info.parameters.size() && info.parameters[position].takes_image();
+    if (takes_image && next().kind == Kind::word) {
+      if (next(1).is('(') || next(1).is('|')) {
+        fail(next(), "an argument cannot hold a chain; name it first, as in 'blur = gaussian(2); subtract(blur)'");
+      }
+      return {{name, Pipeline(image(take()))}, offset};
+    }
+    return {{name, value(0)}, offset};
+  }
+
+  Value value(int nesting) {
+    if (const std::optional<double> joined = next().with_decimal_comma; joined && joins_commas_) {
+      position_ += 2;
+      return take().kind == Kind::percent ? Value(Percent{*joined}) : Value(*joined);
+    }
+    if (next().kind == Kind::number) return take().number;
+    if (next().kind == Kind::percent) return Percent{take().number};
+    if (next().kind == Kind::word) return std::string_view(take().text);
+    if (nesting == max_nesting) fail(next(), fmt::format("lists are nested more than {} deep", max_nesting));
+    if (!accept('[')) expected("a value");
+    std::vector<Value> list;
+    items(']', [&] { list.push_back(value(nesting + 1)); });
+    return list;
+  }
+
+  // `grey | tile_median` reads as a further input called grey. That it ignores the main input gives it away.
+  void refuse_misspelled_head(const Call& result) const {
+    if (std::ranges::any_of(in_order(result), &Call::is_main_input)) return;
+    const Call* head = &result;
+    while (head->source) head = head->source.get();
+    if (std::ranges::count(guessed_, head, &CallPointer::get) == 0) return;
+    std::vector<std::string> names;
+    for (const auto& entry : names_) names.push_back(entry.first);
+    head->place.fail(fmt::format("unknown stage '{}'{}", head->input_name, stage_hint(head->input_name, names)));
+  }
+
+  std::shared_ptr<const std::string> text_;
+  std::vector<Token> tokens_;
+  std::size_t position_ = 0;
+  std::map<std::string, CallPointer> names_;
+  std::set<CallPointer> guessed_;
+  bool joins_commas_ = false;
+  std::vector<std::string> doubts_;
+};
+
+}  // namespace
+}  // namespace core
+
+Pipeline Pipeline::parse(std::string_view text, std::span<const std::string> inputs) {
+  const core::DefaultFloatMode mode;
+  return Pipeline(core::Parser(text, inputs).run());
+}
+
+std::vector<std::string> doubts_about(std::string_view text, std::span<const std::string> inputs) {
+  const core::DefaultFloatMode mode;
+  core::Parser parser(text, inputs);
+  parser.run();
+  return parser.doubts();
+}
+
+}  // namespace pixlane

@@ -1,0 +1,87 @@
+// From a graph back to pipeline text.
+#include <fmt/core.h>
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "api/language/call.hpp"
+#include "api/language/stage.hpp"
+
+namespace pixlane::core {
+namespace {
+
+using Names = std::unordered_map<const Call*, std::string>;
+
+std::string print_call(const Call& call, const Names& names) {
+  std::string text;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const ParameterInfo& parameter = call.stage->info.parameters[i];
+    const Value& argument = call.arguments[i];
+    if (!argument.is_set()) continue;
+    const auto named = names.find(argument.image().get());
+    const std::string value = named != names.end() ? named->second : print(argument);
+    if (i == 0 && !parameter.named_only && (call.lone_value || !call.stage->minds_lone_value)) {
+      text = value;
+    } else if (value != print(parameter.default_value)) {
+      text += fmt::format("{}{}={}", text.empty() ? "" : ", ", parameter.name, value);
+    }
+  }
+  return text.empty() ? call.stage->info.name : fmt::format("{}({})", call.stage->info.name, text);
+}
+
+// A further input at the head of a chain is spelled out, since a bare name there could be taken for a stage.
+std::string print_input(const Call& call) {
+  return call.is_main_input() ? "input" : fmt::format("input({})", call.input_name);
+}
+
+std::string print_chain(const Call& last, const Names& names) {
+  if (last.stage == nullptr) return print_input(last);
+  std::string text = print_call(last, names);
+  const Call* call = last.source.get();
+  for (; call->stage != nullptr && !names.contains(call); call = call->source.get()) {
+    text.insert(0, print_call(*call, names) + " | ");
+  }
+  if (call->is_main_input()) return text;
+  return fmt::format("{} | {}", call->stage == nullptr ? print_input(*call) : names.at(call), text);
+}
+
+}  // namespace
+
+std::string print(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::unset: return {};
+    case Value::Kind::number: return fmt::format("{}", value.number());
+    case Value::Kind::percent: return fmt::format("{}%", value.number());
+    case Value::Kind::word: return value.word();
+    case Value::Kind::image: return value.image()->stage == nullptr ? value.image()->input_name : print(*value.image());
+    case Value::Kind::list: break;
+  }
+  std::string text;
+  for (const Value& item : value.items()) text += (text.empty() ? "" : ", ") + print(item);
+  return fmt::format("[{}]", text);
+}
+
+std::string print(const Call& result) {
+  const std::vector<const Call*> order = in_order(result);
+  // A call needs a name if it is an argument, or the source of more than one call.
+  std::unordered_map<const Call*, int> uses;
+  std::unordered_set<std::string> taken;
+  for (const Call* call : order) {
+    taken.insert(call->input_name);
+    ++uses[call->source.get()];
+    for (const Value& argument : call->arguments) uses[argument.image().get()] += 2;
+  }
+  Names names;
+  std::string text;
+  int counter = 0;
+  for (const Call* call : order) {
+    if (call->stage == nullptr || uses[call] < 2) continue;
+    std::string name;
+    while (taken.contains(name = fmt::format("v{}", ++counter))) continue;
+    text += fmt::format("{} = {}; ", name, print_chain(*call, names));
+    names[call] = name;
+  }
+  return text + print_chain(result, names);
+}
+
+}  // namespace pixlane::core

@@ -1,0 +1,41 @@
+// The definition of a stage.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/language/parameters.hpp"
+#include "api/program/builder.hpp"
+#include "pixlane/catalog.hpp"
+
+namespace pixlane::core {
+
+struct Stage {
+  /// What it takes beside u8, u16, i16 and f32 samples.
+  enum class Reads : std::uint8_t { samples, camera_frames, half_floats };
+
+  StageInfo info;
+  /// Checks the input's format and adds the stage's operations to a program.
+  Planes (*lower)(const Arguments& arguments, const Planes& input, Builder& builder) = nullptr;
+  /// Optional: refuses arguments that are wrong together, before there is an image.
+  void (*check)(const Arguments& arguments) = nullptr;
+  Reads reads = Reads::samples;
+  /// Whether one value without a name means something else than the first parameter: see `Arguments::has_lone_value`.
+  bool minds_lone_value = false;
+};
+
+/// The one list of stages, in api/stages/list.cpp.
+std::span<const Stage> all_stages();
+
+/// Null if there is no such stage.
+const Stage* look_up_stage(std::string_view name);
+
+/// "; did you mean ...?" for a stage that has this meaning, or for a stage or one of `others` that is spelt nearly so.
+std::string stage_suggestion(std::string_view name, std::vector<std::string> others = {});
+/// The same or, if there is none, where to find the list.
+std::string stage_hint(std::string_view name, std::vector<std::string> others = {});
+
+}  // namespace pixlane::core

@@ -1,0 +1,78 @@
+// Rectangles, and which of them a node reads to compute one.
+#include "api/planner/footprints.hpp"
+
+#include <cstdint>
+#include <utility>
+
+#include "support/float_mode.hpp"
+
+namespace pixlane::core {
+namespace {
+
+// The indices, first and end, that stand for those from `begin` to `end`.
+std::pair<int, int> inside(int begin, int end, int size, ops::Edge edge) {
+  if ((begin >= 0 && end <= size) || edge == ops::Edge::replicate || edge == ops::Edge::constant)
+    return {std::clamp(begin, 0, size - 1), std::clamp(end, 1, size)};
+  if (edge == ops::Edge::wrap || begin <= -size || end >= 2 * size) return {0, size};
+  // Each mirror reaches as far in as the indices reach out, and one more for `reflect101`.
+  return {std::max(std::min(begin, 2 * size - end - 1), 0), std::min(std::max(end, 1 - begin), size)};
+}
+
+Rect inside(const ops::Area& area, Size image, ops::Edge edge) {
+  const auto [left, right] = inside(area.left, area.right, image.width, edge);
+  const auto [top, bottom] = inside(area.top, area.bottom, image.height, edge);
+  return between(left, top, right, bottom);
+}
+
+Rect source_of(const Node& sampler, Size source, const Rect& rect) {
+  if (const auto* resample = sampler.as<Resample>()) return footprint(*resample, rect);
+  if (const auto* gather = sampler.as<Gather>()) return inside(footprint(*gather, rect), source, gather->edge);
+  return whole(source);
+}
+
+}  // namespace
+
+Rect unite(const Rect& a, const Rect& b) {
+  if (a.empty() || b.empty()) return a.empty() ? b : a;
+  return between(std::min(a.x, b.x), std::min(a.y, b.y), std::max(a.right(), b.right()),
+                 std::max(a.bottom(), b.bottom()));
+}
+
+Rect intersect(const Rect& a, const Rect& b) {
+  return between(std::max(a.x, b.x), std::max(a.y, b.y), std::min(a.right(), b.right()),
+                 std::min(a.bottom(), b.bottom()));
+}
+
+Rect grow(const Rect& rect, const Reach& reach, Size image) {
+  const Rect grown = between(rect.x - reach.x, rect.y - reach.y, rect.right() + reach.x, rect.bottom() + reach.y);
+  return reach.wraps ? grown : intersect(grown, whole(image));
+}
+
+Rect pixels_of_tiles(const Rect& tiles, int tile_size, Size image) {
+  const auto scaled = [&](std::int64_t tile, int limit) {
+    return static_cast<int>(std::min<std::int64_t>(tile * tile_size, limit));
+  };
+  return between(scaled(tiles.x, image.width), scaled(tiles.y, image.height), scaled(tiles.right(), image.width),
+                 scaled(tiles.bottom(), image.height));
+}
+
+ops::Area footprint(const Gather& gather, const Rect& rect) {
+  const DefaultFloatMode mode;
+  return std::visit([&](const auto& rule) { return rule.footprint(area_of(rect)); }, gather.rule);
+}
+
+Rect footprint(const Resample& resample, const Rect& rect) {
+  const DefaultFloatMode mode;
+  return between(resample.across.taps(rect.x).first, resample.down.taps(rect.y).first,
+                 resample.across.taps(rect.right() - 1).end(), resample.down.taps(rect.bottom() - 1).end());
+}
+
+Rect footprint(const Program& program, const Group& group, const Port& load, const Rect& stored) {
+  if (load.sampled) return source_of(*group.sampler(), program.planes[load.any_plane()].size, stored);
+  Rect computed = stored;
+  if (group.reduces())
+    computed = group.tile() != nullptr ? pixels_of_tiles(stored, group.tile()->size, group.size) : whole(group.size);
+  return inside(area_of(grow(computed, load.reach, group.size)), group.size, ops::Edge::wrap);
+}
+
+}  // namespace pixlane::core

@@ -1,0 +1,311 @@
+// The planner: cuts a program into groups that each make one pass through memory.
+#include "api/planner/schedule.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "api/image/sample_types.hpp"
+
+namespace pixlane::core {
+namespace {
+
+void widen(Reach& reach, const Reach& by) {
+  reach = {std::max(reach.x, by.x), std::max(reach.y, by.y), reach.wraps || by.wraps};
+}
+
+bool wraps(const Node& node) { return node.stencil() != nullptr && node.stencil()->edge == ops::Edge::wrap; }
+
+// Whether a wrapping stencil would need a plane past the edge that the group cannot compute there.
+bool wraps_too_late(const Program& program, std::span<const Node> nodes) {
+  const std::map<PlaneId, Reach> reach = reach_of(nodes);
+  return std::ranges::any_of(nodes, [&](const Node& node) {
+    if (node.stencil() == nullptr) return false;
+    // A float box adds in an order that depends on the position, so its result does not repeat bit for bit.
+    const bool anchored =
+        std::holds_alternative<Box>(node.stencil()->filter) && program.planes[node.inputs[0]].type == SampleType::f32;
+    return (anchored || !wraps(node)) &&
+           std::ranges::any_of(node.outputs, [&](PlaneId plane) { return reach.at(plane).wraps; });
+  });
+}
+
+// The ports that hold an image, with all of their planes.
+std::vector<Port> ports_of(const Planes& image, Port::Storage storage, int input) {
+  const Format format = image.spec.format;
+  const std::vector<PlaneId>& ids = image.ids;
+  std::vector<Port> ports;
+  const auto add = [&](int image_plane, std::span<const PlaneId> planes) {
+    Port port{storage, input, image_plane, storage_type(format.type), static_cast<int>(planes.size())};
+    std::ranges::copy(planes, port.planes.begin());
+    port.chroma = format.is_camera() && !ports.empty();
+    ports.push_back(port);
+  };
+  if (format.color == ColorModel::yuyv) {
+    add(0, std::array{ids[0], no_plane});
+    add(0, std::array{no_plane, ids[1], no_plane, ids[2]});
+    return ports;
+  }
+  for (int image_plane = 0; image_plane < format.planes(); ++image_plane)
+    add(image_plane, std::span(ids).subspan(image_plane, image.spec.plane(image_plane).format.channels()));
+  return ports;
+}
+
+bool makes(std::span<const Node> nodes, PlaneId plane) {
+  return std::ranges::any_of(nodes, [&](const Node& node) { return std::ranges::count(node.outputs, plane) != 0; });
+}
+
+class Planner {
+ public:
+  Planner(const Program& program, bool fusion, const CanFuse& can_fuse)
+      : program_(program),
+        nodes_(program.nodes),
+        fusion_(fusion),
+        can_fuse_(can_fuse),
+        made_by_(program.planes.size(), 0),
+        last_read_(program.planes.size(), 0) {
+    schedule_.program = &program;
+    schedule_.buffer_of.assign(program.planes.size(), -1);
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      for (const PlaneId plane : nodes_[i].inputs) last_read_[program.stored(plane)] = i;
+      for (const PlaneId plane : nodes_[i].outputs) made_by_[plane] = i + 1;
+    }
+    for (const Port& port : ports_of(program.output, Port::Storage::output, 0)) {
+      if (parts_.empty() || parts_.back()[0].chroma != port.chroma) parts_.emplace_back();
+      parts_.back().push_back(port);
+    }
+  }
+
+  Schedule run() {
+    for (std::size_t first = 0; first < nodes_.size();) {
+      std::size_t end = first + 1;
+      while (end < nodes_.size() && can_join(first, end)) ++end;
+      add_group(first, end);
+      first = end;
+    }
+    while (!parts_.empty()) add_group(nodes_.size(), nodes_.size());
+    return std::move(schedule_);
+  }
+
+ private:
+  // Ports of the output that are of one size, and that one group stores.
+  using Part = std::vector<Port>;
+
+  [[nodiscard]] Size extent(PlaneId plane) const { return program_.planes[plane].size; }
+
+  template <class Test>
+  static bool any_plane(const Part& part, const Test& test) {
+    return std::ranges::any_of(part, [&](const Port& port) {
+      return std::any_of(port.planes.begin(), port.planes.begin() + port.channels, test);
+    });
+  }
+
+  // Whether the node at `from`, a later one or a part of the output that is not yet stored reads the plane.
+  [[nodiscard]] bool is_needed(PlaneId plane, std::size_t from) const {
+    const auto same = [&](PlaneId other) { return program_.stored(other) == plane; };
+    return last_read_[plane] >= from ||
+           std::ranges::any_of(parts_, [&](const Part& part) { return any_plane(part, same); });
+  }
+
+  [[nodiscard]] std::vector<PlaneId> needed_from(std::span<const Node> nodes, std::size_t from) const {
+    std::vector<PlaneId> planes;
+    for (const Node& node : nodes) {
+      std::ranges::copy_if(node.outputs, std::back_inserter(planes), [&](PlaneId p) { return is_needed(p, from); });
+    }
+    return planes;
+  }
+
+  // A view is loaded from memory, so it must wait for the end of the group that makes its plane.
+  [[nodiscard]] bool is_view_made_since(PlaneId plane, std::size_t first) const {
+    return program_.planes[plane].view && made_by_[program_.stored(plane)] > first;
+  }
+
+  // Whether the node at `next` may join those from `first` up to it.
+  [[nodiscard]] bool can_join(std::size_t first, std::size_t next) const {
+    const Node& node = nodes_[next];
+    const std::span<const Node> before = nodes_.subspan(first, next - first);
+    if (before.back().reduces() || extent(node.inputs[0]) != extent(before.back().outputs[0])) return false;
+    if (!fusion_ && node.pass != nodes_[first].pass) return false;
+    if (std::ranges::any_of(node.inputs, [&](PlaneId plane) { return is_view_made_since(plane, first); })) return false;
+    if (node.point() == nullptr && sampler_of(before) != nullptr) return false;
+    if ((node.reduces() || node.samples()) && !needed_from(before, next + 1).empty()) return false;
+    if (node.samples() && (!std::ranges::all_of(before, &Node::point) ||
+                           std::ranges::any_of(node.aligned(), [&](PlaneId plane) { return made_by_[plane] > first; })))
+      return false;
+    const std::span<const Node> joined = nodes_.subspan(first, next + 1 - first);
+    if (wraps(node) && wraps_too_late(program_, joined)) return false;
+    return can_fuse_(joined, needed_from(joined, next + 1));
+  }
+
+  [[nodiscard]] bool can_store(const Part& part, std::size_t first, std::size_t end) const {
+    const std::span<const Node> nodes = nodes_.subspan(first, end - first);
+    if (nodes.empty()) return &part == parts_.data();
+    const auto made = [&](PlaneId plane) { return makes(nodes, plane); };
+    if (!any_plane(part, made) || extent(part[0].any_plane()) != extent(nodes.back().outputs[0]) ||
+        any_plane(part, [&](PlaneId plane) {
+          return made_by_[program_.stored(plane)] > end || is_view_made_since(plane, first);
+        }))
+      return false;
+    if (nodes.back().reduces())
+      return !program_.output.spec.format.is_camera() && nodes.back().outputs == program_.output.ids;
+    // Only where there are point operations, or rows that pass through rings, can other planes pass by.
+    const bool alone = nodes.size() == 1 && (nodes[0].samples() || nodes[0].is_median());
+    return !alone || !any_plane(part, std::not_fn(made));
+  }
+
+  // A group stores parts of the output only if it need store nothing else, which could take a larger rectangle.
+  void add_stores(Group& group, std::size_t first, std::size_t end) {
+    const std::vector<Part> all = parts_;
+    std::vector<Part> others;
+    for (const Part& part : parts_) {
+      if (can_store(part, first, end)) {
+        group.stores.insert(group.stores.end(), part.begin(), part.end());
+      } else {
+        others.push_back(part);
+      }
+    }
+    parts_ = others;
+    if (!group.stores.empty() && needed_from(group.nodes, end).empty()) return;
+    parts_ = all;
+    group.stores.clear();
+    for (const PlaneId plane : needed_from(group.nodes, end)) {
+      schedule_.buffer_of[plane] = take_buffer();
+      group.stores.push_back(buffer_port(plane));
+    }
+  }
+
+  void add_group(std::size_t first, std::size_t end) {
+    Group group;
+    group.nodes = nodes_.subspan(first, end - first);
+    group.reach = reach_of(group.nodes);
+    add_stores(group, first, end);
+    group.size = extent(group.reduces() ? group.nodes.back().inputs[0] : group.stores[0].any_plane());
+    std::set<PlaneId> sampled;
+    std::set<PlaneId> aligned;
+    const Node* sampler = group.sampler();
+    for (const Node& node : group.nodes) {
+      const std::span<const PlaneId> source =
+          sampler != nullptr && &node <= sampler ? node.source() : std::span<const PlaneId>();
+      sampled.insert(source.begin(), source.end());
+      aligned.insert(node.inputs.begin() + std::ssize(source), node.inputs.end());
+    }
+    for (const Port& port : group.reduces() ? std::vector<Port>() : group.stores) {
+      for (int c = 0; c < port.channels; ++c) group.reach.try_emplace(*aligned.insert(port.planes[c]).first);
+    }
+    add_loads(group, aligned, false);
+    add_loads(group, sampled, true);
+    std::set<PlaneId> done;
+    for (const Port& port : group.loads) {
+      const PlaneId plane = program_.stored(port.any_plane());
+      if (port.storage == Port::Storage::buffer && !is_needed(plane, end) && done.insert(plane).second)
+        free_buffers_.push_back(schedule_.buffer_of[plane]);
+    }
+    schedule_.groups.push_back(std::move(group));
+  }
+
+  void add_loads(Group& group, std::set<PlaneId> wanted, bool sampled) const {
+    std::erase_if(wanted, [&](PlaneId plane) { return program_.planes[plane].constant.has_value(); });
+    for (const Node& node : group.nodes) {
+      for (const PlaneId plane : node.outputs) wanted.erase(plane);
+    }
+    while (!wanted.empty()) {
+      const PlaneId first = *wanted.begin();
+      Port port = port_holding(program_.stored(first));
+      port.view = program_.planes[first].view.value_or(View{});
+      port.sampled = sampled;
+      for (PlaneId& plane : port.planes) {
+        const auto found = std::ranges::find_if(wanted, [&](PlaneId other) {
+          return program_.stored(other) == plane && program_.planes[other].view.value_or(View{}).is_like(port.view);
+        });
+        plane = found == wanted.end() ? no_plane : wanted.extract(found).value();
+        if (plane != no_plane) widen(port.reach, group.reach.at(plane));
+      }
+      group.loads.push_back(port);
+    }
+  }
+
+  [[nodiscard]] Port port_holding(PlaneId plane) const {
+    for (std::size_t i = 0; i < program_.inputs.size() && made_by_[plane] == 0; ++i) {
+      for (const Port& port : ports_of(program_.inputs[i], Port::Storage::input, static_cast<int>(i))) {
+        if (std::ranges::count(port.planes, plane) != 0) return port;
+      }
+    }
+    return buffer_port(plane);
+  }
+
+  [[nodiscard]] Port buffer_port(PlaneId plane) const {
+    Port port{.storage = Port::Storage::buffer, .type = program_.planes[plane].type};
+    port.planes[0] = plane;
+    return port;
+  }
+
+  int take_buffer() {
+    if (free_buffers_.empty()) return schedule_.buffers++;
+    const int buffer = free_buffers_.back();
+    free_buffers_.pop_back();
+    return buffer;
+  }
+
+  const Program& program_;
+  std::span<const Node> nodes_;
+  bool fusion_;
+  const CanFuse& can_fuse_;
+  std::vector<std::size_t> made_by_;    // For each plane, one more than the index of its node; 0 if it has none.
+  std::vector<std::size_t> last_read_;  // The last node that reads each plane, or a view of it.
+  std::vector<Part> parts_;             // Those that no group stores yet.
+  std::vector<int> free_buffers_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+PortPlace place_of(std::span<const Port> ports, PlaneId plane, bool sampled) {
+  for (std::size_t index = 0; index < ports.size(); ++index) {
+    const auto& planes = ports[index].planes;
+    if (const auto* found = std::ranges::find(planes, plane); found != planes.end() && ports[index].sampled == sampled)
+      return {index, static_cast<int>(found - planes.begin())};
+  }
+  return {};
+}
+
+const Node* sampler_of(std::span<const Node> nodes) {
+  const auto found = std::ranges::find_if(nodes, &Node::samples);
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+bool is_byte_luma(const Node& node, const Port& port) {
+  const auto starts_port = [&](const auto& first, const auto& last) {
+    return std::equal(first, last, port.planes.begin());
+  };
+  return node.point_as<ops::Luma>() != nullptr && port.type == SampleType::u8 && !port.view.enlarges() &&
+         (starts_port(node.inputs.begin(), node.inputs.end()) || starts_port(node.inputs.rbegin(), node.inputs.rend()));
+}
+
+std::string Group::name() const {
+  std::string text;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i == 0 || nodes[i].pass != nodes[i - 1].pass) text += (i == 0 ? "" : " | ") + nodes[i].stage;
+  }
+  return text.empty() ? "copy" : text;
+}
+
+std::map<PlaneId, Reach> reach_of(std::span<const Node> nodes) {
+  std::map<PlaneId, Reach> reach;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    // A node computes all its outputs over the same rectangle.
+    Reach needed;
+    if (!node->reduces()) {
+      for (const PlaneId plane : node->outputs) widen(needed, reach[plane]);
+      for (const PlaneId plane : node->outputs) reach[plane] = needed;
+    }
+    if (const Stencil* stencil = node->stencil()) {
+      needed = {needed.x + stencil->radius_x(), needed.y + stencil->radius_y(), wraps(*node)};
+    }
+    for (const PlaneId plane : node->inputs) widen(reach[plane], needed);
+  }
+  return reach;
+}
+
+Schedule make_schedule(const Program& program, bool fusion, const CanFuse& can_fuse) {
+  return Planner(program, fusion, can_fuse).run();
+}
+
+}  // namespace pixlane::core

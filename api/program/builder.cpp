@@ -1,0 +1,237 @@
+// Builds a program from a pipeline.
+#include "api/program/builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "api/image/sample_types.hpp"
+#include "api/image/views.hpp"
+#include "api/language/stage.hpp"
+#include "pixlane/error.hpp"
+#include "support/arithmetic.hpp"
+#include "support/float_mode.hpp"
+#include "support/words.hpp"
+
+namespace pixlane::core {
+namespace {
+
+// Iterations multiply stages, so the limit on a graph's depth does not bound the work of planning it.
+constexpr std::size_t max_nodes = 200'000;
+
+// One channel has no layout, and must not pass one on to a stage that adds channels.
+Planes without_idle_layout(Planes image) {
+  if (image.ids.size() == 1) image.spec.format.layout = Layout::interleaved;
+  return image;
+}
+
+// `place` is where a stage that converts it would go.
+void check_readable(const Call& call, Format format, Stage::Reads reads, std::string_view place) {
+  if (format.is_table()) Arguments(call).fail("its input is a table; histogram and statistics can only come last");
+  if (format.is_camera() && reads != Stage::Reads::camera_frames)
+    Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray {}", format.name(), place));
+  if (format.type == SampleType::f16 && reads != Stage::Reads::half_floats)
+    Arguments(call).fail(fmt::format("it cannot read f16; put convert(f32) {}", place));
+}
+
+}  // namespace
+
+Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with, const Notify& notify) {
+  const DefaultFloatMode mode;
+  Builder builder;
+  builder.notify_ = notify;
+  std::vector<std::string> names{"input"};
+  builder.add_input(input);
+  for (const NamedSpec& further : with) {
+    const std::string name = make_input(further.name)->input_name;
+    if (std::ranges::count(names, name) != 0) throw PipelineError(fmt::format("two inputs are named '{}'", name));
+    names.push_back(name);
+    builder.add_input(further.spec);
+  }
+  for (const Call* call : in_order(*pipeline.result())) builder.lower_call(*call, names);
+  builder.set_output(builder.lowered_.at(pipeline.result().get()));
+  drop_unused_work(builder.program_);
+  return std::move(builder.program_);
+}
+
+void Builder::add_input(const ImageSpec& spec) {
+  check_spec(spec);
+  if (spec.format.is_table())
+    throw ImageError(fmt::format("an input of {} is a table, which no stage reads", spec.name()));
+  Planes input{spec, {}};
+  for (int channel = 0; channel < spec.format.channels(); ++channel) {
+    const bool chroma = channel > 0 && spec.format.is_camera();
+    input.ids.push_back(static_cast<PlaneId>(program_.planes.size()));
+    program_.planes.push_back({storage_type(spec.format.type),
+                               {divide_up(spec.width, chroma ? column_unit(spec.format) : 1),
+                                divide_up(spec.height, chroma ? row_unit(spec.format) : 1)}});
+  }
+  program_.inputs.push_back(without_idle_layout(std::move(input)));
+}
+
+void Builder::set_output(Planes output) {
+  if (output.spec.format.color == ColorModel::yuyv)
+    throw PipelineError("a result cannot be yuyv; end the pipeline with color(rgb), color(nv12) or gray");
+  if (const std::optional<Rect> kept = output.spec.format.is_camera() ? std::nullopt : uncrop(output.ids)) {
+    program_.output_x = kept->x;
+    program_.output_y = kept->y;
+  }
+  for (PlaneId& plane : output.ids) plane = crop_first(plane);
+  program_.output = std::move(output);
+}
+
+Format Builder::chain_format() const {
+  const Call* head = current_;
+  while (head->source) head = head->source.get();
+  return lowered_.at(head).spec.format;
+}
+
+void Builder::expect_same_scale(const Value& other) {
+  if (!notify_ || !other.image()) return;
+  const double own = rescalings_.at(current_);
+  const double others = rescalings_.at(other.image().get());
+  const auto is_rescaled = [](double factor) { return std::abs(factor - 1) > 1e-6; };
+  if (std::isnan(own * others) || is_rescaled(own) == is_rescaled(others)) return;
+  notify_(fmt::format(
+      "{}: convert has rescaled {} but not {}; if their samples were in the same units, convert both, or give convert "
+      "scale=1",
+      current_->stage->info.name, is_rescaled(own) ? "its input" : "the other image",
+      is_rescaled(own) ? "the other image" : "its input"));
+}
+
+void Builder::lower_call(const Call& call, const std::vector<std::string>& input_names) {
+  rescalings_[&call] = call.source ? rescalings_.at(call.source.get()) : 1;
+  if (call.stage != nullptr) {
+    current_ = &call;
+    next_pass();
+    const Planes& source = lowered_.at(call.source.get());
+    check_readable(call, source.spec.format, call.stage->reads, "before it");
+    for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+      // Of an image that only lends its size, the format does not matter.
+      if (call.arguments[i].image() && call.stage->info.parameters[i].name != "like")
+        check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples, "on the other image");
+    }
+    Planes result = call.stage->lower(Arguments(call), source, *this);
+    lowered_[&call] = without_idle_layout(std::move(result));
+    return;
+  }
+  const std::string& name = call.input_name;
+  const auto found = std::ranges::find(input_names, name);
+  if (found == input_names.end()) {
+    const bool is_stage = look_up_stage(name) != nullptr;
+    call.place.fail(
+        fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}", name,
+                    is_stage ? "" : stage_suggestion(name, input_names)));
+  }
+  lowered_[&call] = program_.inputs[found - input_names.begin()];
+}
+
+std::vector<PlaneId> Builder::add(Node node, int outputs, const PlaneInfo& like) {
+  node.pass = pass_;
+  node.stage = current_->stage->info.name;
+  if (const std::optional<Rect> kept = node.point() != nullptr ? uncrop(node.inputs) : std::nullopt) {
+    const PlaneInfo whole{like.type, extent_of(node.inputs[0])};
+    std::vector<PlaneId> made = append(std::move(node), outputs, whole);
+    for (PlaneId& plane : made) plane = crop(plane, *kept);
+    return made;
+  }
+  for (PlaneId& plane : node.inputs) plane = crop_first(plane);
+  return append(std::move(node), outputs, like);
+}
+
+std::vector<PlaneId> Builder::append(Node node, int outputs, const PlaneInfo& like) {
+  if (program_.nodes.size() >= max_nodes) {
+    Arguments(*current_).fail(fmt::format("the pipeline comes to more than {} operations", max_nodes));
+  }
+  node.outputs.clear();
+  for (int i = 0; i < outputs; ++i) {
+    node.outputs.push_back(static_cast<PlaneId>(program_.planes.size()));
+    program_.planes.push_back(like);
+    if (node.point() != nullptr) point_makers_[node.outputs.back()] = program_.nodes.size();
+  }
+  return program_.nodes.emplace_back(std::move(node)).outputs;
+}
+
+PlaneId Builder::constant(double value, SampleType type, PlaneId like) {
+  program_.planes.push_back({type, program_.planes[like].size, as_sample(value, type)});
+  return static_cast<PlaneId>(program_.planes.size()) - 1;
+}
+
+PlaneId Builder::cast(PlaneId plane, SampleType type) {
+  const PlaneInfo from = program_.planes[plane];
+  if (from.type == type) return plane;
+  if (from.constant) return constant(*from.constant, type, plane);
+  return add({Point{ops::Cast{}}, {plane}}, 1, {type, from.size})[0];
+}
+
+std::vector<PlaneId> Builder::point(const Point& operation, std::vector<PlaneId> inputs, SampleType result) {
+  const bool one_type = std::ranges::all_of(inputs, [&](PlaneId plane) { return type_of(plane) == result; });
+  const PlaneInfo working{one_type ? result : SampleType::f32, program_.planes[inputs[0]].size};
+  for (PlaneId& plane : inputs) plane = cast(plane, working.type);
+  const int count = std::visit([](const auto& op) { return op.outputs; }, operation.operation);
+  std::vector<PlaneId> outputs = add({operation, std::move(inputs)}, count, working);
+  for (PlaneId& plane : outputs) plane = cast(plane, result);
+  return outputs;
+}
+
+PlaneId Builder::map(const PointOperation& operation, const std::vector<PlaneId>& inputs, SampleType result) {
+  return point({operation}, inputs, result)[0];
+}
+
+Point Builder::table(std::span<const double> entries, SampleType type) {
+  auto table = std::make_shared<std::vector<std::byte>>(entries.size() * size_of(type));
+  with_type(type, [&]<class T>() {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const T sample = ops::round_to<T>(static_cast<float>(entries[i]));
+      std::memcpy(&(*table)[i * sizeof(T)], &sample, sizeof(T));
+    }
+  });
+  return {ops::Lookup{table->data()}, table};
+}
+
+Planes Builder::stencil(const Stencil& stencil, const Planes& input, SampleType result) {
+  Planes output = input;
+  output.spec.format.type = result;
+  output.ids = add({stencil, input.ids}, input.spec.format.channels(), {result, {input.spec.width, input.spec.height}});
+  return output;
+}
+
+Planes Builder::tiles(const ops::Tile& tile, const Planes& input) {
+  return reshaped(tile, input, {(input.spec.width - 1) / tile.size + 1, (input.spec.height - 1) / tile.size + 1});
+}
+
+std::vector<PlaneId> Builder::node(decltype(Node::operation) operation, std::vector<PlaneId> inputs, int outputs,
+                                   SampleType type, Size size) {
+  return add({std::move(operation), std::move(inputs)}, outputs, {type, size});
+}
+
+Planes Builder::reshaped(decltype(Node::operation) operation, const Planes& input, Size size) {
+  return {{size.width, size.height, input.spec.format},
+          node(std::move(operation), input.ids, input.spec.format.channels(), input.spec.format.type, size)};
+}
+
+void drop_unused_work(Program& program) {
+  std::vector<bool> used(program.planes.size());
+  for (const PlaneId plane : program.output.ids) used[program.stored(plane)] = true;
+  std::vector<Node> kept;
+  for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](PlaneId plane) { return bool{used[plane]}; })) continue;
+    const bool joint = node->point() != nullptr || node->gather_as<ops::Bilateral>() != nullptr ||
+                       node->gather_as<ops::Demosaic>() != nullptr;
+    for (auto i = std::ssize(node->outputs) - 1; i >= 0 && !joint; --i) {
+      if (used[node->outputs[i]]) continue;
+      node->inputs.erase(node->inputs.begin() + i);
+      node->outputs.erase(node->outputs.begin() + i);
+      if (auto* stencil = std::get_if<Stencil>(&node->operation)) stencil->fills.erase(stencil->fills.begin() + i);
+      if (auto* gather = std::get_if<Gather>(&node->operation)) gather->fills.erase(gather->fills.begin() + i);
+    }
+    for (const PlaneId plane : node->inputs) used[program.stored(plane)] = true;
+    kept.push_back(std::move(*node));
+  }
+  std::ranges::reverse(kept);
+  program.nodes = std::move(kept);
+}
+
+}  // namespace pixlane::core

@@ -1,0 +1,103 @@
+// Builds a program from a pipeline. Stages add their operations through a `Builder`.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "api/language/call.hpp"
+#include "api/program/program.hpp"
+
+namespace pixlane::core {
+
+using Notify = std::function<void(const std::string& notice)>;
+
+/// Checks a pipeline against its inputs, and lowers it. Throws `PipelineError` or `ImageError`. `notify` is told of
+/// what is allowed but probably not meant.
+Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with = {},
+              const Notify& notify = {});
+
+/// Removes the nodes, and the planes of nodes that treat each separately, that the output does not depend on.
+void drop_unused_work(Program& program);
+
+class Builder {
+ public:
+  [[nodiscard]] SampleType type_of(PlaneId plane) const { return program_.planes[plane].type; }
+
+  [[nodiscard]] Size extent_of(PlaneId plane) const { return program_.planes[plane].size; }
+
+  /// The planes of an image argument.
+  [[nodiscard]] const Planes& image(const Value& argument) const { return lowered_.at(argument.image().get()); }
+
+  /// The format of the input from which the stage's chain starts.
+  [[nodiscard]] Format chain_format() const;
+
+  /// Says that the stage maps one full scale to another, with this factor.
+  void note_rescaling(double factor) { rescalings_[current_] *= factor; }
+  /// Says that the user has given the samples a scale of their own.
+  void note_own_scale() { rescalings_[current_] = std::numeric_limits<double>::quiet_NaN(); }
+  /// For a stage that takes both images to be in the same units: gives a notice if only one has been rescaled.
+  void expect_same_scale(const Value& other);
+
+  /// A plane of `like`'s size that holds `value`, rounded to `type`.
+  PlaneId constant(double value, SampleType type, PlaneId like);
+  PlaneId cast(PlaneId plane, SampleType type);
+
+  /// Applies a point operation. If the inputs and the result differ in type, it computes in floats between casts.
+  std::vector<PlaneId> point(const Point& operation, std::vector<PlaneId> inputs, SampleType result);
+  /// The same for an operation with one output.
+  PlaneId map(const PointOperation& operation, const std::vector<PlaneId>& inputs, SampleType result);
+  /// The operation that looks integer samples up in a table with an entry for every value, from the lowest.
+  static Point table(std::span<const double> entries, SampleType type);
+
+  Planes stencil(const Stencil& stencil, const Planes& input, SampleType result);
+  Planes tiles(const ops::Tile& tile, const Planes& input);
+  /// Any node that is no point operation. Its `outputs` planes are of one type and size.
+  std::vector<PlaneId> node(decltype(Node::operation) operation, std::vector<PlaneId> inputs, int outputs,
+                            SampleType type, Size size);
+  /// The same for one that makes an image like `input`, of another size.
+  Planes reshaped(decltype(Node::operation) operation, const Planes& input, Size size);
+
+  /// A part of a plane. Only what is kept is computed.
+  PlaneId crop(PlaneId plane, const Rect& rect);
+  /// A chroma plane at the size of its frame, each sample serving the pixels that it covers. Only point operations
+  /// may read it.
+  PlaneId enlarge(PlaneId plane, Size size);
+
+  /// Starts another iteration of the stage, which `fusion = false` keeps apart from the last.
+  void next_pass() { ++pass_; }
+
+ private:
+  friend Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with,
+                       const Notify& notify);
+
+  void add_input(const ImageSpec& spec);
+  void lower_call(const Call& call, const std::vector<std::string>& input_names);
+  std::vector<PlaneId> add(Node node, int outputs, const PlaneInfo& like);
+  std::vector<PlaneId> append(Node node, int outputs, const PlaneInfo& like);
+  void set_output(Planes output);
+
+  // In api/program/crops.cpp.
+  PlaneId view(const View& seen, Size size);
+  std::optional<Rect> uncrop(std::vector<PlaneId>& planes);
+  PlaneId crop_first(PlaneId plane);
+
+  Program program_;
+  std::map<std::array<int, 7>, PlaneId> views_;
+  std::unordered_map<PlaneId, std::size_t> point_makers_;  // The node of each plane that a point operation made.
+  std::unordered_map<PlaneId, PlaneId> cropped_first_;
+  std::unordered_map<std::size_t, int> copies_;  // How often each node has been repeated on a crop.
+  std::unordered_map<const Call*, Planes> lowered_;
+  std::unordered_map<const Call*, double> rescalings_;  // The product along each call's chain; NaN if unknown.
+  Notify notify_;
+  const Call* current_ = nullptr;
+  int pass_ = 0;
+};
+
+}  // namespace pixlane::core

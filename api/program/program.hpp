@@ -1,0 +1,204 @@
+// A program: a pipeline lowered, for one size and format of input, to the few operations that backends know.
+//
+// Programs work on planes: single channels. So reordering, dropping or repeating channels, passing alpha through
+// and changing the layout cost no operation, and a backend's kernels need not know about channels.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "api/language/parameters.hpp"
+#include "api/ops/bilateral.hpp"
+#include "api/ops/binary.hpp"
+#include "api/ops/border.hpp"
+#include "api/ops/color.hpp"
+#include "api/ops/demosaic.hpp"
+#include "api/ops/derive.hpp"
+#include "api/ops/half.hpp"
+#include "api/ops/ridges.hpp"
+#include "api/ops/tile.hpp"
+#include "api/ops/tone.hpp"
+#include "api/ops/translate.hpp"
+#include "api/ops/warp.hpp"
+#include "api/ops/window.hpp"
+#include "api/program/resampling.hpp"
+#include "pixlane/format.hpp"
+
+namespace pixlane::core {
+
+/// The one list of point operations. Every backend builds its kernels from it.
+using PointOperation =
+    std::variant<ops::Cast, ops::Affine, ops::Normalize, ops::Lookup, ops::Power, ops::Add, ops::Subtract,
+                 ops::AbsoluteDifference, ops::Minimum, ops::Maximum, ops::Greater, ops::Multiply, ops::Divide,
+                 ops::WeightedSum, ops::Sharpen, ops::Magnitude, ops::Composite, ops::Luma, ops::ColorMatrix,
+                 ops::RgbToHsv, ops::HsvToRgb, ops::ToHalf, ops::FromHalf>;
+
+/// The most planes that a point operation reads or writes.
+constexpr int max_arity = 3;
+
+struct Point {
+  PointOperation operation;
+  std::shared_ptr<const std::vector<std::byte>> table{};  ///< Owns what a `Lookup` points to.
+  bool has_variants = false;                              ///< Whether `EngineOptions::variant` applies to the stage.
+};
+
+/// Weighs each row, then each column of the result, in floats. Each pass multiplies its first tap and adds the
+/// others to it in order, with fused multiply-adds.
+struct Separable {
+  std::vector<float> across;
+  std::vector<float> down;
+};
+
+/// Starts from 0 and adds each tap whose weight is not 0, row after row, with fused multiply-adds.
+struct Dense {
+  std::vector<float> weights;
+};
+
+/// The window's mean: exact for integers, and for floats as `ops::block_phase` describes.
+struct Box {};
+
+/// The least or greatest sample under a footprint, in the order of `ops::rank_key`.
+struct Extremum {
+  bool greatest = false;
+  ops::Footprint footprint = ops::Footprint::rect;
+};
+
+/// The middle sample, in the same order.
+struct Median {};
+
+/// A window round each pixel, applied to each input plane separately.
+struct Stencil {
+  std::variant<Separable, Dense, Box, Extremum, Median> filter;
+  Size window;
+  ops::Edge edge = ops::Edge::replicate;
+  std::vector<float> fills{};  ///< For each input plane, a sample of its type.
+  bool has_variants = false;   ///< Whether `EngineOptions::variant` applies to the stage.
+
+  [[nodiscard]] int radius_x() const { return window.width / 2; }
+  [[nodiscard]] int radius_y() const { return window.height / 2; }
+};
+
+/// The one list of gathers: see api/ops/gather.hpp.
+using GatherRule = std::variant<ops::Move, ops::Warp, ops::Bilateral, ops::Demosaic, ops::Ridges, ops::Translate>;
+
+struct Gather {
+  GatherRule rule;
+  ops::Edge edge = ops::Edge::replicate;
+  std::vector<float> fills{};  ///< For each plane of the source, a sample of its type.
+  int aligned = 0;             ///< How many of the node's last inputs are aligned planes rather than the source.
+};
+
+/// Full scale where a ridge is strong or touches, also by a corner, one that is kept; else 0.
+struct Hysteresis {};
+
+/// Whether a box's sum of integer samples, counted from the lowest, suits `ops::Divisor`.
+inline bool has_narrow_sum(Size window, SampleType type) {
+  const std::int64_t largest = type == SampleType::u8 ? 256 : 65536;
+  return largest * window.width * window.height <= (std::int64_t{1} << 31);
+}
+
+/// An index into `Program::planes`.
+using PlaneId = int;
+constexpr PlaneId no_plane = -1;
+
+/// Another plane, seen from an offset and perhaps at twice its size. This costs no operation either: a group loads it
+/// from where the other plane is.
+struct View {
+  PlaneId of = no_plane;  ///< Never a view itself.
+  int x = 0;
+  int y = 0;
+  int shift_x = 0;  ///< Pixel (i, j) is the other plane's ((x + i) >> shift_x, (y + j) >> shift_y).
+  int shift_y = 0;
+
+  [[nodiscard]] bool enlarges() const { return shift_x != 0 || shift_y != 0; }
+  /// Whether both see their planes in the same way.
+  [[nodiscard]] bool is_like(const View& other) const {
+    return x == other.x && y == other.y && shift_x == other.shift_x && shift_y == other.shift_y;
+  }
+  /// Columns and rows in memory, counted from the first that it sees.
+  [[nodiscard]] constexpr int column(int i) const { return (i + (x & shift_x)) >> shift_x; }
+  [[nodiscard]] constexpr int row(int j) const { return (j + (y & shift_y)) >> shift_y; }
+};
+
+struct PlaneInfo {
+  SampleType type = SampleType::u8;
+  Size size;
+  std::optional<float> constant{};  ///< Set for a plane that has one value everywhere, and no memory.
+  std::optional<View> view{};
+};
+
+/// An image as planes, one a channel. The chroma planes of a camera frame are smaller than it.
+struct Planes {
+  ImageSpec spec;
+  std::vector<PlaneId> ids;
+};
+
+/// Where it says that it applies to each plane separately, an operation maps each input to the output at the same
+/// position; so do the reductions.
+struct Node {
+  std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive, Hysteresis>
+      operation;
+  std::vector<PlaneId> inputs;
+  std::vector<PlaneId> outputs{};
+  int pass = 0;         ///< Nodes of one stage, or of one iteration of it, share a number.
+  std::string stage{};  ///< For profilers and messages.
+
+  [[nodiscard]] const Point* point() const { return std::get_if<Point>(&operation); }
+  [[nodiscard]] const Stencil* stencil() const { return std::get_if<Stencil>(&operation); }
+  [[nodiscard]] const ops::Tile* tile() const { return std::get_if<ops::Tile>(&operation); }
+
+  template <class Operation>
+  [[nodiscard]] const Operation* as() const {
+    return std::get_if<Operation>(&operation);
+  }
+
+  [[nodiscard]] bool is_median() const {
+    return stencil() != nullptr && std::holds_alternative<Median>(stencil()->filter);
+  }
+  /// Whether it takes its inputs as they come, and gives something smaller.
+  [[nodiscard]] bool reduces() const {
+    return tile() != nullptr || as<ops::Count>() != nullptr || as<ops::Moments>() != nullptr;
+  }
+  /// Whether it reads a source at other positions than its own, which a footprint gives.
+  [[nodiscard]] bool samples() const { return point() == nullptr && stencil() == nullptr && !reduces(); }
+  /// The two kinds of input that a gather has. Those of any other node are all source.
+  [[nodiscard]] std::span<const PlaneId> source() const {
+    return std::span(inputs).first(inputs.size() - aligned().size());
+  }
+  [[nodiscard]] std::span<const PlaneId> aligned() const {
+    return std::span(inputs).last(as<Gather>() != nullptr ? as<Gather>()->aligned : 0);
+  }
+
+  /// The gather, if the node holds one of this type.
+  template <class Rule>
+  [[nodiscard]] const Rule* gather_as() const {
+    return as<Gather>() != nullptr ? std::get_if<Rule>(&as<Gather>()->rule) : nullptr;
+  }
+
+  /// The point operation, if the node holds one of this type.
+  template <class Operation>
+  [[nodiscard]] const Operation* point_as() const {
+    return point() != nullptr ? std::get_if<Operation>(&point()->operation) : nullptr;
+  }
+};
+
+struct Program {
+  std::vector<PlaneInfo> planes;
+  std::vector<Planes> inputs;  ///< The main input, then the further ones in the caller's order.
+  std::vector<Node> nodes;     ///< Each follows those that it reads, and each is needed.
+  Planes output;
+  /// Where the output lies in its planes, which are larger than it after a crop.
+  int output_x = 0;
+  int output_y = 0;
+
+  /// The plane that has the memory.
+  [[nodiscard]] PlaneId stored(PlaneId plane) const { return planes[plane].view ? planes[plane].view->of : plane; }
+};
+
+}  // namespace pixlane::core

@@ -1,0 +1,70 @@
+// What the engine asks of a backend.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "api/program/program.hpp"
+#include "pixlane/engine.hpp"
+
+namespace pixlane::core {
+
+/// A part of an image, and where it lies in the whole. The whole image's size is in the program.
+struct Patch {
+  ImageView view;
+  int x = 0;
+  int y = 0;
+
+  [[nodiscard]] Rect rect() const { return {x, y, view.width(), view.height()}; }
+  /// The part at `rect`, which is in the whole image's coordinates.
+  [[nodiscard]] Patch part(const Rect& rect) const {
+    return {view.region({rect.x - x, rect.y - y, rect.width, rect.height}), rect.x, rect.y};
+  }
+};
+
+/// One rectangle of output to compute. The inputs hold at least what it needs.
+struct Job {
+  std::span<const Patch> inputs;
+  Patch output;
+};
+
+struct RunContext {
+  std::optional<CUstream_st*> stream{};  ///< Only a backend that reads device memory is given one.
+  Timings* timings = nullptr;            ///< A backend adds the times of the parts that it has.
+  bool for_plan = false;                 ///< Whether the caller decides how long the working memory lasts.
+};
+
+/// A program made ready on one backend, with its own working memory. It runs one call at a time.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual void run(std::span<const Job> jobs, const RunContext& context) = 0;
+  /// The working memory that a run on a whole image takes, in bytes. None is taken before the first run.
+  [[nodiscard]] virtual std::size_t memory_needed() = 0;
+  /// What it holds just now.
+  [[nodiscard]] virtual std::size_t memory_held() const = 0;
+};
+
+/// A backend, set up with an engine's options. It serves many threads at once.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  /// With `wait`, all compiling is done on return. The executable keeps alive whatever it needs.
+  [[nodiscard]] virtual std::unique_ptr<Executable> prepare(std::shared_ptr<const Program> program, bool wait) = 0;
+};
+
+/// Memory that only a GPU's driver can provide.
+class GpuMemory {
+ public:
+  virtual ~GpuMemory() = default;
+  /// Pinned or device memory.
+  [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes, Location location) = 0;
+  /// Copies between views of one size and format that have plain rows, and waits for the end.
+  virtual void copy(const ImageView& from, const ImageView& to) = 0;
+  /// Waits for all work in a stream. On a thread that has no current GPU, a default stream is that of `device`.
+  virtual void wait(CUstream_st* stream, int device) = 0;
+};
+
+}  // namespace pixlane::core

@@ -1,0 +1,83 @@
+// The one wrapper through which all parallel work on the host goes.
+#include "backends/interface/workers.hpp"
+
+#include <tbb/parallel_for.h>
+#include <tbb/parallel_pipeline.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <atomic>
+#include <tuple>
+
+#include "pixlane/stop.hpp"
+#include "support/float_mode.hpp"
+#include "support/forks.hpp"
+#include "support/resources.hpp"
+
+namespace pixlane::core {
+namespace {
+
+Started threads_started;
+
+}  // namespace
+
+struct Workers::Arena {
+  tbb::task_arena tasks;
+};
+
+Workers::Workers(int threads)
+    : threads_(threads > 0 ? threads : processors()),
+      slots_(std::min(threads_, processors())),
+      arena_(new Arena{tbb::task_arena(slots_)}) {}
+
+Workers::~Workers() {
+  // Destroying an arena takes locks that a thread which did not survive the fork may hold.
+  if (threads_started.in_parent()) std::ignore = arena_.release();
+}
+
+int Workers::processors() {
+  static const int count = std::min(tbb::info::default_concurrency(), available_processors());
+  return count;
+}
+
+void Workers::run(std::size_t tasks, const void* context, Function function) const {
+  std::atomic<std::size_t> next{0};
+  const std::atomic<bool>* stop = StopScope::flag();
+  const auto take = [&] {
+    throw_if_stopped(stop);
+    return next++;
+  };
+  const auto drain = [&](int slot) {
+    const DefaultFloatMode mode;
+    const StopScope scope(stop);
+    for (std::size_t task = take(); task < tasks; task = take()) function(context, task, slot);
+  };
+  const int team = static_cast<int>(std::min<std::size_t>(slots_, tasks));
+  if (team <= 1 || threads_started.in_parent()) {
+    drain(0);
+    return;
+  }
+  threads_started.mark();
+  arena_->tasks.execute([&] { tbb::parallel_for(0, team, drain, tbb::simple_partitioner()); });
+  // When a task of an enclosing call throws, oneTBB cancels this one without a word.
+  throw_if_stopped(stop);
+}
+
+void Workers::stream(const std::function<void*()>& take, const std::function<void(void*)>& work) const {
+  if (slots_ <= 1 || threads_started.in_parent()) {
+    while (void* item = take()) work(item);
+    return;
+  }
+  const auto source = [&](tbb::flow_control& control) {
+    void* item = take();
+    if (item == nullptr) control.stop();
+    return item;
+  };
+  threads_started.mark();
+  arena_->tasks.execute([&] {
+    tbb::parallel_pipeline(slots_, tbb::make_filter<void, void*>(tbb::filter_mode::serial_in_order, source) &
+                                       tbb::make_filter<void*, void>(tbb::filter_mode::parallel, work));
+  });
+}
+
+}  // namespace pixlane::core
