@@ -1,16 +1,18 @@
 # Generating and comparing images, for the programs here, the tests and the benchmarks.
 add_library(pixlane_support STATIC)
 pixlane_target(pixlane_support)
-pixlane_sources(pixlane_support support/*.cpp)
+pixlane_sources(pixlane_support cli/measure/images.cpp)
 pixlane_use_helpers(pixlane_support)
 target_link_libraries(pixlane_support PUBLIC pixlane::io fmt::fmt)
 
 add_executable(pixlane_cli)
 pixlane_target(pixlane_cli)
-pixlane_sources(pixlane_cli cli/*.cpp)
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp cli/*/*.cpp)
+list(FILTER commands EXCLUDE REGEX "/images\\.cpp$")
+pixlane_sources(pixlane_cli ${commands})
 set_target_properties(pixlane_cli PROPERTIES OUTPUT_NAME pixlane)
 target_link_libraries(pixlane_cli PRIVATE pixlane_support CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-add_executable(pixlane-main-job main_job.cpp)
+add_executable(pixlane-main-job examples/main_job.cpp)
 pixlane_target(pixlane-main-job)
 target_link_libraries(pixlane-main-job PRIVATE pixlane_support)

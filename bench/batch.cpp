@@ -2,7 +2,7 @@
 #include <memory>
 #include <tuple>
 
-#include "apps/support/images.hpp"
+#include "apps/cli/measure/images.hpp"
 #include "bench/harness.hpp"
 
 namespace pixlane::bench {

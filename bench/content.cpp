@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "api/planner/grid.hpp"
-#include "apps/support/images.hpp"
-#include "apps/support/public_images.hpp"
+#include "apps/cli/measure/images.hpp"
+#include "tests/support/public_images.hpp"
 
 namespace pixlane::bench {
 namespace {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <map>
 
-#include "apps/support/images.hpp"
+#include "apps/cli/measure/images.hpp"
 #include "support/arithmetic.hpp"
 #include "support/stopwatch.hpp"
 

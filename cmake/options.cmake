@@ -61,7 +61,8 @@ endfunction()
 # the files with long loops are optimised, and the others share a precompiled header.
 function(pixlane_hasten_sanitized target)
   set(hot ${ARGN})
-  list(FILTER hot INCLUDE REGEX "/(backends/[a-z]+|io|support)/[^/]+$|/(views|resampling|point_values|arena|fit)\\.cpp$")
+  list(FILTER hot INCLUDE REGEX
+       "/(backends/(reference|cpu/[a-z]+)|io|io/codecs|tests/support)/[^/]+$|/(views|resampling|point_values|arena|fit|images)\\.cpp$")
   set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
   if(NOT hot STREQUAL ARGN)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex>

@@ -4,7 +4,7 @@ find_package(GTest REQUIRED)
 function(pixlane_small_suite name)
   add_executable(${name} EXCLUDE_FROM_ALL)
   pixlane_target(${name})
-  pixlane_sources(${name} ${ARGN} tests/support/samples.cpp apps/support/images.cpp)
+  pixlane_sources(${name} ${ARGN} tests/support/samples.cpp apps/cli/measure/images.cpp)
   target_link_libraries(${name} PRIVATE pixlane::pixlane fmt::fmt GTest::gmock GTest::gtest_main)
 endfunction()
 

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "backends/cpu/backend.hpp"
+#include "backends/cpu/executor/backend.hpp"
 #include "backends/cuda/backend.hpp"
 #include "pixlane/devices.hpp"
 #include "pixlane/error.hpp"

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "api/program/builder.hpp"
-#include "backends/cpu/backend.hpp"
+#include "backends/cpu/executor/backend.hpp"
 #include "backends/reference/backend.hpp"
 #include "pixlane/error.hpp"
 #include "support/forks.hpp"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "backends/interface/gpu.hpp"
-#include "engine/costs.hpp"
+#include "engine/cost/costs.hpp"
 
 namespace pixlane::engine {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/choice.hpp"
+#include "engine/cost/choice.hpp"
 #include "engine/host.hpp"
 
 namespace pixlane::engine {

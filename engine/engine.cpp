@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "engine/backends.hpp"
-#include "engine/explain.hpp"
+#include "engine/cost/explain.hpp"
 #include "engine/idle_runners.hpp"
 #include "pixlane/error.hpp"
 #include "support/forks.hpp"

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "api/image/views.hpp"
-#include "backends/cpu/backend.hpp"
+#include "backends/cpu/executor/backend.hpp"
 
 namespace pixlane::engine {
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "api/image/views.hpp"
-#include "backends/cpu/backend.hpp"
+#include "backends/cpu/executor/backend.hpp"
 #include "engine/context.hpp"
 
 namespace pixlane::engine {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "io/codec.hpp"
+#include "io/codecs/codec.hpp"
 
 namespace pixlane::codecs {
 

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "api/image/views.hpp"
+#include "io/codecs/samples.hpp"
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
 #include "io/orientation.hpp"
-#include "io/samples.hpp"
 #include "support/float_mode.hpp"
 
 namespace pixlane {

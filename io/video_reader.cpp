@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "api/image/views.hpp"
-#include "io/y4m.hpp"
+#include "io/codecs/y4m.hpp"
 #include "pixlane/video.hpp"
 
 namespace pixlane {

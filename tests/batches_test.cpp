@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <future>
 
-#include "apps/cli/memory_budget.hpp"
+#include "apps/cli/run/memory_budget.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/samples.hpp"

@@ -1,5 +1,5 @@
 // How `auto` and `hybrid` share out work, on a pretend GPU; and the cost model, profiles and bands behind them.
-#include "engine/choice.hpp"
+#include "engine/cost/choice.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,7 +7,7 @@
 
 #include "api/planner/bands.hpp"
 #include "api/program/builder.hpp"
-#include "engine/fit.hpp"
+#include "engine/cost/fit.hpp"
 #include "engine/runner.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/files.hpp"

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "apps/support/public_images.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/public_images.hpp"
 #include "tests/support/validation.hpp"
 
 namespace pixlane::test {

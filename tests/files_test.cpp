@@ -1,10 +1,10 @@
 // Reading and writing image files.
 #include <gmock/gmock.h>
 
-#include "apps/support/public_images.hpp"
 #include "pixlane/video.hpp"
 #include "support/atomic_file.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/public_images.hpp"
 #include "tests/support/validation.hpp"
 
 namespace pixlane::test {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "api/program/builder.hpp"
-#include "backends/cpu/backend.hpp"
+#include "backends/cpu/executor/backend.hpp"
 #include "tests/support/validation.hpp"
 
 namespace pixlane::test {

@@ -1,4 +1,5 @@
-# Programs as a user would write them: they see only the public headers. The tests run them.
+# Programs as a user would write them: they see only the public headers. The tests run them. The main job, which also
+# times itself, is built with the command line.
 
 add_custom_target(pixlane-examples)
 function(pixlane_example name source)

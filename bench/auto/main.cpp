@@ -8,7 +8,7 @@
 #include <map>
 #include <vector>
 
-#include "engine/arena.hpp"
+#include "engine/cost/arena.hpp"
 #include "pixlane/pixlane.hpp"
 #include "support/stopwatch.hpp"
 

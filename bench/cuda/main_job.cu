@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "api/ops/color.hpp"
-#include "apps/support/images.hpp"
+#include "apps/cli/measure/images.hpp"
 #include "bench/content.hpp"
 #include "bench/cuda/timing.hpp"
 

@@ -1,5 +1,5 @@
 // Fuzzes the readers of EXIF blocks and multi-picture indices.
-#include "io/exif.hpp"
+#include "io/codecs/exif.hpp"
 
 #include "tests/fuzz/target.hpp"
 

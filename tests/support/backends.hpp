@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/support/images.hpp"
+#include "apps/cli/measure/images.hpp"
 #include "pixlane/pixlane.hpp"
 
 namespace pixlane {

@@ -1,0 +1,81 @@
+// Where the results of one input go.
+#include "apps/cli/run/destination.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace pixlane::cli {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Action>
+bool succeeds(const Action& action) {
+  try {
+    action();
+  } catch (const FileError&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Destination::Destination(const FileArguments& arguments, const OutputNames& names, const Input& input,
+                         const PageRange& range, const std::string& own_format)
+    : arguments_(arguments), names_(names), input_(input), range_(range), options_(arguments.writing) {
+  options_.sync = arguments.replace_inputs;
+  const auto names_a_format = [&] { return succeeds([&] { return ImageWriter(name(range_.first)); }); };
+  if (options_.format.empty() && (piped() || (names_.keeps_extension() && !names_a_format())))
+    options_.format = own_format;
+  if (piped()) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // As for the input.
+}
+
+ImageWriter Destination::writer_for(int page) const {
+  return piped() ? ImageWriter(stdout, "standard output", options_) : ImageWriter(name(page), options_);
+}
+
+bool Destination::has(int page) const { return arguments_.skip_existing && is_written(name(page)); }
+
+void Destination::check(const ImageSpec& result) const {
+  const ImageWriter writer = writer_for(range_.first);
+  writer.check(result);
+  if (!piped() && !names_.varies()) check_writable(name(range_.first), result, options_);
+  if (piped() && isatty(STDOUT_FILENO) != 0 && !result.format.is_table())
+    throw FileError("standard output is a terminal, which cannot show an image; redirect it, or name a file with -o");
+  if (range_.count > 0 && range_.end - range_.first > 1 && !names_.one_for_each_page() && !writer.holds_pages())
+    refuse_pages(result);
+}
+
+void Destination::refuse_pages(const ImageSpec& result) const {
+  const bool tiff_holds_it = succeeds([&] { ImageWriter(".tif", {.format = "tif"}).check(result); });
+  throw FileError(fmt::format("{} has {}, and {} holds one; {}{} or choose one with --page", in_quotes(input_.path),
+                              range_.count > 0 ? fmt::format("{} pages", range_.count) : "several frames", format(),
+                              piped() ? "write files with {page} in their name," : "put {page} in the output's name,",
+                              tiff_holds_it ? " write .tif," : ""));
+}
+
+void Destination::add(int page, const ImageView& result, const Metadata& metadata) {
+  if (writer_ && !writer_->holds_pages()) refuse_pages(result.spec());
+  if (!writer_) {
+    names_.check(input_, name(page));
+    if (const fs::path folder = fs::path(name(page)).parent_path(); names_.varies() && !folder.empty()) {
+      std::error_code error;
+      fs::create_directories(folder, error);
+      if (error) throw FileError(fmt::format("cannot make the folder {}: {}", in_quotes(folder), error.message()));
+    }
+    writer_ = writer_for(page);
+  }
+  writer_->add(result, metadata);
+  // In a pipe, a video's frames follow one another as whole files.
+  if (names_.one_for_each_page() || (piped() && !writer_->holds_pages())) finish();
+}
+
+void Destination::finish() {
+  if (writer_) writer_->commit();
+  writer_.reset();
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,72 @@
+// The flags of the commands that read and write image files.
+#include <memory>
+
+#include "apps/cli/command_line.hpp"
+#include "apps/cli/run/run.hpp"
+
+namespace pixlane::cli {
+namespace {
+
+void add_reading_options(CLI::App& command, FileArguments& arguments) {
+  command.add_option("inputs", arguments.inputs, "Image files, Y4M videos and folders; - is standard input")
+      ->required()
+      ->type_name("FILE");
+  command.add_flag("-r,--recursive", arguments.recursive, "Look in subfolders too");
+  command.add_flag("--no-orient", arguments.no_orient, "Take pixels as stored, whatever their EXIF orientation");
+  command
+      .add_option_function<std::int64_t>(
+          "--max-pixels", [&arguments](std::int64_t most) { arguments.max_pixels = most; },
+          "Refuse a larger input or result; by default 2^33")
+      ->check(CLI::Range(std::int64_t{1}, INT64_MAX).description(""));
+}
+
+void add_run(CommandLine& commands) {
+  const auto arguments = std::make_shared<FileArguments>();
+  CLI::App& command = commands.add("run", "Run a pipeline on image files, folders or video frames",
+                                   [arguments] { return run_files(*arguments); });
+  add_pipeline_options(command, *arguments);
+  add_reading_options(command, *arguments);
+  command
+      .add_option("-o,--output", arguments->pattern,
+                  "Its extension picks the format; {dir}, {stem}, {ext} and {page} come from each input; - is standard "
+                  "output")
+      ->required()
+      ->type_name("FILE");
+  command
+      .add_option("--to", arguments->writing.format, "The output's format, such as png, y4m or raw, whatever its name")
+      ->type_name("FORMAT");
+  command.add_option("--quality", arguments->writing.quality, "Of JPEG and WebP; by default 90")
+      ->check(CLI::Range(1, 100));
+  command
+      .add_option("--compression", arguments->writing.compression,
+                  "PNG: 0 to 9. TIFF: none, deflate, lzw, packbits or zstd. WebP: lossy or lossless")
+      ->type_name("KIND");
+  CLI::Option* page = command.add_option("--page", arguments->page, "Take only this page, counting from 1")
+                          ->check(CLI::Range(1, INT32_MAX).description(""));
+  CLI::Option* skip =
+      command.add_flag("--skip-existing", arguments->skip_existing, "Resume: keep the outputs that exist");
+  command.add_flag("--in-place", arguments->replace_inputs, "Let a result replace its own input")->excludes(page, skip);
+  CLI::Option* size = command.add_option("--size", arguments->size, "The inputs are raw frames of this size");
+  CLI::Option* format =
+      command.add_option("--format", arguments->format, "Of raw frames, such as rgb8, gray16 or nv12");
+  size->type_name("WxH")->needs(format);
+  format->type_name("NAME")->needs(size);
+  command.add_flag("--timings", arguments->print_timings, "Print upload, compute, download and total times");
+}
+
+void add_info(CommandLine& commands) {
+  const auto arguments = std::make_shared<FileArguments>();
+  CLI::App& command =
+      commands.add("info", "Print the size, format and pages of files", [arguments] { return info(*arguments); });
+  add_reading_options(command, *arguments);
+  command.add_flag("--json", arguments->json, "Print JSON");
+}
+
+}  // namespace
+
+void add_file_commands(CommandLine& commands) {
+  add_run(commands);
+  add_info(commands);
+}
+
+}  // namespace pixlane::cli

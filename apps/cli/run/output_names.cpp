@@ -1,0 +1,153 @@
+// The name of each output, and making sure that none of them costs the user a file.
+#include "apps/cli/run/output_names.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "support/file_names.hpp"
+
+namespace pixlane::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<std::string_view, 4> markers{"{dir}", "{stem}", "{ext}", "{page}"};
+// Enough for nine hours of video to sort by name.
+constexpr int frame_digits = 6;
+
+// One spelling for each file, through links and dots.
+std::string spelling(const std::string& path) {
+  if (path == standard_stream || path.empty()) return path;
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(core::follow_links(path).path, error);
+  return error ? path : resolved.string();
+}
+
+// The same, but hard links are one file too, since writing one changes all.
+std::string identity(const std::string& output) {
+  struct stat status{};
+  if (output == standard_stream || stat(output.c_str(), &status) != 0 || status.st_nlink < 2) return spelling(output);
+  return fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
+
+std::string pattern_from(const FileArguments& arguments) {
+  const std::string& given = arguments.pattern;
+  std::error_code unknown;
+  if (given == standard_stream || !(given.ends_with('/') || fs::is_directory(given, unknown))) return given;
+  const std::string& format = arguments.writing.format;
+  return fs::path(given) / fmt::format("{{dir}}/{{stem}}.{}", format.empty() ? "{ext}" : format);
+}
+
+}  // namespace
+
+bool is_written(const std::string& output) {
+  std::error_code unknown;
+  return output != standard_stream && fs::is_regular_file(output, unknown) &&
+         !core::follow_links(output).names_descriptor;
+}
+
+PageRange PageRange::of(const OpenInput& input, int page) {
+  const int count = input.pages ? input.pages->pages() : 0;
+  if (page > 0) return {page - 1, page, count};
+  return {0, input.pages ? count : INT32_MAX, count};
+}
+
+OutputNames::OutputNames(const FileArguments& arguments, std::vector<std::string> others)
+    : arguments_(arguments), pattern_(pattern_from(arguments)), others_(std::move(others)) {}
+
+bool OutputNames::varies() const {
+  return std::ranges::any_of(markers,
+                             [&](std::string_view marker) { return pattern_.find(marker) != std::string::npos; });
+}
+
+// The pattern is read once, so a marker in an input's own name stays as it is.
+std::string OutputNames::name(const Input& input, int page, int page_count) const {
+  const fs::path path = input.path == standard_stream ? "stdin" : input.path;
+  const std::string folder = pattern_.starts_with("{dir}") ? path.parent_path().string() : input.subfolder;
+  const std::array<std::string, markers.size()> values{
+      folder.empty() ? "." : folder, path.stem(), path.has_extension() ? path.extension().string().substr(1) : "",
+      fmt::format("{:0{}}", page + 1, page_count == 0 ? frame_digits : std::to_string(page_count).size())};
+  std::string result;
+  for (std::string_view rest = pattern_; !rest.empty();) {
+    const auto* marker = std::ranges::find_if(markers, [&](std::string_view one) { return rest.starts_with(one); });
+    result += marker != markers.end() ? values[marker - markers.begin()] : rest.substr(0, 1);
+    rest.remove_prefix(marker != markers.end() ? marker->size() : 1);
+  }
+  if (pattern_.ends_with(".{ext}") && !path.has_extension()) result.pop_back();
+  for (std::size_t at = 0; (at = result.find("/./")) != std::string::npos;) result.erase(at, 2);
+  return result == standard_stream && varies() ? "./-" : result;
+}
+
+std::optional<OutputNames::FileId> OutputNames::id_of(const std::string& path, int standard_descriptor) {
+  struct stat status{};
+  const int failed = path == standard_stream ? fstat(standard_descriptor, &status) : stat(path.c_str(), &status);
+  if (failed != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return FileId{status.st_dev, status.st_ino};
+}
+
+std::vector<std::string> OutputNames::names(const Input& input, const std::optional<ImageSpec>& raw) const {
+  PageRange range;
+  if (one_for_each_page() && input.path != standard_stream && id_of(input.path, STDIN_FILENO)) {
+    try {
+      range = PageRange::of(OpenInput(input.path, raw, {.max_pixels = arguments_.max_pixels}), arguments_.page);
+    } catch (const Error&) {
+      return {};  // It fails again in its turn, and is reported then.
+    }
+  }
+  std::vector<std::string> result;
+  for (int page = range.first; page < (range.count == 0 ? range.first + 1 : range.end); ++page)
+    result.push_back(name(input, page, range.count));
+  return result;
+}
+
+void OutputNames::drop_earlier_results(std::vector<Input>& inputs, const std::optional<ImageSpec>& raw) const {
+  std::set<std::string> made;
+  for (const Input& input : inputs) {
+    for (const std::string& output : names(input, raw)) {
+      if (spelling(output) != spelling(input.path)) made.insert(spelling(output));
+    }
+  }
+  std::erase_if(inputs,
+                [&](const Input& input) { return input.found_in_folder && made.contains(spelling(input.path)); });
+}
+
+void OutputNames::reserve(std::vector<Input>& inputs, const std::optional<ImageSpec>& raw) {
+  if (std::ranges::count(inputs, standard_stream, &Input::path) > 1) throw UsageError("standard input is named twice");
+  std::set<std::pair<std::string, std::string>> seen;
+  std::erase_if(inputs,
+                [&](const Input& input) { return !seen.emplace(spelling(input.path), spelling(name(input))).second; });
+  if (arguments_.skip_existing) drop_earlier_results(inputs, raw);
+  const auto protect = [&](const std::string& path) {
+    if (const std::optional<FileId> id = id_of(path, STDIN_FILENO)) sources_.insert(*id);
+  };
+  std::ranges::for_each(others_, protect);
+  std::ranges::for_each(inputs, protect, &Input::path);
+  for (const Input& input : inputs) {
+    for (const std::string& output : names(input, raw)) {
+      check(input, output);
+      writers_.emplace(identity(output), input.path);
+    }
+  }
+}
+
+void OutputNames::check(const Input& input, const std::string& output) const {
+  if (const auto writer = writers_.find(identity(output)); writer != writers_.end() && writer->second != input.path) {
+    throw UsageError(
+        fmt::format("{} and {} would both be written to {}; {{dir}}, {{stem}} and {{ext}} in the output's "
+                    "name stand for each input's own",
+                    in_quotes(writer->second), in_quotes(input.path), in_quotes(output)));
+  }
+  const std::optional<FileId> id = id_of(output, STDOUT_FILENO);
+  if (!id || !sources_.contains(*id)) return;
+  if (arguments_.replace_inputs && id == id_of(input.path, STDIN_FILENO)) return;
+  throw UsageError(
+      fmt::format("the output {} would overwrite an input; choose another name, or give --in-place to "
+                  "replace each input by its own result",
+                  in_quotes(output)));
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,250 @@
+// Runs a program's segments one after another, each split into blocks that threads take as they come free.
+#include "backends/cpu/executor/backend.hpp"
+
+#include <algorithm>
+
+#include "backends/cpu/executor/group_kernel.hpp"
+#include "backends/cpu/executor/segments.hpp"
+#include "support/aligned_buffer.hpp"
+#include "support/float_mode.hpp"
+#include "support/resources.hpp"
+#include "support/stopwatch.hpp"
+
+namespace pixlane::cpu {
+namespace {
+
+// Every stencil in a group widens the halo that each block recomputes, so long iterations run a few dozen at a time.
+constexpr std::ptrdiff_t most_stencils = 32;
+// Planning a group takes time that grows with the square of its length.
+constexpr std::size_t most_nodes = 1024;
+
+// A block computes its halo again, and a wrapping halo can be far larger than the image. So what comes before a wide
+// window is stored instead, once its halo is more than a small part of one thread's share of the image.
+bool recomputes_too_much(const core::Program& program, std::span<const core::Node> nodes) {
+  if (nodes.back().stencil() == nullptr) return false;
+  const core::Size size = program.planes[nodes.back().inputs[0]].size;
+  constexpr int always_cheap = 8;
+  const core::Size affordable{std::max(always_cheap, size.width / 32), std::max(always_cheap, size.height / 128)};
+  const std::map<core::PlaneId, core::Reach> reach = core::reach_of(nodes);
+  return std::ranges::any_of(nodes, [&](const core::Node& node) {
+    // A point operation costs little beside the window that follows it.
+    const int allowance = node.point() != nullptr ? 4 : 1;
+    const core::Reach& halo = reach.at(node.outputs[0]);
+    return halo.x > allowance * affordable.width || halo.y > allowance * affordable.height;
+  });
+}
+
+// What does not pass through rings has a group to itself, and joins others in a segment.
+bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
+  return nodes.size() <= most_nodes &&
+         std::ranges::count_if(nodes, [](const core::Node& node) { return node.stencil() != nullptr; }) <=
+             most_stencils &&
+         std::ranges::none_of(nodes, [](const core::Node& node) { return node.samples() || node.is_median(); }) &&
+         !recomputes_too_much(program, nodes);
+}
+
+std::unique_ptr<GroupKernel> make_kernel(const Blueprint& blueprint) {
+  if (blueprint.group.nodes.empty()) return make_row_kernel(blueprint);
+  const core::Node& node = blueprint.group.nodes.back();
+  if (node.as<ops::Count>() != nullptr) return make_count_kernel(blueprint);
+  if (node.as<ops::Moments>() != nullptr) return make_moments_kernel(blueprint);
+  if (node.as<ops::Derive>() != nullptr) return make_derive_kernel(blueprint);
+  if (node.as<core::Hysteresis>() != nullptr) return make_hysteresis_kernel(blueprint);
+  if (node.as<core::Resample>() != nullptr) return make_resample_kernel(blueprint);
+  if (node.gather_as<ops::Move>() != nullptr) return make_move_kernel(blueprint);
+  if (node.gather_as<ops::Warp>() != nullptr) return make_warp_kernel(blueprint);
+  if (node.gather_as<ops::Translate>() != nullptr) return make_translate_kernel(blueprint);
+  if (node.gather_as<ops::Bilateral>() != nullptr) return make_bilateral_kernel(blueprint);
+  if (node.gather_as<ops::Demosaic>() != nullptr) return make_demosaic_kernel(blueprint);
+  if (node.gather_as<ops::Ridges>() != nullptr) return make_ridges_kernel(blueprint);
+
+  if (!node.is_median()) return make_row_kernel(blueprint);
+  std::unique_ptr<GroupKernel> network = make_network_median_kernel(blueprint);
+  return network ? std::move(network) : make_sliding_median_kernel(blueprint);
+}
+
+// The planes between groups: those that all threads share, or one thread's own.
+struct Buffers {
+  explicit Buffers(const core::Schedule& schedule)
+      : regions(schedule), memory(schedule.buffers), starts(schedule.buffers) {}
+
+  void reserve(std::size_t index, std::size_t bytes) { starts[index] = memory[index].reserve(bytes); }
+
+  [[nodiscard]] std::size_t held() const {
+    std::size_t bytes = 0;
+    for (const core::AlignedBuffer& buffer : memory) bytes += buffer.capacity();
+    return bytes;
+  }
+
+  core::Regions regions;
+  std::vector<core::AlignedBuffer> memory;
+  std::vector<std::byte*> starts;
+  std::vector<core::Surface> surfaces;
+};
+
+class Executable final : public core::Executable {
+ public:
+  Executable(std::shared_ptr<const core::Program> program, bool fusion, Target target,
+             std::shared_ptr<core::Workers> workers)
+      : program_(std::move(program)),
+        workers_(std::move(workers)),
+        schedule_(schedule_for(*program_, fusion)),
+        segments_(make_segments(schedule_, fusion, workers_->threads())),
+        shared_(schedule_),
+        reserved_for_(segments_.list.size()) {
+    std::size_t ports = 0;
+    for (const core::Group& group : schedule_.groups) {
+      kernels_.push_back(make_kernel({*program_, group, target, workers_->slots()}));
+      slot_bytes_ =
+          std::max(slot_bytes_, core::round_up(kernels_.back()->memory_needed(), core::AlignedBuffer::alignment));
+      kernel_bytes_ += kernels_.back()->own_memory();
+      ports = std::max(ports, group.loads.size() + group.stores.size());
+    }
+    kernel_bytes_ += slot_bytes_ * workers_->slots();
+    for (int slot = 0; slot < workers_->slots() && schedule_.buffers > segments_.shared_buffers; ++slot)
+      own_.emplace_back(schedule_).surfaces.reserve(ports);
+  }
+
+  // A segment's own buffers are left out, since they fit in a core's cache.
+  std::size_t memory_needed() override {
+    shared_.regions.update({0, 0, program_->output.spec.width, program_->output.spec.height});
+    std::size_t bytes = kernel_bytes_;
+    for (int i = 0; i < segments_.shared_buffers; ++i) bytes += shared_.regions.buffer_bytes(i);
+    return bytes;
+  }
+
+  [[nodiscard]] std::size_t memory_held() const override {
+    std::size_t bytes = (has_run_ ? kernel_bytes_ : 0) + shared_.held();
+    for (const Buffers& buffers : own_) bytes += buffers.held();
+    return bytes;
+  }
+
+  void run(std::span<const core::Job> jobs, const core::RunContext& context) override {
+    const core::Stopwatch stopwatch;
+    while (!jobs.empty()) {
+      // Jobs that share no buffer go to the threads together, so that none waits between images.
+      std::size_t count = 1;
+      while (segments_.shared_buffers == 0 && count < jobs.size() && jobs[count].output.rect() == jobs[0].output.rect())
+        ++count;
+      run_together(jobs.first(count));
+      jobs = jobs.subspan(count);
+    }
+    if (context.timings != nullptr) context.timings->compute_ms += stopwatch.milliseconds();
+  }
+
+ private:
+  // The system grants more than it has, and kills the process once that is used. So this asks first.
+  void reserve_shared() {
+    std::size_t more = has_run_ ? 0 : kernel_bytes_;
+    for (int i = 0; i < segments_.shared_buffers; ++i)
+      more += std::max(shared_.regions.buffer_bytes(i), shared_.memory[i].capacity()) - shared_.memory[i].capacity();
+    core::require_memory<Error>(more, "the work between the pipeline's input and its result");
+    for (int i = 0; i < segments_.shared_buffers; ++i) shared_.reserve(i, shared_.regions.buffer_bytes(i));
+    if (has_run_) return;
+    memory_.reserve(slot_bytes_ * workers_->slots());
+    // Kernels compute on the slack past each row, where stale bytes could be denormals, which are slow. Memory
+    // beyond this much comes zeroed from the system.
+    constexpr std::size_t most_reused_bytes = std::size_t{32} << 20;
+    if (slot_bytes_ < most_reused_bytes) std::fill_n(memory_.data(), memory_.capacity(), std::byte{0});
+    has_run_ = true;
+  }
+
+  void run_together(std::span<const core::Job> jobs) {
+    shared_.regions.update(jobs[0].output.rect());
+    reserve_shared();
+    for (std::size_t index = 0; index < segments_.list.size(); ++index) {
+      const Segment& segment = segments_.list[index];
+      if (segment.first == segment.last) {
+        run_alone(segment.first, jobs);
+        continue;
+      }
+      const core::Grid grid{shared_.regions.group(segment.last), segment.block.width, segment.block.height};
+      if (reserved_for_[index] != grid.whole) reserve_own(segment, grid);
+      reserved_for_[index] = grid.whole;
+      const std::size_t blocks = grid.blocks();
+      workers_->run(blocks * jobs.size(), [&](std::size_t task, int slot) {
+        run_block(segment, grid.block(task % blocks), jobs[task / blocks], slot);
+      });
+    }
+  }
+
+  void run_alone(std::size_t index, std::span<const core::Job> jobs) {
+    const core::Group& group = schedule_.groups[index];
+    shared_.surfaces.clear();
+    for (const core::Job& job : jobs) shared_.regions.add_surfaces(group, job, shared_.starts, shared_.surfaces);
+    kernels_[index]->run(
+        {shared_.regions.group(index), shared_.surfaces, jobs.size(), group.loads.size(), memory_.data(), slot_bytes_},
+        *workers_);
+  }
+
+  // Any thread may get any block.
+  void reserve_own(const Segment& segment, const core::Grid& grid) {
+    core::Regions& regions = own_[0].regions;
+    for (std::size_t block = 0; block < grid.blocks(); ++block) {
+      regions.update(segment.first, segment.last, grid.block(block));
+      for (Buffers& buffers : own_) {
+        for (int i = segments_.shared_buffers; i < schedule_.buffers; ++i) buffers.reserve(i, regions.buffer_bytes(i));
+      }
+    }
+  }
+
+  void run_block(const Segment& segment, const Rect& block, const core::Job& job, int slot) {
+    Buffers& own = own_[slot];
+    own.regions.update(segment.first, segment.last, block);
+    const auto add_surface = [&](const core::Port& port) {
+      const bool is_own = port.storage == core::Port::Storage::buffer &&
+                          schedule_.buffer_of[program_->stored(port.planes[0])] >= segments_.shared_buffers;
+      const Buffers& buffers = is_own ? own : shared_;
+      own.surfaces.push_back(buffers.regions.surface(port, job, buffers.starts));
+    };
+    for (std::size_t index = segment.first; index <= segment.last; ++index) {
+      const core::Group& group = schedule_.groups[index];
+      own.surfaces.clear();
+      std::ranges::for_each(group.loads, add_surface);
+      std::ranges::for_each(group.stores, add_surface);
+      const Parts parts{{}, own.surfaces, 1, group.loads.size(), memory_.data(), slot_bytes_};
+      dynamic_cast<LocalKernel&>(*kernels_[index]).run_part(parts.part(0, own.regions.group(index), slot));
+    }
+  }
+
+  std::shared_ptr<const core::Program> program_;
+  std::shared_ptr<core::Workers> workers_;
+  core::Schedule schedule_;
+  Segments segments_;
+  Buffers shared_;
+  std::vector<Buffers> own_;        // For each thread.
+  std::vector<Rect> reserved_for_;  // For each segment, the rectangle whose blocks `own_` is large enough for.
+  std::vector<std::unique_ptr<GroupKernel>> kernels_;
+  core::AlignedBuffer memory_;
+  std::size_t slot_bytes_ = 0;
+  std::size_t kernel_bytes_ = 0;  // Of all the slots, and of the kernels' own memory.
+  bool has_run_ = false;
+};
+
+class Executor final : public core::Executor {
+ public:
+  Executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers)
+      : fusion_(options.fusion), target_(choose_target(options.simd)), workers_(std::move(workers)) {}
+
+  std::unique_ptr<core::Executable> prepare(std::shared_ptr<const core::Program> program, bool /*wait*/) override {
+    const core::DefaultFloatMode mode;
+    return std::make_unique<Executable>(std::move(program), fusion_, target_, workers_);
+  }
+
+ private:
+  bool fusion_;
+  Target target_;
+  std::shared_ptr<core::Workers> workers_;
+};
+
+}  // namespace
+
+core::Schedule schedule_for(const core::Program& program, bool fusion) {
+  return core::make_schedule(program, fusion, [&](auto nodes, auto /*kept*/) { return can_fuse(program, nodes); });
+}
+
+std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers) {
+  return std::make_unique<Executor>(options, std::move(workers));
+}
+
+}  // namespace pixlane::cpu

@@ -1,0 +1,96 @@
+// What runs one group on the CPU.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "api/planner/grid.hpp"
+#include "api/planner/regions.hpp"
+#include "backends/cpu/executor/targets.hpp"
+#include "backends/interface/workers.hpp"
+
+namespace pixlane::cpu {
+
+/// A rectangle of what a group stores, for one image.
+struct Part {
+  Rect rect;
+  std::span<const core::Surface> loads;
+  std::span<const core::Surface> stores;
+  int slot = 0;                 ///< Of the thread that computes it.
+  std::byte* memory = nullptr;  ///< That thread's own.
+};
+
+/// The same rectangle of several images.
+struct Parts {
+  Rect rect;
+  std::span<const core::Surface> surfaces;  ///< The loads, then the stores, of each image.
+  std::size_t images = 1;
+  std::size_t loads = 0;
+  std::byte* memory = nullptr;
+  std::size_t slot_bytes = 0;
+
+  [[nodiscard]] Part part(std::size_t image, const Rect& own, int slot) const {
+    const std::size_t ports = surfaces.size() / images;
+    const std::span<const core::Surface> all = surfaces.subspan(image * ports, ports);
+    return {own, all.first(loads), all.subspan(loads), slot, memory + slot * slot_bytes};
+  }
+};
+
+class GroupKernel {
+ public:
+  virtual ~GroupKernel() = default;
+  /// For each thread.
+  [[nodiscard]] virtual std::size_t memory_needed() const = 0;
+  /// What it allocates for itself at its first run.
+  [[nodiscard]] virtual std::size_t own_memory() const { return 0; }
+  /// On all threads.
+  virtual void run(const Parts& parts, const core::Workers& workers) = 0;
+};
+
+/// A kernel that can compute any rectangle by itself, on one thread.
+class LocalKernel : public GroupKernel {
+ public:
+  virtual void run_part(const Part& part) = 0;
+
+  void run(const Parts& parts, const core::Workers& workers) final {
+    const core::Grid grid = split(parts.rect, parts.images, workers.threads());
+    const std::size_t blocks = grid.blocks();
+    workers.run(blocks * parts.images, [&](std::size_t task, int slot) {
+      run_part(parts.part(task / blocks, grid.block(task % blocks), slot));
+    });
+  }
+
+ protected:
+  [[nodiscard]] virtual core::Grid split(const Rect& rect, std::size_t images, int threads) const = 0;
+};
+
+/// What a kernel is made from. The program and the group outlive it.
+struct Blueprint {
+  const core::Program& program;
+  const core::Group& group;
+  Target target;
+  int slots;
+};
+
+/// Point operations and stencils, perhaps into tiles, as rows that pass through rings.
+std::unique_ptr<GroupKernel> make_row_kernel(const Blueprint& blueprint);
+/// The same, into counts or moments.
+std::unique_ptr<GroupKernel> make_count_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_moments_kernel(const Blueprint& blueprint);
+
+// Each of the rest takes a group of one node.
+std::unique_ptr<GroupKernel> make_derive_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_hysteresis_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_resample_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_move_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_warp_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_translate_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_bilateral_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_demosaic_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_ridges_kernel(const Blueprint& blueprint);
+
+/// Null if the window is too large for a selection network to pay.
+std::unique_ptr<GroupKernel> make_network_median_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_sliding_median_kernel(const Blueprint& blueprint);
+
+}  // namespace pixlane::cpu

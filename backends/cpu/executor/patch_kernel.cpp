@@ -1,0 +1,81 @@
+// What the kernels of single nodes share.
+#include "backends/cpu/executor/patch_kernel.hpp"
+
+#include <cstdint>
+
+namespace pixlane::cpu {
+namespace {
+
+Loader loader_for(const Blueprint& blueprint) {
+  const core::Node& node = blueprint.group.nodes[0];
+  if (const core::Stencil* stencil = node.stencil())
+    return {blueprint, node.inputs, false, stencil->edge, stencil->fills};
+  if (const auto* gather = node.as<core::Gather>())
+    return {blueprint, node.source(), true, gather->edge, gather->fills};
+  return {blueprint, node.inputs, true};
+}
+
+}  // namespace
+
+PatchKernel::PatchKernel(const Blueprint& blueprint)
+    : node_(blueprint.group.nodes[0]),
+      source_(loader_for(blueprint)),
+      size_(blueprint.group.size),
+      type_(blueprint.group.stores[0].type),
+      writer_(blueprint.group, blueprint.target) {
+  for (const core::Port& port : blueprint.group.stores) {
+    std::ranges::transform(port.planes, output_of_.emplace_back().begin(), [&](core::PlaneId plane) {
+      return static_cast<int>(std::ranges::find(node_.outputs, plane) - node_.outputs.begin());
+    });
+  }
+}
+
+void PatchKernel::set_patch(core::Size size) {
+  patch_ = {std::clamp(size.width, 1, size_.width), std::clamp(size.height, 1, size_.height)};
+}
+
+// The writer's spare row comes first.
+std::size_t PatchKernel::memory_needed() const {
+  Scratch scratch;
+  scratch.take<std::byte>(patch_.width * writer_.spare_bytes());
+  reserve(scratch);
+  return scratch.used();
+}
+
+void PatchKernel::run_part(const Part& part) {
+  const core::Grid patches{part.rect, patch_.width, patch_.height};
+  for (std::size_t index = 0; index < patches.blocks(); ++index) {
+    throw_if_stopped();
+    Part patch = part;
+    patch.rect = patches.block(index);
+    Scratch scratch(part.memory);
+    scratch.take<std::byte>(patch_.width * writer_.spare_bytes());
+    compute(patch, scratch);
+  }
+  writer_.flush();
+}
+
+core::Grid PatchKernel::split(const Rect& rect, std::size_t images, int threads) const {
+  // A few blocks a thread even out their speeds.
+  constexpr std::size_t blocks_a_thread = 4;
+  core::Grid grid{rect, patch_.width, patch_.height};
+  const std::size_t bands = threads == 1 ? 1 : core::divide_up(blocks_a_thread * threads, grid.columns() * images);
+  const int even =
+      core::divide_up(rect.height, std::max(static_cast<int>(bands), core::divide_up(rect.height, patch_.height)));
+  grid.height = std::min(core::round_up(std::max(even, fewest_rows_), 8), patch_.height);
+  return grid;
+}
+
+PlaneRows PatchKernel::results(Scratch& scratch, int rows) const {
+  return scratch.planes(node_.outputs.size(), size_of(type_), {patch_.width, rows});
+}
+
+void PatchKernel::store(const Part& patch, const PlaneRows& rows, int top, int bottom) const {
+  const std::ptrdiff_t offset = std::ptrdiff_t{patch.rect.x - rows.left} * size_of(type_);
+  for (int y = top; y < bottom; ++y) {
+    writer_.write(patch.stores, {patch.rect.x, y, patch.rect.width, 1}, patch.memory,
+                  [&](std::size_t port, int c) { return rows.row(output_of_[port][c], y) + offset; });
+  }
+}
+
+}  // namespace pixlane::cpu

@@ -1,0 +1,45 @@
+// What the kernels of single nodes share: they work patch by patch, each small enough to stay in cache.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "backends/cpu/executor/ports.hpp"
+
+namespace pixlane::cpu {
+
+class PatchKernel : public LocalKernel {
+ public:
+  [[nodiscard]] std::size_t memory_needed() const final;
+  void run_part(const Part& part) final;
+
+ protected:
+  explicit PatchKernel(const Blueprint& blueprint);
+
+  /// The largest patch. It is cut down to the image.
+  void set_patch(core::Size size);
+  /// Takes all the memory that `compute` does, in the same order.
+  virtual void reserve(Scratch& scratch) const = 0;
+  virtual void compute(const Part& patch, Scratch& scratch) const = 0;
+
+  /// Room for `rows` rows of the node's outputs.
+  [[nodiscard]] PlaneRows results(Scratch& scratch, int rows) const;
+  /// Stores the patch's columns of the rows from `top` to `bottom`.
+  void store(const Part& patch, const PlaneRows& rows, int top, int bottom) const;
+
+  const core::Node& node_;
+  Loader source_;
+  core::Size patch_;
+  int fewest_rows_ = 8;  ///< A thread gets no fewer, even if that leaves others idle.
+
+ private:
+  [[nodiscard]] core::Grid split(const Rect& rect, std::size_t images, int threads) const final;
+
+  core::Size size_;
+  SampleType type_;
+  Writer writer_;
+  std::vector<std::array<int, max_channels>> output_of_;  // For each channel of each store.
+};
+
+}  // namespace pixlane::cpu

@@ -1,0 +1,97 @@
+// A fused group as row steps joined by ring buffers.
+//
+// While the group's output is at row y, a step that is needed `reach.y` rows further computes row y + reach.y. So a
+// ring holds only the rows between its writer and its last reader, and stays in cache.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "api/planner/schedule.hpp"
+#include "backends/cpu/kernels/kernels.hpp"
+
+namespace pixlane::cpu {
+
+/// An index into `RowPlan::rings`.
+using RingId = int;
+
+/// The bytes of one sample or working value.
+using ValueBytes = std::array<std::byte, 8>;
+
+struct Ring {
+  int value_bytes = 0;
+  core::Reach reach;  ///< Of the step that writes it.
+  int margin = 0;     ///< Values of room on each side of a block.
+  int rows = 1;
+  bool has_fill_row = false;
+  bool may_be_source = false;  ///< Whether its readers could take the rows of the loaded image in place.
+};
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    load,
+    point,
+    pad,  ///< A point step that then extends its row by a stencil's border.
+    across,
+    down,
+  };
+
+  Kind kind = Kind::point;
+  core::Reach reach;  ///< How far beyond a block it computes.
+  std::vector<RingId> inputs{};
+  std::vector<RingId> outputs{};
+  RowKernel kernel = nullptr;
+  const void* parameters = nullptr;
+  // For a load:
+  int port = 0;
+  SplitKernel split = nullptr;
+  core::View view{};
+  RowKernel widen = nullptr;  ///< For a view that doubles its columns.
+  // For the steps of a stencil:
+  const core::Stencil* stencil = nullptr;
+  core::Reach result_reach{};  ///< That of the stencil's output, which decides the columns.
+  ValueBytes fill{};           ///< As a working value.
+  RingId state = -1;
+};
+
+struct RowPlan {
+  RowPlan(const core::Program& program, const core::Group& group, Target target);
+
+  /// Makes the last `rows` rows of a plane's ring readable, in working memory, when the output reaches a row.
+  void keep(core::PlaneId plane, int rows, bool in_working_memory);
+
+  [[nodiscard]] bool is_pointwise() const {
+    return std::ranges::none_of(steps, [](const Step& step) { return step.stencil != nullptr; });
+  }
+
+  /// Whether steps of this reach compute each row of the image once, rather than again each time that it wraps.
+  [[nodiscard]] bool repeats_rows(const core::Reach& of) const { return of.wraps && of.y >= repeating_reach_; }
+  /// What a step of this reach computes for a block.
+  [[nodiscard]] Rect grown(const Rect& block, const core::Reach& by) const;
+
+  /// The working memory that each column of a block takes.
+  [[nodiscard]] std::size_t column_bytes() const;
+
+  core::Size size;
+  core::Reach reach;  ///< The farthest of any step.
+  std::vector<Ring> rings;
+  std::vector<Step> steps;
+  std::map<core::PlaneId, RingId> ring_of;
+  std::vector<std::pair<RingId, ValueBytes>> constants;
+  int taps = 0;  ///< The most pointers that a kernel lists.
+
+ private:
+  RingId add_ring(int value_bytes, const core::Reach& ring_reach, int margin);
+  RingId add_plane(const core::Program& program, core::PlaneId plane, const core::Reach& plane_reach);
+  void add_step(Step step);
+  void add_stencil(const core::Program& program, const core::Node& node, std::size_t index,
+                   const core::Reach& result_reach, Target target);
+  void hold(RingId id, int rows);
+
+  int repeating_reach_ = 0;
+};
+
+}  // namespace pixlane::cpu

@@ -1,0 +1,256 @@
+// One thread's working memory for a group, and the loop that pushes a block's rows through it.
+#include "backends/cpu/executor/sweeper.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#include "pixlane/stop.hpp"
+#include "support/arithmetic.hpp"
+
+namespace pixlane::cpu {
+namespace {
+
+constexpr std::size_t line = core::AlignedBuffer::alignment;
+
+// The hardware prefetcher needs a few lines to notice each new row, and loses it at every page. In narrow blocks
+// that is most of the row, so the row this far below is asked for in advance. On longer rows that only gets in its way.
+constexpr int prefetch_rows = 2;
+constexpr std::ptrdiff_t most_prefetched_bytes = 2048;
+
+std::size_t left_bytes(const Ring& ring) {
+  return core::round_up(static_cast<std::size_t>(ring.margin) * ring.value_bytes, line);
+}
+
+// An odd number of cache lines, so that the rows of a column fall in different cache sets.
+std::size_t stride_of(const Ring& ring, int block_width) {
+  const std::size_t right = (static_cast<std::size_t>(block_width) + ring.margin) * ring.value_bytes;
+  return (core::divide_up(left_bytes(ring) + right + slack_bytes, line) | 1) * line;
+}
+
+std::size_t bytes_of(const Ring& ring, int block_width) {
+  return stride_of(ring, block_width) * (ring.rows + (ring.has_fill_row ? 1 : 0));
+}
+
+void copy_value(std::byte* to, const std::byte* from, int bytes) {
+  if (bytes == 1) *to = *from;
+  if (bytes == 2) std::memcpy(to, from, 2);
+  if (bytes == 4) std::memcpy(to, from, 4);
+  if (bytes == 8) std::memcpy(to, from, 8);
+}
+
+// Fills a row's block and its margins, doubling the filled part each time.
+void fill_row(std::byte* row, const Ring& ring, int width, const ValueBytes& value) {
+  std::byte* first = row - static_cast<std::ptrdiff_t>(ring.margin) * ring.value_bytes;
+  const std::size_t bytes = static_cast<std::size_t>(width + 2 * ring.margin) * ring.value_bytes;
+  copy_value(first, value.data(), ring.value_bytes);
+  for (std::size_t done = ring.value_bytes; done < bytes; done *= 2)
+    std::memcpy(first + done, first, std::min(done, bytes - done));
+}
+
+bool contains(const Rect& outer, const Rect& inner) {
+  return inner.x >= outer.x && inner.y >= outer.y && inner.right() <= outer.right() && inner.bottom() <= outer.bottom();
+}
+
+bool is_dense_and_aligned(const core::Surface& surface, int value_bytes) {
+  return surface.pixel_stride == value_bytes && surface.row_stride % value_bytes == 0 &&
+         reinterpret_cast<std::uintptr_t>(surface.data) % value_bytes == 0;
+}
+
+// Chroma is split into planes a piece at a time, and each sample then serves two pixels. `odd` is 1 if the first
+// pixel is the second of its pair.
+void load_doubled(const Step& step, const std::byte* pixels, std::ptrdiff_t pixel_stride,
+                  const std::array<std::byte*, max_channels>& planes, int odd, int count) {
+  constexpr int piece = 1024;
+  std::array<std::array<std::byte, piece / 2 + 1>, max_channels> halves;
+  const std::array rows{halves[0].data(), halves[1].data(), halves[2].data(), halves[3].data()};
+  for (int done = 0; done < count; done += piece) {
+    const int length = std::min(piece, count - done);
+    step.split(pixels + done / 2 * pixel_stride, pixel_stride, rows.data(), (odd + length + 1) / 2);
+    for (std::size_t c = 0; c < step.outputs.size(); ++c)
+      step.widen({.in = {rows[c]}, .out = {planes[c] + done}, .x = odd, .count = length});
+  }
+}
+
+}  // namespace
+
+std::size_t Sweeper::memory_needed(const RowPlan& plan, int block_width) {
+  std::size_t bytes = 0;
+  for (const Ring& ring : plan.rings) bytes += bytes_of(ring, block_width);
+  return bytes;
+}
+
+Sweeper::Sweeper(const RowPlan& plan, int block_width)
+    : plan_(&plan),
+      block_width_(block_width),
+      rows_(plan.rings.size()),
+      in_place_(plan.rings.size()),
+      rects_(plan.steps.size()),
+      tasks_(plan.steps.size()),
+      taps_(plan.taps) {}
+
+int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std::byte* memory) {
+  block_ = block;
+  loads_ = loads;
+  stop_ = StopScope::flag();
+  for (std::size_t id = 0; id < rows_.size(); ++id) {
+    const Ring& ring = plan_->rings[id];
+    rows_[id] = {.first = memory + left_bytes(ring),
+                 .stride = static_cast<std::ptrdiff_t>(stride_of(ring, block_width_)),
+                 .top = plan_->grown(block, ring.reach).y,
+                 .count = ring.rows,
+                 .height = plan_->size.height};
+    memory += bytes_of(ring, block_width_);
+  }
+  int first_row = block.y;
+  for (std::size_t index = 0; index < rects_.size(); ++index) {
+    const Step& step = plan_->steps[index];
+    Rect& rect = rects_[index] = plan_->grown(block, step.reach);
+    first_row = std::min(first_row, rect.y - step.reach.y);
+    if (step.kind == Step::Kind::across) {
+      const Rect result = core::grow(block, step.result_reach, plan_->size);
+      rect = {result.x, rect.y, result.width, rect.height};
+    }
+    if (step.state >= 0) rows_[step.state].top = 0;
+    if (step.kind != Step::Kind::load) continue;
+    const RingId id = step.outputs[0];
+    const Ring& ring = plan_->rings[id];
+    const core::Surface& surface = loads[step.port];
+    in_place_[id] = static_cast<char>(ring.may_be_source && contains(surface.held, rect) &&
+                                      is_dense_and_aligned(surface, ring.value_bytes));
+    if (in_place_[id] != 0) {
+      rows_[id] = {.first = surface.at(block.x, rect.y),
+                   .stride = surface.row_stride,
+                   .top = rect.y,
+                   .count = std::numeric_limits<int>::max()};
+    }
+  }
+  for (const auto& [id, value] : plan_->constants) fill_row(rows_[id].first, plan_->rings[id], block.width, value);
+  start_fill_rows();
+  start_tasks();
+  return first_row;
+}
+
+// Sets what stays the same from row to row.
+void Sweeper::start_tasks() {
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    const Step& step = plan_->steps[index];
+    RowTask& task = tasks_[index];
+    task.parameters = step.parameters;
+    task.taps = taps_.data();
+    if (step.kind != Step::Kind::down) continue;
+    task.window = rows_from(step.inputs[0], rects_[index].x);
+    task.window.edge = step.stencil->edge;
+    task.window.repeats = plan_->repeats_rows(plan_->rings[step.inputs[0]].reach);
+    if (step.state >= 0) task.state = rows_from(step.state, rects_[index].x);
+  }
+}
+
+// A row above or below a constant border is all fill, and goes through the stencil's first pass like any other.
+void Sweeper::start_fill_rows() {
+  for (std::size_t index = 0; index < rects_.size(); ++index) {
+    const Step& step = plan_->steps[index];
+    const RingId id = step.outputs[0];
+    if (!plan_->rings[id].has_fill_row) continue;
+    const auto fill_slot = [](const Rows& rows) { return rows.first + rows.count * rows.stride; };
+    if (step.kind == Step::Kind::pad) {
+      fill_row(fill_slot(rows_[id]), plan_->rings[id], block_.width, step.fill);
+      continue;
+    }
+    const Rect& rect = rects_[index];
+    fill_row(rows_[step.inputs[0]].first, plan_->rings[step.inputs[0]], block_.width, step.fill);
+    step.kernel({.parameters = step.parameters,
+                 .in = {rows_from(step.inputs[0], rect.x).first},
+                 .out = {fill_slot(rows_from(id, rect.x))},
+                 .x = rect.x,
+                 .count = rect.width});
+  }
+}
+
+void Sweeper::move_to(const Rect& piece) {
+  for (std::size_t id = 0; id < rows_.size(); ++id) {
+    if (in_place_[id] != 0) rows_[id] = rows_from(static_cast<RingId>(id), piece.x);
+  }
+  block_ = piece;
+  std::ranges::fill(rects_, piece);
+}
+
+Rows Sweeper::rows_from(RingId ring, int x) const {
+  Rows rows = rows_[ring];
+  rows.first += static_cast<std::ptrdiff_t>(x - block_.x) * plan_->rings[ring].value_bytes;
+  return rows;
+}
+
+void Sweeper::advance(int output_row) {
+  for (std::size_t index = 0; index < rects_.size(); ++index) {
+    const Step& step = plan_->steps[index];
+    const Rect& rect = rects_[index];
+    const int y = output_row + step.reach.y;
+    if (y < rect.y || y >= rect.bottom()) continue;
+    throw_if_stopped(stop_);
+    if (step.kind == Step::Kind::load) {
+      load(step, rect, y);
+    } else {
+      compute(step, rect, y, tasks_[index]);
+    }
+  }
+}
+
+void Sweeper::load(const Step& step, const Rect& rect, int y) {
+  const core::Surface& surface = loads_[step.port];
+  const core::Size size = plan_->size;
+  const std::ptrdiff_t bytes = rect.width * surface.pixel_stride;
+  const int ahead = y + prefetch_rows;
+  if (bytes <= most_prefetched_bytes && ahead >= 0 && ahead < std::min(rect.bottom(), size.height)) {
+    const std::byte* first = surface.at(step.view.column(std::max(rect.x, 0)), step.view.row(ahead));
+    for (std::ptrdiff_t offset = 0; offset < bytes; offset += line) __builtin_prefetch(first + offset, 0, 2);
+  }
+  if (in_place_[step.outputs[0]] != 0) return;
+  const int source_y = step.view.row(ops::source_index(y, size.height, ops::Edge::wrap));
+  for (int x = rect.x; x < rect.right();) {
+    const int source_x = ops::source_index(x, size.width, ops::Edge::wrap);
+    const int count = std::min(rect.right() - x, size.width - source_x);
+    std::array<std::byte*, max_channels> planes{};
+    for (std::size_t c = 0; c < step.outputs.size(); ++c) planes[c] = rows_from(step.outputs[c], x).at(y);
+    const std::byte* first = surface.at(step.view.column(source_x), source_y);
+    if (step.widen != nullptr) {
+      load_doubled(step, first, surface.pixel_stride, planes, (source_x + step.view.x) % 2, count);
+    } else {
+      step.split(first, surface.pixel_stride, planes.data(), count);
+    }
+    x += count;
+  }
+}
+
+void Sweeper::compute(const Step& step, const Rect& rect, int y, RowTask& task) const {
+  task.x = rect.x;
+  task.count = rect.width;
+  task.y = y;
+  task.first_row = y == rect.y;
+  if (step.kind != Step::Kind::down) {
+    for (std::size_t i = 0; i < step.inputs.size(); ++i) task.in[i] = rows_from(step.inputs[i], rect.x).at(y);
+  }
+  for (std::size_t i = 0; i < step.outputs.size(); ++i) task.out[i] = rows_from(step.outputs[i], rect.x).at(y);
+  step.kernel(task);
+  if (step.kind == Step::Kind::pad && step.stencil->edge != ops::Edge::wrap) pad(step, rect, task.out[0]);
+}
+
+// `row` holds the columns of `rect`, which stops at the image's edge. The stencil reads up to its radius further.
+void Sweeper::pad(const Step& step, const Rect& rect, std::byte* row) const {
+  const int width = plan_->size.width;
+  if (rect.x > 0 && rect.right() < width) return;
+  const Rect result = core::grow(block_, step.result_reach, plan_->size);
+  const int bytes = plan_->rings[step.outputs[0]].value_bytes;
+  const auto at = [&](int x) { return row + static_cast<std::ptrdiff_t>(x - rect.x) * bytes; };
+  const auto extend = [&](int begin, int end) {
+    for (int x = begin; x < end; ++x) {
+      const int source = ops::source_index(x, width, step.stencil->edge);
+      copy_value(at(x), source < 0 ? step.fill.data() : at(source), bytes);
+    }
+  };
+  extend(result.x - step.stencil->radius_x(), 0);
+  extend(width, result.right() + step.stencil->radius_x());
+}
+
+}  // namespace pixlane::cpu

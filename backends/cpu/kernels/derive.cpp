@@ -1,0 +1,55 @@
+// Finishes tables from counts or moments, which are always in buffers.
+#include <cstring>
+
+#include "backends/cpu/executor/group_kernel.hpp"
+
+namespace pixlane::cpu {
+namespace {
+
+class DeriveKernel final : public GroupKernel {
+ public:
+  explicit DeriveKernel(const Blueprint& blueprint) : group_(blueprint.group), node_(group_.nodes[0]) {}
+
+  [[nodiscard]] std::size_t memory_needed() const override { return sizeof(ops::Derive::Board); }
+
+  void run(const Parts& parts, const core::Workers& workers) override {
+    const std::size_t planes = node_.inputs.size();
+    const std::size_t rows = planes * parts.rect.height;
+    workers.run(rows * parts.images, [&](std::size_t task, int slot) {
+      derive_row(parts.part(task / rows, parts.rect, slot), task % planes,
+                 parts.rect.y + static_cast<int>(task % rows / planes));
+    });
+  }
+
+ private:
+  void derive_row(const Part& part, std::size_t plane, int y) const {
+    const ops::Derive& derive = *node_.as<ops::Derive>();
+    const core::Surface& input = part.loads[core::place_of(group_.loads, node_.inputs[plane], true).port];
+    const core::PortPlace place = core::place_of(group_.stores, node_.outputs[plane]);
+    const auto write = [&](int x, auto value) {
+      if (x >= part.rect.x && x < part.rect.right())
+        std::memcpy(part.stores[place.port].at(x, y) + place.channel * sizeof value, &value, sizeof value);
+    };
+    auto& board = *reinterpret_cast<ops::Derive::Board*>(part.memory);
+    if (derive.kind == ops::Derive::Kind::summary) {
+      derive.summarise(
+          ops::Alone{}, board, [&](int row) { return reinterpret_cast<const double*>(input.at(0, row)); }, write);
+      return;
+    }
+    const bool bytes = group_.stores[0].type == SampleType::u8;
+    derive.tabulate(ops::Alone{}, board, reinterpret_cast<const ops::u64*>(input.at(0, y)), [&](int level, int entry) {
+      bytes ? write(level, static_cast<ops::u8>(entry)) : write(level, static_cast<ops::u16>(entry));
+    });
+  }
+
+  const core::Group& group_;
+  const core::Node& node_;
+};
+
+}  // namespace
+
+std::unique_ptr<GroupKernel> make_derive_kernel(const Blueprint& blueprint) {
+  return std::make_unique<DeriveKernel>(blueprint);
+}
+
+}  // namespace pixlane::cpu

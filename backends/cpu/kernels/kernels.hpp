@@ -1,0 +1,126 @@
+// The row kernels: what the executor tells them, and how it finds them for a target.
+#pragma once
+
+#include "backends/cpu/executor/targets.hpp"
+
+#include <array>
+#include <cstddef>
+
+#include "api/program/program.hpp"
+
+namespace pixlane::cpu {
+
+/// Every row in working memory can be read and written this far past its end, so stencils need no tail loops.
+/// It is eight of the widest vectors. Point kernels may be given the caller's rows, and keep within them.
+constexpr int slack_bytes = 512;
+
+/// The recent rows of a plane, continued above and below the image by a border.
+struct Rows {
+  std::byte* first = nullptr;  ///< The row `top`, at the kernel's first column.
+  std::ptrdiff_t stride = 0;
+  int top = 0;
+  int count = 1;  ///< Row y is kept in slot (y - top) % count. The slot after the last holds a constant border.
+  int height = 0;
+  ops::Edge edge = ops::Edge::wrap;  ///< With `wrap`, rows past the edge have been computed like any other.
+  bool repeats = false;              ///< Or else they are the image's own, which are all kept.
+
+  template <class T = std::byte>
+  [[nodiscard]] T* at(int y) const {
+    const int row = edge == ops::Edge::wrap && !repeats ? y : ops::source_index(y, height, edge);
+    const bool fill = edge == ops::Edge::constant && row < 0;
+    return reinterpret_cast<T*>(first + (fill ? count : count == 1 ? 0 : (row - top) % count) * stride);
+  }
+};
+
+/// One row's work.
+struct RowTask {
+  const void* parameters = nullptr;  ///< The point operation or the `core::Stencil`.
+  std::array<const std::byte*, core::max_arity> in{};
+  std::array<std::byte*, core::max_arity> out{};
+  int x = 0;  ///< The image column of the first sample.
+  int count = 0;
+  // For stencils:
+  int y = 0;
+  bool first_row = false;       ///< Whether `state` is yet to be set up.
+  Rows window{};                ///< The input of a `down` kernel.
+  Rows state{};                 ///< Rows that the kernel keeps between calls.
+  const void** taps = nullptr;  ///< Room for a pointer for each tap.
+};
+
+using RowKernel = void (*)(const RowTask&);
+
+RowKernel point_kernel(Target target, const core::PointOperation& operation, SampleType from, SampleType to);
+
+/// A stencil as four steps. The executor adds the border between the first two.
+struct StencilKernels {
+  RowKernel convert = nullptr;  ///< From samples to working values.
+  RowKernel across = nullptr;   ///< Along a row. If null, `down` sees the padded rows themselves.
+  RowKernel down = nullptr;
+  RowKernel finish = nullptr;  ///< From working values to samples. If null, they are the same.
+  int value_bytes = 0;
+  int padded_bytes = value_bytes;  ///< Of what `convert` writes.
+  int state_rows = 0;              ///< It is given fewer if the image is short, but two more than it has results.
+  bool state_has_halo = false;     ///< Whether those rows are as wide as the stencil's input, rather than its result.
+  int taps = 0;
+};
+
+/// For separable and dense filters.
+StencilKernels weighted_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to);
+/// For boxes and extrema.
+StencilKernels fold_kernels(Target target, const core::Stencil& stencil, SampleType type);
+
+using SplitKernel = void (*)(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::byte* const* planes, int count);
+
+/// Splits u8 pixels of three or four channels into one plane, their luma.
+SplitKernel luma_kernel(Target target, int channels, bool blue_first);
+
+/// Doubles the bytes of `in[0]` into the `count` of `out[0]`, leaving out the first if `x` is 1.
+RowKernel widen_kernel(Target target);
+
+/// Moves rows between the caller's pixels and planes in working memory.
+struct PixelKernels {
+  SplitKernel split;
+  void (*merge)(const std::byte* const* planes, std::byte* pixels, std::ptrdiff_t pixel_stride, int count);
+  /// Copies past the cache. Other threads see the bytes after `flush`.
+  void (*stream)(const std::byte* from, std::byte* to, std::size_t bytes);
+  void (*flush)();
+};
+
+PixelKernels pixel_kernels(Target target, SampleType type, int channels);
+
+/// What a reduction keeps of a tile whose columns have not all been added.
+struct TileTotal {
+  int columns = 0;
+  ops::u64 whole = 0;  ///< A sum of ordinals, or the best one.
+  double real = 0;
+};
+
+/// Where a row of tiles goes.
+struct TileOutput {
+  std::byte* samples = nullptr;
+  std::ptrdiff_t stride = 0;
+};
+
+struct TileKernels {
+  /// Ranks, for tiles side by side in `rows` of `width` samples. `scratch` holds `tile_scratch_bytes`.
+  void (*select)(const ops::Tile& tile, const std::byte* const* rows, int width, int height, std::byte* scratch,
+                 TileOutput output);
+  /// Counts, among samples whose ordinal starts with `prefix`, the values of the byte at `shift`.
+  void (*count_digits)(const std::byte* row, int width, ops::u32 prefix, int shift, ops::u64* counts);
+  /// The other statistics: adds a row to the running result of each column, which takes at most 8 bytes.
+  void (*add_row)(const std::byte* row, int width, bool first, std::byte* columns);
+  /// Folds columns into `total`, and writes out each tile that this completes. `remaining` counts the columns from the
+  /// first of these to the end of the last tile.
+  void (*add_columns)(const ops::Tile& tile, const std::byte* columns, int width, int remaining, int height,
+                      TileTotal& total, TileOutput output);
+};
+
+/// The largest tile that `select` takes; a larger one would outgrow the second-level cache.
+constexpr int largest_selected_tile_bytes = 64 << 10;
+constexpr int tile_scratch_bytes = largest_selected_tile_bytes + slack_bytes;
+/// `count_digits` spreads its counts over this many tables of 256, so that runs of equal samples do not wait on one.
+constexpr int digit_tables = 4;
+
+TileKernels tile_kernels(Target target, ops::Statistic statistic, SampleType type);
+
+}  // namespace pixlane::cpu

@@ -1,0 +1,65 @@
+// Sources for gathers: see api/ops/gather.hpp. Code for every target inlines them, so they are compiled for none.
+#pragma once
+
+#include "backends/cpu/executor/ports.hpp"
+
+namespace pixlane::cpu {
+
+/// A gather's source: the rows round one row of a plane.
+template <class T>
+struct Around {
+  static constexpr int channels = 1;
+  const T* row;
+  std::ptrdiff_t pitch;
+  int y;
+
+  PIXLANE_FUNCTION ops::Pixel<T, 1> operator()(int column, int line) const {
+    return {row[(line - y) * pitch + column]};
+  }
+};
+
+/// One row of a warp's patch.
+struct Taps {
+  // Wide enough for whole vectors and cache lines.
+  static constexpr int width = 128;
+  alignas(64) int offsets[width];  // Of each first tap, in bytes.
+  alignas(64) ops::u32 across[width];
+  alignas(64) ops::u32 down[width];
+  // For each row of taps, the words that hold them.
+  alignas(64) ops::u32 words[4][4][width];
+};
+
+/// A gather's source: the fetched taps of one pixel, whose place has the index 0.
+template <class T, int Before>
+struct Fetched {
+  static constexpr int channels = 1;
+  const Taps& taps;
+  int pixel;
+
+  PIXLANE_FUNCTION auto operator()(int dx, int dy) const {
+    constexpr int in_word = 4 / sizeof(T);
+    const ops::u32 word = taps.words[dy + Before][(dx + Before) / in_word][pixel];
+    if constexpr (ops::is_float<T>) {
+      return ops::Pixel<float, 1>{ops::float_from(word)};
+    } else {
+      // As an int, so that the vectoriser stays with whole words.
+      const int unused = 32 - 8 * sizeof(T);
+      const ops::u32 high = word << (unused - (dx + Before) % in_word * 8 * sizeof(T));
+      return ops::Pixel<int, 1>{ops::lowest<T> < 0 ? static_cast<int>(high) >> unused
+                                                   : static_cast<int>(high >> unused)};
+    }
+  }
+};
+
+/// A gather's source: any pixel, wherever it is.
+struct Anywhere {
+  static constexpr int channels = max_channels;
+  static constexpr bool staged = false;
+  const Loader& loader;
+  const Part& part;
+
+  auto operator()(int x, int y) const { return loader.pixel(part, x, y); }
+  [[nodiscard]] const auto& fill() const { return loader.fill(); }
+};
+
+}  // namespace pixlane::cpu

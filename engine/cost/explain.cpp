@@ -1,0 +1,204 @@
+// What an engine would do with a pipeline, and why.
+#include "engine/cost/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/planner/bands.hpp"
+#include "api/planner/regions.hpp"
+#include "api/program/builder.hpp"
+#include "backends/cpu/executor/backend.hpp"
+#include "engine/cost/choice.hpp"
+#include "pixlane/error.hpp"
+#include "support/quantities.hpp"
+
+namespace pixlane::engine {
+namespace {
+
+using core::time_text;
+
+void add_groups(Forecast& forecast, const core::Schedule& schedule, std::span<const std::string> kernels) {
+  for (const core::Group& group : schedule.groups) {
+    forecast.groups.push_back({group.name(), kernels[forecast.groups.size()], bytes_of(schedule, group.loads),
+                               bytes_of(schedule, group.stores)});
+  }
+}
+
+void add_bands(Forecast& forecast, const core::Schedule& schedule, bool on_host, std::size_t memory_limit) {
+  const core::Program& program = *schedule.program;
+  core::Regions regions(schedule);
+  const auto footprint = [&](const Rect& band) {
+    const auto crossing = [&](const Rect& part, const core::Planes& image) {
+      return on_host ? ImageSpec{part.width, part.height, image.spec.format}.bytes() : 0;
+    };
+    regions.update(band);
+    core::Footprint bytes{.download = crossing(band, program.output)};
+    for (std::size_t i = 0; i < program.inputs.size(); ++i)
+      bytes.upload += crossing(regions.input(i), program.inputs[i]);
+    for (int i = 0; i < schedule.buffers; ++i) bytes.working += regions.buffer_bytes(i);
+    return bytes;
+  };
+  const core::Bands bands = core::cut_into_bands({0, 0, program.output.spec.width, program.output.spec.height},
+                                                 program.output.spec.format, memory_limit, footprint);
+  forecast.bands = bands.grid.blocks();
+  forecast.memory_bytes = std::min(bands.lanes, forecast.bands) * bands.lane_bytes;
+  for (std::size_t band = 0; band < forecast.bands; ++band) {
+    const core::Footprint bytes = footprint(bands.grid.block(band));
+    forecast.upload_bytes += bytes.upload;
+    forecast.download_bytes += bytes.download;
+  }
+}
+
+class Explainer {
+ public:
+  Explainer(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options)
+      : context_(context),
+        engine_(context.options()),
+        program_(std::make_shared<const core::Program>(core::lower(pipeline, input, options.with))),
+        schedule_(cpu::schedule_for(*program_, engine_.fusion)),
+        work_(schedule_),
+        load_{&work_, options.memory, options.memory},
+        result_{pipeline.text(), input, program_->output.spec, options.memory, options.images} {
+    hurdles_.can_compile = engine_.compile == Compile::automatic;
+    if (options.profile) {
+      look_at(*options.profile);
+    } else {
+      look_here();
+    }
+    hurdles_.cuda_started = hurdles_.cuda_started || options.memory != Memory::pageable;
+  }
+
+  Explanation run() {
+    const Model model(costs_, threads_, {&load_, 1});
+    result_.forecasts = {on_cpu(model), on_gpu(model)};
+    result_.forecasts.push_back(on_both(model));
+    choose(model);
+    return std::move(result_);
+  }
+
+ private:
+  void look_at(const Profile& profile) {
+    costs_ = Costs(profile);
+    result_.machine = profile.machine;
+    result_.calibrated = true;
+    threads_ =
+        std::max(engine_.threads > 0 ? std::min(engine_.threads, profile.machine.threads) : profile.machine.threads, 1);
+    if (profile.machine.gpu.empty()) gpu_problem_ = "the profile's machine has no GPU";
+  }
+
+  void look_here() {
+    const core::GpuInfo gpu = context_.driver().probe(engine_.device);
+    context_.check_profile(gpu);
+    costs_ = context_.costs();
+    result_.machine = this_processor();
+    if (!engine_.simd.empty()) result_.machine.simd = engine_.simd;
+    result_.machine.gpu = gpu.name;
+    result_.machine.gpu_memory = gpu.memory_bytes;
+    result_.calibrated = context_.calibrated();
+    threads_ = context_.workers().slots();
+    gpu_problem_ = gpu.problem;
+    hurdles_.cuda_started = context_.driver().started();
+    hurdles_.engine_started = context_.has_gpu();
+    hurdles_.can_compile = hurdles_.can_compile && gpu.problem.empty() && context_.driver().can_compile();
+  }
+
+  [[nodiscard]] bool on_host() const { return result_.memory != Memory::device; }
+  [[nodiscard]] std::size_t gpu_memory() const {
+    return engine_.gpu_memory != 0 ? engine_.gpu_memory : result_.machine.gpu_memory;
+  }
+
+  [[nodiscard]] Forecast on_cpu(const Model& model) const {
+    Forecast cpu{.upload_bytes = on_host() ? 0 : result_.output.bytes(),
+                 .download_bytes = on_host() ? 0 : static_cast<std::size_t>(work_.input_bytes),
+                 .memory_bytes = static_cast<std::size_t>(work_.working_bytes),
+                 .time = model.time(Backend::cpu, false)};
+    add_groups(cpu, schedule_, std::vector(schedule_.groups.size(), fmt::format("{} rows", result_.machine.simd)));
+    return cpu;
+  }
+
+  [[nodiscard]] Forecast on_gpu(const Model& model) const {
+    Forecast gpu{.backend = Backend::cuda, .problem = gpu_problem_};
+    std::optional<core::Outline> outline;
+    try {
+      if (gpu.problem.empty()) outline = context_.driver().outline(program_, engine_, hurdles_.can_compile);
+    } catch (const VariantError& refusal) {
+      gpu.problem = refusal.what();
+    }
+    if (!gpu.problem.empty()) return gpu;
+    if (outline) add_groups(gpu, outline->schedule, outline->kernels);
+    add_bands(gpu, outline ? outline->schedule : schedule_, on_host(), gpu_memory() - gpu_memory() / 8);
+    gpu.time = model.time(Backend::cuda, hurdles_.can_compile);
+    gpu.startup_ms = startup_ms(costs_, model, hurdles_);
+    return gpu;
+  }
+
+  [[nodiscard]] Forecast on_both(const Model& model) const {
+    const Forecast& gpu = result_.forecast(Backend::cuda);
+    Forecast both{.backend = Backend::hybrid, .problem = gpu.problem};
+    if (gpu.problem.empty() && !on_host()) both.problem = "the image is on the GPU, and stays there";
+    if (both.problem.empty() && !model.can_split()) both.problem = "each band would need too much of the image";
+    if (!both.problem.empty()) return both;
+    both.memory_bytes = gpu.memory_bytes;
+    both.time = model.time(Backend::hybrid, hurdles_.can_compile);
+    both.startup_ms = gpu.startup_ms;
+    return both;
+  }
+
+  void choose(const Model& model) {
+    const auto decide = [&](Backend backend, std::string reason) {
+      result_.choice = backend;
+      result_.reason = std::move(reason);
+    };
+    const Forecast& gpu = result_.forecast(Backend::cuda);
+    if (engine_.backend != Backend::automatic) return decide(engine_.backend, "it was asked for");
+    if (!gpu.problem.empty()) return decide(Backend::cpu, "CUDA is unavailable: " + gpu.problem);
+    if (!on_host()) return decide(Backend::cuda, "the image is on the GPU, and stays there");
+    if (work_.spills(engine_.gpu_memory))
+      return decide(Backend::cpu, "the pipeline needs the whole image at once, which is more than the GPU may hold");
+
+    const Times times = predict(model, hurdles_.can_compile);
+    const Backend best = candidates[fastest(times)];
+    const std::string cpu = time_text(times[0]);
+    if (best == Backend::cpu) {
+      const double transfers = gpu.time.total_ms - gpu.time.compute_ms;
+      if (transfers < times[0])
+        return decide(best, fmt::format("it takes {}, and the GPU {}", cpu, time_text(gpu.time.total_ms)));
+      return decide(best, fmt::format("it takes {}, and just getting the image to the GPU and back takes {}", cpu,
+                                      time_text(transfers)));
+    }
+    const double calls = std::ceil(payback(costs_, model, hurdles_, times[0]).calls);
+    const std::string gain = fmt::format("{} takes {} an image and the CPU {}", to_string(best),
+                                         time_text(result_.forecast(best).time.total_ms), cpu);
+    const std::string start =
+        fmt::format("{} ({})", hurdles_.cuda_started ? "setting up" : "starting CUDA", time_text(gpu.startup_ms));
+    if (calls > static_cast<double>(result_.images))
+      return decide(Backend::cpu,
+                    fmt::format("{}, but {} pays only from {}", gain, start, core::counted(calls, "image")));
+    decide(best, fmt::format("{}, and {} pays from {}", gain, start, core::counted(std::max(calls, 1.0), "image")));
+  }
+
+  Context& context_;
+  const EngineOptions& engine_;
+  std::shared_ptr<const core::Program> program_;
+  core::Schedule schedule_;
+  Work work_;
+  Load load_;
+  Explanation result_;
+  Costs costs_;
+  int threads_ = 1;
+  Hurdles hurdles_;
+  std::string gpu_problem_;
+};
+
+}  // namespace
+
+Explanation explain(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options) {
+  if (options.images == 0) throw Error("images is 0; give a number from 1");
+  if (options.memory != Memory::pageable && options.memory != Memory::pinned && options.memory != Memory::device)
+    throw Error("the options hold a value that is no kind of memory");
+  return Explainer(context, pipeline, input, options).run();
+}
+
+}  // namespace pixlane::engine

@@ -1,0 +1,322 @@
+// JPEG, through libjpeg-turbo.
+#include <cstdio>
+// jpeglib.h needs FILE, and jerror.h needs jpeglib.h.
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csetjmp>
+#include <cstdlib>
+#include <utility>
+
+#include "io/codecs/exif.hpp"
+#include "io/codecs/samples.hpp"
+#include "io/orientation.hpp"
+
+namespace pixlane::codecs {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view signature = "\xFF\xD8";
+
+// libjpeg reports errors by `longjmp`. Each step runs inside `guarded`, and holds nothing that needs a destructor.
+template <class State>
+class Session {
+ public:
+  /// `ran_out` says whether the source has ended, which is then the cause of any failure.
+  explicit Session(const Source* source = nullptr, const bool* ran_out = nullptr) : source_(source), ran_out_(ran_out) {
+    state.err = jpeg_std_error(&errors_);
+    state.client_data = this;
+    errors_.error_exit = fail;
+    errors_.emit_message = notice;
+  }
+  ~Session() { jpeg_destroy(common()); }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  template <class Step>
+  void guarded(const Step& step) {
+    if (setjmp(jump_) != 0) report();
+    step();
+  }
+
+  State state{};
+  std::array<char, JMSG_LENGTH_MAX> warning{};  ///< The first.
+
+ private:
+  j_common_ptr common() { return reinterpret_cast<j_common_ptr>(&state); }
+
+  [[noreturn]] void report() {
+    throw_if_stopped();
+    if (source_ != nullptr && *ran_out_) source_->fail_short();
+    if (errors_.msg_code == JERR_FILE_WRITE) fail_system();
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+    std::array<char, JMSG_LENGTH_MAX> message{};
+    errors_.format_message(common(), message.data());
+    if (errors_.msg_code == JERR_BAD_PRECISION || errors_.msg_code == JERR_SOF_UNSUPPORTED)
+      fail_unsupported(fmt::format("a 12-bit, lossless or hierarchical JPEG ({})", message.data()));
+    constexpr std::array lacking{JERR_EMPTY_IMAGE,        JERR_IMAGE_TOO_BIG,        JERR_COMPONENT_COUNT,
+                                 JERR_CONVERSION_NOTIMPL, JERR_FRACT_SAMPLE_NOTIMPL, JERR_BAD_MCU_SIZE,
+                                 JERR_NOT_COMPILED};
+    // These begin a hierarchical file and one of JPEG-LS.
+    const int marker = errors_.msg_code == JERR_UNKNOWN_MARKER ? errors_.msg_parm.i[0] : 0;
+    if (std::ranges::count(lacking, errors_.msg_code) > 0 || marker == 0xDE || marker == 0xF7)
+      fail_unsupported(fmt::format("a kind of JPEG that libjpeg does not decode ({})", message.data()));
+    fail_damaged("JPEG", message.data());
+  }
+
+  [[noreturn]] static void fail(j_common_ptr from) { std::longjmp(static_cast<Session*>(from->client_data)->jump_, 1); }
+
+  // After these warnings the library would fill the lost part of the picture with gray, and carry on.
+  static void notice(j_common_ptr from, int level) {
+    constexpr std::array losses{JWRN_HIT_MARKER, JWRN_MUST_RESYNC, JWRN_HUFF_BAD_CODE, JWRN_ARITH_BAD_CODE,
+                                JWRN_BOGUS_PROGRESSION};
+    if (std::ranges::count(losses, from->err->msg_code) > 0) fail(from);
+    auto& kept = static_cast<Session*>(from->client_data)->warning;
+    if (level < 0 && kept[0] == '\0') from->err->format_message(from, kept.data());
+  }
+
+  const Source* source_;
+  const bool* ran_out_;
+  jpeg_error_mgr errors_{};
+  std::jmp_buf jump_{};
+};
+
+// Gives libjpeg the bytes of a source.
+struct Feed : jpeg_source_mgr {
+  explicit Feed(Source& from) : jpeg_source_mgr{}, source(from) {
+    init_source = term_source = [](j_decompress_ptr) {};
+    resync_to_restart = jpeg_resync_to_restart;
+    fill_input_buffer = [](j_decompress_ptr jpeg) -> boolean {
+      auto& feed = *static_cast<Feed*>(jpeg->src);
+      feed.next_input_byte = feed.block.data();
+      feed.bytes_in_buffer = feed.source.read_some(feed.block.data(), feed.block.size());
+      if (feed.bytes_in_buffer > 0) return TRUE;
+      // An end marker stands in for the missing one, and the Huffman decoder then complains if it lacks any bits.
+      // Arithmetic coding may leave out its last bytes, so there a cut would go unseen.
+      if (std::exchange(feed.ran_out, true) || jpeg->arith_code != FALSE) ERREXIT(jpeg, JERR_INPUT_EOF);
+      static constexpr std::array<JOCTET, 2> end_marker{0xFF, JPEG_EOI};
+      feed.next_input_byte = end_marker.data();
+      feed.bytes_in_buffer = end_marker.size();
+      return TRUE;
+    };
+    skip_input_data = [](j_decompress_ptr jpeg, long count) {
+      static_cast<Feed*>(jpeg->src)->skip(std::max(count, 0L));
+    };
+  }
+
+  // Leaves the source `count` bytes past what libjpeg has used.
+  void skip(std::uint64_t count) {
+    source.seek(source.position() - bytes_in_buffer + count);
+    bytes_in_buffer = 0;
+  }
+
+  Source& source;
+  bool ran_out = false;
+  // The fast Huffman decoder stands down for the last few kilobytes of each block, so blocks are large.
+  std::vector<JOCTET> block = std::vector<JOCTET>(std::min<std::uint64_t>(source.size(), 256 << 10));
+};
+
+class JpegDecoder final : public Decoder {
+ public:
+  JpegDecoder(Source& source, const Notify& notify) : Decoder(source, notify), feed_(source) {}
+
+  Header select(int /*page*/) override {
+    feed_.bytes_in_buffer = 0;
+    feed_.ran_out = false;
+    source_.seek(0);
+    session_ = std::make_unique<Session<jpeg_decompress_struct>>(&source_, &feed_.ran_out);
+    jpeg_decompress_struct& jpeg = session_->state;
+    JOCTET* profile = nullptr;
+    unsigned profile_bytes = 0;
+    bool buffers_coefficients = false;
+    session_->guarded([&] {
+      jpeg_create_decompress(&jpeg);
+      jpeg.src = &feed_;
+      jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_save_markers(&jpeg, JPEG_APP0 + 2, 0xFFFF);
+      jpeg_read_header(&jpeg, TRUE);
+      buffers_coefficients = jpeg_has_multiple_scans(&jpeg) != FALSE;
+      jpeg_read_icc_profile(&jpeg, &profile, &profile_bytes);
+    });
+    const std::unique_ptr<JOCTET, void (*)(void*)> owner(profile, std::free);
+    if (feed_.ran_out) source_.fail_short();
+    if (jpeg.out_color_space == JCS_UNKNOWN)
+      fail_unsupported(fmt::format("a JPEG with {} channels", jpeg.num_components));
+
+    Header header;
+    header.spec = checked_spec(jpeg.image_width, jpeg.image_height, jpeg.num_components == 1 ? gray8 : rgb8);
+    header.metadata.icc_profile = bytes_from(profile, profile_bytes);
+    if (jpeg.out_color_space == JCS_CMYK) notice_cmyk(header.metadata, notify_);
+    read_markers(header);
+    std::uint64_t blocks = 0;
+    for (const jpeg_component_info& component : std::span(jpeg.comp_info, jpeg.num_components))
+      blocks += std::uint64_t{component.width_in_blocks} * component.height_in_blocks;
+    // Huffman coding spends at least a bit on each block.
+    if (jpeg.arith_code == FALSE && blocks / 8 > source_.size()) fail_truncated();
+    header.working_bytes = buffers_coefficients ? blocks * sizeof(JBLOCK) : 0;
+    return header;
+  }
+
+  // Only decoding tells whether a file that does not end in its end marker is cut off. Starting reads every scan of a
+  // file that has several, unless it is told that the caller will.
+  void probe() override {
+    jpeg_decompress_struct& jpeg = session_->state;
+    const std::uint64_t position = source_.position();
+    source_.seek(source_.size() - 2);
+    const bool ends_well = source_.take(2) == "\xFF\xD9";
+    source_.seek(position);
+    if (ends_well) jpeg.buffered_image = jpeg_has_multiple_scans(&jpeg);
+    start();
+    if (ends_well) return;
+    const Image row({static_cast<int>(jpeg.output_width), 1, rgb8});
+    while (jpeg.output_scanline < jpeg.output_height) read_rows(row);
+    finish();
+  }
+
+  void decode(const ImageView& image) override {
+    start();
+    read_rows(image);
+    finish();
+  }
+
+  // Cameras store portraits on their sides. A band is turned while it is still in the cache.
+  void decode_upright(const Header& header, const ImageView& image) override {
+    constexpr int band_rows = 64;
+    const Image band({header.spec.width, band_rows, header.spec.format});
+    start();
+    for (int top = 0; top < header.spec.height; top += band_rows) {
+      const ImageView rows = band.view().region({0, 0, band.width(), std::min(band_rows, header.spec.height - top)});
+      read_rows(rows);
+      copy_upright(rows, header.orientation, part_from_rows(image, header.orientation, top, rows.height()));
+    }
+    finish();
+  }
+
+ private:
+  void start() {
+    // Each scan costs a pass over the image, however few its bytes. Encoders write about ten.
+    progress_.progress_monitor = [](j_common_ptr from) {
+      constexpr int most_scans = 500;
+      if (reinterpret_cast<j_decompress_ptr>(from)->input_scan_number > most_scans)
+        ERREXIT1(from, JERR_BAD_SCAN_SCRIPT, most_scans);
+      if (is_stopped()) from->err->error_exit(from);
+    };
+    session_->state.progress = &progress_;
+    session_->guarded([&] { jpeg_start_decompress(&session_->state); });
+  }
+
+  void read_rows(const ImageView& to) {
+    jpeg_decompress_struct& jpeg = session_->state;
+    std::vector<std::byte> inks(jpeg.out_color_space == JCS_CMYK ? std::size_t{4} * to.width() : 0);
+    session_->guarded([&] {
+      for (int y = 0; y < to.height(); ++y) {
+        throw_if_stopped();
+        auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? to.address(0, y) : inks.data());
+        jpeg_read_scanlines(&jpeg, &row, 1);
+        if (!inks.empty()) cmyk_to_rgb(inks.data(), row_of(to, y), rgb8, jpeg.saw_Adobe_marker != FALSE);
+      }
+    });
+  }
+
+  // Whether every coefficient of every channel has had its last scan.
+  [[nodiscard]] bool has_all_scans() const {
+    const jpeg_decompress_struct& jpeg = session_->state;
+    for (int c = 0; c < jpeg.num_components; ++c) {
+      if (jpeg.comp_info[c].quant_table == nullptr) return false;
+      if (jpeg.coef_bits != nullptr && std::ranges::count(jpeg.coef_bits[c], 0) < DCTSIZE2) return false;
+    }
+    return true;
+  }
+
+  void finish() {
+    if (feed_.ran_out && !has_all_scans()) source_.fail_short();
+    try {
+      session_->guarded([&] { jpeg_finish_decompress(&session_->state); });
+    } catch (const FileError& error) {
+      if (!feed_.ran_out) notify_(fmt::format("its pixels are all there, but after them comes {}", error.what()));
+    }
+    if (feed_.ran_out) return notify_("its end marker is missing, but its pixels are all there");
+    if (session_->warning[0] != '\0')
+      notify_(fmt::format("it is read, though libjpeg warns: {}", session_->warning.data()));
+    feed_.skip(0);
+    if (!has_index_) notice_if_followed_by(signature);
+  }
+
+  void read_markers(Header& header) {
+    const jpeg_decompress_struct& jpeg = session_->state;
+    const double unit = jpeg.density_unit == 1 ? 1 : jpeg.density_unit == 2 ? 2.54 : 0;
+    header.metadata.x_dpi = jpeg.X_density * unit;
+    header.metadata.y_dpi = jpeg.Y_density * unit;
+    bool has_exif = false;
+    for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view content(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (content.starts_with("Exif\0"sv) && !std::exchange(has_exif, true)) read_exif(content, header);
+      if (!content.starts_with("MPF\0"sv)) continue;
+      has_index_ = true;
+      if (const int further = count_further_pictures(content.substr(4)); further > 0)
+        notify_(
+            fmt::format("its {} further picture(s), such as other views or an HDR gain map, are not read", further));
+    }
+  }
+
+  Feed feed_;
+  jpeg_progress_mgr progress_{};
+  std::unique_ptr<Session<jpeg_decompress_struct>> session_;
+  bool has_index_ = false;
+};
+
+std::string obstacle(const ImageSpec& spec) {
+  return picture_obstacle(spec, {.types = {SampleType::u8}, .longest_side = JPEG_MAX_DIMENSION});
+}
+
+void encode(const ImageView& image, const WriteOptions& options, std::FILE* file) {
+  const Metadata& metadata = options.metadata;
+  const long long x_dpi = std::llround(metadata.x_dpi);
+  const long long y_dpi = std::llround(metadata.y_dpi);
+  Session<jpeg_compress_struct> session;
+  jpeg_compress_struct& jpeg = session.state;
+  session.guarded([&] {
+    jpeg_create_compress(&jpeg);
+    jpeg_stdio_dest(&jpeg, file);
+    jpeg.image_width = image.width();
+    jpeg.image_height = image.height();
+    jpeg.input_components = image.format().channels();
+    jpeg.in_color_space = jpeg.input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(&jpeg);
+    jpeg_set_quality(&jpeg, options.quality, TRUE);
+    if (std::min(x_dpi, y_dpi) > 0 && std::max(x_dpi, y_dpi) <= UINT16_MAX) {
+      jpeg.density_unit = 1;
+      jpeg.X_density = x_dpi;
+      jpeg.Y_density = y_dpi;
+    }
+    jpeg_start_compress(&jpeg, TRUE);
+    if (!metadata.icc_profile.empty())
+      jpeg_write_icc_profile(&jpeg, reinterpret_cast<const JOCTET*>(metadata.icc_profile.data()),
+                             metadata.icc_profile.size());
+    for (int y = 0; y < image.height(); ++y) {
+      throw_if_stopped();
+      auto* row = reinterpret_cast<JSAMPROW>(image.address(0, y));
+      jpeg_write_scanlines(&jpeg, &row, 1);
+    }
+    jpeg_finish_compress(&jpeg);
+  });
+}
+
+}  // namespace
+
+Codec jpeg() {
+  return {.name = "JPEG",
+          .extensions = {".jpg", ".jpeg"},
+          .recognises = [](std::string_view start) { return start.starts_with(signature); },
+          .decoder = make_decoder<JpegDecoder>,
+          .obstacle = obstacle,
+          .encoder = make_encoder<encode>,
+          .compressions = {"lossy"}};
+}
+
+}  // namespace pixlane::codecs
