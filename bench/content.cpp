@@ -5,7 +5,7 @@
 
 #include "api/planner/grid.hpp"
 #include "apps/cli/measure/images.hpp"
-#include "tests/support/public_images.hpp"
+#include "tests/helpers/public_images.hpp"
 
 namespace pixlane::bench {
 namespace {

@@ -62,7 +62,7 @@ endfunction()
 function(pixlane_hasten_sanitized target)
   set(hot ${ARGN})
   list(FILTER hot INCLUDE REGEX
-       "/(backends/(reference|cpu/[a-z]+)|io|io/codecs|tests/support)/[^/]+$|/(views|resampling|point_values|arena|fit|images)\\.cpp$")
+       "/(backends/(reference|cpu/[a-z]+)|io|io/codecs|tests/helpers)/[^/]+$|/(views|resampling|point_values|arena|fit|images)\\.cpp$")
   set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
   if(NOT hot STREQUAL ARGN)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex>

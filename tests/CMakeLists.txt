@@ -5,11 +5,12 @@ add_executable(pixlane-tests)
 pixlane_target(pixlane-tests)
 # The tests spend their time in the library, and compile faster this way.
 target_compile_options(pixlane-tests PRIVATE $<$<CONFIG:Release>:-O1>)
-pixlane_sources(pixlane-tests *.cpp support/*.cpp release/cases.cpp)
+pixlane_sources(pixlane-tests api/*/*.cpp apps/*.cpp backends/*.cpp engine/*.cpp engine/cost/*.cpp helpers/*.cpp io/*.cpp
+                support/*.cpp release/*_test.cpp release/cases.cpp)
 target_link_libraries(pixlane-tests PRIVATE pixlane_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 add_dependencies(pixlane-tests pixlane_cli pixlane-main-job pixlane-examples)
 if(PIXLANE_WITH_CUDA)
-  pixlane_sources(pixlane-tests cuda/*.cpp)
+  pixlane_sources(pixlane-tests backends/cuda/*.cpp)
   target_link_libraries(pixlane-tests PRIVATE CUDA::cudart_static)
 endif()
 gtest_discover_tests(pixlane-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
@@ -42,8 +43,8 @@ function(pixlane_python_tests suite script)
     set_tests_properties(${suite}.${case} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()
-pixlane_python_tests(OtherPrograms other_programs_test.py PublicImages Reading Writing)
-pixlane_python_tests(Peers peers_test.py OnNoise OnPhotographs SharedCases)
+pixlane_python_tests(OtherPrograms io/other_programs_test.py PublicImages Reading Writing)
+pixlane_python_tests(Peers api/stages/peers_test.py OnNoise OnPhotographs SharedCases)
 
 # libFuzzer's programs, each named after its file; scripts/fuzz builds and runs them. Other builds only compile them.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)

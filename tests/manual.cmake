@@ -26,6 +26,6 @@ foreach(page ${pages})
   endwhile()
 endforeach()
 pixlane_manual_program(
-  fragments "#include \"tests/support/manual_scope.hpp\"\n\nint main() {\n  run_fragments({\n${fragments}  });\n}\n")
+  fragments "#include \"tests/helpers/manual_scope.hpp\"\n\nint main() {\n  run_fragments({\n${fragments}  });\n}\n")
 target_include_directories(pixlane-manual-fragments PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(pixlane-manual-fragments PRIVATE Eigen3::Eigen)

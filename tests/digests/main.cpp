@@ -4,8 +4,8 @@
 
 #include <deque>
 
+#include "tests/helpers/graphs.hpp"
 #include "tests/release/cases.hpp"
-#include "tests/support/graphs.hpp"
 
 namespace pixlane::test {
 namespace {

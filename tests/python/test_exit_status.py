@@ -7,7 +7,7 @@ import pytest
 
 SUITE = """
 import unittest
-from support.exit_status import run_tests
+from helpers.exit_status import run_tests
 
 class Suite(unittest.TestCase):
     def test_passes(self): self.assertEqual(1, 1)

@@ -1,0 +1,24 @@
+// Seeded random pipelines, drawn from the list of stages.
+#pragma once
+
+#include <vector>
+
+#include "tests/helpers/samples.hpp"
+
+namespace pixlane::test {
+
+struct Graph {
+  Pipeline pipeline;
+  ImageSpec input;
+  std::vector<NamedSpec> with;
+};
+
+enum class Numbers : std::uint8_t {
+  tame,
+  extreme,  ///< Half of the weights, levels and factors are tiny, huge, or near where a type of number overflows.
+};
+
+/// A valid pipeline of up to eight stages with random parameters, and inputs that suit it.
+Graph draw_graph(Random& random, Numbers numbers = Numbers::tame);
+
+}  // namespace pixlane::test
