@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "api/program/builder.hpp"
+#include "api/language/lowering.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "backends/reference/backend.hpp"
 #include "pixlane/error.hpp"

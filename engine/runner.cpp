@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "api/image/views.hpp"
-#include "api/program/builder.hpp"
+#include "api/language/lowering.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::engine {

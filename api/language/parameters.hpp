@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/image/size.hpp"
 #include "api/language/call.hpp"
 #include "pixlane/catalog.hpp"
 #include "support/words.hpp"
@@ -16,13 +17,6 @@ constexpr int max_window = 32767;
 
 /// Why `value` does not suit `parameter`; empty if it does.
 std::string problem_with(const ParameterInfo& parameter, const Value& value);
-
-struct Size {
-  int width = 0;
-  int height = 0;
-
-  friend bool operator==(const Size&, const Size&) = default;
-};
 
 struct Matrix {
   int columns = 0;

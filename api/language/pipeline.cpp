@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "api/language/call.hpp"
-#include "api/program/builder.hpp"
+#include "api/language/lowering.hpp"
 
 namespace pixlane {
 namespace {

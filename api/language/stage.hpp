@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "api/language/lowering.hpp"
 #include "api/language/parameters.hpp"
-#include "api/program/builder.hpp"
 #include "pixlane/catalog.hpp"
 
 namespace pixlane::core {
@@ -19,7 +19,7 @@ struct Stage {
 
   StageInfo info;
   /// Checks the input's format and adds the stage's operations to a program.
-  Planes (*lower)(const Arguments& arguments, const Planes& input, Builder& builder) = nullptr;
+  Planes (*lower)(const Arguments& arguments, const Planes& input, StageBuilder& builder) = nullptr;
   /// Optional: refuses arguments that are wrong together, before there is an image.
   void (*check)(const Arguments& arguments) = nullptr;
   Reads reads = Reads::samples;

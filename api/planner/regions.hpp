@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "api/planner/footprints.hpp"
+#include "api/planner/job.hpp"
 #include "api/planner/schedule.hpp"
-#include "backends/interface/backend.hpp"
 
 namespace pixlane::core {
 

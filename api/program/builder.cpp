@@ -1,19 +1,14 @@
-// Builds a program from a pipeline.
+// Builds a program, operation by operation.
 #include "api/program/builder.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "api/image/sample_types.hpp"
 #include "api/image/views.hpp"
-#include "api/language/stage.hpp"
-#include "pixlane/error.hpp"
 #include "support/arithmetic.hpp"
-#include "support/float_mode.hpp"
-#include "support/words.hpp"
 
 namespace pixlane::core {
 namespace {
@@ -21,42 +16,14 @@ namespace {
 // Iterations multiply stages, so the limit on a graph's depth does not bound the work of planning it.
 constexpr std::size_t max_nodes = 200'000;
 
-// One channel has no layout, and must not pass one on to a stage that adds channels.
+}  // namespace
+
 Planes without_idle_layout(Planes image) {
   if (image.ids.size() == 1) image.spec.format.layout = Layout::interleaved;
   return image;
 }
 
-// `place` is where a stage that converts it would go.
-void check_readable(const Call& call, Format format, Stage::Reads reads, std::string_view place) {
-  if (format.is_table()) Arguments(call).fail("its input is a table; histogram and statistics can only come last");
-  if (format.is_camera() && reads != Stage::Reads::camera_frames)
-    Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray {}", format.name(), place));
-  if (format.type == SampleType::f16 && reads != Stage::Reads::half_floats)
-    Arguments(call).fail(fmt::format("it cannot read f16; put convert(f32) {}", place));
-}
-
-}  // namespace
-
-Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with, const Notify& notify) {
-  const DefaultFloatMode mode;
-  Builder builder;
-  builder.notify_ = notify;
-  std::vector<std::string> names{"input"};
-  builder.add_input(input);
-  for (const NamedSpec& further : with) {
-    const std::string name = make_input(further.name)->input_name;
-    if (std::ranges::count(names, name) != 0) throw PipelineError(fmt::format("two inputs are named '{}'", name));
-    names.push_back(name);
-    builder.add_input(further.spec);
-  }
-  for (const Call* call : in_order(*pipeline.result())) builder.lower_call(*call, names);
-  builder.set_output(builder.lowered_.at(pipeline.result().get()));
-  drop_unused_work(builder.program_);
-  return std::move(builder.program_);
-}
-
-void Builder::add_input(const ImageSpec& spec) {
+const Planes& Builder::add_input(const ImageSpec& spec) {
   check_spec(spec);
   if (spec.format.is_table())
     throw ImageError(fmt::format("an input of {} is a table, which no stage reads", spec.name()));
@@ -68,10 +35,15 @@ void Builder::add_input(const ImageSpec& spec) {
                                {divide_up(spec.width, chroma ? column_unit(spec.format) : 1),
                                 divide_up(spec.height, chroma ? row_unit(spec.format) : 1)}});
   }
-  program_.inputs.push_back(without_idle_layout(std::move(input)));
+  return program_.inputs.emplace_back(without_idle_layout(std::move(input)));
 }
 
-void Builder::set_output(Planes output) {
+void Builder::begin_stage(std::string name) {
+  stage_ = std::move(name);
+  next_pass();
+}
+
+Program Builder::finish(Planes output) {
   if (output.spec.format.color == ColorModel::yuyv)
     throw PipelineError("a result cannot be yuyv; end the pipeline with color(rgb), color(nv12) or gray");
   if (const std::optional<Rect> kept = output.spec.format.is_camera() ? std::nullopt : uncrop(output.ids)) {
@@ -80,57 +52,13 @@ void Builder::set_output(Planes output) {
   }
   for (PlaneId& plane : output.ids) plane = crop_first(plane);
   program_.output = std::move(output);
-}
-
-Format Builder::chain_format() const {
-  const Call* head = current_;
-  while (head->source) head = head->source.get();
-  return lowered_.at(head).spec.format;
-}
-
-void Builder::expect_same_scale(const Value& other) {
-  if (!notify_ || !other.image()) return;
-  const double own = rescalings_.at(current_);
-  const double others = rescalings_.at(other.image().get());
-  const auto is_rescaled = [](double factor) { return std::abs(factor - 1) > 1e-6; };
-  if (std::isnan(own * others) || is_rescaled(own) == is_rescaled(others)) return;
-  notify_(fmt::format(
-      "{}: convert has rescaled {} but not {}; if their samples were in the same units, convert both, or give convert "
-      "scale=1",
-      current_->stage->info.name, is_rescaled(own) ? "its input" : "the other image",
-      is_rescaled(own) ? "the other image" : "its input"));
-}
-
-void Builder::lower_call(const Call& call, const std::vector<std::string>& input_names) {
-  rescalings_[&call] = call.source ? rescalings_.at(call.source.get()) : 1;
-  if (call.stage != nullptr) {
-    current_ = &call;
-    next_pass();
-    const Planes& source = lowered_.at(call.source.get());
-    check_readable(call, source.spec.format, call.stage->reads, "before it");
-    for (std::size_t i = 0; i < call.arguments.size(); ++i) {
-      // Of an image that only lends its size, the format does not matter.
-      if (call.arguments[i].image() && call.stage->info.parameters[i].name != "like")
-        check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples, "on the other image");
-    }
-    Planes result = call.stage->lower(Arguments(call), source, *this);
-    lowered_[&call] = without_idle_layout(std::move(result));
-    return;
-  }
-  const std::string& name = call.input_name;
-  const auto found = std::ranges::find(input_names, name);
-  if (found == input_names.end()) {
-    const bool is_stage = look_up_stage(name) != nullptr;
-    call.place.fail(
-        fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}", name,
-                    is_stage ? "" : stage_suggestion(name, input_names)));
-  }
-  lowered_[&call] = program_.inputs[found - input_names.begin()];
+  drop_unused_work(program_);
+  return std::move(program_);
 }
 
 std::vector<PlaneId> Builder::add(Node node, int outputs, const PlaneInfo& like) {
   node.pass = pass_;
-  node.stage = current_->stage->info.name;
+  node.stage = stage_;
   if (const std::optional<Rect> kept = node.point() != nullptr ? uncrop(node.inputs) : std::nullopt) {
     const PlaneInfo whole{like.type, extent_of(node.inputs[0])};
     std::vector<PlaneId> made = append(std::move(node), outputs, whole);
@@ -142,9 +70,8 @@ std::vector<PlaneId> Builder::add(Node node, int outputs, const PlaneInfo& like)
 }
 
 std::vector<PlaneId> Builder::append(Node node, int outputs, const PlaneInfo& like) {
-  if (program_.nodes.size() >= max_nodes) {
-    Arguments(*current_).fail(fmt::format("the pipeline comes to more than {} operations", max_nodes));
-  }
+  if (program_.nodes.size() >= max_nodes)
+    throw TooManyOperations(fmt::format("the pipeline comes to more than {} operations", max_nodes));
   node.outputs.clear();
   for (int i = 0; i < outputs; ++i) {
     node.outputs.push_back(static_cast<PlaneId>(program_.planes.size()));

@@ -1,9 +1,7 @@
-// Builds a program from a pipeline. Stages add their operations through a `Builder`.
+// Builds a program, operation by operation.
 #pragma once
 
 #include <array>
-#include <functional>
-#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -11,17 +9,19 @@
 #include <unordered_map>
 #include <vector>
 
-#include "api/language/call.hpp"
 #include "api/program/program.hpp"
+#include "pixlane/error.hpp"
 
 namespace pixlane::core {
 
-using Notify = std::function<void(const std::string& notice)>;
+/// A program past the limit on its length.
+class TooManyOperations : public PipelineError {
+ public:
+  using PipelineError::PipelineError;
+};
 
-/// Checks a pipeline against its inputs, and lowers it. Throws `PipelineError` or `ImageError`. `notify` is told of
-/// what is allowed but probably not meant.
-Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with = {},
-              const Notify& notify = {});
+/// One channel has no layout, and must not pass one on to a stage that adds channels.
+Planes without_idle_layout(Planes image);
 
 /// Removes the nodes, and the planes of nodes that treat each separately, that the output does not depend on.
 void drop_unused_work(Program& program);
@@ -31,19 +31,6 @@ class Builder {
   [[nodiscard]] SampleType type_of(PlaneId plane) const { return program_.planes[plane].type; }
 
   [[nodiscard]] Size extent_of(PlaneId plane) const { return program_.planes[plane].size; }
-
-  /// The planes of an image argument.
-  [[nodiscard]] const Planes& image(const Value& argument) const { return lowered_.at(argument.image().get()); }
-
-  /// The format of the input from which the stage's chain starts.
-  [[nodiscard]] Format chain_format() const;
-
-  /// Says that the stage maps one full scale to another, with this factor.
-  void note_rescaling(double factor) { rescalings_[current_] *= factor; }
-  /// Says that the user has given the samples a scale of their own.
-  void note_own_scale() { rescalings_[current_] = std::numeric_limits<double>::quiet_NaN(); }
-  /// For a stage that takes both images to be in the same units: gives a notice if only one has been rescaled.
-  void expect_same_scale(const Value& other);
 
   /// A plane of `like`'s size that holds `value`, rounded to `type`.
   PlaneId constant(double value, SampleType type, PlaneId like);
@@ -73,15 +60,15 @@ class Builder {
   /// Starts another iteration of the stage, which `fusion = false` keeps apart from the last.
   void next_pass() { ++pass_; }
 
- private:
-  friend Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with,
-                       const Notify& notify);
+ protected:
+  const Planes& add_input(const ImageSpec& spec);
+  /// The operations that follow belong to the stage of this name.
+  void begin_stage(std::string name);
+  Program finish(Planes output);
 
-  void add_input(const ImageSpec& spec);
-  void lower_call(const Call& call, const std::vector<std::string>& input_names);
+ private:
   std::vector<PlaneId> add(Node node, int outputs, const PlaneInfo& like);
   std::vector<PlaneId> append(Node node, int outputs, const PlaneInfo& like);
-  void set_output(Planes output);
 
   // In api/program/crops.cpp.
   PlaneId view(const View& seen, Size size);
@@ -93,10 +80,7 @@ class Builder {
   std::unordered_map<PlaneId, std::size_t> point_makers_;  // The node of each plane that a point operation made.
   std::unordered_map<PlaneId, PlaneId> cropped_first_;
   std::unordered_map<std::size_t, int> copies_;  // How often each node has been repeated on a crop.
-  std::unordered_map<const Call*, Planes> lowered_;
-  std::unordered_map<const Call*, double> rescalings_;  // The product along each call's chain; NaN if unknown.
-  Notify notify_;
-  const Call* current_ = nullptr;
+  std::string stage_;
   int pass_ = 0;
 };
 

@@ -13,7 +13,7 @@
 #include <variant>
 #include <vector>
 
-#include "api/language/parameters.hpp"
+#include "api/image/size.hpp"
 #include "api/ops/bilateral.hpp"
 #include "api/ops/binary.hpp"
 #include "api/ops/border.hpp"

@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& /*arguments*/, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& /*arguments*/, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   if (type == SampleType::u8 || type == SampleType::u16) return input;
   const PlaneId zero = builder.constant(0, type, input.ids[0]);

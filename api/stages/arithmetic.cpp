@@ -40,7 +40,7 @@ std::vector<PlaneId> other_planes(const Arguments& arguments, const Planes& inpu
 
 // Applies `operation` to each colour channel and its counterpart. Percentages are shares of `whole`.
 Planes combine(const PointOperation& operation, const Arguments& arguments, const Planes& input, SampleType type,
-               double whole, Builder& builder) {
+               double whole, StageBuilder& builder) {
   std::vector<PlaneId> others;
   if (arguments.value("other").image()) {
     others = other_planes(arguments, input, builder.image(arguments.value("other")));
@@ -56,18 +56,18 @@ Planes combine(const PointOperation& operation, const Arguments& arguments, cons
 }
 
 template <class Operation>
-Planes lower_plain(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_plain(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   return combine(Operation{}, arguments, input, result_type(arguments, input), full_scale(input.spec.format.type),
                  builder);
 }
 
 template <class Operation>
-Planes lower_on_one_scale(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_on_one_scale(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   builder.expect_same_scale(arguments.value("other"));
   return lower_plain<Operation>(arguments, input, builder);
 }
 
-Planes lower_multiply(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_multiply(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   builder.note_own_scale();
   const Value& other = arguments.value("other");
   const double usual = other.image() ? 1 / full_scale(builder.image(other).spec.format.type) : 1;
@@ -75,7 +75,7 @@ Planes lower_multiply(const Arguments& arguments, const Planes& input, Builder& 
   return combine(ops::Multiply{{}, scale}, arguments, input, result_type(arguments, input), 1, builder);
 }
 
-Planes lower_divide(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_divide(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   builder.note_own_scale();
   const SampleType type = result_type(arguments, input);
   const double usual = arguments.value("other").image() ? full_scale(type) : 1;
@@ -83,7 +83,7 @@ Planes lower_divide(const Arguments& arguments, const Planes& input, Builder& bu
   return combine(ops::Divide{{}, scale, type == SampleType::f32 ? 0 : 1}, arguments, input, type, 1, builder);
 }
 
-Planes lower_blend(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_blend(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   builder.expect_same_scale(arguments.value("other"));
   const double weight = arguments.number("weight");
   const SampleType type = input.spec.format.type;

@@ -9,7 +9,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   const double sigma = arguments.number("sigma_space");
   const Size window = arguments.has("size") ? arguments.window("size") : window_for(sigma);

@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Stencil stencil = with_variants(with_border({Box{}, arguments.window("size")}, arguments, input));
   return stencil.window == Size{1, 1} ? input : builder.stencil(stencil, input, input.spec.format.type);
 }

@@ -7,7 +7,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   require_gray(arguments, input, false);
   const auto squared = [&](const char* name) {
     const double level = std::min(arguments.level(name, full_scale(SampleType::u8)), 32767.0);

@@ -7,7 +7,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& /*builder*/) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& /*builder*/) {
   const int index = arguments.integer("index");
   const Format format = input.spec.format;
   if (index >= format.channels()) {

@@ -33,7 +33,7 @@ Coding coding_of(Format format) {
 }
 
 std::vector<PlaneId> transform(const std::array<std::array<double, 4>, 3>& rows, const std::vector<PlaneId>& planes,
-                               Builder& builder) {
+                               StageBuilder& builder) {
   ops::ColorMatrix matrix{};
   for (int row = 0; row < 3; ++row) {
     for (int column = 0; column < 4; ++column) matrix.rows[row][column] = static_cast<float>(rows[row][column]);
@@ -41,7 +41,7 @@ std::vector<PlaneId> transform(const std::array<std::array<double, 4>, 3>& rows,
   return builder.point({matrix}, planes, builder.type_of(planes[0]));
 }
 
-std::vector<PlaneId> decode(const Coding& c, const std::vector<PlaneId>& planes, Builder& builder) {
+std::vector<PlaneId> decode(const Coding& c, const std::vector<PlaneId>& planes, StageBuilder& builder) {
   const double gain = 1 / c.luma_gain;
   const double offset = -c.black * gain;
   const double from_blue = -c.kb * c.blue_span() / c.kg();
@@ -52,7 +52,7 @@ std::vector<PlaneId> decode(const Coding& c, const std::vector<PlaneId>& planes,
                    planes, builder);
 }
 
-std::vector<PlaneId> encode(const Coding& c, const std::vector<PlaneId>& rgb, Builder& builder) {
+std::vector<PlaneId> encode(const Coding& c, const std::vector<PlaneId>& rgb, StageBuilder& builder) {
   const double half = 0.5 * c.chroma_gain;
   return transform({{{c.kr * c.luma_gain, c.kg() * c.luma_gain, c.kb * c.luma_gain, c.black},
                      {-c.kr / c.blue_span(), -c.kg() / c.blue_span(), half, c.zero},
@@ -72,7 +72,7 @@ Planes as_colors(const Arguments& arguments, const Planes& image) {
   return format.is_bands() ? with_planes(image, ColorModel::rgba, image.ids) : image;
 }
 
-PlaneId rescale(PlaneId plane, SampleType type, Builder& builder) {
+PlaneId rescale(PlaneId plane, SampleType type, StageBuilder& builder) {
   const SampleType from = builder.type_of(plane);
   if (from == type) return plane;
   if (type != SampleType::f32) {
@@ -82,7 +82,7 @@ PlaneId rescale(PlaneId plane, SampleType type, Builder& builder) {
   return builder.map(ops::Divide{{}, 1, 0}, {plane, builder.constant(full_scale(from), type, plane)}, type);
 }
 
-std::vector<PlaneId> rgb_of(const Planes& image, Builder& builder) {
+std::vector<PlaneId> rgb_of(const Planes& image, StageBuilder& builder) {
   const std::vector<PlaneId>& ids = image.ids;
   const Format format = image.spec.format;
   if (colors_of(image) == 1) return {ids[0], ids[0], ids[0]};
@@ -94,7 +94,7 @@ std::vector<PlaneId> rgb_of(const Planes& image, Builder& builder) {
   return decode(coding_of(format), {ids[0], full(ids[1]), full(ids[2])}, builder);
 }
 
-PlaneId luma_of(const Planes& image, Builder& builder) {
+PlaneId luma_of(const Planes& image, StageBuilder& builder) {
   const Format format = image.spec.format;
   if (colors_of(image) == 1 || format.color == ColorModel::ycbcr) return image.ids[0];
   if (!format.is_camera() || format.matrix != YuvMatrix::bt601)
@@ -105,11 +105,11 @@ PlaneId luma_of(const Planes& image, Builder& builder) {
                      {image.ids[0]}, format.type);
 }
 
-std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, Builder& builder) {
+std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, StageBuilder& builder) {
   return encode(coding_of({ColorModel::ycbcr, builder.type_of(rgb[0])}), rgb, builder);
 }
 
-Planes camera_frame_of(const Planes& image, Format format, Builder& builder) {
+Planes camera_frame_of(const Planes& image, Format format, StageBuilder& builder) {
   const ImageSpec spec{image.spec.width, image.spec.height, format};
   const ops::Tile mean{2, ops::Statistic::mean, 0};
   const Size half{(spec.width + 1) / 2, (spec.height + 1) / 2};

@@ -21,11 +21,11 @@ inline bool is_blue_first(const Planes& image) {
 Planes as_colors(const Arguments& arguments, const Planes& image);
 
 /// The plane in another type, with full scale mapped to full scale.
-PlaneId rescale(PlaneId plane, SampleType type, Builder& builder);
+PlaneId rescale(PlaneId plane, SampleType type, StageBuilder& builder);
 
 /// Replaces each colour plane by `map(plane, channel)`, which is of `type`. Alpha keeps its meaning.
 template <class Map>
-Planes map_colors(const Planes& input, SampleType type, Builder& builder, const Map& map) {
+Planes map_colors(const Planes& input, SampleType type, StageBuilder& builder, const Map& map) {
   Planes output = input;
   output.spec.format.type = type;
   for (int channel = 0; channel < colors_of(input); ++channel) output.ids[channel] = map(input.ids[channel], channel);
@@ -34,16 +34,16 @@ Planes map_colors(const Planes& input, SampleType type, Builder& builder, const 
 }
 
 /// The red, green and blue planes of an image in any colour model.
-std::vector<PlaneId> rgb_of(const Planes& image, Builder& builder);
+std::vector<PlaneId> rgb_of(const Planes& image, StageBuilder& builder);
 
 /// The BT.601 luma of an image in any colour model.
-PlaneId luma_of(const Planes& image, Builder& builder);
+PlaneId luma_of(const Planes& image, StageBuilder& builder);
 
 /// An image in any colour model as nv12 or i420.
-Planes camera_frame_of(const Planes& image, Format format, Builder& builder);
+Planes camera_frame_of(const Planes& image, Format format, StageBuilder& builder);
 
 /// Full-range BT.601 from red, green and blue planes.
-std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, Builder& builder);
+std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, StageBuilder& builder);
 
 /// `like`, with other planes in another colour model.
 inline Planes with_planes(Planes like, ColorModel color, std::vector<PlaneId> ids) {

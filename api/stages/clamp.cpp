@@ -7,7 +7,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   const std::vector<double> low = arguments.per_channel("low", colors_of(input), full_scale(type));
   const std::vector<double> high = arguments.per_channel("high", colors_of(input), full_scale(type));

@@ -28,7 +28,7 @@ Planes as_bands(const Arguments& arguments, const Planes& input) {
   return output;
 }
 
-Planes converted(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes converted(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Format from = input.spec.format;
   const ColorModel to = model_of(arguments);
   if (Format format{to}; format.is_camera()) {
@@ -52,7 +52,7 @@ Planes converted(const Arguments& arguments, const Planes& input, Builder& build
   return output;
 }
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const ColorModel to = model_of(arguments);
   if (to == ColorModel::bands) return as_bands(arguments, input);
   if (to == ColorModel::rgb && input.spec.format.is_bands() && input.ids.size() >= 3)

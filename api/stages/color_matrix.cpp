@@ -16,7 +16,7 @@ void check(const Arguments& arguments) {
   }
 }
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   if (colors_of(as_colors(arguments, input)) != 3) {
     arguments.fail(
         fmt::format("it takes three colour channels, not {}; put color(rgb) before it", input.spec.format.name()));

@@ -14,7 +14,7 @@ using Kind = ops::Derive::Kind;
 int levels_of(const Planes& image) { return static_cast<int>(full_scale(image.spec.format.type)) + 1; }
 
 // `counted` is the image, or the image padded to a whole number of tiles.
-Planes translated(ops::Derive derive, int tiles, const Planes& counted, const Planes& image, Builder& builder) {
+Planes translated(ops::Derive derive, int tiles, const Planes& counted, const Planes& image, StageBuilder& builder) {
   const SampleType type = image.spec.format.type;
   const Size table{derive.levels, tiles * tiles};
   const ops::Count count{derive.levels, 0,    1.0 * derive.levels, 1.0 / derive.levels, derive.width,
@@ -30,12 +30,12 @@ Planes translated(ops::Derive derive, int tiles, const Planes& counted, const Pl
 }
 
 template <Kind Which>
-Planes lower_whole(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_whole(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   require_gray(arguments, input, true);
   return translated({Which, input.spec.width, input.spec.height, levels_of(input)}, 1, input, input, builder);
 }
 
-Planes lower_clahe(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_clahe(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   require_gray(arguments, input, true);
   const int tiles = arguments.integer("tiles");
   constexpr int most_wide_tiles = 32;

@@ -7,7 +7,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes scaled(const Arguments& arguments, const Planes& input, SampleType type, Builder& builder) {
+Planes scaled(const Arguments& arguments, const Planes& input, SampleType type, StageBuilder& builder) {
   const int channels = input.spec.format.channels();
   const std::vector<double> offset = arguments.per_channel("offset", channels, full_scale(type));
   const std::vector<double> scale =
@@ -31,7 +31,7 @@ Planes scaled(const Arguments& arguments, const Planes& input, SampleType type, 
 }
 
 // Half floats go by way of floats.
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const auto type = arguments.choice<SampleType>("type", sample_type_names());
   const auto recode = [&](Planes image, const PointOperation& operation, SampleType to) {
     for (PlaneId& plane : image.ids) plane = builder.map(operation, {plane}, storage_type(to));

@@ -45,7 +45,7 @@ std::optional<Separable> factor(const Matrix& kernel) {
 }
 
 template <bool Flip>
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   Matrix kernel = arguments.matrix("kernel");
   if (Flip) std::ranges::reverse(kernel.values);
   Stencil stencil{Dense{{kernel.values.begin(), kernel.values.end()}}, {kernel.columns, kernel.rows}};

@@ -7,14 +7,14 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes cropped(Planes image, const Rect& rect, Builder& builder) {
+Planes cropped(Planes image, const Rect& rect, StageBuilder& builder) {
   for (PlaneId& plane : image.ids) plane = builder.crop(plane, rect);
   image.spec.width = rect.width;
   image.spec.height = rect.height;
   return image;
 }
 
-Planes lower_crop(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_crop(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Rect rect{arguments.integer("x"), arguments.integer("y"), arguments.integer("width"),
                   arguments.integer("height")};
   if (rect.right() > input.spec.width || rect.bottom() > input.spec.height) {
@@ -25,7 +25,7 @@ Planes lower_crop(const Arguments& arguments, const Planes& input, Builder& buil
   return cropped(input, rect, builder);
 }
 
-Planes lower_center_crop(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_center_crop(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const int width = arguments.integer("width");
   const int height = arguments.has("height") ? arguments.integer("height") : width;
   if (width > input.spec.width || height > input.spec.height) {

@@ -6,7 +6,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   require_gray(arguments, input, true);
   const auto red = static_cast<int>(arguments.word("pattern").find('r'));
   const Gather gather{ops::Demosaic{red % 2, red / 2}, ops::Edge::reflect101, {0}};

@@ -14,7 +14,7 @@ SampleType signed_type(const Planes& input) {
   return input.spec.format.type == SampleType::u8 ? SampleType::i16 : SampleType::f32;
 }
 
-Planes lower_sobel(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_sobel(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const auto gradient = [&](Axis axis) {
     Separable filter{.across = {-1, 0, 1}, .down = {1, 2, 1}};
     if (axis == Axis::y) std::swap(filter.across, filter.down);
@@ -29,7 +29,7 @@ Planes lower_sobel(const Arguments& arguments, const Planes& input, Builder& bui
   return output;
 }
 
-Planes lower_laplacian(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_laplacian(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Dense filter{{0, 1, 0, 1, -4, 1, 0, 1, 0}};
   return builder.stencil(with_border({filter, {3, 3}}, arguments, input), input, signed_type(input));
 }

@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Format format = input.spec.format;
   const std::vector<double> background = arguments.per_channel("background", colors_of(input), full_scale(format.type));
   if (!format.has_alpha()) return input;

@@ -11,7 +11,7 @@ void check(const Arguments& arguments) {
   if (static_cast<float>(arguments.number("value")) <= 0) arguments.fail("value", "value must be above 0");
 }
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   const double exponent = arguments.number("value");
   if (type == SampleType::f32) {

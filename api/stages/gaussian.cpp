@@ -27,12 +27,12 @@ void check(const Arguments& arguments) {
   check_border(arguments);
 }
 
-Planes lower_gaussian(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_gaussian(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Size window = arguments.has("size") ? arguments.window("size") : window_for(arguments.number("sigma"));
   return builder.stencil(with_variants(blur(arguments, input, window)), input, input.spec.format.type);
 }
 
-Planes lower_unsharp(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_unsharp(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Planes blurred =
       builder.stencil(blur(arguments, input, window_for(arguments.number("sigma"))), input, SampleType::f32);
   const ops::Sharpen sharpen{{}, static_cast<float>(arguments.number("amount"))};

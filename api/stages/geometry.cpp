@@ -80,7 +80,8 @@ bool weighs_by_alpha(const Arguments& arguments, const Planes& input) {
          filter_of(arguments) != Filter::nearest;
 }
 
-Planes weighted_by_alpha(const Planes& input, Builder& builder, const std::function<Planes(const Planes&)>& filter) {
+Planes weighted_by_alpha(const Planes& input, StageBuilder& builder,
+                         const std::function<Planes(const Planes&)>& filter) {
   constexpr SampleType f32 = SampleType::f32;
   const SampleType type = input.spec.format.type;
   // Full scale times this is exactly 1 for every type, so opaque pixels keep their colour.
@@ -99,7 +100,7 @@ Planes weighted_by_alpha(const Planes& input, Builder& builder, const std::funct
   return image;
 }
 
-Planes placed(const Planes& input, int left, int top, Size size, Gather gather, Builder& builder) {
+Planes placed(const Planes& input, int left, int top, Size size, Gather gather, StageBuilder& builder) {
   if (left == 0 && top == 0 && size == extent_of(input)) return input;
   gather.rule = ops::Move{{.offset = -left}, {.offset = -top}};
   return builder.reshaped(std::move(gather), input, size);

@@ -32,9 +32,10 @@ Argument alpha_argument(Alpha alpha);
 bool weighs_by_alpha(const Arguments& arguments, const Planes& input);
 
 /// Applies `filter` to floats in which colour is multiplied by alpha, and divides by the result's alpha again.
-Planes weighted_by_alpha(const Planes& input, Builder& builder, const std::function<Planes(const Planes&)>& filter);
+Planes weighted_by_alpha(const Planes& input, StageBuilder& builder,
+                         const std::function<Planes(const Planes&)>& filter);
 
 /// The image with its top left corner at (`left`, `top`) of a result of `size`. `gather` has the border.
-Planes placed(const Planes& input, int left, int top, Size size, Gather gather, Builder& builder);
+Planes placed(const Planes& input, int left, int top, Size size, Gather gather, StageBuilder& builder);
 
 }  // namespace pixlane::core

@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   return with_planes(input, ColorModel::gray, {luma_of(as_colors(arguments, input), builder)});
 }
 

@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& /*arguments*/, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& /*arguments*/, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   const PlaneId white = builder.constant(full_scale(type), type, input.ids[0]);
   return map_colors(input, type, builder,

@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   // A fifth of a whole number is never near a tie, so floats give the exactly rounded mean of integer samples.
   const Dense cross{{0, 0.2F, 0, 0.2F, 0.2F, 0.2F, 0, 0.2F, 0}};
   const Stencil stencil = with_variants(with_border({cross, {3, 3}}, arguments, input));

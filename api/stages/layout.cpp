@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& /*builder*/) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& /*builder*/) {
   Planes output = input;
   output.spec.format.layout = arguments.choice<Layout>("to");
   return output;

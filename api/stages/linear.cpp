@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   const std::vector<double> gain = arguments.per_channel("gain", colors_of(input));
   const std::vector<double> offset = arguments.per_channel("offset", colors_of(input), full_scale(type));

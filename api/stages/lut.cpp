@@ -8,7 +8,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   const Matrix tables = arguments.matrix("table");
   if (type != SampleType::u8 && type != SampleType::u16) {

@@ -7,7 +7,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Stencil stencil = with_border({Median{}, arguments.window("size")}, arguments, input);
   // Memory for one window, and for the pixels round it, has to be within reach of every thread.
   constexpr int most_samples = 1 << 24;

@@ -24,7 +24,7 @@ void fit_to_image(Size& window, ops::Footprint& footprint, const ImageSpec& imag
 
 // Each flag is one step: true dilates, false erodes.
 template <bool... Greatest>
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   Size window = arguments.window("size");
   const bool line = window.width == 1 || window.height == 1;
   auto footprint = line ? ops::Footprint::rect : arguments.choice<ops::Footprint>("shape");

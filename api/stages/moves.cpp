@@ -5,11 +5,11 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes moved(const ops::Move& move, const Planes& input, Size size, Builder& builder) {
+Planes moved(const ops::Move& move, const Planes& input, Size size, StageBuilder& builder) {
   return builder.reshaped(Gather{.rule = move, .fills = std::vector<float>(input.ids.size())}, input, size);
 }
 
-Planes lower_pad(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_pad(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const auto margin = [&](const char* side) { return arguments.integer(arguments.has_lone_value() ? "left" : side); };
   const Size size = checked_size(arguments, 1.0 * input.spec.width + margin("left") + margin("right"),
                                  1.0 * input.spec.height + margin("top") + margin("bottom"));
@@ -17,7 +17,7 @@ Planes lower_pad(const Arguments& arguments, const Planes& input, Builder& build
   return placed(input, margin("left"), margin("top"), size, border, builder);
 }
 
-Planes lower_flip(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_flip(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   ops::Move move;
   if (arguments.choice<Axis>("axis") == Axis::x) {
     move.columns = {input.spec.width - 1, -1};
@@ -27,7 +27,7 @@ Planes lower_flip(const Arguments& arguments, const Planes& input, Builder& buil
   return moved(move, input, extent_of(input), builder);
 }
 
-Planes lower_transpose(const Arguments& /*arguments*/, const Planes& input, Builder& builder) {
+Planes lower_transpose(const Arguments& /*arguments*/, const Planes& input, StageBuilder& builder) {
   return moved({.transposed = true}, input, {input.spec.height, input.spec.width}, builder);
 }
 

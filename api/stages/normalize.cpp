@@ -5,7 +5,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const std::vector<double> mean = arguments.per_channel("mean", colors_of(input));
   const std::vector<double> deviation = arguments.per_channel("std", colors_of(input));
   builder.note_own_scale();

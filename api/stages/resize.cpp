@@ -28,7 +28,7 @@ std::pair<double, double> fitted(Size from, Size box, Fit fit) {
   return {in_proportion(from.width, box.height, from.height), box.height};
 }
 
-std::pair<double, double> wanted_size(const Arguments& arguments, Size from, const Builder& builder) {
+std::pair<double, double> wanted_size(const Arguments& arguments, Size from, const StageBuilder& builder) {
   const auto fit = arguments.choice<Fit>("fit");
   if (arguments.has("like")) return fitted(from, extent_of(builder.image(arguments.value("like"))), fit);
   if (arguments.has("scale")) {
@@ -76,7 +76,7 @@ Resample with_arithmetic_for(Resample resample, SampleType type, bool weighted) 
   return resample;
 }
 
-Planes resized(const Arguments& arguments, const Planes& input, Size size, bool antialias, Builder& builder) {
+Planes resized(const Arguments& arguments, const Planes& input, Size size, bool antialias, StageBuilder& builder) {
   const Size from = extent_of(input);
   const Filter filter = filter_of(arguments);
   if (size == from) return input;
@@ -105,7 +105,7 @@ Planes resized(const Arguments& arguments, const Planes& input, Size size, bool 
   return builder.reshaped(between(middle, size), builder.reshaped(between(from, middle), input, middle), size);
 }
 
-Planes lower_resize(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_resize(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   auto [width, height] = wanted_size(arguments, extent_of(input), builder);
   if (!arguments.flag("enlarge")) {
     width = std::min<double>(width, input.spec.width);
@@ -135,7 +135,7 @@ void check_resize(const Arguments& arguments) {
     arguments.fail("fit", "it needs both sides, or like=; one side alone keeps the aspect ratio anyway");
 }
 
-Planes lower_letterbox(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_letterbox(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Size box = checked_size(arguments, arguments.number("width"), arguments.number("height"));
   const auto [width, height] = fitted(extent_of(input), box, Fit::inside);
   const Size size = checked_size(arguments, width, height);

@@ -76,7 +76,7 @@ void require_gray(const Arguments& arguments, const Planes& input, bool or_u16) 
                              conversion.caveat));
 }
 
-Planes repeat(const Stencil& stencil, int iterations, Planes image, Builder& builder) {
+Planes repeat(const Stencil& stencil, int iterations, Planes image, StageBuilder& builder) {
   for (int i = 0; i < iterations; ++i) {
     builder.next_pass();
     image = builder.stencil(stencil, image, image.spec.format.type);

@@ -45,7 +45,7 @@ inline Stencil with_variants(Stencil stencil) {
   return stencil;
 }
 
-Planes repeat(const Stencil& stencil, int iterations, Planes image, Builder& builder);
+Planes repeat(const Stencil& stencil, int iterations, Planes image, StageBuilder& builder);
 
 const std::vector<std::string>& border_names();
 

@@ -18,7 +18,7 @@ Planes table_like(const Planes& input, SampleType type, int rows, std::vector<Pl
   return {{rows, 1, format}, std::move(columns)};
 }
 
-Planes lower_histogram(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_histogram(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Format format = input.spec.format;
   const double full = full_scale(format.type);
   const double low =
@@ -32,7 +32,7 @@ Planes lower_histogram(const Arguments& arguments, const Planes& input, Builder&
                     builder.node(count, input.ids, format.channels(), SampleType::u64, {bins, 1}));
 }
 
-Planes lower_statistics(const Arguments& /*arguments*/, const Planes& input, Builder& builder) {
+Planes lower_statistics(const Arguments& /*arguments*/, const Planes& input, StageBuilder& builder) {
   const ImageSpec& spec = input.spec;
   const int channels = spec.format.channels();
   constexpr int fields = ops::Moments::fields;

@@ -8,7 +8,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const SampleType type = input.spec.format.type;
   const std::vector<double> levels = arguments.per_channel("level", colors_of(input), full_scale(type));
   return map_colors(input, type, builder, [&](PlaneId plane, int c) {

@@ -9,12 +9,12 @@ namespace core {
 namespace {
 
 template <ops::Statistic Statistic>
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const int size = arguments.integer("size");
   return size == 1 ? input : builder.tiles({size, Statistic, 50}, input);
 }
 
-Planes lower_percentile(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_percentile(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const int size = arguments.integer("size");
   return size == 1 ? input : builder.tiles({size, ops::Statistic::rank, arguments.number("percent")}, input);
 }

@@ -7,7 +7,7 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const int tile = arguments.integer("size");
   const Size size = extent_of(builder.image(arguments.value("like")));
   const Size tiles{(size.width - 1) / tile + 1, (size.height - 1) / tile + 1};

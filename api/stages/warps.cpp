@@ -22,7 +22,7 @@ Gather border_of(const Arguments& arguments, const Planes& input) {
 }
 
 Planes warped(ops::Warp warp, const std::vector<PlaneId>& map, const Arguments& arguments, const Planes& input,
-              Size size, Builder& builder) {
+              Size size, StageBuilder& builder) {
   using enum ops::Warp::Filter;
   const Filter filter = filter_of(arguments);
   warp.hardware = filter == Filter::linear && arguments.choice<Sampler>("sampler") == Sampler::hardware;
@@ -61,7 +61,7 @@ std::optional<ops::Move> as_move(const Transform& m) {
 
 // `back` maps the result to the input.
 Planes transformed(const Transform& back, const Arguments& arguments, const Planes& input, Size size,
-                   Builder& builder) {
+                   StageBuilder& builder) {
   Transform m = compose(translation(0.5, 0.5), back, translation(-0.5, -0.5));
   const bool affine = m[6] == 0 && m[7] == 0;
   if (affine) std::ranges::transform(m, m.begin(), [last = m[8]](double entry) { return entry / last; });
@@ -76,7 +76,7 @@ Planes transformed(const Transform& back, const Arguments& arguments, const Plan
   return warped(warp, {}, arguments, input, size, builder);
 }
 
-Planes lower_rotate(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_rotate(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Transform turn = rotation(-arguments.number("degrees"));
   const double width = input.spec.width;
   const double height = input.spec.height;
@@ -139,13 +139,13 @@ Transform backward(const Arguments& arguments, bool perspective) {
 }
 
 template <bool Perspective>
-Planes lower_warp(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_warp(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const auto side = [&](const char* name, int own) { return arguments.has(name) ? arguments.number(name) : own; };
   const Size size = checked_size(arguments, side("width", input.spec.width), side("height", input.spec.height));
   return transformed(backward(arguments, Perspective), arguments, input, size, builder);
 }
 
-Planes lower_remap(const Arguments& arguments, const Planes& input, Builder& builder) {
+Planes lower_remap(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Planes& map = builder.image(arguments.value("map"));
   if (map.spec.format.channels() != 2 || map.spec.format.type != SampleType::f32)
     arguments.fail("map", fmt::format("the map is {}, and must be two channels of f32: x and y", map.spec.name()));

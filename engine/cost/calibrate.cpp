@@ -9,7 +9,7 @@
 #include <map>
 #include <tuple>
 
-#include "api/program/builder.hpp"
+#include "api/language/lowering.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "engine/backends.hpp"
 #include "engine/context.hpp"

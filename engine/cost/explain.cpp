@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/language/lowering.hpp"
 #include "api/planner/bands.hpp"
 #include "api/planner/regions.hpp"
-#include "api/program/builder.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "engine/cost/choice.hpp"
 #include "pixlane/error.hpp"

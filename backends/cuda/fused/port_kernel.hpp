@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cuda/fused/generated.hpp"
+#include "pixlane/engine.hpp"
 
 namespace pixlane::gpu {
 

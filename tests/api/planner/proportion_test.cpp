@@ -1,7 +1,7 @@
 // A small image takes little time and memory, whatever the pipeline. These count work, and time nothing.
 #include <fmt/core.h>
 
-#include "api/program/builder.hpp"
+#include "api/language/lowering.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "tests/helpers/validation.hpp"
 

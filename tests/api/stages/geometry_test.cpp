@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "api/language/lowering.hpp"
 #include "api/planner/regions.hpp"
-#include "api/program/builder.hpp"
 #include "tests/helpers/validation.hpp"
 
 namespace pixlane::test {

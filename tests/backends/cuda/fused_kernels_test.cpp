@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "api/program/builder.hpp"
+#include "api/language/lowering.hpp"
 #include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/fused/disk_cache.hpp"
 #include "backends/cuda/fused/fused.hpp"

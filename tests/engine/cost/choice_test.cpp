@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
+#include "api/language/lowering.hpp"
 #include "api/planner/bands.hpp"
-#include "api/program/builder.hpp"
 #include "engine/cost/fit.hpp"
 #include "engine/runner.hpp"
 #include "tests/helpers/backends.hpp"
