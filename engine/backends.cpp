@@ -12,9 +12,6 @@
 namespace pixlane {
 namespace {
 
-using core::backend_names;
-using core::variant_names;
-
 #ifndef PIXLANE_WITH_CUDA
 constexpr const char* not_built = "this build of pixlane has no CUDA backend; build it where nvcc is installed";
 
@@ -40,13 +37,24 @@ class NoDriver final : public core::GpuDriver {
 
 }  // namespace
 
-std::string_view to_string(Backend backend) { return backend_names().at(static_cast<int>(backend)); }
-std::string_view to_string(Variant variant) { return variant_names().at(static_cast<int>(variant)); }
+const std::vector<std::string>& engine::backend_names() {
+  static const auto& names = core::lasting_words({"auto", "cpu", "cuda", "reference", "hybrid"});
+  return names;
+}
+
+const std::vector<std::string>& engine::variant_names() {
+  static const auto& names =
+      core::lasting_words({"auto", "global", "readonly", "constant", "shared", "texture", "warp"});
+  return names;
+}
+
+std::string_view to_string(Backend backend) { return engine::backend_names().at(static_cast<int>(backend)); }
+std::string_view to_string(Variant variant) { return engine::variant_names().at(static_cast<int>(variant)); }
 Backend parse_backend(std::string_view name) {
-  return static_cast<Backend>(core::index_of(name, backend_names(), "backend"));
+  return static_cast<Backend>(core::index_of(name, engine::backend_names(), "backend"));
 }
 Variant parse_variant(std::string_view name) {
-  return static_cast<Variant>(core::index_of(name, variant_names(), "variant"));
+  return static_cast<Variant>(core::index_of(name, engine::variant_names(), "variant"));
 }
 
 std::string_view version() { return PIXLANE_VERSION; }

@@ -12,4 +12,8 @@ const core::GpuDriver& gpu_driver();
 /// Throws `BackendError` with the reason if there is no usable GPU.
 core::GpuMemory& gpu_memory();
 
+/// Each list is in its enumeration's order.
+const std::vector<std::string>& backend_names();
+const std::vector<std::string>& variant_names();
+
 }  // namespace pixlane::engine

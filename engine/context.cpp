@@ -9,6 +9,7 @@
 #include "api/language/lowering.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "backends/reference/backend.hpp"
+#include "engine/backends.hpp"
 #include "pixlane/error.hpp"
 #include "support/forks.hpp"
 #include "support/printable.hpp"
@@ -26,8 +27,7 @@ constexpr std::size_t most_notices = 16;
 EngineOptions checked(EngineOptions options) {
   if (options.threads < 0)
     throw Error(fmt::format("threads is {}; give 0 for all, or a number from 1", options.threads));
-  if (!core::is_named(options.backend, core::backend_names()) ||
-      !core::is_named(options.variant, core::variant_names()))
+  if (!core::is_named(options.backend, backend_names()) || !core::is_named(options.variant, variant_names()))
     throw Error("the engine's options hold a value that is no backend or variant");
   if (options.gpu_memory != 0 && options.gpu_memory < least_gpu_memory) {
     throw Error(fmt::format("gpu_memory is {} bytes; give at least {}, or 0 for all that is free", options.gpu_memory,

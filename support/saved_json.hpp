@@ -1,4 +1,4 @@
-// What the JSON files that users keep have in common: a kind and a version, a machine, and checked numbers.
+// What the JSON files that users keep have in common: a kind and a version, and checked numbers.
 #pragma once
 
 #include <fmt/core.h>
@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "pixlane/error.hpp"
-#include "pixlane/profile.hpp"
 
 namespace pixlane::core {
 
@@ -29,18 +28,19 @@ inline double number_in(const Json& object, const std::string& name, double leas
   return value.get<double>();
 }
 
-inline Json json_of(const Machine& machine) {
-  return {{"cpu", machine.cpu},
-          {"threads", machine.threads},
-          {"simd", machine.simd},
-          {"gpu", machine.gpu},
-          {"gpu_memory", machine.gpu_memory}};
+/// Calls `read`, and turns the JSON library's errors into `Error`.
+template <class Read>
+auto reading_json(const Read& read) {
+  try {
+    return read();
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    throw Error(fmt::format("it is damaged: {}", what.substr(what.find(' ') + 1, 200)));
+  }
 }
 
-inline Machine machine_from(const Json& json) {
-  return {json.at("cpu"), static_cast<int>(number_in(json, "threads", 1, 1 << 16)), json.at("simd"), json.at("gpu"),
-          static_cast<std::size_t>(number_in(json, "gpu_memory", 0, 1e18))};
-}
+/// Bytes that are not UTF-8 are replaced.
+inline std::string text_of(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
 
 constexpr std::size_t largest_saved_bytes = 1 << 20;
 
@@ -52,17 +52,14 @@ auto parse_saved(std::string_view text, const SavedKind& kind, const Read& read)
     if (depth > 16) throw Error("it is nested too deeply");
     return true;
   };
-  try {
+  return reading_json([&] {
     const Json json = Json::parse(text, shallow);
     if (!json.is_object() || !json.contains("format") || json["format"] != kind.name)
       throw Error(fmt::format("its format is not '{}'", kind.name));
     if (const double version = number_in(json, "version", 1, 1e9); version > kind.version)
       throw Error(fmt::format("it has version {}, and this release reads up to {}", version, kind.version));
     return read(json);
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    throw Error(fmt::format("it is damaged: {}", what.substr(what.find(' ') + 1, 200)));
-  }
+  });
 }
 
 }  // namespace pixlane::core

@@ -72,35 +72,4 @@ int index_of(std::string_view word, std::span<const std::string> words, std::str
   return static_cast<int>(found - words.begin());
 }
 
-const std::vector<std::string>& sample_type_names() {
-  static const auto& names = lasting_words({"u8", "u16", "i16", "f32", "f16", "u64", "f64"});
-  return names;
-}
-
-const std::vector<std::string>& color_model_names() {
-  static const auto& names =
-      lasting_words({"gray", "graya", "rgb", "rgba", "bgr", "bgra", "ycbcr", "hsv", "nv12", "i420", "yuyv", "bands"});
-  return names;
-}
-
-const std::vector<std::string>& yuv_matrix_names() {
-  static const auto& names = lasting_words({"bt601", "bt709"});
-  return names;
-}
-
-const std::vector<std::string>& yuv_range_names() {
-  static const auto& names = lasting_words({"limited", "full"});
-  return names;
-}
-
-const std::vector<std::string>& backend_names() {
-  static const auto& names = lasting_words({"auto", "cpu", "cuda", "reference", "hybrid"});
-  return names;
-}
-
-const std::vector<std::string>& variant_names() {
-  static const auto& names = lasting_words({"auto", "global", "readonly", "constant", "shared", "texture", "warp"});
-  return names;
-}
-
 }  // namespace pixlane::core

@@ -22,14 +22,6 @@ std::string suggestion(std::string_view word, std::span<const std::string> candi
 /// The position of `word` in `words`, whatever its case. Throws `Error`, naming `what` was wanted.
 int index_of(std::string_view word, std::span<const std::string> words, std::string_view what);
 
-/// The names of the public enumerations, in their order.
-const std::vector<std::string>& sample_type_names();
-const std::vector<std::string>& color_model_names();
-const std::vector<std::string>& yuv_matrix_names();
-const std::vector<std::string>& yuv_range_names();
-const std::vector<std::string>& backend_names();
-const std::vector<std::string>& variant_names();
-
 /// Whether a value is one of the enumerators that `names` lists.
 template <class Enum>
 bool is_named(Enum value, const std::vector<std::string>& names) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <optional>
 
+#include "api/image/names.hpp"
 #include "pixlane/error.hpp"
 #include "support/words.hpp"
 

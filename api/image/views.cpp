@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "api/image/names.hpp"
 #include "pixlane/error.hpp"
 #include "support/words.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/image/advice.hpp"
+#include "api/image/names.hpp"
 #include "api/image/sample_types.hpp"
 #include "api/stages/channels.hpp"
 #include "support/words.hpp"

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "api/image/names.hpp"
 #include "api/stages/channels.hpp"
 #include "api/stages/stencils.hpp"
 #include "support/words.hpp"

@@ -1,4 +1,5 @@
 // The stage `convert`.
+#include "api/image/names.hpp"
 #include "api/image/sample_types.hpp"
 #include "api/stages/channels.hpp"
 #include "support/words.hpp"

@@ -18,9 +18,21 @@ std::string Machine::name() const {
                      gpu.empty() ? "no GPU" : gpu);
 }
 
+std::string Machine::json() const {
+  return core::text_of({{"cpu", cpu}, {"threads", threads}, {"simd", simd}, {"gpu", gpu}, {"gpu_memory", gpu_memory}});
+}
+
+Machine Machine::parse(std::string_view json) {
+  return core::reading_json([&]() -> Machine {
+    const core::Json object = core::Json::parse(json);
+    return {object.at("cpu"), static_cast<int>(core::number_in(object, "threads", 1, 1 << 16)), object.at("simd"),
+            object.at("gpu"), static_cast<std::size_t>(core::number_in(object, "gpu_memory", 0, 1e18))};
+  });
+}
+
 Profile Profile::parse(std::string_view text) {
   return core::parse_saved(text, kind, [](const core::Json& json) {
-    Profile profile{core::machine_from(json.at("machine"))};
+    Profile profile{Machine::parse(json.at("machine").dump())};
     const core::Json& all = json.at("costs");
     if (!all.is_object()) throw Error("'costs' is not an object");
     for (const auto& cost : all.items()) profile.costs[cost.key()] = core::number_in(all, cost.key(), 1e-12, 1e12);
@@ -30,9 +42,9 @@ Profile Profile::parse(std::string_view text) {
 
 std::string Profile::text() const {
   core::Json json = kind.header();
-  json["machine"] = core::json_of(machine);
+  json["machine"] = core::Json::parse(machine.json());
   json["costs"] = costs;
-  return json.dump(2, ' ', true, core::Json::error_handler_t::replace) + "\n";
+  return core::text_of(json) + "\n";
 }
 
 Profile Profile::load(const std::string& path) {

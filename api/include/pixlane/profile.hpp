@@ -20,6 +20,9 @@ struct Machine {
 
   /// For example `Xeon, 16 threads, avx512; NVIDIA H100`.
   [[nodiscard]] std::string name() const;
+  /// The JSON object that stands for it in saved files, and the reverse, which throws `Error` with the reason.
+  [[nodiscard]] std::string json() const;
+  static Machine parse(std::string_view json);
 
   friend bool operator==(const Machine&, const Machine&) = default;
 };

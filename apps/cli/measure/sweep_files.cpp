@@ -53,7 +53,7 @@ SweepRow row_from(const Json& json, std::size_t way_count) {
 }
 
 Sweep sweep_from(const Json& json) {
-  Sweep sweep{json.at("pipeline"), json.at("image_format"), core::machine_from(json.at("machine")),
+  Sweep sweep{json.at("pipeline"), json.at("image_format"), Machine::parse(json.at("machine").dump()),
               json.at("gpu_problem").is_null() ? "" : json["gpu_problem"].get<std::string>(),
               number_in(json, "startup_ms", 0, 1e9)};
   for (const Json& row : json.at("sizes")) sweep.rows.push_back(row_from(row, sweep.way_count()));
@@ -68,7 +68,7 @@ std::string json_of(const Sweep& sweep) {
   Json json = kind.header();
   json.update({{"pipeline", sweep.pipeline},
                {"image_format", sweep.format},
-               {"machine", core::json_of(sweep.machine)},
+               {"machine", core::Json::parse(sweep.machine.json())},
                {"gpu_problem", sweep.gpu_problem.empty() ? Json() : Json(sweep.gpu_problem)},
                {"startup_ms", tidy(sweep.startup_ms)},
                {"crossover", Json::object()}});
