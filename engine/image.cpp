@@ -33,7 +33,7 @@ std::shared_ptr<void> allocate_pageable(std::size_t bytes) {
 }  // namespace
 
 Image::Image(const ImageSpec& spec, Location location) {
-  core::check_spec(spec);
+  spec.check();
   memory_ = location.memory == Memory::pageable ? allocate_pageable(spec.bytes())
                                                 : engine::gpu_memory().allocate(spec.bytes(), location);
   view_ = ImageView(memory_.get(), spec, {.location = location});
@@ -68,7 +68,7 @@ void copy(const ImageView& from, const ImageView& to) {
     core::copy_on_host(from, to);
   } else if (from.format().is_camera()) {
     for (int index = 0; index < from.format().planes(); ++index) copy(from.plane(index), to.plane(index));
-  } else if (from.format() == to.format() && core::has_plain_rows(from) && core::has_plain_rows(to)) {
+  } else if (from.format() == to.format() && from.has_plain_rows() && to.has_plain_rows()) {
     engine::gpu_memory().copy(from, to);
   } else {
     const Engine engine({.backend = Backend::cuda, .device = gpu.device, .compile = Compile::never});

@@ -5,10 +5,10 @@
 #include <initializer_list>
 #include <utility>
 
-#include "api/image/advice.hpp"
 #include "api/language/call.hpp"
 #include "api/language/stage.hpp"
 #include "io/source.hpp"
+#include "pixlane/advice.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane {
@@ -30,7 +30,7 @@ void trim_to_stated_length(std::vector<std::byte>& profile) {
 bool describes(const std::vector<std::byte>& profile, Format format) {
   const std::string_view bytes(reinterpret_cast<const char*>(profile.data()), profile.size());
   if (bytes.size() <= header_bytes || bytes.substr(36, 4) != "acsp") return false;
-  return core::has_colors(format) && bytes.substr(16, 4) == (format.channels() < 3 ? "GRAY" : "RGB ");
+  return advice::has_colors(format) && bytes.substr(16, 4) == (format.channels() < 3 ? "GRAY" : "RGB ");
 }
 
 // How many stages on the way from the main input to the result have one of these names.

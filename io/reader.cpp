@@ -2,7 +2,6 @@
 #include <map>
 #include <set>
 
-#include "api/image/views.hpp"
 #include "io/codecs/samples.hpp"
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
@@ -79,7 +78,7 @@ class ImageReader::State {
 
   void read(int page, const codecs::Header& header, const ImageView& to) {
     const bool direct = !header.wide_integers && !to.empty() && to.writable() && to.spec() == info(page, header).spec &&
-                        to.location().memory != Memory::device && core::has_plain_rows(to) &&
+                        to.location().memory != Memory::device && to.has_plain_rows() &&
                         to.planes()[0].row_stride == std::ssize(codecs::row_of(to, 0));
     if (!direct) return copy(read(page, header), to);
     check_limits(header);

@@ -1,7 +1,6 @@
 // Reading Y4M and raw frames from a stream.
 #include <sys/stat.h>
 
-#include "api/image/views.hpp"
 #include "io/codecs/y4m.hpp"
 #include "pixlane/video.hpp"
 
@@ -19,7 +18,7 @@ class VideoReader::State {
       : stream_(stream), name_(name), raw_(raw.has_value()) {
     if (stream == nullptr) throw FileError("the stream is null");
     header_ = raw ? codecs::Y4mHeader{*raw, {}} : codecs::parse_y4m_header(line_starting(codecs::y4m_signature));
-    core::check_spec(spec());
+    spec().check();
     codecs::require_pixels(spec(), options.max_pixels);
     codecs::require_memory(spec().bytes(), spec().name());
     struct stat status{};

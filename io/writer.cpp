@@ -1,7 +1,6 @@
 // Writing files: what is the same for every format.
 #include <array>
 
-#include "api/image/views.hpp"
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
 #include "io/sink.hpp"
@@ -36,8 +35,7 @@ ImageView arranged(const ImageView& image, Arrangement arrangement, Image& packe
   const ImageView pixels = arrangement == Arrangement::red_first ? red_first(image) : image;
   ImageSpec wanted = pixels.spec();
   if (arrangement != Arrangement::as_given) wanted.format.layout = Layout::interleaved;
-  if (wanted == pixels.spec() && pixels.location().memory != Memory::device && core::has_plain_rows(pixels))
-    return pixels;
+  if (wanted == pixels.spec() && pixels.location().memory != Memory::device && pixels.has_plain_rows()) return pixels;
   packed = Image(wanted);
   copy(pixels, packed);
   return packed;

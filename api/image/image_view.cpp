@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "api/image/names.hpp"
 #include "api/image/views.hpp"
 #include "pixlane/error.hpp"
 #include "pixlane/image.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 
@@ -16,7 +18,7 @@ std::string_view to_string(Memory memory) {
 
 ImageView::ImageView(void* data, const ImageSpec& spec, const ViewOptions& options)
     : spec_(spec), location_(options.location) {
-  core::check_spec(spec);
+  spec.check();
   auto* next = static_cast<std::byte*>(data);
   for (int i = 0; i < spec.format.planes(); ++i) {
     const ImageSpec own = spec.plane(i);
@@ -40,7 +42,7 @@ ImageView::ImageView(const void* data, const ImageSpec& spec, const ViewOptions&
 
 ImageView::ImageView(const ImageSpec& spec, std::span<const Plane> planes, Location location)
     : spec_(spec), location_(location) {
-  core::check_spec(spec);
+  spec.check();
   if (std::ssize(planes) != spec.format.planes()) {
     throw ImageError(
         fmt::format("a view of {} needs {} plane(s), not {}", spec.name(), spec.format.planes(), planes.size()));
@@ -122,6 +124,29 @@ ImageView ImageView::read_only() const {
   ImageView view = *this;
   view.writable_ = false;
   return view;
+}
+
+void ImageSpec::check() const {
+  if (!core::is_named(format.color, core::color_model_names()) ||
+      !core::is_named(format.type, core::sample_type_names()) ||
+      (format.layout != Layout::interleaved && format.layout != Layout::planar) ||
+      !core::is_named(format.matrix, core::yuv_matrix_names()) ||
+      !core::is_named(format.range, core::yuv_range_names())) {
+    throw ImageError("an image's format holds a value that is no colour model, sample type, layout, matrix or range");
+  }
+  if (format.is_bands() && (format.bands < (format.rgb_first ? max_channels : 2) || format.bands > max_channels))
+    throw ImageError(
+        fmt::format("{} is impossible: there are 2 to 4 bands, or 4 if they start with RGB", format.name()));
+  if (format.is_camera() && format.type != SampleType::u8)
+    throw ImageError(fmt::format("{} has u8 samples, not {}", to_string(format.color), to_string(format.type)));
+  if (format.color == ColorModel::yuyv && width % 2 != 0)
+    throw ImageError(fmt::format("an image of {} is impossible: yuyv has an even width", name()));
+  if (width < 1 || height < 1 || width > max_side || height > max_side) {
+    throw ImageError(fmt::format("an image of {} is impossible: each side must be from 1 to {}", name(), max_side));
+  }
+  if (bytes() > static_cast<std::size_t>(core::max_image_bytes)) {
+    throw ImageError(fmt::format("an image of {} is larger than any memory", name()));
+  }
 }
 
 }  // namespace pixlane

@@ -8,9 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "api/image/names.hpp"
 #include "pixlane/error.hpp"
-#include "support/words.hpp"
 
 namespace pixlane::core {
 namespace {
@@ -79,29 +77,6 @@ void copy_plane(const ImageView& from, const ImageView& to) {
 
 }  // namespace
 
-void check_spec(const ImageSpec& spec) {
-  const Format format = spec.format;
-  if (!is_named(format.color, color_model_names()) || !is_named(format.type, sample_type_names()) ||
-      (format.layout != Layout::interleaved && format.layout != Layout::planar) ||
-      !is_named(format.matrix, yuv_matrix_names()) || !is_named(format.range, yuv_range_names())) {
-    throw ImageError("an image's format holds a value that is no colour model, sample type, layout, matrix or range");
-  }
-  if (format.is_bands() && (format.bands < (format.rgb_first ? max_channels : 2) || format.bands > max_channels))
-    throw ImageError(
-        fmt::format("{} is impossible: there are 2 to 4 bands, or 4 if they start with RGB", format.name()));
-  if (format.is_camera() && format.type != SampleType::u8)
-    throw ImageError(fmt::format("{} has u8 samples, not {}", to_string(format.color), to_string(format.type)));
-  if (format.color == ColorModel::yuyv && spec.width % 2 != 0)
-    throw ImageError(fmt::format("an image of {} is impossible: yuyv has an even width", spec.name()));
-  if (spec.width < 1 || spec.height < 1 || spec.width > max_side || spec.height > max_side) {
-    throw ImageError(
-        fmt::format("an image of {} is impossible: each side must be from 1 to {}", spec.name(), max_side));
-  }
-  if (spec.bytes() > static_cast<std::size_t>(max_image_bytes)) {
-    throw ImageError(fmt::format("an image of {} is larger than any memory", spec.name()));
-  }
-}
-
 void check_region(const Rect& rect, const ImageSpec& spec) {
   if (rect.empty() || rect.x < 0 || rect.y < 0 || rect.width > spec.width - rect.x ||
       rect.height > spec.height - rect.y) {
@@ -129,12 +104,6 @@ bool has_adjacent_pixels(const ImageView& view) {
   });
 }
 
-bool has_plain_rows(const ImageView& view) {
-  return has_adjacent_pixels(view) && every_plane(view, [](const Plane& plane, const ImageSpec& own) {
-           return plane.row_stride >= std::ptrdiff_t{own.width} * own.format.plane_pixel_bytes();
-         });
-}
-
 void copy_on_host(const ImageView& from, const ImageView& to) {
   const Format format = from.format();
   if (format.planes() == to.format().planes() && has_adjacent_pixels(from) && has_adjacent_pixels(to)) {
@@ -150,3 +119,9 @@ void copy_on_host(const ImageView& from, const ImageView& to) {
 }
 
 }  // namespace pixlane::core
+
+bool pixlane::ImageView::has_plain_rows() const {
+  return core::has_adjacent_pixels(*this) && core::every_plane(*this, [](const Plane& plane, const ImageSpec& own) {
+           return plane.row_stride >= std::ptrdiff_t{own.width} * own.format.plane_pixel_bytes();
+         });
+}

@@ -10,9 +10,6 @@ namespace pixlane::core {
 /// Beyond any address space, and far enough below 2^63 that no offset overflows.
 constexpr std::ptrdiff_t max_image_bytes = std::ptrdiff_t{1} << 56;
 
-/// Throws `ImageError` unless the sides are from 1 to `max_side` and the format is one that exists.
-void check_spec(const ImageSpec& spec);
-
 /// Parts of an image of this format start on multiples of this many columns and rows: 2 where they share chroma.
 constexpr int column_unit(Format format) { return format.is_camera() ? 2 : 1; }
 constexpr int row_unit(Format format) { return format.is_camera() && format.color != ColorModel::yuyv ? 2 : 1; }
@@ -26,9 +23,6 @@ bool overlap(const ImageView& a, const ImageView& b);
 inline bool on_device(const ImageView& view) { return view.location().memory == Memory::device; }
 
 bool has_adjacent_pixels(const ImageView& view);
-
-/// Whether pixels are adjacent and rows run downward, as a 2-D memory copy needs.
-bool has_plain_rows(const ImageView& view);
 
 /// Copies between host views of one size, channel count and sample type.
 void copy_on_host(const ImageView& from, const ImageView& to);

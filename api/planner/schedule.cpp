@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 
 namespace pixlane::core {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/image/sample_types.hpp"
 #include "api/image/views.hpp"
+#include "api/program/sample_types.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::core {
@@ -24,7 +24,7 @@ Planes without_idle_layout(Planes image) {
 }
 
 const Planes& Builder::add_input(const ImageSpec& spec) {
-  check_spec(spec);
+  spec.check();
   if (spec.format.is_table())
     throw ImageError(fmt::format("an input of {} is a table, which no stage reads", spec.name()));
   Planes input{spec, {}};
@@ -109,7 +109,7 @@ PlaneId Builder::map(const PointOperation& operation, const std::vector<PlaneId>
 
 Point Builder::table(std::span<const double> entries, SampleType type) {
   auto table = std::make_shared<std::vector<std::byte>>(entries.size() * size_of(type));
-  with_type(type, [&]<class T>() {
+  with_sample_type(type, [&]<class T>() {
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const T sample = ops::round_to<T>(static_cast<float>(entries[i]));
       std::memcpy(&(*table)[i * sizeof(T)], &sample, sizeof(T));

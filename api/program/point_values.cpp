@@ -1,14 +1,14 @@
 // Point operations one pixel at a time, on samples held as floats.
 #include "api/program/point_values.hpp"
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 
 namespace pixlane::core {
 
 void compute_values(const PointOperation& operation, SampleType type, const std::array<const float*, max_arity>& inputs,
                     const std::array<float*, max_arity>& outputs, std::size_t count) {
   const auto apply = [&]<class Operation>(const Operation& held) {
-    with_type(type, [&]<class T>() {
+    with_sample_type(type, [&]<class T>() {
       using Input = std::conditional_t<std::is_same_v<Operation, ops::Cast>, float, T>;
       std::array<Input, Operation::inputs> in{};
       std::array<T, Operation::outputs> out{};

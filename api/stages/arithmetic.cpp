@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "api/image/advice.hpp"
 #include "api/image/names.hpp"
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "api/stages/channels.hpp"
+#include "pixlane/advice.hpp"
 #include "support/words.hpp"
 
 namespace pixlane {
@@ -31,9 +31,10 @@ std::vector<PlaneId> other_planes(const Arguments& arguments, const Planes& inpu
   if (format.is_bands() && others.has_alpha() && others.channels() == format.channels())
     planes.push_back(other.ids.back());
   if (planes.size() > 1 && std::ssize(planes) != colors_of(input)) {
-    const std::string or_here = planes.size() == 3 ? fmt::format(", or {} on this one", stages_to_rgb(format)) : "";
+    const std::string or_here =
+        planes.size() == 3 ? fmt::format(", or {} on this one", advice::stages_to_rgb(format)) : "";
     arguments.fail("other", fmt::format("the other image is {} and this one is {}; put {} on the other{}",
-                                        others.name(), format.name(), stages_to_gray(others), or_here));
+                                        others.name(), format.name(), advice::stages_to_gray(others), or_here));
   }
   planes.resize(colors_of(input), planes[0]);
   return planes;

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "api/image/advice.hpp"
+#include "pixlane/advice.hpp"
 
 namespace pixlane::core {
 namespace {
@@ -64,9 +64,9 @@ std::vector<PlaneId> encode(const Coding& c, const std::vector<PlaneId>& rgb, St
 
 Planes as_colors(const Arguments& arguments, const Planes& image) {
   const Format format = image.spec.format;
-  if (!has_colors(format)) {
+  if (!advice::has_colors(format)) {
     arguments.fail(fmt::format("the channels of {} are not colours; put {} before it, which takes the first {}",
-                               format.name(), stages_to_rgb(format),
+                               format.name(), advice::stages_to_rgb(format),
                                format.bands < 3 ? "as gray" : "three as red, green and blue"));
   }
   return format.is_bands() ? with_planes(image, ColorModel::rgba, image.ids) : image;

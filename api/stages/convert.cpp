@@ -1,6 +1,6 @@
 // The stage `convert`.
 #include "api/image/names.hpp"
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "api/stages/channels.hpp"
 #include "support/words.hpp"
 

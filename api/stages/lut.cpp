@@ -1,8 +1,8 @@
 // The stage `lut`.
 #include <fmt/core.h>
 
-#include "api/image/advice.hpp"
 #include "api/stages/channels.hpp"
+#include "pixlane/advice.hpp"
 
 namespace pixlane {
 namespace core {
@@ -12,7 +12,8 @@ Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& buil
   const SampleType type = input.spec.format.type;
   const Matrix tables = arguments.matrix("table");
   if (type != SampleType::u8 && type != SampleType::u16) {
-    const Conversion conversion = conversion_between(type, tables.columns > 256 ? SampleType::u16 : SampleType::u8);
+    const advice::Conversion conversion =
+        advice::conversion_between(type, tables.columns > 256 ? SampleType::u16 : SampleType::u8);
     arguments.fail(fmt::format("it takes u8 or u16 samples, not {}; put {} before it{}", to_string(type),
                                conversion.stages, conversion.caveat));
   }

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "api/image/advice.hpp"
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
+#include "pixlane/advice.hpp"
 
 namespace pixlane::core {
 
@@ -69,11 +69,13 @@ void require_gray(const Arguments& arguments, const Planes& input, bool or_u16) 
   const Format format = input.spec.format;
   const bool wrong_type = format.type != SampleType::u8 && !(or_u16 && format.type == SampleType::u16);
   if (format.channels() == 1 && !wrong_type) return;
-  const Conversion conversion =
-      wrong_type ? conversion_between(format.type, or_u16 ? SampleType::u16 : SampleType::u8) : Conversion{};
-  arguments.fail(fmt::format("it takes gray8{}, not {}; put {} before it{}", or_u16 ? " or gray16" : "", format.name(),
-                             chain_of({format.channels() > 1 ? stages_to_gray(format) : "", conversion.stages}),
-                             conversion.caveat));
+  const advice::Conversion conversion =
+      wrong_type ? advice::conversion_between(format.type, or_u16 ? SampleType::u16 : SampleType::u8)
+                 : advice::Conversion{};
+  arguments.fail(
+      fmt::format("it takes gray8{}, not {}; put {} before it{}", or_u16 ? " or gray16" : "", format.name(),
+                  advice::chain_of({format.channels() > 1 ? advice::stages_to_gray(format) : "", conversion.stages}),
+                  conversion.caveat));
 }
 
 Planes repeat(const Stencil& stencil, int iterations, Planes image, StageBuilder& builder) {

@@ -1,7 +1,7 @@
 // The stage `threshold`.
 #include <cmath>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "api/stages/channels.hpp"
 
 namespace pixlane {

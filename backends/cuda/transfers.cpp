@@ -67,7 +67,7 @@ void copy_rows(const ImageView& from, const ImageView& to, cudaStream_t stream) 
   }
 }
 
-bool is_direct(const ImageView& host) { return host.location().memory == Memory::pinned && core::has_plain_rows(host); }
+bool is_direct(const ImageView& host) { return host.location().memory == Memory::pinned && host.has_plain_rows(); }
 
 void Transfers::Chunk::shape(const ImageSpec& spec, int device) {
   if (capacity < spec.bytes()) {

@@ -116,7 +116,7 @@ class Executable final : public core::Executable {
 
   void load(const core::Planes& image, const core::Patch& patch) {
     const ImageView& view = patch.view;
-    core::with_type(core::storage_type(view.format().type), [&]<class T>() {
+    with_sample_type(core::storage_type(view.format().type), [&]<class T>() {
       for (int c = 0; c < view.format().channels(); ++c) {
         Samples& samples = fresh(image.ids[c]);
         // What lies outside a part does not reach the result, but must be a sample of its type.
@@ -145,7 +145,7 @@ class Executable final : public core::Executable {
       } else if (samples.type == SampleType::f64) {
         write.operator()<double>(samples.reals);
       } else {
-        core::with_type(samples.type, [&]<class T>() { write.operator()<T>(samples.values); });
+        with_sample_type(samples.type, [&]<class T>() { write.operator()<T>(samples.values); });
       }
     }
   }

@@ -80,7 +80,7 @@ void run_gather(const core::Gather& gather, std::span<const Samples* const> inpu
 
 void run_resample(const core::Resample& operation, const Samples& input, Samples& output) {
   core::with_arithmetic(operation.arithmetic, [&]<class Arithmetic>() {
-    core::with_type(output.type, [&]<class T>() { resample<Arithmetic, T>(operation, input, output); });
+    with_sample_type(output.type, [&]<class T>() { resample<Arithmetic, T>(operation, input, output); });
   });
 }
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "api/image/sample_types.hpp"
 #include "api/program/program.hpp"
+#include "api/program/sample_types.hpp"
 #include "pixlane/stop.hpp"
 
 namespace pixlane::reference {

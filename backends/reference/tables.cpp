@@ -40,7 +40,7 @@ void run_count(const ops::Count& count, const Samples& input, Samples& output) {
 
 void run_moments(const Samples& input, Samples& output) {
   using M = ops::Moments;
-  core::with_type(input.type, [&]<class T>() {
+  with_sample_type(input.type, [&]<class T>() {
     for (int y = 0; y < input.size.height; ++y) {
       for (int x = 0; x < input.size.width; x += M::segment) {
         segment_moments<T>(&input.values[input.index(x, y)], std::min(M::segment, input.size.width - x),

@@ -5,8 +5,8 @@
 #include <array>
 #include <cmath>
 
-#include "api/image/advice.hpp"
 #include "io/orientation.hpp"
+#include "pixlane/advice.hpp"
 
 namespace pixlane::codecs {
 
@@ -42,15 +42,16 @@ std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
   std::string stages;
   const auto note = [&](const std::string& problem, const std::string& stage) {
     what += what.empty() ? problem : fmt::format(" or {}", problem);
-    stages = core::chain_of({stages, stage});
+    stages = advice::chain_of({stages, stage});
   };
   if (format.is_bands() ? !capacity.bands : !is_picture(format))
-    note(format.is_bands() ? "bands" : fmt::format("{} pixels", to_string(format.color)), core::stages_to_rgb(format));
+    note(format.is_bands() ? "bands" : fmt::format("{} pixels", to_string(format.color)),
+         advice::stages_to_rgb(format));
   if (format.has_alpha() && !capacity.alpha) note("alpha", "flatten");
-  if (!what.empty()) stages = core::chain_of({core::stages_to_computable(format), stages});
-  core::Conversion conversion;
+  if (!what.empty()) stages = advice::chain_of({advice::stages_to_computable(format), stages});
+  advice::Conversion conversion;
   if (std::ranges::count(capacity.types, format.type) == 0) {
-    conversion = core::conversion_between(format.type, capacity.types[0]);
+    conversion = advice::conversion_between(format.type, capacity.types[0]);
     note(fmt::format("{} samples", to_string(format.type)), conversion.stages);
   }
   if (!what.empty()) {

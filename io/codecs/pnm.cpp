@@ -3,9 +3,9 @@
 #include <array>
 #include <cstring>
 
-#include "api/image/advice.hpp"
 #include "io/codecs/netpbm.hpp"
 #include "io/codecs/samples.hpp"
+#include "pixlane/advice.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::codecs {
@@ -179,11 +179,11 @@ std::string obstacle(const ImageSpec& spec) {
 std::string bitmap_obstacle(const ImageSpec& spec) {
   const Format format = spec.format;
   if (format == gray8) return {};
-  return fmt::format(
-      "{} pixels; end the pipeline with {}, or write {}", format.name(),
-      core::chain_of({core::stages_to_computable(format), format.channels() > 1 ? core::stages_to_gray(format) : "",
-                      "threshold(50%)", format.type != SampleType::u8 ? "convert(u8)" : ""}),
-      extension_for(format));
+  return fmt::format("{} pixels; end the pipeline with {}, or write {}", format.name(),
+                     advice::chain_of({advice::stages_to_computable(format),
+                                       format.channels() > 1 ? advice::stages_to_gray(format) : "", "threshold(50%)",
+                                       format.type != SampleType::u8 ? "convert(u8)" : ""}),
+                     extension_for(format));
 }
 
 }  // namespace

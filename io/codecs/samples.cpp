@@ -6,8 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "api/image/sample_types.hpp"
-#include "api/ops/half.hpp"
+#include "pixlane/samples.hpp"
 
 namespace pixlane::codecs {
 namespace {
@@ -61,7 +60,7 @@ void fill_samples(StoredType type, double value, std::span<std::byte> samples) {
     const auto single = static_cast<float>(value);
     bits = type.bits == 64   ? std::bit_cast<std::uint64_t>(value)
            : type.bits == 32 ? std::bit_cast<std::uint32_t>(single)
-                             : ops::half_from_float(single);
+                             : to_half(single);
   } else if (type.bits % 8 == 0 && value >= least && value < least + std::exp2(type.bits)) {
     bits = value < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value)) : static_cast<std::uint64_t>(value);
   }
@@ -96,7 +95,7 @@ void convert_samples(StoredType type, const std::byte* from, std::size_t count, 
     each([&](std::size_t i) -> T { return rescale(sample_at(from, i, type.bits), maximum, full); });
   };
   if (type.kind == Kind::real) {
-    if (type.bits == 16) return each([&](std::size_t i) { return ops::float_from_half(load<std::uint16_t>(from, i)); });
+    if (type.bits == 16) return each([&](std::size_t i) { return from_half(load<std::uint16_t>(from, i)); });
     if (type.bits == 64) return each([&](std::size_t i) { return static_cast<float>(load<double>(from, i)); });
     return unchanged(std::uint32_t{});
   }
@@ -136,7 +135,7 @@ void notice_cmyk(const Metadata& metadata, const Notify& notify) {
 }
 
 void invert_gray(std::span<std::byte> row, Format format) {
-  core::with_type(format.type, [&]<class T>() {
+  with_sample_type(format.type, [&]<class T>() {
     const std::span<T> samples = samples_of<T>(row);
     for (std::size_t i = 0; i < samples.size(); i += format.channels())
       samples[i] = static_cast<T>(full_scale(format.type)) - samples[i];
@@ -144,7 +143,7 @@ void invert_gray(std::span<std::byte> row, Format format) {
 }
 
 void undo_premultiplication(std::span<std::byte> row, Format format) {
-  core::with_type(format.type, [&]<class T>() {
+  with_sample_type(format.type, [&]<class T>() {
     const std::span<T> samples = samples_of<T>(row);
     const int colors = format.channels() - 1;
     const double full = full_scale(format.type);
@@ -171,7 +170,7 @@ Image narrowed(Image image) {
     return image;
   }
   Image result(spec);
-  core::with_type(spec.format.type, [&]<class T>() {
+  with_sample_type(spec.format.type, [&]<class T>() {
     std::ranges::transform(samples, samples_of<T>(result.bytes()).begin(), [](float v) { return static_cast<T>(v); });
   });
   return result;

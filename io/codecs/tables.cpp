@@ -1,6 +1,6 @@
 // CSV and JSON, which hold the tables of `histogram` and `statistics`.
-#include "api/image/advice.hpp"
 #include "io/codecs/codec.hpp"
+#include "pixlane/advice.hpp"
 #include "pixlane/table.hpp"
 
 namespace pixlane::codecs {
@@ -14,9 +14,9 @@ void encode(const ImageView& table, const WriteOptions& /*options*/, std::FILE* 
 std::string obstacle(const ImageSpec& spec) {
   const Format format = spec.format;
   if (format.is_table()) return {};
-  const std::string first = format.is_camera() ? core::stages_to_rgb(format) : core::stages_to_computable(format);
-  return fmt::format("an image; end the pipeline with {} or {}, or write {}", core::chain_of({first, "histogram"}),
-                     core::chain_of({first, "statistics"}), extension_for(format));
+  const std::string first = format.is_camera() ? advice::stages_to_rgb(format) : advice::stages_to_computable(format);
+  return fmt::format("an image; end the pipeline with {} or {}, or write {}", advice::chain_of({first, "histogram"}),
+                     advice::chain_of({first, "statistics"}), extension_for(format));
 }
 
 template <std::string (Table::*Text)() const>

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "api/image/advice.hpp"
+#include "pixlane/advice.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::codecs {
@@ -120,12 +120,12 @@ class Y4mEncoder final : public Encoder {
 std::string obstacle(const ImageSpec& spec) {
   if (space_for(spec.format) != nullptr) return {};
   const Format format = spec.format;
-  const core::Conversion conversion =
-      format.type != SampleType::u8 ? core::conversion_between(format.type, SampleType::u8) : core::Conversion{};
-  return fmt::format(
-      "{} pixels; end the pipeline with {}, or write .raw{}", format.name(),
-      core::chain_of({conversion.stages, core::has_colors(format) ? "" : core::stages_to_rgb(format), "color(i420)"}),
-      conversion.caveat);
+  const advice::Conversion conversion =
+      format.type != SampleType::u8 ? advice::conversion_between(format.type, SampleType::u8) : advice::Conversion{};
+  return fmt::format("{} pixels; end the pipeline with {}, or write .raw{}", format.name(),
+                     advice::chain_of({conversion.stages,
+                                       advice::has_colors(format) ? "" : advice::stages_to_rgb(format), "color(i420)"}),
+                     conversion.caveat);
 }
 
 }  // namespace

@@ -5,15 +5,15 @@
 #include <cstring>
 #include <limits>
 
-#include "api/image/sample_types.hpp"
 #include "api/ops/half.hpp"
+#include "api/program/sample_types.hpp"
 
 namespace pixlane::test {
 
 Image generate(const ImageSpec& spec, const std::function<double(int x, int y, int channel)>& sample) {
   Image image(spec);
   const bool halves = spec.format.type == SampleType::f16;
-  core::with_type(core::storage_type(spec.format.type), [&]<class T>() {
+  with_sample_type(core::storage_type(spec.format.type), [&]<class T>() {
     for (int y = 0; y < spec.height; ++y) {
       for (int x = 0; x < spec.width; ++x) {
         for (int c = 0; c < spec.format.channels(); ++c) {

@@ -136,6 +136,8 @@ struct ImageSpec {
     }
     return total;
   }
+  /// Throws `ImageError` unless the sides are from 1 to `max_side` and the format is one that exists.
+  void check() const;
   /// For example `640x480 rgb8`.
   [[nodiscard]] std::string name() const;
 

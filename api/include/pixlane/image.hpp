@@ -67,6 +67,9 @@ class ImageView {
     return {planes_.data(), static_cast<std::size_t>(spec_.format.planes())};
   }
 
+  /// Whether pixels are adjacent and rows run downward, so that a 2-D memory copy can take it.
+  [[nodiscard]] bool has_plain_rows() const;
+
   /// The address of one sample, unchecked. In a camera frame, neighbouring pixels share their U and V.
   [[nodiscard]] std::byte* address(int x, int y, int channel = 0) const {
     if (spec_.format.is_camera() && channel > 0) return chroma_address(x, y, channel);

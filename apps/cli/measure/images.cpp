@@ -10,9 +10,7 @@
 #include <cstring>
 #include <vector>
 
-#include "api/image/sample_types.hpp"
-#include "api/image/views.hpp"
-#include "api/ops/half.hpp"
+#include "pixlane/samples.hpp"
 
 namespace pixlane::support {
 namespace {
@@ -102,10 +100,10 @@ double sample_at(const ImageView& image, int x, int y, int channel) {
     return static_cast<double>(sample);
   };
   switch (image.format().type) {
-    case SampleType::f16: return ops::float_from_half(static_cast<ops::u32>(read.operator()<ops::u16>()));
-    case SampleType::u64: return read.operator()<ops::u64>();
+    case SampleType::f16: return from_half(static_cast<std::uint16_t>(read.operator()<std::uint16_t>()));
+    case SampleType::u64: return read.operator()<std::uint64_t>();
     case SampleType::f64: return read.operator()<double>();
-    default: return core::with_type(image.format().type, read);
+    default: return with_sample_type(image.format().type, read);
   }
 }
 
@@ -113,7 +111,7 @@ std::optional<std::string> difference(const ImageView& expected, const ImageView
   if (expected.spec() != actual.spec())
     return fmt::format("it is {}, not {}", actual.spec().name(), expected.spec().name());
   const Format format = expected.format();
-  const bool plain = !format.is_camera() && core::has_plain_rows(expected) && core::has_plain_rows(actual);
+  const bool plain = !format.is_camera() && expected.has_plain_rows() && actual.has_plain_rows();
   const std::size_t row_bytes = static_cast<std::size_t>(expected.width()) * format.plane_pixel_bytes();
   std::size_t count = 0;
   std::string first;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 
 namespace pixlane::cpu {
 
@@ -102,7 +102,7 @@ PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows&
   const PlaneRows placed = to.from(area.left, area.top);
   constexpr int rows_ahead = 8;
   const std::atomic<bool>* stop = StopScope::flag();
-  core::with_type(type_, [&]<class T>() {
+  with_sample_type(type_, [&]<class T>() {
     for (int y = area.top; y < area.bottom; ++y) {
       throw_if_stopped(stop);
       for (const Split& split : splits_) prefetch(part.loads[split.port], area, y + rows_ahead);
@@ -116,7 +116,7 @@ ops::Pixel<float, max_channels> Loader::pixel(const Part& part, int x, int y) co
   const int column = ops::source_index(x, size_.width, edge_);
   const int row = ops::source_index(y, size_.height, edge_);
   ops::Pixel<float, max_channels> found{};
-  core::with_type(type_, [&]<class T>() {
+  with_sample_type(type_, [&]<class T>() {
     for (int plane = 0; plane < planes(); ++plane) found.samples[plane] = sample<T>(part, plane, column, row);
   });
   return found;

@@ -6,8 +6,8 @@
 #include <limits>
 #include <utility>
 
-#include "api/image/sample_types.hpp"
 #include "api/planner/footprints.hpp"
+#include "api/program/sample_types.hpp"
 
 namespace pixlane::cpu {
 namespace {
@@ -17,7 +17,7 @@ using core::Reach;
 
 ValueBytes bytes_of(float value, SampleType type) {
   ValueBytes bytes{};
-  core::with_type(type, [&]<class T>() {
+  with_sample_type(type, [&]<class T>() {
     const auto sample = static_cast<T>(value);
     std::memcpy(bytes.data(), &sample, sizeof sample);
   });

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/sinks.hpp"
 #include "support/arithmetic.hpp"
 
@@ -127,7 +127,7 @@ class CountingSink final : public TileSink {
       for (std::size_t c = 0; c < channels_.size(); ++c)
         found[c] = found[c] << 8 | digit_at(rank[c], counts + c * counters);
     }
-    core::with_type(type_, [&]<class T>() {
+    with_sample_type(type_, [&]<class T>() {
       for (std::size_t c = 0; c < channels_.size(); ++c) {
         const T sample = ops::from_ordinal<T>(found[c]);
         std::memcpy(output(block, channels_[c], pixels.y).samples, &sample, sizeof sample);

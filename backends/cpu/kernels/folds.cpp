@@ -1,7 +1,7 @@
 // Row kernels for boxes, erosions and dilations. They may run past the end of a row in working memory.
 #include <algorithm>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/kernels/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -291,7 +291,7 @@ StencilKernels integer_box_kernels() {
 }
 
 StencilKernels find_folds(Target target, const Stencil& stencil, SampleType type) {
-  return core::with_type(type, [&]<class T>() -> StencilKernels {
+  return with_sample_type(type, [&]<class T>() -> StencilKernels {
     if (const auto* extremum = std::get_if<core::Extremum>(&stencil.filter)) {
       return extremum->greatest ? extremum_kernels<Greatest, T>(stencil, extremum->footprint)
                                 : extremum_kernels<Least, T>(stencil, extremum->footprint);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/patch_kernel.hpp"
 #include "backends/cpu/kernels/median_steps.hpp"
 
@@ -161,7 +161,7 @@ std::unique_ptr<GroupKernel> make_network_median(const Blueprint& blueprint) {
   // for u8, 17x17 for 16 bits and 13x13 for floats. It must sort all but u8 first.
   const std::size_t affordable = type == SampleType::u8 ? 280 : 1600;
   if (exchanges.list.size() * size_of(type) > affordable * windows) return nullptr;
-  return core::with_type(type, [&]<class T>() -> std::unique_ptr<GroupKernel> {
+  return with_sample_type(type, [&]<class T>() -> std::unique_ptr<GroupKernel> {
     return std::make_unique<NetworkKernel<T>>(blueprint, std::move(exchanges));
   });
 }

@@ -1,7 +1,7 @@
 // Row kernels for point operations. The compiler vectorises most from their functors; the hottest are by hand.
 #include <utility>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/kernels/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -115,9 +115,9 @@ void point_row(const RowTask& task) {
 
 RowKernel find_point(const core::PointOperation& operation, SampleType from, SampleType to) {
   const auto find = [&]<class Operation>(const Operation& /*operation*/) {
-    return core::with_type(to, [&]<class To>() -> RowKernel {
+    return with_sample_type(to, [&]<class To>() -> RowKernel {
       if constexpr (std::is_same_v<Operation, ops::Cast>) {
-        return core::with_type(from, []<class From>() -> RowKernel { return point_row<ops::Cast, From, To>; });
+        return with_sample_type(from, []<class From>() -> RowKernel { return point_row<ops::Cast, From, To>; });
       } else {
         return point_row<Operation, To, To>;
       }

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/ports.hpp"
 #include "backends/cpu/executor/sweeper.hpp"
 
@@ -144,7 +144,7 @@ class CountKernel final : public GroupKernel {
     std::fill_n(counters, rows_.places.size() * counters_, 0);
     const bool bytes = rows_.type == SampleType::u8;
     rows_.sweep(part, part.rect, [&](std::size_t plane, const std::byte* row, const Rect& strip, int /*y*/) {
-      core::with_type(rows_.type, [&]<class T>() {
+      with_sample_type(rows_.type, [&]<class T>() {
         if constexpr (sizeof(T) == 1) {
           count_bytes(row, strip.width, counters + plane * counters_);
         } else {
@@ -232,7 +232,7 @@ class MomentsKernel final : public GroupKernel {
         for (int x = 0; x < strip.width; x += M::segment) {
           auto* out = reinterpret_cast<double*>(
               part.stores[rows_.places[plane].port].at((strip.x + x) / M::segment * M::fields, y));
-          core::with_type(rows_.type, [&]<class T>() {
+          with_sample_type(rows_.type, [&]<class T>() {
             segment_moments(reinterpret_cast<const T*>(row) + x, std::min(M::segment, strip.width - x), out);
           });
         }

@@ -3,7 +3,7 @@
 #include <array>
 #include <type_traits>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/patch_kernel.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -90,7 +90,7 @@ class ResampleKernel final : public PatchKernel {
       across_pairs_ = WeightPairs(across_);
       down_pairs_ = WeightPairs(down_);
     }
-    core::with_type(source_.type(), [&]<class T>() {
+    with_sample_type(source_.type(), [&]<class T>() {
       if constexpr (!fixed || std::is_same_v<T, ops::u8>)
         passes_ = {widen<T>, add_rows<ops::FloatingPoint<float>, T>, finish<T>};
     });

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/patch_kernel.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -218,7 +218,7 @@ class SlidingKernel final : public PatchKernel {
   void of_wide_samples(const PlaneRows& in, int plane, const Rect& rect, const Memory& memory) const {
     const std::size_t width = rect.width + window_.width - 1;
     const std::size_t count = width * (rect.height + window_.height - 1);
-    core::with_type(source_.type(), [&]<class T>() {
+    with_sample_type(source_.type(), [&]<class T>() {
       for (std::size_t y = 0; y * width < count; ++y) {
         const T* row = in.at<T>(plane, 0, static_cast<int>(y));
         for (std::size_t x = 0; x < width; ++x)

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <limits>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/kernels/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -198,7 +198,7 @@ TileKernels by_columns() {
 }
 
 TileKernels find_tiles(Statistic statistic, SampleType type) {
-  return core::with_type(type, [&]<class T>() -> TileKernels {
+  return with_sample_type(type, [&]<class T>() -> TileKernels {
     if (statistic == Statistic::rank) return {select<T>, count_digits<T>, nullptr, nullptr};
     if (statistic == Statistic::mean) return by_columns<T, Statistic::mean>();
     return statistic == Statistic::minimum ? by_columns<T, Statistic::minimum>() : by_columns<T, Statistic::maximum>();

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/patch_kernel.hpp"
 #include "backends/cpu/kernels/sources.hpp"
 
@@ -94,7 +94,7 @@ class WarpKernel final : public PatchKernel {
     find_taps_ = warp_.positions == affine ? find_taps<affine>
                  : warp_.positions == map  ? find_taps<map>
                                            : find_taps<perspective>;
-    core::with_type(source_.type(), [&]<class T>() {
+    with_sample_type(source_.type(), [&]<class T>() {
       constexpr Warp::Filter straight = std::is_same_v<T, ops::u8> ? bytes : linear;
       interpolate_ = warp_.filter == nearest ? interpolate<T, nearest>
                      : warp_.filter == cubic ? interpolate<T, cubic>
@@ -181,7 +181,7 @@ class WarpKernel final : public PatchKernel {
         for (int axis = 0; axis < map_.planes(); ++axis) map.at(axis) = *memory.map.at<float>(axis, x, y);
         std::array<float, max_channels> pixel{};
         warp_(Anywhere{source_, part}, x, y, map.data(), pixel.data());
-        core::with_type(source_.type(), [&]<class T>() {
+        with_sample_type(source_.type(), [&]<class T>() {
           for (int c = 0; c < source_.planes(); ++c) *out.at<T>(c, x, y) = ops::round_to<T>(pixel.at(c));
         });
       }

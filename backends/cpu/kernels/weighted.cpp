@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cpu/kernels/kernels.hpp"
 #include "support/arithmetic.hpp"
 
@@ -129,9 +129,9 @@ StencilKernels find_weighted(const Stencil& stencil, SampleType from, SampleType
   const auto* separable = std::get_if<core::Separable>(&stencil.filter);
   StencilKernels kernels{.value_bytes = sizeof(float),
                          .taps = stencil.window.height * (separable != nullptr ? 1 : stencil.window.width)};
-  core::with_type(to,
-                  [&]<class Out>() { kernels.down = separable != nullptr ? separable_down<Out> : dense_down<Out>; });
-  core::with_type(from, [&]<class T>() {
+  with_sample_type(to,
+                   [&]<class Out>() { kernels.down = separable != nullptr ? separable_down<Out> : dense_down<Out>; });
+  with_sample_type(from, [&]<class T>() {
     kernels.convert = to_floats<T>;
     if (separable == nullptr) return;
     kernels.across = separable_across<float>;

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 
 namespace pixlane::gpu {
@@ -34,7 +34,7 @@ ChannelPlace ChannelPlace::of_input(const core::Program& program, const core::Gr
                                     const Upload& upload, bool sampled) {
   ChannelPlace place{.plane = plane, .type = program.planes[plane].type};
   if (const std::optional<float> value = program.planes[plane].constant) {
-    core::with_type(place.type, [&]<class T>() {
+    with_sample_type(place.type, [&]<class T>() {
       const auto sample = static_cast<T>(*value);
       place.constant = upload(std::as_bytes(std::span(&sample, 1)));
     });

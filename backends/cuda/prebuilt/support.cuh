@@ -8,7 +8,7 @@
 #include <cuda/stream>
 #include <string>
 
-#include "api/image/sample_types.hpp"
+#include "api/program/sample_types.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
@@ -47,7 +47,7 @@ __device__ void write(std::byte* to, T sample) {
   }
 }
 
-/// The device's `core::with_type`. Every thread takes the same branch.
+/// The device's `with_sample_type`. Every thread takes the same branch. The host has refused the other types.
 template <class Body>
 __device__ __forceinline__ auto with_type(SampleType type, const Body& body) {
   if (type == SampleType::u8) return body(u8{});

@@ -83,7 +83,7 @@ class CountKernel final : public Kernel {
         cuda::make_config(cuda::grid_dims(static_cast<int>(plan_.blocks())), cuda::block_dims<kernels::count_threads>(),
                           cuda::dynamic_shared_memory<u32[]>(plan_.shared_bytes() / sizeof(u32)));
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      const auto kernel = core::with_type(places_.source[c].type, [&]<class T>() { return &count<T>; });
+      const auto kernel = with_sample_type(places_.source[c].type, [&]<class T>() { return &count<T>; });
       launch_with(launch.stream, config, kernel, places_.source[c].in(launch.loads), plan_.arguments(launch, c));
     }
     plan_.store(launch);
@@ -102,7 +102,7 @@ class MomentsKernel final : public Kernel {
   void launch(const Launch& launch) override {
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
       const kernels::Measuring arguments = measuring(group_, std::span(group_.nodes[0].outputs).subspan(c, 1), launch);
-      const auto kernel = core::with_type(places_.source[c].type, [&]<class T>() { return &measure<T>; });
+      const auto kernel = with_sample_type(places_.source[c].type, [&]<class T>() { return &measure<T>; });
       launch_on<kernels::moments_threads>(launch.stream, dim3(blocks_for(arguments)), kernel,
                                           places_.source[c].in(launch.loads), arguments);
     }

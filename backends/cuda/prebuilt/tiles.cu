@@ -270,7 +270,7 @@ class TileKernel final : public Kernel {
       const int done = launch_in_registers(work, luma, launch.stream);
       work.tiles = {work.tiles.x + done, work.tiles.y, work.tiles.width - done, work.tiles.height};
       if (work.tiles.empty()) continue;
-      core::with_type(route.to.type, [&]<class T>() {
+      with_sample_type(route.to.type, [&]<class T>() {
         luma ? launch_general<T, true>(work, launch.stream) : launch_general<T, false>(work, launch.stream);
       });
     }

@@ -1,0 +1,18 @@
+// How programs hold samples.
+#pragma once
+
+#include "api/ops/sample.hpp"
+#include "pixlane/samples.hpp"
+
+namespace pixlane::core {
+
+/// The type of the planes that hold an image's samples. Programs see half floats only as their bits.
+constexpr SampleType storage_type(SampleType type) { return type == SampleType::f16 ? SampleType::u16 : type; }
+
+/// `value` as a sample of `type` holds it: rounded and saturated, or rounded to a float.
+inline float as_sample(double value, SampleType type) {
+  return with_sample_type(type,
+                          [&]<class T>() { return static_cast<float>(ops::round_to<T>(static_cast<float>(value))); });
+}
+
+}  // namespace pixlane::core
