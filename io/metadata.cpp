@@ -5,10 +5,9 @@
 #include <initializer_list>
 #include <utility>
 
-#include "api/language/call.hpp"
-#include "api/language/stage.hpp"
 #include "io/source.hpp"
 #include "pixlane/advice.hpp"
+#include "pixlane/catalog.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane {
@@ -33,22 +32,37 @@ bool describes(const std::vector<std::byte>& profile, Format format) {
   return advice::has_colors(format) && bytes.substr(16, 4) == (format.channels() < 3 ? "GRAY" : "RGB ");
 }
 
-// How many stages on the way from the main input to the result have one of these names.
-int count_stages(const Pipeline& pipeline, std::initializer_list<std::string_view> names) {
-  int count = 0;
-  for (const core::Call* call = pipeline.result().get(); call->stage != nullptr; call = call->source.get())
-    count += static_cast<int>(std::ranges::count(names, call->stage->info.name));
-  return count;
-}
+// What a pipeline's steps do to its pixels, taken together.
+struct GridChange {
+  explicit GridChange(const Pipeline& pipeline) {
+    for (const Step& step : steps_of(pipeline)) add(step.effect);
+  }
 
-bool keeps_pixel_size(const Pipeline& pipeline, const ImageSpec& input, const ImageSpec& output, bool square) {
-  if (count_stages(pipeline, {"warp_affine", "warp_perspective", "remap", "letterbox"}) > 0) return false;
-  if (!square && count_stages(pipeline, {"rotate"}) > 0) return false;
-  if (count_stages(pipeline, {"crop", "center_crop", "pad", "transpose", "rotate"}) == 0)
-    return input.width == output.width && input.height == output.height;
-  return count_stages(pipeline,
-                      {"resize", "untile", "tile_median", "tile_percentile", "tile_min", "tile_max", "tile_mean"}) == 0;
-}
+  void add(GridEffect effect) {
+    switch (effect) {
+      case GridEffect::none: break;
+      case GridEffect::reframes: reframed = true; break;
+      case GridEffect::transposes: reframed = true, transposed = !transposed; break;
+      case GridEffect::turns_upright:
+      case GridEffect::turns: reframed = turned = true; break;
+      case GridEffect::scales:
+      case GridEffect::stretches: scaled = true; break;
+      case GridEffect::warps: warped = true; break;
+    }
+  }
+
+  [[nodiscard]] bool keeps_pixel_size(const ImageSpec& input, const ImageSpec& output, bool square) const {
+    if (warped || (turned && !square)) return false;
+    // Unless the frame has changed, the sizes tell whether one scaling has undone another.
+    return reframed ? !scaled : input.width == output.width && input.height == output.height;
+  }
+
+  bool reframed = false;
+  bool transposed = false;
+  bool turned = false;
+  bool scaled = false;
+  bool warped = false;
+};
 
 }  // namespace
 
@@ -63,8 +77,9 @@ Metadata codecs::valid_for(Metadata metadata, Format format) {
 
 Metadata Metadata::after(const Pipeline& pipeline, const ImageSpec& input, const ImageSpec& output) const {
   Metadata result = codecs::valid_for(*this, output.format);
-  if (!keeps_pixel_size(pipeline, input, output, x_dpi == y_dpi)) result.x_dpi = result.y_dpi = 0;
-  if (count_stages(pipeline, {"transpose"}) % 2 == 1) std::swap(result.x_dpi, result.y_dpi);
+  const GridChange change(pipeline);
+  if (!change.keeps_pixel_size(input, output, x_dpi == y_dpi)) result.x_dpi = result.y_dpi = 0;
+  if (change.transposed) std::swap(result.x_dpi, result.y_dpi);
   return result;
 }
 

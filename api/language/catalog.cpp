@@ -76,6 +76,14 @@ Pipeline stage(std::string_view name, const std::vector<Argument>& arguments) {
   return Pipeline(core::make_call(require_stage(name), Pipeline().result(), given));
 }
 
+std::vector<Step> steps_of(const Pipeline& pipeline) {
+  std::vector<Step> steps;
+  for (core::CallPointer call = pipeline.result(); call->stage != nullptr; call = call->source)
+    steps.push_back({&call->stage->info, call->stage->effect.of(*call), Pipeline(call->source), Pipeline(call)});
+  std::ranges::reverse(steps);
+  return steps;
+}
+
 std::string_view to_string(StageKind kind) {
   constexpr std::array<std::string_view, 4> names{"point", "stencil", "reduce", "geometry"};
   return names.at(static_cast<int>(kind));

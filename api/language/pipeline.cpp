@@ -8,6 +8,7 @@
 
 #include "api/language/call.hpp"
 #include "api/language/lowering.hpp"
+#include "api/language/stage.hpp"
 
 namespace pixlane {
 namespace {
@@ -59,6 +60,15 @@ std::vector<std::string> Pipeline::inputs() const {
 
 ImageSpec Pipeline::output_spec(const ImageSpec& input, std::span<const NamedSpec> with) const {
   return core::lower(*this, input, with).output.spec;
+}
+
+bool Pipeline::converts_colors_of(std::string_view input) const {
+  return std::ranges::any_of(core::in_order(*result_), [&](const Call* call) {
+    if (call->stage == nullptr || call->stage->reads != core::Stage::Reads::camera_frames) return false;
+    const Call* source = call->source.get();
+    while (source->stage != nullptr && source->stage->info.kind == StageKind::geometry) source = source->source.get();
+    return source->stage == nullptr && source->input_name == input;
+  });
 }
 
 Pipeline Pipeline::operator|(const Pipeline& next) const { return Pipeline(with_head(next.result_, result_)); }

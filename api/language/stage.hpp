@@ -13,13 +13,29 @@
 
 namespace pixlane::core {
 
+/// A stage's `GridEffect`, or the function that finds it from the arguments. It has no default, so every stage says it.
+class EffectRule {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): a stage names either as it is.
+  EffectRule(GridEffect always) : always_(always) {}
+  EffectRule(GridEffect (*find)(const Arguments& arguments)) : find_(find) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  [[nodiscard]] GridEffect of(const Call& call) const { return find_ != nullptr ? find_(Arguments(call)) : always_; }
+
+ private:
+  GridEffect always_ = GridEffect::none;
+  GridEffect (*find_)(const Arguments& arguments) = nullptr;
+};
+
 struct Stage {
-  /// What it takes beside u8, u16, i16 and f32 samples.
+  /// What it takes beside u8, u16, i16 and f32 samples. Those that take camera frames convert between colour models.
   enum class Reads : std::uint8_t { samples, camera_frames, half_floats };
 
   StageInfo info;
   /// Checks the input's format and adds the stage's operations to a program.
   Planes (*lower)(const Arguments& arguments, const Planes& input, StageBuilder& builder) = nullptr;
+  EffectRule effect;
   /// Optional: refuses arguments that are wrong together, before there is an image.
   void (*check)(const Arguments& arguments) = nullptr;
   Reads reads = Reads::samples;

@@ -15,7 +15,9 @@ Planes lower(const Arguments& /*arguments*/, const Planes& input, StageBuilder& 
 
 }  // namespace
 
-Stage abs_stage() { return {{.name = "abs", .help = "The magnitude of v.", .examples = {"abs"}}, lower}; }
+Stage abs_stage() {
+  return {{.name = "abs", .help = "The magnitude of v.", .examples = {"abs"}}, lower, GridEffect::none};
+}
 
 }  // namespace core
 

@@ -129,32 +129,37 @@ Pipeline scaled(const char* name, const Value& other, const ProductOptions& opti
 
 }  // namespace
 
-Stage add_stage() { return {describe("add", "v + other."), lower_on_one_scale<ops::Add>}; }
+Stage add_stage() { return {describe("add", "v + other."), lower_on_one_scale<ops::Add>, GridEffect::none}; }
 
-Stage subtract_stage() { return {describe("subtract", "v - other."), lower_on_one_scale<ops::Subtract>}; }
+Stage subtract_stage() {
+  return {describe("subtract", "v - other."), lower_on_one_scale<ops::Subtract>, GridEffect::none};
+}
 
 Stage absdiff_stage() {
-  return {describe("absdiff", "The magnitude of v - other."), lower_on_one_scale<ops::AbsoluteDifference>};
+  return {describe("absdiff", "The magnitude of v - other."), lower_on_one_scale<ops::AbsoluteDifference>,
+          GridEffect::none};
 }
 
 Stage minimum_stage() {
-  return {describe("minimum", "The lesser of v and other; NaN if either is."), lower_plain<ops::Minimum>};
+  return {describe("minimum", "The lesser of v and other; NaN if either is."), lower_plain<ops::Minimum>,
+          GridEffect::none};
 }
 
 Stage maximum_stage() {
-  return {describe("maximum", "The greater of v and other; NaN if either is."), lower_plain<ops::Maximum>};
+  return {describe("maximum", "The greater of v and other; NaN if either is."), lower_plain<ops::Maximum>,
+          GridEffect::none};
 }
 
 Stage multiply_stage() {
   return {describe("multiply", "scale * v * other. Here 50% is the number 0.5.",
                    "by default 1 with a number, and 1 / its full scale with an image"),
-          lower_multiply};
+          lower_multiply, GridEffect::none};
 }
 
 Stage divide_stage() {
   return {describe("divide", "scale * v / other. An integer result is 0 where other is. Here 50% is the number 0.5.",
                    "by default 1 with a number, and the result's full scale with an image"),
-          lower_divide};
+          lower_divide, GridEffect::none};
 }
 
 Stage blend_stage() {
@@ -162,7 +167,8 @@ Stage blend_stage() {
            .help = "(1 - weight) * v + weight * other.",
            .parameters = {other_parameter(), {.name = "weight", .help = "the share of other", .default_value = 0.5}},
            .examples = {"blend(100%, 0.2)", "negative = invert; blend(negative, weight=0.3)"}},
-          lower_blend};
+          lower_blend,
+          GridEffect::none};
 }
 
 }  // namespace core

@@ -53,7 +53,7 @@ Stage bilateral_stage() {
                                             .named_only = true}},
                             .examples = {"bilateral(1, 10%)", "bilateral(3, 40%, size=[9, 3], border=symmetric)",
                                          "bilateral(9, 25, size=[3, 71], fill=50%)"}}),
-          lower, check};
+          lower, GridEffect::none, check};
 }
 
 }  // namespace core

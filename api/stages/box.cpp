@@ -19,7 +19,7 @@ Stage box_stage() {
                .parameters = {{.name = "size", .kind = ParameterKind::window, .help = "the window", .required = true}},
                .examples = {"box(3)", "box(5, border=wrap)", "box([7, 1], border=symmetric)", "box([3, 31], fill=50%)",
                             "box([41, 35], border=reflect101)"}}),
-          lower, check_border};
+          lower, GridEffect::none, check_border};
 }
 
 }  // namespace core

@@ -37,7 +37,7 @@ Stage canny_stage() {
                                             .minimum = 0}},
                             .examples = {"canny(100, 700)", "gray | gaussian(1.5) | canny(10, 90)",
                                          "canny(50, 150, border=wrap) | invert"}}),
-          lower, check_border};
+          lower, GridEffect::none, check_border};
 }
 
 }  // namespace core

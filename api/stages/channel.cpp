@@ -28,7 +28,8 @@ Stage channel_stage() {
                            .minimum = 0,
                            .maximum = max_channels - 1}},
            .examples = {"channel(0)", "channel(2)"}},
-          lower};
+          lower,
+          GridEffect::none};
 }
 
 }  // namespace core

@@ -27,7 +27,8 @@ Stage clamp_stage() {
        .parameters = {{.name = "low", .kind = ParameterKind::levels, .help = "the least result", .required = true},
                       {.name = "high", .kind = ParameterKind::levels, .help = "the greatest result", .required = true}},
        .examples = {"clamp(10%, 90%)"}},
-      lower};
+      lower,
+      GridEffect::none};
 }
 
 }  // namespace core

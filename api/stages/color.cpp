@@ -96,6 +96,7 @@ Stage color_stage() {
                         "color(ycbcr) | color(rgba)", "color(nv12)", "color(i420, matrix=bt709, range=full)",
                         "color(nv12) | color(rgb)", "color(bands) | invert"}},
           lower,
+          GridEffect::none,
           check,
           Stage::Reads::camera_frames};
 }

@@ -45,6 +45,7 @@ Stage color_matrix_stage() {
            .examples = {"color_matrix([[0.39, 0.77, 0.19], [0.35, 0.69, 0.17], [0.27, 0.53, 0.13]])",
                         "color_matrix([[0, 1, 0, 0.5], [-1, 0, 2, 0], [0.5, 0.5, 0, -8]])"}},
           lower,
+          GridEffect::none,
           check};
 }
 

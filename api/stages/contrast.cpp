@@ -60,7 +60,8 @@ Stage equalize_stage() {
            .kind = StageKind::reduce,
            .help = "Flattens the histogram of a gray u8 or u16 image; u8 equals OpenCV. A flat image passes.",
            .examples = {"equalize", "gray | gaussian(1) | equalize | invert"}},
-          lower_whole<Kind::equalize>};
+          lower_whole<Kind::equalize>,
+          GridEffect::none};
 }
 
 Stage otsu_stage() {
@@ -70,7 +71,8 @@ Stage otsu_stage() {
        .help =
            "Thresholds a gray u8 or u16 image at the lowest level that maximises the variance between the two classes.",
        .examples = {"otsu", "gray | box(3) | otsu"}},
-      lower_whole<Kind::otsu>};
+      lower_whole<Kind::otsu>,
+      GridEffect::none};
 }
 
 Stage clahe_stage() {
@@ -89,7 +91,8 @@ Stage clahe_stage() {
                        .minimum = 1,
                        .maximum = 256}},
        .examples = {"gray | convert(u8) | clahe", "clahe(40, 3)", "clahe(0, 1)"}},
-      lower_clahe};
+      lower_clahe,
+      GridEffect::none};
 }
 
 }  // namespace core

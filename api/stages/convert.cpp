@@ -70,6 +70,7 @@ Stage convert_stage() {
        .examples = {"convert(u8)", "convert(u16)", "convert(f32)", "convert(i16, scale=1)",
                     "convert(i16, scale=-3.5, offset=10%)", "convert(f16)", "convert(f16, scale=300) | convert(f32)"}},
       lower,
+      GridEffect::none,
       nullptr,
       Stage::Reads::half_floats};
 }

@@ -71,11 +71,12 @@ Stage correlate_stage() {
   return {
       describe("correlate",
                "The sum of the window's samples times the kernel's weights. A separable kernel runs as two passes."),
-      lower<false>, check};
+      lower<false>, GridEffect::none, check};
 }
 
 Stage convolve_stage() {
-  return {describe("convolve", "As correlate, with the kernel flipped both ways."), lower<true>, check};
+  return {describe("convolve", "As correlate, with the kernel flipped both ways."), lower<true>, GridEffect::none,
+          check};
 }
 
 }  // namespace core

@@ -55,7 +55,8 @@ Stage crop_stage() {
            .examples = {"crop(3, 2, 40, 30)", "median(3) | crop(5, 1, 33, 17) | invert",
                         "invert | crop(7, 4, 50, 21) | resize(scale=0.6)",
                         "crop(1, 1, 45, 40) | gaussian(1, border=wrap) | crop(0, 9, 20, 20) | box(3)"}},
-          lower_crop};
+          lower_crop,
+          GridEffect::reframes};
 }
 
 Stage center_crop_stage() {
@@ -66,7 +67,8 @@ Stage center_crop_stage() {
        .parameters = {side_parameter("width", "in pixels", true),
                       side_parameter("height", "by default, the width", false)},
        .examples = {"center_crop(1)", "resize(64, 48) | center_crop(31, 24) | normalize(0.5, 0.25) | layout(planar)"}},
-      lower_center_crop};
+      lower_center_crop,
+      GridEffect::reframes};
 }
 
 }  // namespace core

@@ -27,7 +27,8 @@ Stage demosaic_stage() {
                        .required = true,
                        .words = {"rggb", "bggr", "grbg", "gbrg"}}},
        .examples = {"demosaic(rggb)", "demosaic(gbrg) | color(bgra)"}},
-      lower};
+      lower,
+      GridEffect::none};
 }
 
 }  // namespace core

@@ -45,7 +45,7 @@ Stage sobel_stage() {
                                             .default_value = "magnitude",
                                             .words = axis_names()}},
                             .examples = {"sobel", "sobel(x)", "sobel(y, border=reflect101)"}}),
-          lower_sobel, check_border};
+          lower_sobel, GridEffect::none, check_border};
 }
 
 Stage laplacian_stage() {
@@ -53,7 +53,7 @@ Stage laplacian_stage() {
               {.name = "laplacian",
                .help = "The sum of the four neighbours, less four times the pixel. u8 gives i16; other types give f32.",
                .examples = {"laplacian", "laplacian(border=constant)"}}),
-          lower_laplacian, check_border};
+          lower_laplacian, GridEffect::none, check_border};
 }
 
 }  // namespace core

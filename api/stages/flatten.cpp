@@ -28,7 +28,8 @@ Stage flatten_stage() {
                            .help = "what shows through",
                            .default_value = Percent{100}}},
            .examples = {"flatten", "flatten(25%)"}},
-          lower};
+          lower,
+          GridEffect::none};
 }
 
 }  // namespace core

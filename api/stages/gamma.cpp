@@ -33,6 +33,7 @@ Stage gamma_stage() {
            .parameters = {{.name = "value", .help = "the exponent, above 0; below 1 brightens", .required = true}},
            .examples = {"gamma(0.45)", "gamma(2.2)"}},
           lower,
+          GridEffect::none,
           check};
 }
 

@@ -54,7 +54,7 @@ Stage gaussian_stage() {
                 {.name = "size", .kind = ParameterKind::window, .help = "by default 2 * ceil(3 * sigma) + 1"}},
            .examples = {"gaussian(1, 5)", "gaussian(2.5, 15, border=reflect101)", "gaussian(2, [1, 9], fill=40%)",
                         "gaussian(7, border=wrap)"}}),
-      lower_gaussian, check};
+      lower_gaussian, GridEffect::none, check};
 }
 
 Stage unsharp_stage() {
@@ -67,7 +67,7 @@ Stage unsharp_stage() {
                                             .maximum = max_sigma},
                                            {.name = "amount", .help = "the strength", .default_value = 1}},
                             .examples = {"unsharp", "unsharp(sigma=1.5, amount=0.8, border=symmetric)"}}),
-          lower_unsharp, check};
+          lower_unsharp, GridEffect::none, check};
 }
 
 }  // namespace core

@@ -17,6 +17,7 @@ Stage gray_stage() {
                    "(9798 R + 19235 G + 3735 B + 16384) >> 15.",
            .examples = {"gray"}},
           lower,
+          GridEffect::none,
           nullptr,
           Stage::Reads::camera_frames};
 }

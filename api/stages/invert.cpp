@@ -14,7 +14,9 @@ Planes lower(const Arguments& /*arguments*/, const Planes& input, StageBuilder& 
 
 }  // namespace
 
-Stage invert_stage() { return {{.name = "invert", .help = "Full scale - v.", .examples = {"invert"}}, lower}; }
+Stage invert_stage() {
+  return {{.name = "invert", .help = "Full scale - v.", .examples = {"invert"}}, lower, GridEffect::none};
+}
 
 }  // namespace core
 

@@ -19,7 +19,7 @@ Stage jacobi_stage() {
                             .help = "The mean of a pixel and its four neighbours, rounded each time.",
                             .parameters = {iterations_parameter()},
                             .examples = {"jacobi", "jacobi(4, fill=100%)", "jacobi(3, border=wrap)"}}),
-          lower, check_border};
+          lower, GridEffect::none, check_border};
 }
 
 }  // namespace core

@@ -23,6 +23,7 @@ Stage layout_stage() {
                            .words = {"interleaved", "planar"}}},
            .examples = {"layout(planar)", "layout(interleaved)"}},
           lower,
+          GridEffect::none,
           nullptr,
           Stage::Reads::half_floats};
 }

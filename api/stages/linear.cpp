@@ -24,7 +24,8 @@ Stage linear_stage() {
                {{.name = "gain", .kind = ParameterKind::numbers, .help = "the factor", .default_value = 1},
                 {.name = "offset", .kind = ParameterKind::levels, .help = "added afterwards", .default_value = 0}},
            .examples = {"linear(1.5, -10%)", "linear(gain=0.5)"}},
-          lower};
+          lower,
+          GridEffect::none};
 }
 
 }  // namespace core

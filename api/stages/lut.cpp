@@ -51,7 +51,8 @@ Stage lut_stage() {
                            .help = "256 or 65,536 results; or one such list for each colour channel",
                            .required = true}},
            .examples = {example()}},
-          lower};
+          lower,
+          GridEffect::none};
 }
 
 }  // namespace core

@@ -26,7 +26,7 @@ Stage median_stage() {
            .parameters = {{.name = "size", .kind = ParameterKind::window, .help = "the window", .default_value = 3}},
            .examples = {"median", "median(5, border=reflect101)", "median([7, 3], fill=50%)",
                         "median([1, 9], border=wrap)"}}),
-      lower, check_border};
+      lower, GridEffect::none, check_border};
 }
 
 }  // namespace core

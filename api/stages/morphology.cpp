@@ -61,18 +61,22 @@ Pipeline call(const char* name, const MorphologyOptions& options) {
 
 }  // namespace
 
-Stage erode_stage() { return {describe("erode", "The least sample under the shape."), lower<false>, check_border}; }
+Stage erode_stage() {
+  return {describe("erode", "The least sample under the shape."), lower<false>, GridEffect::none, check_border};
+}
 
-Stage dilate_stage() { return {describe("dilate", "The greatest sample under the shape."), lower<true>, check_border}; }
+Stage dilate_stage() {
+  return {describe("dilate", "The greatest sample under the shape."), lower<true>, GridEffect::none, check_border};
+}
 
 Stage open_stage() {
   return {describe("open", "Every iteration of erode, then every one of dilate: removes bright specks."),
-          lower<false, true>, check_border};
+          lower<false, true>, GridEffect::none, check_border};
 }
 
 Stage close_stage() {
   return {describe("close", "Every iteration of dilate, then every one of erode: fills dark specks."),
-          lower<true, false>, check_border};
+          lower<true, false>, GridEffect::none, check_border};
 }
 
 }  // namespace core

@@ -52,7 +52,11 @@ Stage pad_stage() {
                               .examples = {"pad(3)", "pad(1, 20, 75, 0, fill=40%)",
                                            "pad(left=33, bottom=9, border=reflect101)", "pad(11, border=wrap)"}},
                              ops::Edge::constant),
-      lower_pad, check_border, Stage::Reads::samples, true};
+      lower_pad,
+      GridEffect::reframes,
+      check_border,
+      Stage::Reads::samples,
+      true};
 }
 
 Stage flip_stage() {
@@ -65,13 +69,15 @@ Stage flip_stage() {
                            .required = true,
                            .words = {"x", "y"}}},
            .examples = {"flip(x)", "flip(y)"}},
-          lower_flip};
+          lower_flip,
+          GridEffect::none};
 }
 
 Stage transpose_stage() {
   return {
       {.name = "transpose", .kind = StageKind::geometry, .help = "Swaps rows and columns.", .examples = {"transpose"}},
-      lower_transpose};
+      lower_transpose,
+      GridEffect::transposes};
 }
 
 }  // namespace core

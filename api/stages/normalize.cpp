@@ -26,7 +26,8 @@ Stage normalize_stage() {
                {{.name = "mean", .kind = ParameterKind::numbers, .help = "on a scale of 0 to 1", .required = true},
                 {.name = "std", .kind = ParameterKind::numbers, .help = "on the same scale; not 0", .required = true}},
            .examples = {"normalize(0.5, 0.25)", "normalize(mean=[0.485, 0.456, 0.406], std=[0.229, 0.224, 0.225])"}},
-          lower};
+          lower,
+          GridEffect::none};
 }
 
 }  // namespace core

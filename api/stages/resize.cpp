@@ -144,6 +144,12 @@ Planes lower_letterbox(const Arguments& arguments, const Planes& input, StageBui
                 (box.height - size.height) / 2, box, border, builder);
 }
 
+// A side that `resize` derives keeps the pixels' shape, though it is rounded.
+GridEffect resize_effect(const Arguments& arguments) {
+  const bool has_box = arguments.has("like") || (arguments.has("width") && arguments.has("height"));
+  return has_box && arguments.choice<Fit>("fit") == Fit::stretch ? GridEffect::stretches : GridEffect::scales;
+}
+
 }  // namespace
 
 Stage resize_stage() {
@@ -175,6 +181,7 @@ Stage resize_stage() {
                     "resize(40, 30, fit=inside, filter=area)", "resize(57, 90, filter=nearest)",
                     "resize(3, 2, antialias=false)"}},
       lower_resize,
+      resize_effect,
       check_resize,
       Stage::Reads::samples,
       true};
@@ -194,7 +201,8 @@ Stage letterbox_stage() {
                        .named_only = true},
                       alpha_parameter()},
        .examples = {"letterbox(64, 48, fill=114)", "letterbox(96, 96, filter=cubic) | convert(f16) | layout(planar)"}},
-      lower_letterbox};
+      lower_letterbox,
+      GridEffect::warps};
 }
 
 }  // namespace core

@@ -66,7 +66,8 @@ Stage histogram_stage() {
                            .help = "where the last ends; by default full scale",
                            .named_only = true}},
            .examples = {"histogram", "gray | histogram(10, low=20%, high=70%)", "histogram(65536)"}},
-          lower_histogram};
+          lower_histogram,
+          GridEffect::none};
 }
 
 Stage statistics_stage() {
@@ -74,7 +75,8 @@ Stage statistics_stage() {
            .kind = StageKind::reduce,
            .help = "A table of the minimum, maximum, mean and population deviation of each channel, in doubles.",
            .examples = {"statistics", "gray | invert | statistics"}},
-          lower_statistics};
+          lower_statistics,
+          GridEffect::none};
 }
 
 }  // namespace core

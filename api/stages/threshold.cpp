@@ -29,7 +29,8 @@ Stage threshold_stage() {
                            .help = "the greatest value that gives 0",
                            .required = true}},
            .examples = {"threshold(50%)", "threshold(-1)"}},
-          lower};
+          lower,
+          GridEffect::none};
 }
 
 }  // namespace core

@@ -38,7 +38,8 @@ StageInfo describe(const std::string& name, const char* what, const char* rest =
 }  // namespace
 
 Stage tile_median_stage() {
-  return {describe("tile_median", "element n / 2, from 0, of its n sorted samples"), lower<ops::Statistic::rank>};
+  return {describe("tile_median", "element n / 2, from 0, of its n sorted samples"), lower<ops::Statistic::rank>,
+          GridEffect::scales};
 }
 
 Stage tile_percentile_stage() {
@@ -49,14 +50,18 @@ Stage tile_percentile_stage() {
                              .required = true,
                              .minimum = 0,
                              .maximum = 100});
-  return {info, lower_percentile};
+  return {info, lower_percentile, GridEffect::scales};
 }
 
-Stage tile_min_stage() { return {describe("tile_min", "its least sample"), lower<ops::Statistic::minimum>}; }
+Stage tile_min_stage() {
+  return {describe("tile_min", "its least sample"), lower<ops::Statistic::minimum>, GridEffect::scales};
+}
 
-Stage tile_max_stage() { return {describe("tile_max", "its greatest sample"), lower<ops::Statistic::maximum>}; }
+Stage tile_max_stage() {
+  return {describe("tile_max", "its greatest sample"), lower<ops::Statistic::maximum>, GridEffect::scales};
+}
 
-Stage tile_mean_stage() { return {describe("tile_mean", "its mean"), lower<ops::Statistic::mean>}; }
+Stage tile_mean_stage() { return {describe("tile_mean", "its mean"), lower<ops::Statistic::mean>, GridEffect::scales}; }
 
 }  // namespace core
 

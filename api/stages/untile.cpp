@@ -38,7 +38,8 @@ Stage untile_stage() {
                 {.name = "like", .kind = ParameterKind::image, .help = "an image of the full size", .required = true}},
            .examples = {"tile_mean(5) | untile(5, like=input)",
                         "page = gray; paper = page | tile_median(64) | untile(64, like=page); page | divide(paper)"}},
-          lower};
+          lower,
+          GridEffect::scales};
 }
 
 }  // namespace core

@@ -1,7 +1,4 @@
 // The module `pixlane._native`: its errors, sizes and pipelines.
-#include <unordered_set>
-
-#include "api/language/stage.hpp"
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
 
@@ -41,23 +38,6 @@ Value value_of(nb::handle value) {
   std::vector<Value> items;
   for (const nb::handle item : value) items.push_back(value_of(item));
   return items;
-}
-
-// Whether `gray` or `color` reads the input, with nothing but geometry between them.
-bool reads_colors_of(const Pipeline& pipeline, std::string_view input) {
-  std::unordered_set<const core::Call*> seen;
-  for (std::vector calls{pipeline.result().get()}; !calls.empty();) {
-    const core::Call* call = calls.back();
-    calls.pop_back();
-    if (call == nullptr || call->stage == nullptr || !seen.insert(call).second) continue;
-    const core::Call* source = call->source.get();
-    calls.push_back(source);
-    for (const Value& argument : call->arguments) calls.push_back(argument.image().get());
-    if (call->stage->info.name != "gray" && call->stage->info.name != "color") continue;
-    while (source->stage != nullptr && source->stage->info.kind == StageKind::geometry) source = source->source.get();
-    if (source->input_name == input) return true;
-  }
-  return false;
 }
 
 nb::dict describe(const ParameterInfo& parameter) {
@@ -106,7 +86,7 @@ void bind_pipelines(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def("text", &Pipeline::text)
       .def("inputs", &Pipeline::inputs)
-      .def("reads_colors_of", &reads_colors_of)
+      .def("converts_colors_of", &Pipeline::converts_colors_of)
       .def("chain", &Pipeline::operator|)
       .def("then", &Pipeline::then)
       .def("output_spec", [](const Pipeline& pipeline, const ImageSpec& spec, const NamedSpecs& further) {

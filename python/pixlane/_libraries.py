@@ -158,7 +158,7 @@ def adopt(
     if library := _of_type.get(type(array)):
         return array, library
     if is_pillow(array):
-        array = by_its_mode(array, color, graph is not None and graph.reads_colors_of(name.lower()))
+        array = by_its_mode(array, color, graph is not None and graph.converts_colors_of(name.lower()))
     for module, its_class, make in _OTHERS:
         base = getattr(sys.modules.get(module), its_class, None)
         if base is not None and isinstance(array, base):

@@ -60,6 +60,29 @@ std::span<const StageInfo> stages();
 /// One stage; throws `PipelineError` with the nearest name if there is none.
 const StageInfo& find_stage(std::string_view name);
 
+/// What a stage does to the grid of pixels. It decides what becomes of a resolution or a pixel's aspect.
+enum class GridEffect : std::uint8_t {
+  none,           ///< The result has its input's grid, wherever in it the samples go.
+  reframes,       ///< It cuts pixels off, or adds some.
+  transposes,     ///< Rows become columns.
+  turns_upright,  ///< By an odd number of quarter turns.
+  turns,          ///< By any other angle.
+  scales,         ///< Pixels get another size, and keep their shape.
+  stretches,      ///< The sides are scaled apart, each to the result's.
+  warps,          ///< Nothing simple can be said of a pixel's size.
+};
+
+/// One stage on the way from an input to a pipeline's result.
+struct Step {
+  const StageInfo* stage = nullptr;
+  GridEffect effect = GridEffect::none;
+  Pipeline before;  ///< What it reads.
+  Pipeline after;   ///< What it makes.
+};
+
+/// The chain that ends in the result, from its start. The stages that only make its arguments are not in it.
+std::vector<Step> steps_of(const Pipeline& pipeline);
+
 std::string_view to_string(StageKind kind);
 std::string_view to_string(ParameterKind kind);
 

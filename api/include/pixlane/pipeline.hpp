@@ -46,6 +46,9 @@ class Pipeline {
   /// Checks the pipeline against its inputs, and returns the result's size and format.
   [[nodiscard]] ImageSpec output_spec(const ImageSpec& input, std::span<const NamedSpec> with = {}) const;
 
+  /// Whether `gray` or `color` reads the input of this name, with nothing but geometry between them.
+  [[nodiscard]] bool converts_colors_of(std::string_view input) const;
+
   /// Continues this chain with `next`'s. As in text, images that are arguments of `next` keep their own sources.
   [[nodiscard]] Pipeline operator|(const Pipeline& next) const;
   /// Feeds this result to `next` as its main input, wherever `next` reads it.
