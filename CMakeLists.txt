@@ -41,7 +41,8 @@ target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(pixlane PUBLIC cxx_std_20)
 target_link_libraries(pixlane PRIVATE fmt::fmt TBB::tbb Threads::Threads $<BUILD_INTERFACE:Eigen3::Eigen>
                                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-pixlane_sources(pixlane support/*.cpp api/*/*.cpp backends/interface/*.cpp backends/reference/*.cpp backends/cpu/*/*.cpp
+add_subdirectory(support)
+pixlane_sources(pixlane api/*/*.cpp backends/interface/*.cpp backends/reference/*.cpp backends/cpu/*/*.cpp
                 engine/*.cpp engine/cost/*.cpp)
 include(cmake/highway.cmake)
 include(cmake/profiles.cmake)

@@ -3,7 +3,7 @@ find_package(benchmark REQUIRED)
 add_executable(pixlane-bench)
 pixlane_target(pixlane-bench)
 pixlane_sources(pixlane-bench *.cpp)
-target_link_libraries(pixlane-bench PRIVATE pixlane_support benchmark::benchmark)
+target_link_libraries(pixlane-bench PRIVATE pixlane_test_images benchmark::benchmark)
 
 add_executable(pixlane-bench-auto auto/main.cpp)
 pixlane_target(pixlane-bench-auto)

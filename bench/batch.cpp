@@ -20,7 +20,7 @@ struct Batch {
       const int longer = 500 + i * 97 % photographs * 6;
       const int shorter = i % 2 == 0 ? longer * 3 / 4 : longer * 2 / 3;
       const ImageSpec spec = i % 3 == 0 ? ImageSpec{shorter, longer, rgb8} : ImageSpec{longer, shorter, rgb8};
-      inputs.push_back(images.emplace_back(support::noise(spec, i).to({Memory::device})));
+      inputs.push_back(images.emplace_back(apps::noise(spec, i).to({Memory::device})));
       outputs.push_back(images.emplace_back(pipeline.output_spec(spec), Location{Memory::device}));
     }
   }

@@ -11,13 +11,13 @@ namespace pixlane::bench {
 namespace {
 
 Image make(const std::string& content, const ImageSpec& spec) {
-  if (content == "noise") return support::noise(spec, 1);
+  if (content == "noise") return apps::noise(spec, 1);
   if (content == "flat") {
     Image image(spec);
     std::ranges::fill(image.bytes(), std::byte{90});
     return image;
   }
-  const Image photo = Engine().run(layout(spec.format.layout), read(support::public_images() / "photos/sunset.jpg"));
+  const Image photo = Engine().run(layout(spec.format.layout), read(apps::public_images() / "photos/sunset.jpg"));
   Image image(spec);
   const core::Grid grid{{0, 0, spec.width, spec.height}, photo.width(), photo.height()};
   for (std::size_t index = 0; index < grid.blocks(); ++index) {

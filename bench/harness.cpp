@@ -62,7 +62,7 @@ const Image& arena(Memory memory, SampleType type, bool output) {
       *new std::map<std::tuple<Memory, bool, bool>, Image>;  // CUDA may end before static destructors run.
   const bool floats = type == SampleType::f32 && !output;
   Image& image = arenas[{memory, floats, output}];
-  if (image.empty()) image = support::noise({arena_side / (floats ? 4 : 1), arena_side, floats ? gray32f : gray8}, 1);
+  if (image.empty()) image = apps::noise({arena_side / (floats ? 4 : 1), arena_side, floats ? gray32f : gray8}, 1);
   if (image.location().memory != memory) image = image.to({memory});
   return image;
 }

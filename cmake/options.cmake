@@ -39,7 +39,7 @@ function(pixlane_library target name)
   if(BUILD_SHARED_LIBS)
     set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
     target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
-    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN)
     # A wheel cannot hold the links that versions need. Structs grow between minor versions, so each has its own name.
     if(NOT SKBUILD)
       set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
@@ -67,12 +67,5 @@ function(pixlane_hasten_sanitized target)
   if(NOT hot STREQUAL ARGN)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex>
                               <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/core.h>)
-  endif()
-endfunction()
-
-# Gives a target its own copy of the library's helpers for files, names and views, which a shared library hides.
-function(pixlane_use_helpers target)
-  if(BUILD_SHARED_LIBS)
-    pixlane_sources(${target} ${PROJECT_SOURCE_DIR}/support/*.cpp ${PROJECT_SOURCE_DIR}/api/image/views.cpp)
   endif()
 endfunction()

@@ -13,7 +13,7 @@ if(SKBUILD_SABI_COMPONENT)
 endif()
 nanobind_add_module(pixlane_python ${stable_abi} NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN pixlane ${native})
 pixlane_target(pixlane_python)
-target_link_libraries(pixlane_python PRIVATE pixlane::io fmt::fmt)
+target_link_libraries(pixlane_python PRIVATE pixlane::io pixlane::support fmt::fmt)
 target_link_options(pixlane_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(pixlane_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                                                 INSTALL_RPATH $ORIGIN/lib)

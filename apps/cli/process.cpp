@@ -11,7 +11,6 @@
 #include <tuple>
 
 #include "pixlane/io.hpp"
-#include "support/atomic_file.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -28,7 +27,6 @@ void end_on_one_of(sigset_t signals) {
   sigwait(&signals, &number);
   std::ignore = ftrylockfile(stderr);  // The writes that now fail are not worth a message.
   abandon_writes();
-  core::AtomicFile::abandon_all();  // Beside shared libraries, the command has a copy of its own.
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
   std::raise(number);
 }

@@ -40,13 +40,13 @@ class Job {
     std::string verdict = expected_.empty() ? "the reference" : "same bytes";
     Images results = moved_to(outputs, px::Memory::pageable);
     for (std::size_t i = 0; i < expected_.size(); ++i) {
-      if (const auto difference = px::support::difference(expected_[i], results[i])) {
+      if (const auto difference = px::apps::difference(expected_[i], results[i])) {
         verdict = "DIFFERENT: " + *difference;
         agreed_ = false;
       }
     }
     if (expected_.empty()) expected_ = std::move(results);
-    const px::Timings time = px::support::median(runs);
+    const px::Timings time = px::apps::median(runs);
     fmt::print("{:<10} {:<9} {:>9.2f} {:>9.2f} {:>9.2f} {:>9.2f}   {}\n", px::to_string(backend),
                px::to_string(location.memory), time.upload_ms, time.compute_ms, time.download_ms, time.total_ms,
                verdict);
@@ -73,7 +73,7 @@ int run(const std::string& map_path, int side) {
 
   std::vector<std::future<px::Image>> making;
   for (int seed = 1; seed <= count; ++seed)
-    making.push_back(std::async(std::launch::async, px::support::terrain, spec, seed));
+    making.push_back(std::async(std::launch::async, px::apps::terrain, spec, seed));
   Images inputs;
   for (std::future<px::Image>& image : making) inputs.push_back(image.get());
 

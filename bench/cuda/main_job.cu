@@ -45,8 +45,7 @@ Trial gray_then_sort(Format format) {
     sort_tiles<<<dim3(side / tile, side / tile), tile * tile>>>(samples_of(*luma), samples_of(*medians));
   };
   queue();
-  if (const auto difference =
-          support::difference(medians->to({}), Engine().run("gray | tile_median(32)", input).to({}))) {
+  if (const auto difference = apps::difference(medians->to({}), Engine().run("gray | tile_median(32)", input).to({}))) {
     throw Error("pixlane and the peer disagree: " + *difference);
   }
   return on_gpu(queue);

@@ -23,7 +23,7 @@ class Batches : public testing::Test {
   // Each picture differs from the others.
   void add(const std::string& name) {
     fs::create_directories((folder_ / name).parent_path());
-    write(folder_ / name, support::noise({24, 16, rgb8}, ++seed_), {.format = "png"});
+    write(folder_ / name, apps::noise({24, 16, rgb8}, ++seed_), {.format = "png"});
   }
 
   // Returns its messages.
@@ -45,7 +45,7 @@ class Batches : public testing::Test {
   std::vector<Image> add_pages(const std::string& name, int count) {
     std::vector<Image> pages;
     pages.reserve(count);
-    for (int page = 0; page < count; ++page) pages.push_back(support::noise({8 + page / 10, 6, rgb8}, ++seed_));
+    for (int page = 0; page < count; ++page) pages.push_back(apps::noise({8 + page / 10, 6, rgb8}, ++seed_));
     write_pages(folder_ / name, std::vector<ImageView>(pages.begin(), pages.end()));
     return pages;
   }
@@ -159,7 +159,7 @@ TEST_F(Batches, ImagesAndTablesPassThroughPipes) {
 }
 
 TEST_F(Batches, RawFramesKeepTheirOrderAndAPartialOneIsAnError) {
-  const Image frames = support::noise({6, 4 * 50, rgb8}, 1);
+  const Image frames = apps::noise({6, 4 * 50, rgb8}, 1);
   write(folder_ / "in.rgb", frames);
   write(folder_ / "expected.gray", reference_engine().run("gray", frames));
   EXPECT_THAT(run("cat in.rgb | pixlane run gray - --size 6x4 --format rgb8 -o - | cmp - expected.gray"),
@@ -212,7 +212,7 @@ TEST_F(Batches, AnInterruptedOrKilledRunLeavesWhatWasThere) {
 }
 
 TEST_F(Batches, AFullDiskLeavesWhatWasThereInEveryFormat) {
-  write(folder_ / "in.npy", support::noise({200, 200, rgb8}, 1));
+  write(folder_ / "in.npy", apps::noise({200, 200, rgb8}, 1));
   for (const char* name : {"a.png", "a.jpg", "a.tif", "a.webp", "a.bmp", "a.ppm", "a.npy", "a.y4m", "a.raw"}) {
     folder_.put(name, "precious");
     EXPECT_THAT(run(fmt::format("ulimit -f 8; pixlane run invert in.npy -o {}", name), 1), HasSubstr("File too large"));

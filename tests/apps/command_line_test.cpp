@@ -34,7 +34,7 @@ class CommandLine : public testing::Test {
   }
 
   Scratch folder_;
-  Image input_ = support::terrain({200, 130, rgb8}, 1);
+  Image input_ = apps::terrain({200, 130, rgb8}, 1);
 };
 
 TEST_F(CommandLine, RunsAPipelineFromAFileWithAFurtherInput) {
@@ -48,8 +48,8 @@ TEST_F(CommandLine, RunsAPipelineFromAFileWithAFurtherInput) {
 }
 
 TEST_F(CommandLine, EveryBackendWritesTheSameFileForAPhotograph) {
-  const std::filesystem::path photo = support::public_images() / "photos/sunset.jpg";
-  if (!exists(photo)) GTEST_SKIP() << "no test images in " << support::public_images();
+  const std::filesystem::path photo = apps::public_images() / "photos/sunset.jpg";
+  if (!exists(photo)) GTEST_SKIP() << "no test images in " << apps::public_images();
   const auto file_from = [&](const char* backend) {
     return output_of(fmt::format("pixlane run 'gray | tile_median(32)' '{}' -o out.png --backend {} && cat out.png",
                                  photo.string(), backend));
@@ -242,7 +242,7 @@ TEST_F(CommandLine, TheStageReferenceIsUpToDate) {
 
 TEST_F(CommandLine, TheMainJobChecksItsResultsAndSavesAMap) {
   EXPECT_THAT(output_of("pixlane-main-job map.png 330"), testing::ContainsRegex("cpu +pageable .* same bytes"));
-  EXPECT_TRUE(same(reference_engine().run("gray | tile_median(32)", support::terrain({330, 330, rgb8p}, 1)),
+  EXPECT_TRUE(same(reference_engine().run("gray | tile_median(32)", apps::terrain({330, 330, rgb8p}, 1)),
                    read(folder_ / "map.png")));
 }
 

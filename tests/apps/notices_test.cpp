@@ -36,7 +36,7 @@ TEST(Mixing, ImagesOfOneScaleGivesNone) {
 }
 
 TEST(Frames, ComeBackFromRgbInTheMatrixThatTheyHad) {
-  const Image frame = support::noise({8, 6, Format::parse("nv12-bt709")}, 1);
+  const Image frame = apps::noise({8, 6, Format::parse("nv12-bt709")}, 1);
   const auto through = [&](const std::string& last) {
     return reference_engine().run("color(rgb) | box(3) | " + last, frame);
   };
@@ -46,7 +46,7 @@ TEST(Frames, ComeBackFromRgbInTheMatrixThatTheyHad) {
 
 class Commands : public testing::Test {
  protected:
-  Commands() { write(folder_ / "a.png", support::noise({40, 30, gray8}, 1)); }
+  Commands() { write(folder_ / "a.png", apps::noise({40, 30, gray8}, 1)); }
 
   Scratch folder_;
 };
@@ -54,7 +54,7 @@ class Commands : public testing::Test {
 TEST_F(Commands, TellOfAnUnusedFurtherInputAndOfMixedScalesOnce) {
   EXPECT_EQ(folder_.run("pixlane run 'subtract(dark)' a.png --with Dark=a.png --with flat=a.png -o b.png").err,
             "notice: the pipeline does not use 'flat', which --with gives\n");
-  write(folder_ / "b.png", support::noise({9, 9, gray8}, 1));
+  write(folder_ / "b.png", apps::noise({9, 9, gray8}, 1));
   EXPECT_EQ(folder_.run("pixlane run 'convert(u16) | add(input)' a.png b.png -o out/ 2>&1 | grep -c rescaled").out,
             "1\n");
 }

@@ -73,7 +73,7 @@ TEST_P(Plans, RunManyImagesInOneCallAndTimeThem) {
     std::vector<Image> inputs;
     std::vector<Image> outputs;
     for (int i = 0; i < 5; ++i) {
-      inputs.push_back(support::noise(plan.input_spec(), i));
+      inputs.push_back(apps::noise(plan.input_spec(), i));
       outputs.emplace_back(plan.output_spec());
     }
     Timings timings;
@@ -92,7 +92,7 @@ TEST_P(Plans, AreNotNeededForABatchOfDifferingImages) {
   std::vector<Image> inputs(12);
   for (int i = 0; i < 12; ++i) {
     const Memory memory = GetParam() == Backend::cuda ? static_cast<Memory>(i % 3) : Memory::pageable;
-    inputs[i] = support::noise({30 + 61 * (i % 7), 200 - 19 * (i % 7), i == 5 ? gray16 : rgb8}, i).to({memory});
+    inputs[i] = apps::noise({30 + 61 * (i % 7), 200 - 19 * (i % 7), i == 5 ? gray16 : rgb8}, i).to({memory});
   }
   std::vector<ImageView> views(inputs.begin(), inputs.end());
   for (int round = 0; round < 2; ++round) {
@@ -126,7 +126,7 @@ TEST_P(Plans, AndEnginesServeManyThreadsAtOnce) {
   std::vector<std::future<bool>> threads(4);
   int seed = 0;
   for (std::future<bool>& thread : threads) {
-    Image input = support::noise(shared.input_spec(), ++seed);
+    Image input = apps::noise(shared.input_spec(), ++seed);
     Image expected = reference_engine().run(pipeline, input);
     thread = std::async(std::launch::async, [&, &one_engine = engine(), own = shared, input = std::move(input),
                                              expected = std::move(expected)]() mutable {
@@ -162,7 +162,7 @@ TEST_P(Plans, IgnoreTheCallersFloatingPointMode) {
 
 TEST_P(Plans, ReadAndWriteDeviceMemory) {
   PIXLANE_NEED_GPU();
-  const Image input = support::noise({67, 40, rgb8p}, 1);
+  const Image input = apps::noise({67, 40, rgb8p}, 1);
   for (const Memory memory : {Memory::pinned, Memory::device}) {
     const Image output = engine().run("invert", input.to({memory}));
     EXPECT_EQ(output.location().memory, memory);
@@ -198,7 +198,7 @@ TEST(Engines, RefuseOptionsThatTheMachineCannotMeet) {
 // Another thread is in the middle of a run at most of the forks.
 TEST(Engines, KeepWorkingOnTheCpuInAForkedChild) {
   const Engine engine({.backend = Backend::cpu});
-  const Image input = support::noise({400, 200, gray8}, 1);
+  const Image input = apps::noise({400, 200, gray8}, 1);
   const Image expected = engine.run("box(3)", input);
   const Image output(expected.spec());
   Plan plan = engine.prepare("box(3)", input.spec());

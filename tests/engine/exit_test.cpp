@@ -13,7 +13,7 @@ const char* const pipeline = "gray | gaussian(9) | clahe | rotate(5, sampler=har
 struct Objects {
   void use(Backend backend) {
     engine.emplace(EngineOptions{.backend = backend});
-    host = support::noise({600, 500, rgb8}, 1);
+    host = apps::noise({600, 500, rgb8}, 1);
     input = host.to({backend == Backend::cuda ? Memory::device : Memory::pageable});
     plan = engine->prepare(pipeline, input.spec());
     output = Image(plan->output_spec(), {backend == Backend::cuda ? Memory::pinned : Memory::pageable});

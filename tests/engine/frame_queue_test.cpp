@@ -21,7 +21,7 @@ Image small_frame(int value = 0) { return flat({8, 8, gray8}, value); }
 
 // With `slow_pipeline` on the reference backend, it runs thousands of times as long as submitting takes.
 const Image& slow_frame() {
-  static const Image frame = support::noise({400, 400, gray8}, 1);
+  static const Image frame = apps::noise({400, 400, gray8}, 1);
   return frame;
 }
 constexpr const char* slow_pipeline = "gaussian(8)";
@@ -47,7 +47,7 @@ TEST_P(Frames, FromManyThreadsComeBackInOrderToASlowConsumer) {
   constexpr int producers = 3;
   constexpr int frames_each = 20;
   const Pipeline pipeline = "box(3) | invert";
-  const auto frame_for = [](int seed) { return support::noise({seed % 3 == 0 ? 400 : 9 + seed, 200, gray8}, seed); };
+  const auto frame_for = [](int seed) { return apps::noise({seed % 3 == 0 ? 400 : 9 + seed, 200, gray8}, seed); };
   FrameQueue queue(engine(), pipeline, {.capacity = 4, .concurrency = 3, .timings = true});
   std::vector<std::future<std::map<std::uint64_t, int>>> threads(producers);
   for (int p = 0; p < producers; ++p) {
@@ -161,7 +161,7 @@ TEST(Cancelling, SparesTheFramesThatRunAndHandsBackTheRest) {
 
 TEST(ShutdownUnderLoad, AccountsForEveryFrameOnce) {
   const Engine engine({.backend = Backend::cpu});
-  const Image frame = support::noise({300, 250, gray8}, 1);
+  const Image frame = apps::noise({300, 250, gray8}, 1);
   for (int round = 0; round < 36; ++round) {
     FrameQueue queue(engine, "box(3)", {.capacity = 1U + round % 4, .when_full = static_cast<WhenFull>(round % 3)});
     std::atomic<bool> stopped{false};

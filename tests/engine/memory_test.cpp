@@ -73,7 +73,7 @@ TEST_P(Allocation, StopsAfterAPlansFirstRun) {
           "invert | resize(scale=0.9) | rotate(5) | gray | median(13) | clahe | canny(9, 30) | statistics"}) {
       // The reference makes its weights and its lists as it goes.
       if (GetParam() == Backend::reference && std::string_view(text).ends_with("statistics")) continue;
-      const Image input = support::noise(spec, 1).to({memory});
+      const Image input = apps::noise(spec, 1).to({memory});
       Timings timings;
       const RunOptions options{.with = {{"dark", input}}, .timings = &timings};
       std::optional<Plan> plan;

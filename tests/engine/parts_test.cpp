@@ -43,7 +43,7 @@ class Parts : public OnEachBackend {};
 
 TEST_P(Parts, GiveTheBytesOfTheWholeImage) {
   const Pipeline pipeline = "gaussian(1.5) | resize(width=70) | tile_mean(3)";
-  const Image whole = support::noise({150, 90, rgb8}, 1);
+  const Image whole = apps::noise({150, 90, rgb8}, 1);
   Plan plan = engine().prepare(pipeline, whole.spec());
   const Rect region{5, 4, 11, 6};
   const ImageView needed = whole.view().region(plan.input_region(region));

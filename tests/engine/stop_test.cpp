@@ -12,7 +12,7 @@ namespace {
 
 // Each of these would take minutes, so one that cannot be stopped fails by not throwing.
 TEST(StopScope, EndsALongRunOfEachKindOfKernelAndLeavesTheEngineUsable) {
-  const Image image = support::noise({700, 700, gray32f}, 1);
+  const Image image = apps::noise({700, 700, gray32f}, 1);
   for (const Backend backend : {Backend::cpu, Backend::reference}) {
     for (const int threads : {1, 4}) {
       const Engine engine({.backend = backend, .threads = threads});
@@ -34,7 +34,7 @@ TEST(StopScope, EndsALongRunOfEachKindOfKernelAndLeavesTheEngineUsable) {
 class StoppedPlans : public OnEachBackend {};
 
 TEST_P(StoppedPlans, RunAgain) {
-  const Image image = support::noise({300, 200, rgb8}, 1);
+  const Image image = apps::noise({300, 200, rgb8}, 1);
   Plan plan = engine().prepare("gray | box(3)", image.spec());
   const Image result(plan.output_spec());
   std::atomic<bool> stop{true};
@@ -50,11 +50,11 @@ PIXLANE_ON_EACH_BACKEND(StoppedPlans);
 TEST(StopScope, EndsReadingAndWritingAndLeavesTheFileAsItWas) {
   const Scratch folder;
   for (const char* name : {"a.png", "a.jpg", "a.tif", "a.ppm", "a.npy", "a.bmp", "a.webp"}) {
-    write(folder / name, support::noise({64, 64, rgb8}, 1));
+    write(folder / name, apps::noise({64, 64, rgb8}, 1));
     const std::string before = content_of(folder / name);
     const std::atomic<bool> stop{true};
     const StopScope scope(&stop);
-    EXPECT_THROW(write(folder / name, support::noise({64, 64, rgb8}, 2)), Stopped) << name;
+    EXPECT_THROW(write(folder / name, apps::noise({64, 64, rgb8}, 2)), Stopped) << name;
     EXPECT_THROW(read(folder / name), Stopped) << name;
     EXPECT_EQ(content_of(folder / name), before) << name;
   }

@@ -50,7 +50,7 @@ const std::vector<Setting>& settings_of(Backend backend) {
 const Engine& reference_engine() { return settings_of(Backend::reference)[0].engine; }
 
 testing::AssertionResult same(const ImageView& expected, const ImageView& actual) {
-  const std::optional<std::string> difference = support::difference(expected, actual);
+  const std::optional<std::string> difference = apps::difference(expected, actual);
   return difference ? testing::AssertionFailure() << *difference : testing::AssertionSuccess();
 }
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-namespace pixlane::support {
+namespace pixlane::apps {
 
 /// `PIXLANE_TEST_IMAGES`, or `../shared/images`. It may not be there.
 inline std::filesystem::path public_images() {
@@ -12,4 +12,4 @@ inline std::filesystem::path public_images() {
   return std::filesystem::absolute(chosen != nullptr ? chosen : "../shared/images");
 }
 
-}  // namespace pixlane::support
+}  // namespace pixlane::apps

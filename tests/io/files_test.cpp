@@ -68,7 +68,7 @@ TEST(Files, JpegKeepsASmoothPictureNearlyAsItWas) {
 
 TEST(Files, QualityAndCompressionChangeTheSize) {
   const Scratch folder;
-  const Image image = support::terrain({96, 64, rgb8}, 1);
+  const Image image = apps::terrain({96, 64, rgb8}, 1);
   const auto size = [&](const char* name, const WriteOptions& options) {
     write(folder / name, image, options);
     return fs::file_size(folder / name);
@@ -83,8 +83,8 @@ TEST(Files, QualityAndCompressionChangeTheSize) {
 
 TEST(Files, PagesAreReadByNumberOrAllAndNeverDropped) {
   const Scratch folder;
-  const Image first = support::noise({5, 4, rgb8}, 1);
-  const Image second = support::noise({3, 6, gray16}, 2);
+  const Image first = apps::noise({5, 4, rgb8}, 1);
+  const Image second = apps::noise({3, 6, gray16}, 2);
   const std::vector<ImageView> pages{first, second};
   write_pages(folder / "a.tif", pages, {.big_tiff = true});
   EXPECT_THAT(content_of(folder / "a.tif"), testing::StartsWith("II+"));
@@ -107,7 +107,7 @@ TEST(Files, PagesAreReadByNumberOrAllAndNeverDropped) {
 TEST(Files, APageIsReadIntoTheCallersView) {
   const Scratch folder;
   Random random(1);
-  const Image image = support::noise({13, 7, rgb8}, 1);
+  const Image image = apps::noise({13, 7, rgb8}, 1);
   write(folder / "a.png", image);
   ImageReader reader(folder / "a.png");
   for (int round = 0; round < 12; ++round) {
@@ -149,7 +149,7 @@ TEST(Files, AVideosPixelsChangeTheirAspectSoThatThePictureKeepsItsOwn) {
 
 TEST(Files, TablesHalfFloatsAndCameraFramesGoWhereTheyFit) {
   const Scratch folder;
-  const Image image = support::noise({6, 4, rgb8}, 1);
+  const Image image = apps::noise({6, 4, rgb8}, 1);
   const auto written = [&](const char* name, const char* pipeline) {
     write(folder / name, reference_engine().run(pipeline, image));
     return content_of(folder / name);
@@ -210,7 +210,7 @@ TEST(Files, EveryTruncationIsAnErrorThatSaysSoUnlessThePixelsAreAllThere) {
   for (const auto& [name, compression] : kinds) {
     for (const bool small : {true, false}) {
       const Image image =
-          support::noise({small ? 9 : 301, small ? 5 : 300, Format::parse(name == "a.pfm" ? "rgb32f" : "rgb8")}, 1);
+          apps::noise({small ? 9 : 301, small ? 5 : 300, Format::parse(name == "a.pfm" ? "rgb32f" : "rgb8")}, 1);
       write_pages(folder / name, std::vector<ImageView>(name == "a.tif" ? 2 : 1, image),
                   {.compression = compression, .metadata = {.x_dpi = 72, .y_dpi = 72}});
       const std::string whole = content_of(folder / name);
@@ -298,10 +298,10 @@ TEST(Files, ReplacingOneKeepsItsPermissionsAndItsLinks) {
 
 // In PngSuite a name that starts with x is damaged, and an i in fourth place is the interlaced twin of an n.
 TEST(Files, PngSuiteReadsOrIsRefusedAsItShouldBe) {
-  if (!fs::is_directory(support::public_images() / "pngsuite"))
-    GTEST_SKIP() << "no test images in " << support::public_images();
+  if (!fs::is_directory(apps::public_images() / "pngsuite"))
+    GTEST_SKIP() << "no test images in " << apps::public_images();
   int twins = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(support::public_images() / "pngsuite")) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(apps::public_images() / "pngsuite")) {
     std::string name = entry.path().filename();
     if (name[0] == 'x') {
       EXPECT_THROW(read(entry), FileError) << name;

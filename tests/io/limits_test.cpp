@@ -110,7 +110,7 @@ TEST_P(HugeImages, OfMoreThanTwoToThe32BytesGiveTheRightLastRows) {
   if (available_memory() < spec.bytes() * 5 / 2) GTEST_SKIP() << "it needs 11 GB of memory";
   Image input(spec);
   std::memset(input.bytes().data(), 7, spec.bytes());
-  const Image foot = support::noise({spec.width, 64, rgb8}, 1);
+  const Image foot = apps::noise({spec.width, 64, rgb8}, 1);
   copy(foot, input.view().region({0, spec.height - foot.height(), spec.width, foot.height()}));
   const auto last_row = [](const Image& image) {
     return image.view().region({0, image.height() - 1, image.width(), 1});

@@ -18,8 +18,8 @@ namespace {
 double copy_speed(std::size_t bytes, EngineOptions options, Location location) {
   constexpr std::size_t widest = 8192;
   const std::size_t width = std::clamp<std::size_t>(bytes / 2, 1, widest);
-  const Image input = support::noise(
-      {static_cast<int>(width), static_cast<int>(std::max<std::size_t>(bytes / 2 / width, 1)), gray8}, 2);
+  const Image input =
+      apps::noise({static_cast<int>(width), static_cast<int>(std::max<std::size_t>(bytes / 2 / width, 1)), gray8}, 2);
   options.variant = Variant::automatic;
   return Workload(Pipeline(), input, {}, location).measure(Engine(options)).gigabytes_a_second();
 }

@@ -127,7 +127,7 @@ Sweep measure(const Arguments& arguments, const Table& table) {
   table.begin(sweep);
   const Progress progress;
   for (const ImageSpec& size : sizes) {
-    const Image input = support::noise(size, 1);
+    const Image input = apps::noise(size, 1);
     const FurtherInputs further(request, size);
     SweepRow row{size.width, size.height};
     Image expected;
@@ -142,7 +142,7 @@ Sweep measure(const Arguments& arguments, const Table& table) {
       Image result = workload.result(engine);
       if (expected.empty()) {
         expected = std::move(result);
-      } else if (const auto difference = support::difference(expected, result)) {
+      } else if (const auto difference = apps::difference(expected, result)) {
         throw Error(fmt::format("at {} the result of {} is not the CPU's: {}", row.size(), way.name, *difference));
       }
       const Measurement measurement = workload.measure(engine, time_a_point_ms);

@@ -70,7 +70,7 @@ FrameTimes time_frames(const Workload& workload, const Engine& engine, double fp
   stream(workload, engine, {Clock::now(), 1e9}, warm_up_frames, true,
          [&](const FrameResult& result) { warm_up.push_back(result.timings); });
 
-  FrameTimes times{.parts = support::median(std::span(warm_up).last(warm_up_frames / 4))};
+  FrameTimes times{.parts = apps::median(std::span(warm_up).last(warm_up_frames / 4))};
   std::vector<Timings> waits(frames);
   const Progress progress;
   std::ptrdiff_t resident = 0;
@@ -83,9 +83,9 @@ FrameTimes time_frames(const Workload& workload, const Engine& engine, double fp
     if (result.id + 1 == frames) times.growth_bytes = resident_bytes() - resident;
     if (result.id % 30 == 0) progress.show(static_cast<double>(result.id) / static_cast<double>(frames), "frames");
   });
-  times.p50_ms = support::quantile(waits, &Timings::total_ms, 0.5);
-  times.p99_ms = support::quantile(waits, &Timings::total_ms, 0.99);
-  times.worst_ms = support::quantile(waits, &Timings::total_ms, 1);
+  times.p50_ms = apps::quantile(waits, &Timings::total_ms, 0.5);
+  times.p99_ms = apps::quantile(waits, &Timings::total_ms, 0.99);
+  times.worst_ms = apps::quantile(waits, &Timings::total_ms, 1);
   return times;
 }
 

@@ -12,7 +12,7 @@
 
 #include "pixlane/samples.hpp"
 
-namespace pixlane::support {
+namespace pixlane::apps {
 namespace {
 
 // SplitMix64's finaliser: each number stands alone, so any part of an image can be made without the rest.
@@ -132,4 +132,4 @@ std::optional<std::string> difference(const ImageView& expected, const ImageView
   return fmt::format("{} sample(s) differ; {}", count, first);
 }
 
-}  // namespace pixlane::support
+}  // namespace pixlane::apps

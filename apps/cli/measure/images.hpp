@@ -7,7 +7,7 @@
 
 #include "pixlane/pixlane.hpp"
 
-namespace pixlane::support {
+namespace pixlane::apps {
 
 /// Uniform noise over an integer type's whole range, or from 0 to 1.
 Image noise(const ImageSpec& spec, std::uint64_t seed);
@@ -21,4 +21,4 @@ double sample_at(const ImageView& image, int x, int y, int channel);
 /// Where two host images differ, in words; nothing if they are the same bit for bit. Any NaN equals any other.
 std::optional<std::string> difference(const ImageView& expected, const ImageView& actual);
 
-}  // namespace pixlane::support
+}  // namespace pixlane::apps

@@ -97,9 +97,9 @@ Measurement Workload::measure(const Engine& engine, double time_ms) const {
   const std::vector<Timings> runs = repeat(fewest_runs, most_runs, 0.75, false);
   const std::vector<Timings> parts = repeat(fewest_runs, most_runs / 4, 0.25, true);
   const auto quantiles = [&](double share) {
-    Timings time{.backend = parts[0].backend, .total_ms = support::quantile(runs, &Timings::total_ms, share)};
+    Timings time{.backend = parts[0].backend, .total_ms = apps::quantile(runs, &Timings::total_ms, share)};
     for (double Timings::* part : {&Timings::upload_ms, &Timings::compute_ms, &Timings::download_ms})
-      time.*part = support::quantile(parts, part, share);
+      time.*part = apps::quantile(parts, part, share);
     return time;
   };
 

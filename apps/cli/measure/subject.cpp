@@ -42,7 +42,7 @@ ImageSpec generated_spec(const Arguments& arguments) {
 }
 
 Image input_of(const Arguments& arguments) {
-  return arguments.inputs.empty() ? support::noise(generated_spec(arguments), 1) : read_one(file_of(arguments));
+  return arguments.inputs.empty() ? apps::noise(generated_spec(arguments), 1) : read_one(file_of(arguments));
 }
 
 ImageSpec spec_of(const Arguments& arguments) {
@@ -66,7 +66,7 @@ std::vector<std::string> missing_inputs(const Request& request) {
 FurtherInputs::FurtherInputs(const Request& request, const ImageSpec& spec)
     : names_(missing_inputs(request)), all_(request.run_options().with) {
   for (const std::string& name : names_)
-    all_.push_back({name, images_.emplace_back(support::noise(spec, all_.size() + 3))});
+    all_.push_back({name, images_.emplace_back(apps::noise(spec, all_.size() + 3))});
 }
 
 }  // namespace pixlane::cli

@@ -8,7 +8,7 @@
 
 #include "pixlane/engine.hpp"
 
-namespace pixlane::support {
+namespace pixlane::apps {
 
 /// The least value of one part that at least `share` of the runs do not exceed.
 inline double quantile(std::span<const Timings> runs, double Timings::* part, double share) {
@@ -26,4 +26,4 @@ inline Timings median(std::span<const Timings> runs) {
   return result;
 }
 
-}  // namespace pixlane::support
+}  // namespace pixlane::apps

@@ -66,7 +66,7 @@ bool verify_one(const Request& request, const std::vector<Candidate>& list, cons
       Engine(candidate.options)
           .prepare(request.pipeline, input.spec(), request.specs())
           .run(input, actual, request.run_options());
-      const std::optional<std::string> difference = support::difference(expected, actual);
+      const std::optional<std::string> difference = apps::difference(expected, actual);
       const bool excused = candidate.options.backend != Backend::cpu &&
                            request.pipeline.text().find("sampler=hardware") != std::string::npos;
       agreed = agreed && (!difference || excused);

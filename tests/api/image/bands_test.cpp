@@ -70,7 +70,7 @@ TEST(BandFormats, NameTheColumnsOfATable) {
 TEST(BandFormats, ComeBackFromTiffAsTheyWent) {
   const Scratch folder;
   for (const char* format : {"bands2x8", "bands3x16", "bands4x32f", "bands4x8-rgb"}) {
-    const Image image = support::noise({9, 5, Format::parse(format)}, 1);
+    const Image image = apps::noise({9, 5, Format::parse(format)}, 1);
     write(folder / "a.tif", image);
     EXPECT_TRUE(same(image, read(folder / "a.tif"))) << format;
     EXPECT_THAT(message_of<FileError>([&] { write(folder / "a.png", image); }), HasSubstr("cannot hold bands"));

@@ -72,7 +72,7 @@ TEST(Advice, MakesEveryFormatServeAsTheOtherImageOfEveryFormat) {
 TEST(Advice, GetsEveryFormatIntoEveryKindOfFile) {
   const Scratch folder;
   for (const Format format : every_format()) {
-    const Image image = support::noise({6, 4, format}, 1);
+    const Image image = apps::noise({6, 4, format}, 1);
     for (const char* extension :
          {".png", ".jpg", ".tif", ".webp", ".bmp", ".ppm", ".pbm", ".pam", ".pfm", ".npy", ".y4m", ".csv"}) {
       const std::string name = folder / "a";
@@ -117,7 +117,7 @@ class AdviceOnPages : public testing::Test {
  protected:
   AdviceOnPages() { write_pages(folder_ / "a.tif", std::vector<ImageView>(2, page_)); }
 
-  const Image page_ = support::noise({6, 4, gray8}, 1);
+  const Image page_ = apps::noise({6, 4, gray8}, 1);
   Scratch folder_;
 };
 

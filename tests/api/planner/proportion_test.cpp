@@ -41,7 +41,7 @@ TEST(Crops, ThatPartAndMeetAgainCostOperationsInProportion) {
 }
 
 TEST(Crops, ThatPartAndMeetAgainGiveWhatEachStepGivesAlone) {
-  Image expected = support::noise({100, 9, gray8}, 1);
+  Image expected = apps::noise({100, 9, gray8}, 1);
   const Image result = settings_of(Backend::cpu)[0].engine.run(diamonds(12), expected);
   for (int i = 0; i < 12; ++i) {
     const ImageView whole = expected;

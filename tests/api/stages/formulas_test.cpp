@@ -15,7 +15,7 @@
 namespace pixlane::test {
 namespace {
 
-using support::sample_at;
+using apps::sample_at;
 
 // What a formula sees of one output sample.
 struct Point {
@@ -311,8 +311,8 @@ void check(const Formula& formula, SampleType type) {
         << "refused";
     return;
   }
-  const Image input = support::noise(spec, 1);
-  const Image other = support::noise(spec, 2);
+  const Image input = apps::noise(spec, 1);
+  const Image other = apps::noise(spec, 2);
   const Image output = reference_engine().run(formula.pipeline, input, {.with = {{"other", other}}});
   const SampleType result = output.format().type;
   double largest = full_scale(type);

@@ -11,7 +11,7 @@
 namespace pixlane::test {
 namespace {
 
-using support::sample_at;
+using apps::sample_at;
 using testing::HasSubstr;
 
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
@@ -166,7 +166,7 @@ TEST_P(HardwareSampler, InterpolatesXPlusYWithEightBitFractions) {
 // A texture unit also rounds the products of its two fractions to eight bits.
 TEST_P(HardwareSampler, StaysNearTheSameWeightsInSoftware) {
   for (const char* name : {"gray8", "rgb8", "rgb16", "gray16s", "gray32f"}) {
-    const Image input = support::noise({300, 200, Format::parse(name)}, 1);
+    const Image input = apps::noise({300, 200, Format::parse(name)}, 1);
     const Pipeline pipeline = "rotate(10, sampler=hardware, border=symmetric)";
     const Image expected = reference_engine().run(pipeline, input);
     const Image found = engine().run(pipeline, input);

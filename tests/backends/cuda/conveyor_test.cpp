@@ -33,7 +33,7 @@ TEST(LimitedGpuMemory, GivesTheSameBytes) {
       {"gaussian(1) | add(1)", {side * side, 1, gray32f}}};
   const Engine engine({.backend = Backend::cuda, .compile = Compile::cached, .gpu_memory = 1 << 20});
   for (const auto& [text, spec] : cases) {
-    const Image input = support::noise(spec, 1);
+    const Image input = apps::noise(spec, 1);
     const Image expected = cpu().run(text, input);
     for (const Memory memory : {Memory::pageable, Memory::pinned, Memory::device})
       EXPECT_TRUE(same(expected, engine.run(text, input.to({memory})).to({}))) << text << " in " << to_string(memory);
@@ -69,7 +69,7 @@ TEST(FreeGpuMemory, IsReadAgainOnceSomethingElseHasTakenSome) {
 TEST(RealHybrid, GivesTheSameBytesFromEveryKindOfMemory) {
   PIXLANE_NEED_GPU();
   const Engine engine({.backend = Backend::hybrid, .compile = Compile::cached});
-  const Image input = support::noise({small_cases_only() ? 500 : 6001, 3001, rgb8}, 1);
+  const Image input = apps::noise({small_cases_only() ? 500 : 6001, 3001, rgb8}, 1);
   for (const char* text : {"gray | tile_median(32)", "gaussian(3) | invert"}) {
     const Image expected = cpu().run(text, input);
     for (const Memory memory : {Memory::pageable, Memory::pinned, Memory::device}) {
@@ -89,7 +89,7 @@ TEST(RealHybrid, GivesTheSameBytesFromEveryKindOfMemory) {
 TEST(InjectedFailures, ReachTheCallerOfCudaAndAreWorkedRoundByAuto) {
   PIXLANE_NEED_GPU();
   const Pipeline pipeline = "gaussian(1) | tile_max(2) | gamma(2)";
-  const Image host = support::noise({small_cases_only() ? 90 : 900, 1000, rgb8}, 1);
+  const Image host = apps::noise({small_cases_only() ? 90 : 900, 1000, rgb8}, 1);
   const Image expected = cpu().run(pipeline, host);
   const Image output(expected.spec());
   for (const Memory memory : {Memory::pageable, Memory::device}) {
@@ -119,7 +119,7 @@ TEST(InjectedFailures, ReachTheCallerOfCudaAndAreWorkedRoundByAuto) {
 
 TEST(AForkedChild, IsRefusedTheGpuAndKeepsTheCpu) {
   PIXLANE_NEED_GPU();
-  const Image input = support::noise({300, 200, gray8}, 1);
+  const Image input = apps::noise({300, 200, gray8}, 1);
   const Image expected = cpu().run("box(3)", input);
   std::optional<Engine> cuda = Engine({.backend = Backend::cuda, .compile = Compile::never});
   std::optional<Engine> automatic = Engine({.compile = Compile::never, .expected_images = 100, .profile = slow_cpu()});

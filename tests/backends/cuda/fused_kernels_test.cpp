@@ -193,7 +193,7 @@ TEST(DiskCache, ThatCannotBeWrittenIsNoError) {
 TEST(DiskCache, MissingDamagedOrWithoutNvrtcTheResultIsTheSame) {
   PIXLANE_NEED_GPU();
   const Scratch folder;
-  const Image input = support::noise({300, 100, rgb8}, 1);
+  const Image input = apps::noise({300, 100, rgb8}, 1);
   write(folder / "in.npy", input);
   const std::string text = "gray | box(3) | invert";
   const auto check = [&](const std::string& setting) {
@@ -286,7 +286,7 @@ TEST(BackgroundCompiling, ChangesNoResultWhenItEnds) {
   PIXLANE_NEED_GPU();
   PIXLANE_NEED_NVRTC();
   const Pipeline pipeline = "gray | box([5, 9]) | erode([9, 3]) | gamma(3)";
-  const Image input = support::noise({2000, 1000, rgb8}, 1);
+  const Image input = apps::noise({2000, 1000, rgb8}, 1);
   const Image expected = Engine({.backend = Backend::cpu}).run(pipeline, input);
   const Engine engine({.backend = Backend::cuda});
   EXPECT_TRUE(same(expected, engine.run(pipeline, input)));

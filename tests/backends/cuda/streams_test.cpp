@@ -43,7 +43,7 @@ class Streams : public OnEachBackend {};
 TEST_P(Streams, OrderARunBetweenTheCallersOwnWork) {
   PIXLANE_NEED_GPU();
   const Pipeline pipeline = "tile_max(2) | gamma(2)";
-  const Image real = support::noise({500, 300, rgb8}, 1).to({Memory::pinned});
+  const Image real = apps::noise({500, 300, rgb8}, 1).to({Memory::pinned});
   const Image expected = reference_engine().run(pipeline, real);
   Plan plan = engine().prepare(pipeline, real.spec());
   for (const Memory memory : {Memory::device, Memory::pinned}) {
@@ -66,7 +66,7 @@ PIXLANE_ON_EACH_BACKEND(Streams);
 
 TEST(TwoStreams, WithDifferentKernelsNeverDisturbEachOther) {
   PIXLANE_NEED_GPU();
-  const Image host = support::noise({640, 300, gray8}, 1);
+  const Image host = apps::noise({640, 300, gray8}, 1);
   const Image input = host.to({Memory::device});
   for (const EngineOptions& options : {EngineOptions{.backend = Backend::cuda, .variant = Variant::constant},
                                        EngineOptions{.backend = Backend::cuda, .compile = Compile::never}}) {
@@ -139,13 +139,13 @@ TEST(CudaGraphs, ReplayAPlanOnNewPixels) {
                              "gray | clahe | canny(50, 150) | histogram"}) {
       Plan plan = Engine(options).prepare(text, spec);
       const LoneStream stream;
-      const Image input = support::noise(spec, 0).to({Memory::device});
+      const Image input = apps::noise(spec, 0).to({Memory::device});
       const Image output(plan.output_spec(), {Memory::device});
       const auto run = [&] { plan.run(input, output, {.stream = stream.get()}); };
       run();
       const CapturedGraph graph(stream, run);
       for (int seed = 1; seed <= 3; ++seed) {
-        const Image pixels = support::noise(spec, seed);
+        const Image pixels = apps::noise(spec, seed);
         stream.wait();
         copy(pixels, input);
         seed == 2 ? run() : graph.launch();
@@ -210,7 +210,7 @@ TEST(CurrentDevice, IsTheCallersAfterARunOnAnother) {
 // Any call of CUDA's outside a `CurrentDevice` would give the thread GPU 0's context, whichever GPU the engine uses.
 TEST(CurrentDevice, LeavesAThreadWithoutAContextAfterUsingAndFreeingEverything) {
   PIXLANE_NEED_GPU();
-  const Image host = support::noise({900, 700, gray8}, 1);
+  const Image host = apps::noise({900, 700, gray8}, 1);
   std::thread([&] {
     {
       const Engine engine({.backend = Backend::cuda});

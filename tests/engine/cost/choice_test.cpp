@@ -51,7 +51,7 @@ class Pretending : public testing::Test {
   Backend run() { return run({image_}); }
 
   PretendGpu gpu_;
-  Image image_ = support::noise({100, 100, gray8}, 1);
+  Image image_ = apps::noise({100, 100, gray8}, 1);
   Pipeline pipeline_;
   std::shared_ptr<engine::Context> context_;
   std::optional<engine::Runner> runner_;
@@ -117,7 +117,7 @@ TEST_F(Pretending, CudaReportsAFailureAndStaysUsable) {
 using Hybrid = Pretending;
 
 TEST_F(Hybrid, SharesImagesBetweenBothSidesAndGivesTheSameBytes) {
-  const Image large = support::noise({300, 401, rgb8p}, 2);
+  const Image large = apps::noise({300, 401, rgb8p}, 2);
   for (const char* text : {"gaussian(1) | invert", "gray | tile_median(7)", "box(3, border=wrap)", "color(nv12)",
                            "resize(scale=0.7)", "gray | equalize"}) {
     use({.backend = Backend::hybrid, .profile = Profile()}, text);
@@ -138,7 +138,7 @@ TEST_F(Hybrid, GivesAnImageThatCannotBeCutToTheFasterSide) {
 }
 
 TEST_F(Hybrid, ReportsAFailureOfTheGpuAndStaysUsable) {
-  const Image large = support::noise({600, 500, gray8}, 2);
+  const Image large = apps::noise({600, 500, gray8}, 2);
   use({.backend = Backend::hybrid, .profile = Profile()}, "box(3)");
   gpu_.jobs_until_failure = 0;
   EXPECT_THAT(message_of<BackendError>([&] {
