@@ -24,8 +24,8 @@ from ._machine import devices as devices
 from ._machine import explain as explain
 from ._pipeline import Pipeline as Pipeline
 from ._pipeline import input as input
+from ._pipeline import run as run
 from ._pipeline import stage as stage
-from ._run import run as run
 from ._stages import *  # noqa: F403
 
 __version__: str = _native.version

@@ -8,8 +8,8 @@ from ._arguments import Path, file_name, whole
 from ._errors import Error, give_notices
 from ._forms import form_of, further_form_of, specs_of
 from ._libraries import Array, adopt
-from ._pipeline import Pipeline
-from ._run import engine_for, graph_of
+from ._pipeline import Pipeline, graph_of
+from ._run import engine_for
 
 _MEMORIES = ("pageable", "pinned", "device")
 

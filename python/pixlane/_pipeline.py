@@ -1,12 +1,14 @@
-"""Pipelines, and the values that their stages take."""
+"""Pipelines, calling them, and the values that their stages take."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Unpack
 
 from . import _arguments, _native
+from ._cache import Cache, bytes_of_pipeline
 from ._errors import PipelineError
-from ._run import Images, RunOptions, graph_of, parsed, run
+from ._libraries import Array
+from ._run import Images, RunOptions, run_graph
 
 
 class Pipeline:
@@ -58,6 +60,64 @@ class Pipeline:
 
     def __reduce__(self) -> tuple[type["Pipeline"], tuple[str, list[str]]]:
         return Pipeline, (str(self), self.inputs)
+
+
+_parsed: Cache[tuple[str, tuple[str, ...]], _native.Pipeline] = Cache(32 << 20)
+
+
+def parsed(pipeline: str, inputs: tuple[str, ...]) -> _native.Pipeline:
+    if found := _parsed.get((pipeline, inputs)):
+        return found
+    graph = _native.parse(
+        _arguments.text("a pipeline's text", pipeline), [_arguments.text("an input's name", name) for name in inputs]
+    )
+    return _parsed.keep((pipeline, inputs), graph, bytes_of_pipeline(pipeline))
+
+
+def graph_of(pipeline: Pipeline | str, inputs: Mapping[str, object] | None) -> _native.Pipeline:
+    if inputs is not None and not hasattr(inputs, "items"):
+        raise TypeError(f'inputs maps names to images, as in {{"dark": array}}, and is not {type(inputs).__name__}')
+    if isinstance(pipeline, str):
+        return parsed(pipeline, tuple(inputs) if inputs else ())
+    graph = getattr(pipeline, "_graph", None)
+    if not isinstance(graph, _native.Pipeline):
+        hint = f"; call it, as in {pipeline.__name__}()" if hasattr(pipeline, "__name__") else ""
+        raise TypeError(f"the first argument is a Pipeline or its text, not {type(pipeline).__name__}{hint}")
+    for name in inputs or ():
+        _native.input(_arguments.text("an input's name", name))
+    return graph
+
+
+def run(
+    pipeline: Pipeline | str,
+    images: Images,
+    *,
+    backend: str = "auto",
+    color: str | None = None,
+    axes: str | None = None,
+    inputs: Mapping[str, Array] | None = None,
+    out: Array = None,
+    threads: int = 0,
+    device: int = 0,
+) -> Images:
+    """Runs a pipeline on an array, or on each of a list, and gives arrays of the same library and device.
+
+    On a GPU the work is queued in the caller's current stream, as that library's own is.
+
+    Args:
+        pipeline: A `Pipeline`, or pipeline text.
+        images: A NumPy, PyTorch or CuPy array of uint8, uint16, int16, float16 or float32, or a list of any sizes.
+            Booleans become 0 and 255, and float64 is rounded to float32.
+        backend: "auto", "cpu", "cuda", "hybrid" or "reference". All give the same bytes.
+        color: What the channels are, if not RGB: "bgr", "ycbcr", "hsv", a camera format such as "nv12", or "bands" if
+            they are neither colours nor alpha.
+        axes: "chw", "nhw", "nhwc" or "nchw", if the array is not (H, W) or (H, W, C).
+        inputs: Further images, by the names that the pipeline uses.
+        out: Where to put the result, or a list of such arrays. None may overlap an input.
+        threads: CPU threads; 0 means all.
+        device: The GPU for arrays in host memory. Others run where they are.
+    """
+    return run_graph(graph_of(pipeline, inputs), images, backend, color, axes, inputs, out, threads, device)
 
 
 def input(name: str = "input") -> Pipeline:

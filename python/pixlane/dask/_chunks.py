@@ -16,8 +16,8 @@ from .._errors import ImageError, PipelineError
 from .._forms import CAMERA_MODELS, CONVERTED, form_of, further_form_of, result_of, specs_of
 from .._libraries import NUMPY, adopt
 from .._pillow import is_pillow
-from .._pipeline import Pipeline, stage
-from .._run import engine_for, graph_of
+from .._pipeline import Pipeline, graph_of, stage
+from .._run import engine_for
 from ._job import Image, Job, Rect, compute
 from ._mapped import Mapped, map_under
 from ._source import DaskArray, Source

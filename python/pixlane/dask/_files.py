@@ -10,8 +10,8 @@ from dask.delayed import Delayed, delayed
 from .. import _native
 from .._arguments import Path, file_name, pixel_limit, text, whole
 from .._errors import Error, FileError, PipelineError
-from .._pipeline import Pipeline
-from .._run import engine_for, graph_of
+from .._pipeline import Pipeline, graph_of
+from .._run import engine_for
 
 
 @dataclass(frozen=True)
