@@ -23,7 +23,6 @@ void check_readable(const Call& call, Format format, Stage::Reads reads, std::st
 }  // namespace
 
 Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with, const Notify& notify) {
-  const DefaultFloatMode mode;
   return StageBuilder(input, with, notify).run(*pipeline.result());
 }
 
@@ -38,6 +37,7 @@ StageBuilder::StageBuilder(const ImageSpec& input, std::span<const NamedSpec> wi
 }
 
 Program StageBuilder::run(const Call& result) {
+  const DefaultFloatMode mode;
   try {
     for (const Call* call : in_order(result)) {
       rescalings_[call] = call->source ? rescalings_.at(call->source.get()) : 1;
@@ -80,6 +80,13 @@ Format StageBuilder::chain_format() const {
   const Call* head = current_;
   while (head->source) head = head->source.get();
   return lowered_.at(head).spec.format;
+}
+
+std::optional<Layout> StageBuilder::layout_at(const Call& last) const {
+  for (const Call* call = &last; call != nullptr; call = call->source.get()) {
+    if (const auto found = layouts_.find(call); found != layouts_.end()) return found->second;
+  }
+  return std::nullopt;
 }
 
 void StageBuilder::expect_same_scale(const Value& other) {

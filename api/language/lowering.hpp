@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -34,6 +35,11 @@ class StageBuilder : public Builder {
   /// The format of the input from which the stage's chain starts.
   [[nodiscard]] Format chain_format() const;
 
+  /// Says that the stage chooses a layout, which a result of one channel would not show.
+  void note_layout(Layout layout) { layouts_[current_] = layout; }
+  /// The last that was chosen on the way to a call that has been lowered.
+  [[nodiscard]] std::optional<Layout> layout_at(const Call& last) const;
+
   /// Says that the stage maps one full scale to another, with this factor.
   void note_rescaling(double factor) { rescalings_[current_] *= factor; }
   /// Says that the user has given the samples a scale of their own.
@@ -48,6 +54,7 @@ class StageBuilder : public Builder {
   std::map<std::string, Planes> inputs_;
   std::unordered_map<const Call*, Planes> lowered_;
   std::unordered_map<const Call*, double> rescalings_;  // The product along each call's chain; NaN if unknown.
+  std::unordered_map<const Call*, Layout> layouts_;
   Notify notify_;
   const Call* current_ = nullptr;
 };

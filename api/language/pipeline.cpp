@@ -62,6 +62,12 @@ ImageSpec Pipeline::output_spec(const ImageSpec& input, std::span<const NamedSpe
   return core::lower(*this, input, with).output.spec;
 }
 
+std::optional<Layout> Pipeline::chosen_layout(const ImageSpec& input, std::span<const NamedSpec> with) const {
+  core::StageBuilder builder(input, with, {});
+  builder.run(*result_);
+  return builder.layout_at(*result_);
+}
+
 bool Pipeline::converts_colors_of(std::string_view input) const {
   return std::ranges::any_of(core::in_order(*result_), [&](const Call* call) {
     if (call->stage == nullptr || call->stage->reads != core::Stage::Reads::camera_frames) return false;

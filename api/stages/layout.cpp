@@ -5,9 +5,10 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& /*builder*/) {
+Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   Planes output = input;
   output.spec.format.layout = arguments.choice<Layout>("to");
+  builder.note_layout(output.spec.format.layout);
   return output;
 }
 

@@ -87,6 +87,11 @@ void bind_pipelines(nb::module_& module) {
       .def("text", &Pipeline::text)
       .def("inputs", &Pipeline::inputs)
       .def("converts_colors_of", &Pipeline::converts_colors_of)
+      .def("chooses_planar",
+           [](const Pipeline& pipeline, const ImageSpec& input, const NamedSpecs& further) -> std::optional<bool> {
+             const std::optional<Layout> chosen = pipeline.chosen_layout(input, specs_of(further));
+             return chosen ? std::optional(chosen == Layout::planar) : std::nullopt;
+           })
       .def("chain", &Pipeline::operator|)
       .def("then", &Pipeline::then)
       .def("output_spec", [](const Pipeline& pipeline, const ImageSpec& spec, const NamedSpecs& further) {
@@ -125,6 +130,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(python::translate);
   module.attr("version") = pixlane::version();
+  module.attr("max_side") = pixlane::max_side;
   python::note_main_thread();
   python::bind_images(module);
   python::bind_pipelines(module);

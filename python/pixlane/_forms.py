@@ -1,6 +1,5 @@
 """How the shape and type of an array stand for the size and format of its images."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -36,7 +35,6 @@ _MODELS = {
     "bands": ("gray", "bands2x", "bands3x", "bands4x"),
 }
 CAMERA_MODELS = ("nv12", "i420", "yuyv")
-_LONGEST_SIDE = 1 << 29
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -102,8 +100,8 @@ def form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str 
     letters = _axes_for(shape, axes)
     lengths = dict(zip(letters, shape, strict=True))
     width, height, channels = lengths["w"], lengths["h"], lengths.get("c", 1)
-    if not (1 <= width <= _LONGEST_SIDE and 1 <= height <= _LONGEST_SIDE):
-        raise ImageError(f"the sides of an image are from 1 to {_LONGEST_SIDE}, and the array is {shape}")
+    if not (1 <= width <= _native.max_side and 1 <= height <= _native.max_side):
+        raise ImageError(f"the sides of an image are from 1 to {_native.max_side}, and the array is {shape}")
     if not 1 <= channels <= 4:
         hint = '; if channels come first, give axes="chw", and for a stack, axes="nhw"' if axes is None else ""
         raise ImageError(f"an image has 1 to 4 channels, and an array of {shape} has {channels}{hint}")
@@ -132,11 +130,9 @@ def further_form_of(shape: tuple[int, ...], dtype: object, axes: str | None, col
     return form_of(shape, dtype, "chw" if axes in ("chw", "nchw") else None, color)
 
 
-def _is_planar(pipeline: str, source: Form, result: _native.ImageSpec) -> bool:
+def _is_planar(chosen: bool | None, source: Form, result: _native.ImageSpec) -> bool:
     """To the library one channel has no layout, but an array has one: the last `layout`'s, or else the input's."""
-    if asked := re.findall(r"\blayout\((\w+)\)", pipeline.rpartition(";")[2]):
-        return bool(asked[-1] == "planar")
-    return result.planar or (source.axes.endswith("chw") and "layout(" not in pipeline)
+    return result.planar or source.axes.endswith("chw") if chosen is None else chosen
 
 
 _results: Cache[tuple[_native.Pipeline, Form, FurtherForms], Form] = Cache(32 << 20)
@@ -147,11 +143,10 @@ def result_of(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -
     key = (pipeline, source, further)
     if found := _results.get(key):
         return found
-    written = pipeline.text()
-    return _results.keep(key, _find_result(pipeline, written, source, further), bytes_of_pipeline(written))
+    return _results.keep(key, _find_result(pipeline, source, further), bytes_of_pipeline(pipeline.text()))
 
 
-def _find_result(pipeline: _native.Pipeline, written: str, source: Form, further: FurtherForms) -> Form:
+def _find_result(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -> Form:
     spec = pipeline.output_spec(source.spec, specs_of(further))
     lengths = {"n": source.length("n"), "h": spec.height, "w": spec.width, "c": spec.channels}
     if spec.sample_type in ("u64", "f64"):
@@ -162,7 +157,7 @@ def _find_result(pipeline: _native.Pipeline, written: str, source: Form, further
         if spec.width % 2 or spec.height % 2:
             raise ImageError(f"no array holds {spec.width}x{spec.height} {spec.color}: its sides must be even")
         axes, lengths["h"] = "hw", spec.height // 2 * 3
-    elif _is_planar(written, source, spec):
+    elif _is_planar(pipeline.chooses_planar(source.spec, specs_of(further)), source, spec):
         axes = "chw"
     else:
         axes = "hwc" if spec.channels > 1 or (source.axes.endswith("c") and source.length("c") == 1) else "hw"

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +46,10 @@ class Pipeline {
   [[nodiscard]] std::vector<std::string> inputs() const;
   /// Checks the pipeline against its inputs, and returns the result's size and format.
   [[nodiscard]] ImageSpec output_spec(const ImageSpec& input, std::span<const NamedSpec> with = {}) const;
+
+  /// The layout that the last `layout` stage of the result's chain chooses, if there is one. A format of one channel
+  /// has none, but an array of it has.
+  [[nodiscard]] std::optional<Layout> chosen_layout(const ImageSpec& input, std::span<const NamedSpec> with = {}) const;
 
   /// Whether `gray` or `color` reads the input of this name, with nothing but geometry between them.
   [[nodiscard]] bool converts_colors_of(std::string_view input) const;
