@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "pixlane/error.hpp"
+#include "pixlane/strided.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -79,11 +80,8 @@ ImageView view_of(std::byte* data, const Axes& axes, ImageSpec spec, Location lo
   const bool lone = spec.width == 1 && spec.height == 1;
   if (!interleaved) spec.format.layout = Layout::planar;
   if (interleaved && !lone) spec.format.layout = Layout::interleaved;
-  std::array<Plane, max_channels> planes;
-  for (int i = 0; i < spec.format.planes(); ++i)
-    planes[i] = {data + i * axes.channels.stride, axes.down.stride, axes.across.stride};
   try {
-    return {spec, std::span(planes).first(spec.format.planes()), location};
+    return view_of_bytes(data, spec, {axes.down.stride, axes.across.stride, axes.channels.stride}, location);
   } catch (const ImageError& error) {
     throw StridesError(error.what());
   }

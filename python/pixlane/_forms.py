@@ -1,7 +1,9 @@
 """How the shape and type of an array stand for the size and format of its images."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 from . import _native
 from ._arguments import text
@@ -38,17 +40,23 @@ CAMERA_MODELS = ("nv12", "i420", "yuyv")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Form:
-    """An array's shape and type, a letter for each of its axes, and the images that it holds."""
+class Extent:
+    """An array's shape and type, and a letter for each of its axes."""
 
     shape: tuple[int, ...]
     dtype: str
     axes: str
-    spec: _native.ImageSpec
-    converted: bool = False  # Whether the array has yet to be given this type.
 
     def length(self, letter: str) -> int:
         return self.shape[self.axes.index(letter)] if letter in self.axes else 1
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Form(Extent):
+    """The same, with the images that the array holds."""
+
+    spec: _native.ImageSpec
+    converted: bool = False  # Whether the array has yet to be given this type.
 
 
 FurtherForms = tuple[tuple[str, Form], ...]
@@ -123,11 +131,13 @@ def table_form_of(shape: tuple[int, ...], dtype: object, color: str | None) -> F
     return Form(tuple(shape), name_of(dtype), "wc"[: len(shape)], row.spec.as_table(name_of(dtype) == "uint64"))
 
 
-def further_form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str | None) -> Form:
+def further_forms_of(arrays: Mapping[str, Any], axes: str | None, color: str | None) -> FurtherForms:
     """A further input is one image, arranged as the main ones are. It is never a camera frame."""
-    if color and text("color", color).lower().startswith(CAMERA_MODELS):
-        return form_of(shape, dtype, None, None)
-    return form_of(shape, dtype, "chw" if axes in ("chw", "nchw") else None, color)
+    camera = color and text("color", color).lower().startswith(CAMERA_MODELS)
+    own_axes = "chw" if axes in ("chw", "nchw") and not camera else None
+    return tuple(
+        (name, form_of(each.shape, each.dtype, own_axes, None if camera else color)) for name, each in arrays.items()
+    )
 
 
 def _is_planar(chosen: bool | None, source: Form, result: _native.ImageSpec) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from . import _native
 from ._arguments import Path, file_name, whole
 from ._errors import Error, give_notices
-from ._forms import form_of, further_form_of, specs_of
+from ._forms import form_of, further_forms_of, specs_of
 from ._libraries import Array, adopt
 from ._pipeline import Pipeline, graph_of
 from ._run import engine_for
@@ -109,7 +109,7 @@ def explain(
         raise Error(f"memory is {memory!r}; use one of {', '.join(map(repr, _MEMORIES))}")
     images = whole("images", images, 1, 2**63 // max(form.length("n"), 1))
     others = {name: adopt(given, color, graph, name)[0] for name, given in (inputs or {}).items()}
-    further = tuple((name, further_form_of(each.shape, each.dtype, axes, color)) for name, each in others.items())
+    further = further_forms_of(others, axes, color)
     engine = engine_for("auto", gpu or 0, threads)
     choice, reason, calibrated, found, text = engine.explain(
         graph,

@@ -7,7 +7,7 @@ from typing import TypedDict, TypeVar, cast
 from . import _native
 from ._arguments import text, whole
 from ._errors import ImageError, give_notices
-from ._forms import Form, FurtherForms, form_of, further_form_of, result_of
+from ._forms import Form, FurtherForms, form_of, further_forms_of, result_of
 from ._libraries import Array, Library, adopt
 
 Images = TypeVar("Images")
@@ -69,12 +69,11 @@ def run_graph(
     others = []
     further = []
     further_forms: FurtherForms = ()
-    for name, given in inputs.items() if inputs else ():
-        array, library = adopt(given, color, graph, name)
-        form = further_form_of(array.shape, array.dtype, axes, color)
-        others.append((array, library))
-        further.append((name, library.input(array, form)))
-        further_forms += ((name, form),)
+    if inputs:
+        others = [adopt(given, color, graph, name) for name, given in inputs.items()]
+        further_forms = further_forms_of(dict(zip(inputs, (array for array, _ in others), strict=True)), axes, color)
+        for (name, form), (array, library) in zip(further_forms, others, strict=True):
+            further.append((name, library.input(array, form)))
     on_gpu = _gpu_of(sources + targets + others)
     device, stream = on_gpu or (device, None)
 

@@ -29,6 +29,21 @@ struct Dimension {
   std::ptrdiff_t stride = 1;
 };
 
+/// The steps between the samples of an array whose sample type is known only at run time.
+struct ByteStrides {
+  std::ptrdiff_t row = 0;
+  std::ptrdiff_t column = 0;
+  std::ptrdiff_t channel = 0;
+};
+
+/// A view of an array in the layout that `spec` names.
+inline ImageView view_of_bytes(void* first, const ImageSpec& spec, ByteStrides strides, Location location = {}) {
+  std::array<Plane, max_channels> planes;
+  for (int i = 0; first != nullptr && i < spec.format.planes(); ++i)
+    planes.at(i) = {static_cast<std::byte*>(first) + i * strides.channel, strides.row, strides.column};
+  return {spec, std::span(planes).first(spec.format.planes()), location};
+}
+
 /// It is interleaved if a pixel's channels are adjacent, else planar; and read-only if the samples are const.
 template <Sample T>
 ImageView view_of_samples(T* first, Dimension rows, Dimension columns, Dimension channels = {},
@@ -42,12 +57,9 @@ ImageView view_of_samples(T* first, Dimension rows, Dimension columns, Dimension
   if (rows.length > max_side || columns.length > max_side)
     throw ImageError("an image has at most " + std::to_string(max_side) + " pixels a side");
   constexpr auto size = static_cast<std::ptrdiff_t>(sizeof(T));
-  auto* const data = const_cast<std::remove_const_t<T>*>(first);
-  std::array<Plane, max_channels> planes;
-  for (int i = 0; data != nullptr && i < format.planes(); ++i)
-    planes[i] = {data + i * channels.stride, rows.stride * size, columns.stride * size};
-  const ImageView view({static_cast<int>(columns.length), static_cast<int>(rows.length), format},
-                       std::span(planes).first(format.planes()), location);
+  const ImageView view = view_of_bytes(const_cast<std::remove_const_t<T>*>(first),
+                                       {static_cast<int>(columns.length), static_cast<int>(rows.length), format},
+                                       {rows.stride * size, columns.stride * size, channels.stride * size}, location);
   return std::is_const_v<T> ? view.read_only() : view;
 }
 

@@ -13,7 +13,7 @@ from dask.tokenize import tokenize
 
 from .. import _native
 from .._errors import ImageError, PipelineError
-from .._forms import CAMERA_MODELS, CONVERTED, form_of, further_form_of, result_of, specs_of
+from .._forms import CAMERA_MODELS, CONVERTED, form_of, further_forms_of, result_of, specs_of
 from .._libraries import NUMPY, adopt
 from .._pillow import is_pillow
 from .._pipeline import Pipeline, graph_of, stage
@@ -86,10 +86,7 @@ def apply(
     given = [("input", array), *(inputs or {}).items()]
     arrays = [_as_dask(adopt(each, color, graph, name)[0] if is_pillow(each) else each) for name, each in given]
     form = form_of(arrays[0].shape, arrays[0].dtype, axes, color)
-    further = tuple(
-        (name, further_form_of(each.shape, each.dtype, axes, color))
-        for name, each in zip(inputs or (), arrays[1:], strict=True)
-    )
+    further = further_forms_of(dict(zip(inputs or (), arrays[1:], strict=True)), axes, color)
     # The workers may have a GPU where this machine has none.
     whole = engine_for("cpu", 0, threads).prepare(graph, form.spec, specs_of(further)).whole_image_stage()
     if whole:
@@ -101,7 +98,7 @@ def apply(
         graph = graph.chain(stage("layout", "planar" if result_form.axes.endswith("chw") else "interleaved")._graph)
 
     sources = [Source(name, each, its) for each, (name, its) in zip(arrays, (("input", form), *further), strict=True)]
-    result = Image("", result_form.shape, result_form.dtype, result_form.axes, result_form.spec.color)
+    result = Image(result_form.shape, result_form.dtype, result_form.axes, result_form.spec.color)
     job = Job(Pipeline._of(graph), tuple(source.image for source in sources), result, backend, threads)
     return _array_of(job, sources)
 

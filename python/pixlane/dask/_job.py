@@ -10,7 +10,7 @@ import numpy.typing as npt
 from .. import _native
 from .._cache import Cache, bytes_of_pipeline
 from .._errors import give_notices
-from .._forms import form_of
+from .._forms import Extent, form_of
 from .._libraries import NUMPY
 from .._pipeline import Pipeline
 from .._run import engine_for
@@ -23,17 +23,11 @@ Piece: TypeAlias = tuple[Any, Index | int, Index]
 
 
 @dataclass(frozen=True)
-class Image:
+class Image(Extent):
     """A whole input or result. Unlike a `Form`, it pickles."""
 
-    name: str
-    shape: tuple[int, ...]
-    dtype: str
-    axes: str
     color: str
-
-    def length(self, letter: str) -> int:
-        return self.shape[self.axes.index(letter)] if letter in self.axes else 1
+    name: str = ""
 
     def spec(self) -> _native.ImageSpec:
         return form_of(self.shape, self.dtype, self.axes, self.color).spec

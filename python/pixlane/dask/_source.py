@@ -29,7 +29,7 @@ class Source:
     """
 
     def __init__(self, name: str, array: DaskArray, form: Form) -> None:
-        self.image = Image(name, form.shape, form.dtype, form.axes, form.spec.color)
+        self.image = Image(form.shape, form.dtype, form.axes, form.spec.color, name)
         self.array = array.rechunk({form.axes.index("c"): -1}) if "c" in form.axes else array
         self.chunks: dict[str, tuple[int, ...]] = dict(zip(form.axes, self.array.chunks, strict=True))
         self._starts = {letter: [0, *accumulate(lengths)] for letter, lengths in self.chunks.items()}
