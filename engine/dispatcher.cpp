@@ -13,7 +13,7 @@ namespace pixlane::engine {
 namespace {
 
 // The GPU copies pinned memory by itself only if its rows are plain.
-bool is_direct(const ImageView& view) { return view.location().memory == Memory::pinned && view.has_plain_rows(); }
+using core::is_direct;
 
 Load load_of(const Task& task) {
   const ImageSpec& whole = task.prepared->program()->output.spec;

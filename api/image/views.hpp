@@ -24,6 +24,11 @@ inline bool on_device(const ImageView& view) { return view.location().memory == 
 
 bool has_adjacent_pixels(const ImageView& view);
 
+/// Whether a GPU can copy a host view by itself.
+inline bool is_direct(const ImageView& host) {
+  return host.location().memory == Memory::pinned && host.has_plain_rows();
+}
+
 /// Copies between host views of one size, channel count and sample type.
 void copy_on_host(const ImageView& from, const ImageView& to);
 

@@ -46,6 +46,11 @@ core::Footprint footprint_of(const core::Job& job, const Rect& band, Tier& tier)
   return footprint;
 }
 
+// Whether the kernels of a job that `tier` has just measured or launched touch memory that the library owns.
+bool uses_own_memory(const core::GpuJob& job, const Tier& tier) {
+  return tier.working_bytes() > 0 || tiers_of(job).has_constants();
+}
+
 }  // namespace
 
 Conveyor::Conveyor(int device, Pool& pool, const core::Workers& workers)
@@ -131,7 +136,7 @@ bool Conveyor::needs_no_bands(const core::GpuJob& job) {
 void Conveyor::run_in_stream(std::span<const core::GpuJob> jobs, cudaStream_t stream) {
   if (in_callers_stream_) last_use_.hold_back(stream);
   if (in_callers_stream_ && lanes_[0].has_memory()) last_use_.hold_back(lanes_[0].stream().get());
-  bool has_constants = false;
+  bool needs_guard = false;
   try {
     for (const core::GpuJob& each : jobs) {
       Tier& tier = tiers_of(each).choose(each.job);
@@ -141,9 +146,9 @@ void Conveyor::run_in_stream(std::span<const core::GpuJob> jobs, cudaStream_t st
         last_use_.hold_back(lanes_[0].stream().get());
       }
       timeline_.time(Timeline::Part::compute, stream, [&] { tier.launch(each.job, lanes_[0], stream); });
-      has_constants = has_constants || tiers_of(each).has_constants();
+      needs_guard = needs_guard || uses_own_memory(each, tier);
     }
-    if (lanes_[0].has_memory() || has_constants) release_after(stream);
+    if (needs_guard) release_after(stream);
   } catch (...) {
     cudaStreamSynchronize(stream);
     throw;
@@ -152,13 +157,12 @@ void Conveyor::run_in_stream(std::span<const core::GpuJob> jobs, cudaStream_t st
 
 // Nothing runs now, so no event can guard the library's memory: whoever launches the graph orders its uses.
 void Conveyor::capture(std::span<const core::GpuJob> jobs, cudaStream_t stream, bool for_plan) {
-  const auto uses_memory = [](const core::GpuJob& each) {
+  for (const core::GpuJob& each : jobs) {
     Tier& tier = tiers_of(each).choose(each.job);
     tier.regions(each.job.output.rect());
-    return tier.working_bytes() > 0 || tiers_of(each).has_constants();
-  };
-  if (!for_plan && std::ranges::any_of(jobs, uses_memory))
-    throw Error("a CUDA graph would outlast the working memory of a one-off run; capture a plan's run instead");
+    if (!for_plan && uses_own_memory(each, tier))
+      throw Error("a CUDA graph would outlast the working memory of a one-off run; capture a plan's run instead");
+  }
   for (const core::GpuJob& each : jobs) {
     if (!for_plan) tiers_of(each).keep_kernels_loaded();
     tiers_of(each).choose(each.job).launch(each.job, lanes_[0], stream);

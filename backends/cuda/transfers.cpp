@@ -67,8 +67,6 @@ void copy_rows(const ImageView& from, const ImageView& to, cudaStream_t stream) 
   }
 }
 
-bool is_direct(const ImageView& host) { return host.location().memory == Memory::pinned && host.has_plain_rows(); }
-
 void Transfers::Chunk::shape(const ImageSpec& spec, int device) {
   if (capacity < spec.bytes()) {
     // Pinning memory is slow, so it should not happen again for each image that is a little larger.

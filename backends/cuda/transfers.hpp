@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 
+#include "api/image/views.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "backends/interface/workers.hpp"
 #include "pixlane/image.hpp"
@@ -14,8 +15,7 @@ namespace pixlane::gpu {
 /// Queues a copy between views of one size and format that have plain rows.
 void copy_rows(const ImageView& from, const ImageView& to, cudaStream_t stream);
 
-/// Whether the GPU can copy from or to a host view by itself.
-bool is_direct(const ImageView& host);
+using core::is_direct;
 
 /// Copies that the GPU cannot make by itself go through rings of pinned chunks, which the host's threads fill or
 /// empty while the GPU works on another. That is several times as fast as leaving pageable memory to the driver.
