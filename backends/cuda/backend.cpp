@@ -3,9 +3,9 @@
 
 #include <mutex>
 
-#include "backends/cuda/conveyor.hpp"
 #include "backends/cuda/current_device.hpp"
 #include "backends/cuda/outline.hpp"
+#include "backends/cuda/stream_set.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -12,7 +12,7 @@
 // Highway must follow the line above, which includes this file once for each target.
 #include <hwy/highway.h>
 
-#include "backends/cpu/kernels/bands-inl.hpp"
+#include "backends/cpu/kernels/resample-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {

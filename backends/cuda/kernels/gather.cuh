@@ -9,7 +9,7 @@
 #include "api/ops/bilateral.hpp"
 #include "api/ops/demosaic.hpp"
 #include "api/ops/ridges.hpp"
-#include "api/ops/translate.hpp"
+#include "api/ops/table_lookup.hpp"
 #include "api/ops/warp.hpp"
 #include "backends/cuda/kernels/point.cuh"
 

@@ -1,5 +1,5 @@
 // A program as a sequence of kernel launches.
-#include "backends/cuda/tier.hpp"
+#include "backends/cuda/kernel_sequence.hpp"
 
 #include <algorithm>
 #include <array>

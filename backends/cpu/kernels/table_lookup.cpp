@@ -5,7 +5,7 @@
 #include "backends/cpu/executor/patch_kernel.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/kernels/translate.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/table_lookup.cpp"
 #include <hwy/foreach_target.h>
 // Highway must follow the line above, which includes this file once for each target.
 #include <hwy/highway.h>

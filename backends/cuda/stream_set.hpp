@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/planner/bands.hpp"
-#include "backends/cuda/tiers.hpp"
+#include "backends/cuda/program_kernels.hpp"
 #include "backends/cuda/timeline.hpp"
 #include "backends/cuda/transfers.hpp"
 #include "backends/interface/gpu.hpp"

@@ -2,11 +2,11 @@
 //
 // Along a row, each result has weights of its own. So a band of rows is transposed first: a vector then holds one
 // column, and a weight serves all its lanes, as it does going down.
-#if defined(PIXLANE_CPU_BANDS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef PIXLANE_CPU_BANDS_INL
-#undef PIXLANE_CPU_BANDS_INL
+#if defined(PIXLANE_CPU_RESAMPLE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef PIXLANE_CPU_RESAMPLE_INL
+#undef PIXLANE_CPU_RESAMPLE_INL
 #else
-#define PIXLANE_CPU_BANDS_INL
+#define PIXLANE_CPU_RESAMPLE_INL
 #endif
 
 // The portable target, whose multiply-add rounds twice, takes plain loops instead.

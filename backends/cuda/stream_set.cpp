@@ -1,5 +1,5 @@
 // Carries jobs through the GPU.
-#include "backends/cuda/conveyor.hpp"
+#include "backends/cuda/stream_set.hpp"
 
 #include <fmt/core.h>
 

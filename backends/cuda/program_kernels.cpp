@@ -1,5 +1,5 @@
 // The two ways to run a program on the GPU, and the choice between them.
-#include "backends/cuda/tiers.hpp"
+#include "backends/cuda/program_kernels.hpp"
 
 #include <fmt/core.h>
 

@@ -1,5 +1,5 @@
 // The launches that count and that measure, for both tiers.
-#include "backends/cuda/tally_plan.hpp"
+#include "backends/cuda/statistics_plan.hpp"
 
 #include <algorithm>
 #include <bit>

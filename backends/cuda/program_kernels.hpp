@@ -8,7 +8,7 @@
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/fused/fused.hpp"
-#include "backends/cuda/tier.hpp"
+#include "backends/cuda/kernel_sequence.hpp"
 
 namespace pixlane::gpu {
 
