@@ -38,14 +38,14 @@ void Dispatcher::ready(Prepared& prepared) {
 
   // Where CUDA runs already, the images may be pinned, and the runs that follow may as well try the GPU.
   const Task task{&prepared, {}};
-  const Hurdles hurdles = hurdles_of({&task, 1});
+  const StartupState startup = startup_of({&task, 1});
   const Memory memory = context_->driver().started() ? Memory::pinned : Memory::pageable;
   loads_.assign(1, {&prepared.work(), memory, memory});
   const Model model(context_->costs(), context_->workers().slots(), loads_);
   const double cpu_ms = model.time(Backend::cpu, false).total_ms;
   const double calls =
-      payback(context_->costs(), model, hurdles, cpu_ms * (hurdles.cuda_started ? Experience::reach : 1)).calls;
-  const bool pays = hurdles.cuda_started ? std::isfinite(calls) : calls <= static_cast<double>(options.expected_images);
+      payback(context_->costs(), model, startup, cpu_ms * (startup.cuda_started ? RunHistory::reach : 1)).calls;
+  const bool pays = startup.cuda_started ? std::isfinite(calls) : calls <= static_cast<double>(options.expected_images);
   try {
     if (pays && fits_gpu() && context_->try_gpu()) prepared.on_gpu(true);
   } catch (const BackendError& error) {
@@ -75,7 +75,7 @@ void Dispatcher::run_automatic(std::span<const Task> tasks, const RunOptions& op
     if (!stays_on_gpu) backend = choose(tasks);
     const core::Stopwatch stopwatch;
     run_on(backend, tasks, options, timings);
-    if (!stays_on_gpu && !options.stream) experience_.record(backend, stopwatch.milliseconds());
+    if (!stays_on_gpu && !options.stream) history_.record(backend, stopwatch.milliseconds());
     return;
   } catch (const BackendError& error) {
     // The CPU reaches device images only through the GPU; and a variant that was asked for is not the CPU's to give.
@@ -103,17 +103,17 @@ Model Dispatcher::model_of(std::span<const Task> tasks) {
   return {context_->costs(), context_->workers().slots(), loads_};
 }
 
-Hurdles Dispatcher::hurdles_of(std::span<const Task> tasks) const {
-  Hurdles hurdles{context_->driver().started(), context_->has_gpu(), 0,
-                  context_->options().compile == Compile::automatic};
+StartupState Dispatcher::startup_of(std::span<const Task> tasks) const {
+  StartupState startup{context_->driver().started(), context_->has_gpu(), 0,
+                       context_->options().compile == Compile::automatic};
   for (const Task& task : tasks) {
     const bool first = &task == tasks.data() || task.prepared != (&task - 1)->prepared;
-    if (first && !task.prepared->is_on_gpu()) ++hurdles.unprepared_programs;
+    if (first && !task.prepared->is_on_gpu()) ++startup.unprepared_programs;
     // Only CUDA pins memory.
     if (!task.job.inputs.empty() && task.job.inputs[0].view.location().memory == Memory::pinned)
-      hurdles.cuda_started = true;
+      startup.cuda_started = true;
   }
-  return hurdles;
+  return startup;
 }
 
 bool Dispatcher::fits_gpu() const {
@@ -123,20 +123,20 @@ bool Dispatcher::fits_gpu() const {
 
 Backend Dispatcher::choose(std::span<const Task> tasks) {
   const Model model = model_of(tasks);
-  const Hurdles hurdles = hurdles_of(tasks);
+  const StartupState startup = startup_of(tasks);
   const double calls = context_->calls_ahead(tasks.size());
   if (!fits_gpu()) return Backend::cpu;
-  if (hurdles.unprepared_programs > 0) {
-    experience_.expect(predict(model, hurdles.can_compile));
+  if (startup.unprepared_programs > 0) {
+    history_.expect(predict(model, startup.can_compile));
     // Without knowing how many calls follow, waiting until as much is lost as the start takes never costs twice the
     // best.
-    const double needed = payback(context_->costs(), model, hurdles, experience_.cpu_ms()).calls;
+    const double needed = payback(context_->costs(), model, startup, history_.cpu_ms()).calls;
     if (needed > calls && (context_->knows_the_end() || !context_->regret(1 / needed))) return Backend::cpu;
     if (!context_->try_gpu()) return Backend::cpu;
     for (const Task& task : tasks) task.prepared->on_gpu();
   }
-  experience_.expect(predict(model, is_compiled(tasks)));
-  return experience_.choose();
+  history_.expect(predict(model, is_compiled(tasks)));
+  return history_.choose();
 }
 
 // Data on the GPU stays there, and one image that cannot be cut goes to the faster side.
@@ -153,10 +153,10 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
     core::Accelerator& gpu = context_->gpu();
     gpu_jobs_.clear();
     for (const Task& task : tasks) gpu_jobs_.push_back({&task.prepared->on_gpu(for_plan_), task.job});
-    if (!conveyor_) conveyor_ = context_->own(gpu.open());
+    if (!streams_) streams_ = context_->own(gpu.open());
   }
   if (backend == Backend::cuda) {
-    conveyor_->run(gpu_jobs_, {options.stream, options.timings != nullptr ? &timings : nullptr, for_plan_});
+    streams_->run(gpu_jobs_, {options.stream, options.timings != nullptr ? &timings : nullptr, for_plan_});
     return;
   }
   // Earlier work in the stream may still be writing the input, or reading the output.
@@ -167,7 +167,7 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
   }
   const Model model = model_of(tasks);
   run_hybrid(tasks, {model.time(Backend::cpu, false).total_ms, model.unaided_gpu_ms(is_compiled(tasks))}, host_,
-             context_->workers(), *conveyor_, timings, options.timings != nullptr);
+             context_->workers(), *streams_, timings, options.timings != nullptr);
 }
 
 }  // namespace pixlane::engine

@@ -20,13 +20,13 @@ class Dispatcher {
   /// Tasks of one program must lie together. It fills in all of `timings` but the total.
   void run(std::span<const Task> tasks, const RunOptions& options, Timings& timings);
   /// Waits for what is still in a caller's stream, and gives back the working memory on the GPU.
-  void settle() { conveyor_.reset(); }
+  void settle() { streams_.reset(); }
   [[nodiscard]] std::size_t memory_held() const { return host_.memory_held(); }
 
  private:
   Backend choose(std::span<const Task> tasks);
   [[nodiscard]] Model model_of(std::span<const Task> tasks);
-  [[nodiscard]] Hurdles hurdles_of(std::span<const Task> tasks) const;
+  [[nodiscard]] StartupState startup_of(std::span<const Task> tasks) const;
   [[nodiscard]] bool fits_gpu() const;
   [[nodiscard]] Backend refine_hybrid(std::span<const Task> tasks);
 
@@ -36,10 +36,10 @@ class Dispatcher {
   Context* context_;
   bool for_plan_;
   Host host_;
-  Experience experience_;
+  RunHistory history_;
   std::vector<Load> loads_;
   std::vector<core::GpuJob> gpu_jobs_;
-  GpuOwned<core::Conveyor> conveyor_;
+  GpuOwned<core::StreamSet> streams_;
 };
 
 }  // namespace pixlane::engine

@@ -17,14 +17,14 @@ namespace pixlane {
 
 class Plan::State {
  public:
-  explicit State(engine::Recipe recipe) : recipe_(std::move(recipe)), turn_(std::make_unique<Turn>(recipe_)) {}
+  explicit State(engine::RunnerSetup setup) : setup_(std::move(setup)), turn_(std::make_unique<Turn>(setup_)) {}
   ~State() {
     if (is_abandoned()) std::ignore = turn_.release();
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
-  [[nodiscard]] const engine::Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const engine::RunnerSetup& setup() const { return setup_; }
 
   template <class Use>
   auto with_runner(const Use& use) {
@@ -40,7 +40,7 @@ class Plan::State {
 
  private:
   struct Turn {
-    explicit Turn(const engine::Recipe& recipe) : runner(recipe) {}
+    explicit Turn(const engine::RunnerSetup& setup) : runner(setup) {}
 
     std::mutex mutex;
     engine::Runner runner;
@@ -52,20 +52,20 @@ class Plan::State {
   }
 
   void adopt() {
-    auto fresh =
-        std::make_unique<Turn>(engine::Recipe{recipe_.context, recipe_.pipeline, recipe_.with, recipe_.program, false});
+    auto fresh = std::make_unique<Turn>(
+        engine::RunnerSetup{setup_.context, setup_.pipeline, setup_.with, setup_.program, false});
     const auto lock = core::fork_safe_lock();
     if (is_abandoned()) std::ignore = std::exchange(turn_, std::move(fresh)).release();
     generation_ = core::generation();
   }
 
-  engine::Recipe recipe_;
+  engine::RunnerSetup setup_;
   std::unique_ptr<Turn> turn_;
   std::atomic<int> generation_{core::generation()};
 };
 
 Plan::Plan(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Plan::Plan(const Plan& other) : state_(std::make_unique<State>(other.state().recipe())) {}
+Plan::Plan(const Plan& other) : state_(std::make_unique<State>(other.state().setup())) {}
 Plan::Plan(Plan&& other) noexcept = default;
 Plan& Plan::operator=(Plan&& other) noexcept = default;
 Plan::~Plan() = default;
@@ -80,8 +80,8 @@ Plan::State& Plan::state() const {
   return *state_;
 }
 
-const ImageSpec& Plan::input_spec() const { return state().recipe().program->inputs[0].spec; }
-const ImageSpec& Plan::output_spec() const { return state().recipe().program->output.spec; }
+const ImageSpec& Plan::input_spec() const { return state().setup().program->inputs[0].spec; }
+const ImageSpec& Plan::output_spec() const { return state().setup().program->output.spec; }
 
 void Plan::run(const ImageView& input, const ImageView& output, const RunOptions& options) {
   state().run({&input, 1}, {&output, 1}, std::nullopt, options);
@@ -103,7 +103,7 @@ void Plan::run_part(const ImageView& part, const Rect& region, const ImageView& 
   state().with_runner([&](engine::Runner& runner) { runner.run_part(part, region, output, options); });
 }
 
-std::string Plan::whole_image_stage() const { return engine::whole_image_stage(*state().recipe().program); }
+std::string Plan::whole_image_stage() const { return engine::whole_image_stage(*state().setup().program); }
 
 std::size_t Plan::memory_held() const {
   return state().with_runner([](const engine::Runner& runner) { return runner.memory_held(); });
@@ -119,8 +119,8 @@ class Engine::State {
   [[nodiscard]] engine::Context& context() const { return *context_; }
 
   /// Without an `input`, for any.
-  [[nodiscard]] engine::Recipe recipe(const Pipeline& pipeline, const std::optional<ImageSpec>& input,
-                                      const std::vector<NamedSpec>& with, bool for_plan) const {
+  [[nodiscard]] engine::RunnerSetup setup(const Pipeline& pipeline, const std::optional<ImageSpec>& input,
+                                          const std::vector<NamedSpec>& with, bool for_plan) const {
     return {context_, pipeline, with, input ? context_->lower(pipeline, *input, with) : nullptr, for_plan};
   }
 
@@ -139,7 +139,7 @@ class Engine::State {
   template <class Use>
   void with_runner(const Pipeline& pipeline, const Key& key, const Use& use) {
     engine::IdleRunners::Taken taken = idle_.take(key);
-    if (taken.empty()) taken.emplace_back(key, recipe(pipeline, key.input, key.with, false));
+    if (taken.empty()) taken.emplace_back(key, setup(pipeline, key.input, key.with, false));
     use(taken.front().runner);
     idle_.put_back(std::move(taken));
   }
@@ -181,7 +181,7 @@ void Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs, st
 }
 
 Plan Engine::prepare(const Pipeline& pipeline, const ImageSpec& input, const std::vector<NamedSpec>& with) const {
-  return Plan(std::make_unique<Plan::State>(state_->recipe(pipeline, input, with, true)));
+  return Plan(std::make_unique<Plan::State>(state_->setup(pipeline, input, with, true)));
 }
 
 std::size_t Engine::working_memory(const Pipeline& pipeline, const ImageSpec& input,

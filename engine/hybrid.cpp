@@ -90,7 +90,7 @@ void or_stop(BandQueue& queue, const Side& side) {
 }  // namespace
 
 void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, const core::Workers& workers,
-                core::Conveyor& conveyor, Timings& timings, bool timed) {
+                core::StreamSet& streams, Timings& timings, bool timed) {
   BandQueue queue(tasks);
   const double cpu_share = paces.gpu_ms / (paces.cpu_ms + paces.gpu_ms);
   const auto least = [](double milliseconds, double of) { return std::min(milliseconds / of, 0.25); };
@@ -104,7 +104,7 @@ void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, con
   Timings gpu;
   // If the CPU's side throws, the future's destructor waits for this one.
   std::future<void> gpu_side =
-      std::async(std::launch::async, [&] { or_stop(queue, [&] { conveyor.serve(next, timed ? &gpu : nullptr); }); });
+      std::async(std::launch::async, [&] { or_stop(queue, [&] { streams.serve(next, timed ? &gpu : nullptr); }); });
   or_stop(queue, [&] {
     for (std::vector<Task> bands;; bands.clear()) {
       queue.take(true, cpu_share / 2, least(least_cpu_ms, paces.cpu_ms), 1, bands);

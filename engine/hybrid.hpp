@@ -16,6 +16,6 @@ struct Paces {
 
 /// For host images whose programs are ready on the GPU. If either side fails, both have stopped when it throws.
 void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, const core::Workers& workers,
-                core::Conveyor& conveyor, Timings& timings, bool timed);
+                core::StreamSet& streams, Timings& timings, bool timed);
 
 }  // namespace pixlane::engine

@@ -21,7 +21,7 @@ class IdleRunners {
     friend bool operator==(const Key&, const Key&) = default;
   };
   struct Entry {
-    Entry(Key its_key, Recipe recipe) : key(std::move(its_key)), runner(std::move(recipe)) {}
+    Entry(Key its_key, RunnerSetup setup) : key(std::move(its_key)), runner(std::move(setup)) {}
 
     [[nodiscard]] std::size_t bytes() const;
 

@@ -48,15 +48,15 @@ bool Runner::BySpec::operator()(const ImageSpec& a, const ImageSpec& b) const {
   return a.format != b.format && a.format.name() < b.format.name();
 }
 
-Runner::Runner(Recipe recipe) : recipe_(std::move(recipe)), dispatcher_(*recipe_.context, recipe_.for_plan) {
-  if (!recipe_.program) return;
-  Kept& only = keep(recipe_.program);
-  if (recipe_.for_plan) dispatcher_.ready(only.prepared);
+Runner::Runner(RunnerSetup setup) : setup_(std::move(setup)), dispatcher_(*setup_.context, setup_.for_plan) {
+  if (!setup_.program) return;
+  Kept& only = keep(setup_.program);
+  if (setup_.for_plan) dispatcher_.ready(only.prepared);
 }
 
 Runner::Kept& Runner::keep(std::shared_ptr<const core::Program> program) {
   const ImageSpec spec = program->inputs[0].spec;
-  Kept& kept = prepared_.emplace(spec, Kept{{std::move(program), *recipe_.context}}).first->second;
+  Kept& kept = prepared_.emplace(spec, Kept{{std::move(program), *setup_.context}}).first->second;
   recount(kept);
   return kept;
 }
@@ -76,7 +76,7 @@ void Runner::forget_old_programs() {
       recount(prepared_.at(task.prepared->program()->inputs[0].spec));
   }
   const auto is_old = [&](const auto& entry) { return entry.second.last_call != calls_; };
-  if (recipe_.program || held_ <= most_kept_bytes || std::ranges::none_of(prepared_, is_old)) return;
+  if (setup_.program || held_ <= most_kept_bytes || std::ranges::none_of(prepared_, is_old)) return;
   dispatcher_.settle();
   for (const auto& entry : prepared_) held_ -= is_old(entry) ? entry.second.counted_bytes : 0;
   std::erase_if(prepared_, is_old);
@@ -89,7 +89,7 @@ std::size_t Runner::memory_held() const {
 }
 
 std::size_t Runner::working_memory() {
-  const Backend backend = recipe_.context->options().backend;
+  const Backend backend = setup_.context->options().backend;
   if (backend == Backend::cuda) return 0;
   return prepared_.begin()
       ->second.prepared.on_host(backend == Backend::reference ? backend : Backend::cpu)
@@ -97,16 +97,15 @@ std::size_t Runner::working_memory() {
 }
 
 Prepared& Runner::prepared_for(const ImageView& input) {
-  if (recipe_.program) {
-    check_view(input, recipe_.program->inputs[0].spec, "input");
+  if (setup_.program) {
+    check_view(input, setup_.program->inputs[0].spec, "input");
     return prepared_.begin()->second.prepared;
   }
   if (input.empty()) throw ImageError("the input is a null view");
   if (const auto found = prepared_.find(input.spec()); found != prepared_.end()) return found->second.prepared;
   // One notice serves a whole batch.
-  if (prepared_.empty()) return keep(recipe_.context->lower(recipe_.pipeline, input.spec(), recipe_.with)).prepared;
-  return keep(std::make_shared<const core::Program>(core::lower(recipe_.pipeline, input.spec(), recipe_.with)))
-      .prepared;
+  if (prepared_.empty()) return keep(setup_.context->lower(setup_.pipeline, input.spec(), setup_.with)).prepared;
+  return keep(std::make_shared<const core::Program>(core::lower(setup_.pipeline, input.spec(), setup_.with))).prepared;
 }
 
 void Runner::run(std::span<const ImageView> inputs, std::span<const ImageView> outputs,
@@ -117,14 +116,14 @@ void Runner::run(std::span<const ImageView> inputs, std::span<const ImageView> o
 }
 
 std::span<const Rect> Runner::input_regions(const Rect& region) {
-  if (!input_regions_) input_regions_ = std::make_unique<InputRegions>(recipe_.program, *recipe_.context);
+  if (!input_regions_) input_regions_ = std::make_unique<InputRegions>(setup_.program, *setup_.context);
   return input_regions_->of(region);
 }
 
 Rect Runner::input_region(const Rect& region, std::string_view input) {
   if (same_name(input, "input")) return input_regions(region)[0];
-  for (std::size_t i = 0; i < recipe_.with.size(); ++i) {
-    if (same_name(input, recipe_.with[i].name)) return input_regions(region)[i + 1];
+  for (std::size_t i = 0; i < setup_.with.size(); ++i) {
+    if (same_name(input, setup_.with[i].name)) return input_regions(region)[i + 1];
   }
   throw ImageError(fmt::format("the plan has no input named '{}'", input));
 }
@@ -135,10 +134,10 @@ void Runner::run_part(const ImageView& part, const Rect& region, const ImageView
   patches_.clear();
   tasks_.clear();
   for (std::size_t i = 0; i < needed.size(); ++i) {
-    const ImageSpec spec{needed[i].width, needed[i].height, recipe_.program->inputs[i].spec.format};
+    const ImageSpec spec{needed[i].width, needed[i].height, setup_.program->inputs[i].spec.format};
     if (i == 0) check_view(part, spec, "part of the input");
     patches_.push_back(
-        {i == 0 ? part : find_input({recipe_.with[i - 1].name, spec}, options), needed[i].x, needed[i].y});
+        {i == 0 ? part : find_input({setup_.with[i - 1].name, spec}, options), needed[i].x, needed[i].y});
   }
   add_task(prepared_.begin()->second.prepared, region, output);
   run_tasks(options, stopwatch);
@@ -148,12 +147,12 @@ void Runner::run_part(const ImageView& part, const Rect& region, const ImageView
 void Runner::add_task(Prepared& prepared, const Rect& region, const ImageView& output) {
   check_view(output, {region.width, region.height, prepared.program()->output.spec.format}, "output");
   if (!output.writable()) throw ImageError("the output is a read-only view");
-  tasks_.push_back({&prepared, {std::span(patches_).last(1 + recipe_.with.size()), {output, region.x, region.y}}});
+  tasks_.push_back({&prepared, {std::span(patches_).last(1 + setup_.with.size()), {output, region.x, region.y}}});
 }
 
 void Runner::run_tasks(const RunOptions& options, const core::Stopwatch& stopwatch) {
   refuse_overlaps();
-  const Backend asked = recipe_.context->options().backend;
+  const Backend asked = setup_.context->options().backend;
   Timings timings{.backend = asked == Backend::automatic ? Backend::cpu : asked};
   if (!tasks_.empty()) dispatcher_.run(tasks_, options, timings);
   forget_old_programs();
@@ -167,7 +166,7 @@ void Runner::make_tasks(std::span<const ImageView> inputs, std::span<const Image
     throw ImageError(fmt::format("there are {} inputs but {} outputs", inputs.size(), outputs.size()));
   }
   patches_.clear();
-  patches_.reserve(inputs.size() * (1 + recipe_.with.size()));  // The tasks point into it.
+  patches_.reserve(inputs.size() * (1 + setup_.with.size()));  // The tasks point into it.
   tasks_.clear();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Prepared& prepared = prepared_for(inputs[i]);
@@ -175,7 +174,7 @@ void Runner::make_tasks(std::span<const ImageView> inputs, std::span<const Image
     const Rect part = region.value_or(Rect{0, 0, whole.width, whole.height});
     core::check_region(part, whole);
     patches_.push_back({inputs[i]});
-    for (const NamedSpec& further : recipe_.with) patches_.push_back({find_input(further, options)});
+    for (const NamedSpec& further : setup_.with) patches_.push_back({find_input(further, options)});
     add_task(prepared, part, outputs[i]);
   }
   if (prepared_.size() > 1) {

@@ -16,7 +16,7 @@
 namespace pixlane::engine {
 
 /// Plans that are copies of one another share it.
-struct Recipe {
+struct RunnerSetup {
   std::shared_ptr<Context> context;
   Pipeline pipeline;
   std::vector<NamedSpec> with;
@@ -28,9 +28,9 @@ struct Recipe {
 /// One call at a time.
 class Runner {
  public:
-  explicit Runner(Recipe recipe);
+  explicit Runner(RunnerSetup setup);
 
-  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const RunnerSetup& setup() const { return setup_; }
 
   /// Checks the pipeline against an input.
   const ImageSpec& output_spec(const ImageView& input) { return prepared_for(input).program()->output.spec; }
@@ -42,7 +42,7 @@ class Runner {
   /// Of the host's memory, in bytes, as the last call left it.
   [[nodiscard]] std::size_t memory_held() const;
 
-  /// As in `Engine` and `Plan`. These need a recipe with a program.
+  /// As in `Engine` and `Plan`. These need a setup with a program.
   std::size_t working_memory();
   Rect input_region(const Rect& region, std::string_view input);
   void run_part(const ImageView& part, const Rect& region, const ImageView& output, const RunOptions& options);
@@ -69,7 +69,7 @@ class Runner {
   void refuse_overlaps();
   std::span<const Rect> input_regions(const Rect& region);
 
-  Recipe recipe_;
+  RunnerSetup setup_;
   std::map<ImageSpec, Kept, BySpec> prepared_;
   std::size_t held_ = 0;  // By the programs.
   std::uint64_t calls_ = 0;

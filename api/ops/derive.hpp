@@ -9,7 +9,7 @@
 namespace pixlane::ops {
 
 /// The host's team.
-struct Alone {
+struct SerialTeam {
   template <class Body>
   PIXLANE_FUNCTION void operator()(int count, const Body& body) const {
     for (int i = 0; i < count; ++i) body(i);
@@ -17,8 +17,8 @@ struct Alone {
 };
 
 struct Derive {
-  /// The first three make a row of a `Translate`'s table from a row of counts; `summary` makes four statistics from all
-  /// of the `Moments`.
+  /// The first three make a row of a `TableLookup`'s table from a row of counts; `summary` makes four statistics from
+  /// all of the `Moments`.
   enum class Kind : u8 { equalize, otsu, clahe, summary };
   static constexpr int parts = 256;
 
@@ -28,7 +28,7 @@ struct Derive {
   u64 limit = ~u64{0};  ///< For `clahe`: the most that a bin keeps.
 
   /// What a team shares.
-  struct Board {
+  struct SharedSums {
     u64 counts[parts + 1], masses[parts + 1];
     double values[Moments::fields][parts];
     int levels[parts];
@@ -36,7 +36,7 @@ struct Derive {
 
   /// `write(level, entry)` takes the table.
   template <class Team, class Write>
-  PIXLANE_FUNCTION void tabulate(const Team& team, Board& board, const u64* counts, const Write& write) const {
+  PIXLANE_FUNCTION void tabulate(const Team& team, SharedSums& sums, const u64* counts, const Write& write) const {
     const int run = levels / parts;
     const u64 pixels = static_cast<u64>(width) * height;
     // Calls `visit(level, count, mass)` with the running sums of the counts, and of each count times its level.
@@ -45,55 +45,54 @@ struct Derive {
         visit(level, count += smaller(counts[level], limit), mass += counts[level] * level);
     };
     team(parts, [&](int part) {
-      walk(part, 0, 0,
-           [&](int, u64 count, u64 mass) { board.counts[part + 1] = count, board.masses[part + 1] = mass; });
+      walk(part, 0, 0, [&](int, u64 count, u64 mass) { sums.counts[part + 1] = count, sums.masses[part + 1] = mass; });
     });
     team(1, [&](int) {
-      board.counts[0] = board.masses[0] = 0;
+      sums.counts[0] = sums.masses[0] = 0;
       for (int part = 0; part < parts; ++part) {
-        board.counts[part + 1] += board.counts[part];
-        board.masses[part + 1] += board.masses[part];
+        sums.counts[part + 1] += sums.counts[part];
+        sums.masses[part + 1] += sums.masses[part];
       }
     });
     const auto each_level = [&](const auto& visit) {
-      team(parts, [&](int part) { walk(part, board.counts[part], board.masses[part], visit); });
+      team(parts, [&](int part) { walk(part, sums.counts[part], sums.masses[part], visit); });
     };
     if (kind == Kind::clahe) {
-      const u64 excess = pixels - board.counts[parts];
+      const u64 excess = pixels - sums.counts[parts];
       each_level([&](int level, u64 count, u64) { write(level, clipped(level, count, excess, pixels)); });
     } else if (kind == Kind::equalize) {
       each_level([&](int level, u64 count, u64) {
-        if (count > 0 && count == counts[level]) board.levels[0] = level;
+        if (count > 0 && count == counts[level]) sums.levels[0] = level;
       });
-      const u64 first = counts[board.levels[0]];
+      const u64 first = counts[sums.levels[0]];
       each_level([&](int level, u64 count, u64) {
         write(level, first == pixels ? level : spread(count - smaller(count, first), pixels - first));
       });
     } else {
       each_level([&](int level, u64 count, u64 mass) {
-        const double score = separation(count, mass, pixels, board.masses[parts]);
-        if (level % run == 0 || score > board.values[0][level / run])
-          board.values[0][level / run] = score, board.levels[level / run] = level;
+        const double score = separation(count, mass, pixels, sums.masses[parts]);
+        if (level % run == 0 || score > sums.values[0][level / run])
+          sums.values[0][level / run] = score, sums.levels[level / run] = level;
       });
       team(1, [&](int) {
         for (int part = 1; part < parts; ++part) {
-          if (board.values[0][part] > board.values[0][0])
-            board.values[0][0] = board.values[0][part], board.levels[0] = board.levels[part];
+          if (sums.values[0][part] > sums.values[0][0])
+            sums.values[0][0] = sums.values[0][part], sums.levels[0] = sums.levels[part];
         }
       });
-      each_level([&](int level, u64, u64) { write(level, level > board.levels[0] ? levels - 1 : 0); });
+      each_level([&](int level, u64, u64) { write(level, level > sums.levels[0] ? levels - 1 : 0); });
     }
   }
 
   /// `row(y)` has the moments of a row's segments, and `write(index, value)` takes the minimum, maximum, mean and
   /// deviation.
   template <class Team, class Row, class Write>
-  PIXLANE_FUNCTION void summarise(const Team& team, Board& board, const Row& row, const Write& write) const {
+  PIXLANE_FUNCTION void summarise(const Team& team, SharedSums& sums, const Row& row, const Write& write) const {
     using M = Moments;
     const int segments = (width - 1) / M::segment + 1;
     // Folds one field of all segments, each part taking every 256th row, and then the parts by halves.
     const auto fold = [&](M::Field field, double start, const auto& value, const auto& combine) {
-      double* parts_of = board.values[field];
+      double* parts_of = sums.values[field];
       team(parts, [&](int part) {
         double total = start;
         for (int y = part; y < height; y += parts) {

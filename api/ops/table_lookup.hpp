@@ -7,8 +7,8 @@ namespace pixlane::ops {
 
 /// The source has a row of `levels` entries for each tile of a grid, and the aligned plane is the image. Between the
 /// centres of tiles, their entries are mixed bilinearly.
-struct Translate {
-  static constexpr const char* name = "Translate";
+struct TableLookup {
+  static constexpr const char* name = "TableLookup";
 
   struct Axis {
     int tiles = 1;

@@ -11,21 +11,21 @@
 namespace pixlane::core {
 
 /// One band each can be uploading, computing and downloading.
-constexpr std::size_t most_lanes = 3;
+constexpr std::size_t most_slots = 3;
 
 /// What one rectangle of the output takes, in bytes.
-struct Footprint {
+struct BandMemory {
   std::size_t upload = 0;
   std::size_t download = 0;
   std::size_t working = 0;
 
-  [[nodiscard]] std::size_t memory() const { return upload + download + working; }
+  [[nodiscard]] std::size_t total() const { return upload + download + working; }
 };
 
 struct Bands {
   Grid grid;
-  std::size_t lanes = most_lanes;  ///< How many may be in flight at once.
-  std::size_t lane_bytes = 0;
+  std::size_t slots = most_slots;  ///< How many may be in flight at once.
+  std::size_t slot_bytes = 0;
 };
 
 /// The number of bands that is fastest, if they cost no halo.
@@ -42,12 +42,12 @@ inline double ideal_band_count(double upload_bytes, double download_bytes) {
       {1.0, std::floor(std::sqrt((less + more / kernels_to_bus) / overhead_bytes)), std::ceil(more / largest_bytes)});
 }
 
-/// `footprint(rect)` gives a `Footprint`. If no cut brings the job under `memory_limit`, as when every band needs the
+/// `memory_of(rect)` gives a `BandMemory`. If no cut brings the job under `memory_limit`, as when every band needs the
 /// whole image, it stays in one piece.
 template <class Measure>
-Bands cut_into_bands(const Rect& whole, Format format, std::size_t memory_limit, const Measure& footprint) {
-  const Footprint once = footprint(whole);
-  const Bands in_one{{whole, whole.width, whole.height}, 1, once.memory()};
+Bands cut_into_bands(const Rect& whole, Format format, std::size_t memory_limit, const Measure& memory_of) {
+  const BandMemory once = memory_of(whole);
+  const Bands in_one{{whole, whole.width, whole.height}, 1, once.total()};
   if (format.is_table()) return in_one;
   const auto grid_of = [&](int width, int height) {
     return Grid{whole, std::min(round_up(width, column_unit(format)), whole.width),
@@ -58,7 +58,7 @@ Bands cut_into_bands(const Rect& whole, Format format, std::size_t memory_limit,
     if (grid.blocks() == 1) return once;
     const std::size_t rows = grid.blocks() / grid.columns();
     const std::size_t middle = (rows - 1) / 2 * grid.columns() + (grid.columns() - 1) / 2;
-    return std::ranges::max(footprint(grid.block(0)), footprint(grid.block(middle)), {}, &Footprint::memory);
+    return std::ranges::max(memory_of(grid.block(0)), memory_of(grid.block(middle)), {}, &BandMemory::total);
   };
   // Whole rows, unless there are too few of them.
   const auto cut = [&](int count) {
@@ -73,24 +73,24 @@ Bands cut_into_bands(const Rect& whole, Format format, std::size_t memory_limit,
   while (count > 1 && pieces(cut(count)) * largest(cut(count)).upload > cheap_halos * once.upload) count /= 2;
 
   Grid grid = cut(count);
-  std::size_t bytes = largest(grid).memory();
+  std::size_t bytes = largest(grid).total();
   // Where these bands fit one at a time, smaller ones are worth little more halo. Where they do not, much more.
   const bool fits = bytes <= memory_limit;
   const Bands singly{grid, 1, bytes};
   const double dearest_halos = fits ? 1.5 : 8;
-  while (bytes > memory_limit / most_lanes) {
+  while (bytes > memory_limit / most_slots) {
     const Grid lower = grid_of(grid.width, divide_up(grid.height, 2));
     const Grid narrower = grid_of(divide_up(grid.width, 2), grid.height);
-    const std::size_t lower_bytes = largest(lower).memory();
-    const std::size_t narrower_bytes = largest(narrower).memory();
+    const std::size_t lower_bytes = largest(lower).total();
+    const std::size_t narrower_bytes = largest(narrower).total();
     const bool by_rows = lower_bytes <= narrower_bytes + narrower_bytes / 8;  // Whole rows copy faster.
     const std::size_t smaller = by_rows ? lower_bytes : narrower_bytes;
-    if (smaller >= bytes || pieces(by_rows ? lower : narrower) * smaller > dearest_halos * once.memory())
+    if (smaller >= bytes || pieces(by_rows ? lower : narrower) * smaller > dearest_halos * once.total())
       return fits ? singly : bytes <= memory_limit ? Bands{grid, 1, bytes} : in_one;
     grid = by_rows ? lower : narrower;
     bytes = smaller;
   }
-  return {grid, most_lanes, bytes};
+  return {grid, most_slots, bytes};
 }
 
 }  // namespace pixlane::core

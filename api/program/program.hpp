@@ -85,7 +85,7 @@ struct Stencil {
 };
 
 /// The one list of gathers: see api/ops/gather.hpp.
-using GatherRule = std::variant<ops::Move, ops::Warp, ops::Bilateral, ops::Demosaic, ops::Ridges, ops::Translate>;
+using GatherRule = std::variant<ops::Move, ops::Warp, ops::Bilateral, ops::Demosaic, ops::Ridges, ops::TableLookup>;
 
 struct Gather {
   GatherRule rule;

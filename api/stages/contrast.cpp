@@ -14,7 +14,7 @@ using Kind = ops::Derive::Kind;
 int levels_of(const Planes& image) { return static_cast<int>(full_scale(image.spec.format.type)) + 1; }
 
 // `counted` is the image, or the image padded to a whole number of tiles.
-Planes translated(ops::Derive derive, int tiles, const Planes& counted, const Planes& image, StageBuilder& builder) {
+Planes looked_up(ops::Derive derive, int tiles, const Planes& counted, const Planes& image, StageBuilder& builder) {
   const SampleType type = image.spec.format.type;
   const Size table{derive.levels, tiles * tiles};
   const ops::Count count{derive.levels, 0,    1.0 * derive.levels, 1.0 / derive.levels, derive.width,
@@ -22,17 +22,19 @@ Planes translated(ops::Derive derive, int tiles, const Planes& counted, const Pl
   const PlaneId entries =
       builder.node(derive, builder.node(count, counted.ids, 1, SampleType::u64, table), 1, type, table)[0];
   const auto axis = [&](int side) {
-    return ops::Translate::Axis{tiles, tiles > 1 ? 1.0F / static_cast<float>(side) : 0};
+    return ops::TableLookup::Axis{tiles, tiles > 1 ? 1.0F / static_cast<float>(side) : 0};
   };
-  const Gather lookup{
-      ops::Translate{derive.levels, axis(derive.width), axis(derive.height), tiles > 1}, ops::Edge::replicate, {0}, 1};
+  const Gather lookup{ops::TableLookup{derive.levels, axis(derive.width), axis(derive.height), tiles > 1},
+                      ops::Edge::replicate,
+                      {0},
+                      1};
   return {image.spec, builder.node(lookup, {entries, image.ids[0]}, 1, type, extent_of(image))};
 }
 
 template <Kind Which>
 Planes lower_whole(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   require_gray(arguments, input, true);
-  return translated({Which, input.spec.width, input.spec.height, levels_of(input)}, 1, input, input, builder);
+  return looked_up({Which, input.spec.width, input.spec.height, levels_of(input)}, 1, input, input, builder);
 }
 
 Planes lower_clahe(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
@@ -49,8 +51,7 @@ Planes lower_clahe(const Arguments& arguments, const Planes& input, StageBuilder
   if (const double clip = arguments.number("clip"); clip > 0)
     derive.limit =
         static_cast<ops::u64>(std::clamp(clip * (1.0 * derive.width * derive.height) / derive.levels, 1.0, 0x1p62));
-  return translated(derive, tiles, placed(input, 0, 0, size, {{}, ops::Edge::reflect101, {0}}, builder), input,
-                    builder);
+  return looked_up(derive, tiles, placed(input, 0, 0, size, {{}, ops::Edge::reflect101, {0}}, builder), input, builder);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The CUDA backend as the engine sees it: what one engine's plans share, and the conveyors that they borrow.
+// The CUDA backend as the engine sees it: what one engine's plans share, and the stream sets that they borrow.
 #include "backends/cuda/backend.hpp"
 
 #include <mutex>
@@ -10,10 +10,10 @@
 namespace pixlane::gpu {
 namespace {
 
-class Shared {
+class DeviceState {
  public:
-  Shared(const EngineOptions& engine_options, const Architecture& its_architecture,
-         std::shared_ptr<core::Workers> workers)
+  DeviceState(const EngineOptions& engine_options, const Architecture& its_architecture,
+              std::shared_ptr<core::Workers> workers)
       : options(engine_options),
         architecture(its_architecture),
         pool(options.device, options.gpu_memory),
@@ -21,24 +21,24 @@ class Shared {
     idle_.reserve(most_idle);
   }
 
-  OnDevice<Conveyor> lend() {
+  OnDevice<StreamSet> lend() {
     if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-      OnDevice<Conveyor> conveyor = std::move(idle_.back());
+      OnDevice<StreamSet> streams = std::move(idle_.back());
       idle_.pop_back();
-      return conveyor;
+      return streams;
     }
     const CurrentDevice current(options.device);
-    return {new Conveyor(options.device, pool, *workers_), {options.device}};
+    return {new StreamSet(options.device, pool, *workers_), {options.device}};
   }
 
-  void take_back(OnDevice<Conveyor> conveyor) noexcept {
+  void take_back(OnDevice<StreamSet> streams) noexcept {
     const CurrentDevice current(options.device, std::nothrow);
     if (!current) return;
-    conveyor->settle();
+    streams->settle();
     // Memory that is scarce should not lie idle, and a buffer that has spilled would stay slow.
-    if (pool.has_spilled() || pool.used() > std::min(pool.limit() / 2, most_idle_bytes)) conveyor->shed();
+    if (pool.has_spilled() || pool.used() > std::min(pool.limit() / 2, most_idle_bytes)) streams->shed();
     const std::scoped_lock lock(mutex_);
-    if (idle_.size() < most_idle) idle_.push_back(std::move(conveyor));
+    if (idle_.size() < most_idle) idle_.push_back(std::move(streams));
   }
 
   EngineOptions options;
@@ -52,63 +52,64 @@ class Shared {
 
   std::shared_ptr<core::Workers> workers_;
   std::mutex mutex_;
-  std::vector<OnDevice<Conveyor>> idle_;
+  std::vector<OnDevice<StreamSet>> idle_;
 };
 
-class Program final : public Kernels {
+class Program final : public CudaProgram {
  public:
-  Program(std::shared_ptr<const core::Program> program, std::shared_ptr<Shared> shared, bool wait)
+  Program(std::shared_ptr<const core::Program> program, std::shared_ptr<DeviceState> shared, bool wait)
       : program_(std::move(program)),
         shared_(std::move(shared)),
-        tiers_(new Tiers(*program_, shared_->options, shared_->architecture, shared_->pool, wait),
-               {shared_->options.device}) {}
+        kernels_(new ProgramKernels(*program_, shared_->options, shared_->architecture, shared_->pool, wait),
+                 {shared_->options.device}) {}
 
-  Tiers& tiers() override { return *tiers_; }
+  ProgramKernels& kernels() override { return *kernels_; }
 
   bool compiled() override {
     if (compiled_) return true;
     const CurrentDevice current(shared_->options.device);
-    return compiled_ = tiers_->fused_is_ready();
+    return compiled_ = kernels_->fused_is_ready();
   }
 
  private:
   std::shared_ptr<const core::Program> program_;
-  std::shared_ptr<Shared> shared_;
-  OnDevice<Tiers> tiers_;
+  std::shared_ptr<DeviceState> shared_;
+  OnDevice<ProgramKernels> kernels_;
   bool compiled_ = false;
 };
 
-class Loan final : public core::Conveyor {
+class BorrowedStreamSet final : public core::StreamSet {
  public:
-  explicit Loan(std::shared_ptr<Shared> shared) : shared_(std::move(shared)), conveyor_(shared_->lend()) {}
-  ~Loan() override { shared_->take_back(std::move(conveyor_)); }
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
+  explicit BorrowedStreamSet(std::shared_ptr<DeviceState> shared)
+      : shared_(std::move(shared)), streams_(shared_->lend()) {}
+  ~BorrowedStreamSet() override { shared_->take_back(std::move(streams_)); }
+  BorrowedStreamSet(const BorrowedStreamSet&) = delete;
+  BorrowedStreamSet& operator=(const BorrowedStreamSet&) = delete;
 
   void run(std::span<const core::GpuJob> jobs, const core::RunContext& context) override {
-    conveyor_->run(jobs, context);
+    streams_->run(jobs, context);
   }
   void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* timings) override {
-    conveyor_->serve(next, timings);
+    streams_->serve(next, timings);
   }
 
  private:
-  std::shared_ptr<Shared> shared_;
-  OnDevice<gpu::Conveyor> conveyor_;
+  std::shared_ptr<DeviceState> shared_;
+  OnDevice<gpu::StreamSet> streams_;
 };
 
 class Accelerator final : public core::Accelerator {
  public:
-  explicit Accelerator(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
+  explicit Accelerator(std::shared_ptr<DeviceState> shared) : shared_(std::move(shared)) {}
 
   std::unique_ptr<core::GpuProgram> prepare(std::shared_ptr<const core::Program> program, bool wait) override {
     const CurrentDevice current(shared_->options.device);
     return std::make_unique<Program>(std::move(program), shared_, wait);
   }
-  std::unique_ptr<core::Conveyor> open() override { return std::make_unique<Loan>(shared_); }
+  std::unique_ptr<core::StreamSet> open() override { return std::make_unique<BorrowedStreamSet>(shared_); }
 
  private:
-  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<DeviceState> shared_;
 };
 
 class Driver final : public core::GpuDriver {
@@ -123,7 +124,7 @@ class Driver final : public core::GpuDriver {
     const Architecture architecture = require_device(options.device);
     const CurrentDevice current(options.device);
     return std::make_unique<Accelerator>(
-        OnDevice<Shared>(new Shared(options, architecture, std::move(workers)), {options.device}));
+        OnDevice<DeviceState>(new DeviceState(options, architecture, std::move(workers)), {options.device}));
   }
 
   [[nodiscard]] std::optional<core::Outline> outline(std::shared_ptr<const core::Program> program,

@@ -19,7 +19,7 @@
 namespace pixlane::gpu {
 namespace {
 
-struct Census {
+struct GpuCount {
   int count = 0;
   std::string problem;
 };
@@ -28,20 +28,20 @@ core::Started driver_started;
 std::atomic<bool> found_none{false};
 
 // Any failure means that there is no GPU: without a driver the error is about the driver's version.
-const Census& census() {
+const GpuCount& gpu_count() {
   if (is_inherited()) {
     static const auto& none =
-        core::lasting(Census{0,
-                             "this process was forked after CUDA had started, and CUDA does not survive a fork; "
-                             "start the process afresh (spawn), or fork earlier"});
+        core::lasting(GpuCount{0,
+                               "this process was forked after CUDA had started, and CUDA does not survive a fork; "
+                               "start the process afresh (spawn), or fork earlier"});
     return none;
   }
   if (is_exiting()) {
-    static const auto& none = core::lasting(Census{0, "the process is ending"});
+    static const auto& none = core::lasting(GpuCount{0, "the process is ending"});
     return none;
   }
   driver_started.mark();
-  static const auto& result = core::lasting([]() -> Census {
+  static const auto& result = core::lasting([]() -> GpuCount {
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
     if (status == cudaSuccess && count > 0) return {count, {}};
@@ -67,9 +67,9 @@ int compute_capability(int device) {
 
 std::string problem_with(int device) {
   static const auto& built = core::lasting(built_architectures());
-  if (!census().problem.empty()) return census().problem;
-  if (device < 0 || device >= census().count)
-    return fmt::format("there is no GPU {}; this machine has {}, counted from 0", device, census().count);
+  if (!gpu_count().problem.empty()) return gpu_count().problem;
+  if (device < 0 || device >= gpu_count().count)
+    return fmt::format("there is no GPU {}; this machine has {}, counted from 0", device, gpu_count().count);
   if (std::string problem = code_problem(compute_capability(device), built); !problem.empty())
     return fmt::format("GPU {} {}", device, problem);
   if (attribute(cudaDevAttrMemoryPoolsSupported, device) == 0) return fmt::format("GPU {} has no memory pools", device);
@@ -157,7 +157,7 @@ Architecture require_device(int device) {
 }
 
 core::GpuMemory& memory() {
-  refuse_if(census().problem);
+  refuse_if(gpu_count().problem);
   static auto& instance = *new DriverMemory;  // Never destroyed: images may outlive static objects.
   return instance;
 }
@@ -166,7 +166,7 @@ void describe(Devices& devices) {
   devices.cuda_built = true;
   devices.nvrtc_problem = compiler_problem();
   devices.cuda_problem = problem_with(0);
-  for (int index = 0; index < census().count; ++index) {
+  for (int index = 0; index < gpu_count().count; ++index) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "asking about the GPU");
     devices.gpus.push_back({index, properties.name, compute_capability(index), properties.multiProcessorCount,

@@ -1,4 +1,4 @@
-// What runs one group on the GPU, whichever tier it comes from.
+// What runs one group on the GPU, whether it is prebuilt or compiled at run time.
 #pragma once
 
 #include <cstddef>

@@ -9,13 +9,13 @@
 
 namespace pixlane::gpu {
 
-std::byte* Lane::reserve(std::vector<Buffer>& buffers, std::size_t index, std::size_t bytes) {
+std::byte* StreamSlot::reserve(std::vector<Buffer>& buffers, std::size_t index, std::size_t bytes) {
   if (bytes == 0) return nullptr;
   while (buffers.size() <= index) buffers.emplace_back(*pool_, stream_);
   return buffers[index].reserve(bytes);
 }
 
-ImageView Lane::staging(std::size_t index, const ImageSpec& spec, int device) {
+ImageView StreamSlot::staging(std::size_t index, const ImageSpec& spec, int device) {
   const int count = spec.format.planes();
   std::array<Plane, max_channels> planes;
   std::array<std::size_t, max_channels + 1> starts{};
@@ -30,7 +30,7 @@ ImageView Lane::staging(std::size_t index, const ImageSpec& spec, int device) {
   return {spec, std::span(planes).first(count), {Memory::device, device}};
 }
 
-Tier::Tier(core::Schedule schedule, const MakeKernel& make_kernel)
+KernelSequence::KernelSequence(core::Schedule schedule, const MakeKernel& make_kernel)
     : schedule_(std::move(schedule)), regions_(schedule_), buffers_(schedule_.buffers) {
   for (const core::Group& group : schedule_.groups) {
     kernels_.push_back(make_kernel(group, kernels_.size()));
@@ -39,32 +39,32 @@ Tier::Tier(core::Schedule schedule, const MakeKernel& make_kernel)
   }
 }
 
-const core::Regions& Tier::regions(const Rect& output) {
+const core::Regions& KernelSequence::regions(const Rect& output) {
   regions_.update(output);
   return regions_;
 }
 
-std::size_t Tier::scratch_bytes() const {
+std::size_t KernelSequence::scratch_bytes() const {
   std::size_t bytes = 0;
   for (std::size_t i = 0; i < kernels_.size(); ++i)
     bytes = std::max(bytes, kernels_[i]->scratch_bytes(regions_.group(i)));
   return bytes;
 }
 
-std::size_t Tier::working_bytes() const {
+std::size_t KernelSequence::working_bytes() const {
   std::size_t bytes = scratch_bytes();
   for (std::size_t i = 0; i < buffers_.size(); ++i) bytes += regions_.buffer_bytes(i);
   return bytes;
 }
 
-void Tier::launch(const core::Job& job, Lane& lane, cudaStream_t stream) {
+void KernelSequence::launch(const core::Job& job, StreamSlot& slot, cudaStream_t stream) {
   regions_.update(job.output.rect());
   for (std::size_t i = 0; i < job.inputs.size(); ++i) {
     if (const Rect held = job.inputs[i].rect(); core::unite(held, regions_.input(i)) != held)
       throw BackendError("this GPU's kernels need more of an input than the part that they were given");
   }
-  std::byte* scratch = lane.working(0, scratch_bytes());
-  for (std::size_t i = 0; i < buffers_.size(); ++i) buffers_[i] = lane.working(i + 1, regions_.buffer_bytes(i));
+  std::byte* scratch = slot.working(0, scratch_bytes());
+  for (std::size_t i = 0; i < buffers_.size(); ++i) buffers_[i] = slot.working(i + 1, regions_.buffer_bytes(i));
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
     const Range range(names_[i].c_str());
     const core::Group& group = schedule_.groups[i];

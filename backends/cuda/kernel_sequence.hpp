@@ -10,9 +10,9 @@
 namespace pixlane::gpu {
 
 /// A stream, and the device memory for the one piece of work that is in flight on it.
-class Lane {
+class StreamSlot {
  public:
-  explicit Lane(Pool& pool) : pool_(&pool) {}
+  explicit StreamSlot(Pool& pool) : pool_(&pool) {}
 
   [[nodiscard]] const Stream& stream() const { return stream_; }
   [[nodiscard]] bool has_memory() const { return !staging_.empty() || !working_.empty(); }
@@ -32,14 +32,14 @@ class Lane {
 };
 
 /// A schedule, with a kernel for each of its groups.
-class Tier {
+class KernelSequence {
  public:
   using MakeKernel = std::function<std::unique_ptr<Kernel>(const core::Group& group, std::size_t index)>;
 
-  Tier(core::Schedule schedule, const MakeKernel& make_kernel);
-  Tier(const Tier&) = delete;
-  Tier& operator=(const Tier&) = delete;
-  ~Tier() = default;
+  KernelSequence(core::Schedule schedule, const MakeKernel& make_kernel);
+  KernelSequence(const KernelSequence&) = delete;
+  KernelSequence& operator=(const KernelSequence&) = delete;
+  ~KernelSequence() = default;
 
   /// What a rectangle of the output needs. It holds until the next call.
   const core::Regions& regions(const Rect& output);
@@ -48,7 +48,7 @@ class Tier {
   [[nodiscard]] std::size_t working_bytes() const;
 
   /// Queues every group for a job whose images are all in device memory.
-  void launch(const core::Job& job, Lane& lane, cudaStream_t stream);
+  void launch(const core::Job& job, StreamSlot& slot, cudaStream_t stream);
 
  private:
   [[nodiscard]] std::size_t scratch_bytes() const;

@@ -26,8 +26,8 @@ bool is_regular(const ImageView& view) {
 
 }  // namespace
 
-Tiers::Tiers(const core::Program& program, const EngineOptions& options, const Architecture& architecture, Pool& pool,
-             bool wait)
+ProgramKernels::ProgramKernels(const core::Program& program, const EngineOptions& options,
+                               const Architecture& architecture, Pool& pool, bool wait)
     : program_(program), options_(options), fusion_(options.fusion), variant_(options.variant), pool_(pool) {
   variant_required_ = options.variant != Variant::automatic && std::ranges::any_of(program.nodes, has_variants);
   const auto refuse = [&](std::string_view problem) {
@@ -51,7 +51,7 @@ Tiers::Tiers(const core::Program& program, const EngineOptions& options, const A
   if (!fused_is_ready()) prebuilt();
 }
 
-Upload Tiers::uploader() {
+Upload ProgramKernels::uploader() {
   return [this](std::span<const std::byte> bytes) {
     std::byte* data = constants_.emplace_back(pool_, stream_).reserve(bytes.size());
     check(cudaMemcpyAsync(data, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream_.get()),
@@ -61,12 +61,12 @@ Upload Tiers::uploader() {
   };
 }
 
-bool Tiers::fused_is_ready() {
+bool ProgramKernels::fused_is_ready() {
   if (!pending_) return fused_.has_value();
   if (std::ranges::any_of(compilations_, [](const auto& each) { return each && !each->done(); })) return false;
   FusedProgram fused = *std::exchange(pending_, std::nullopt);
   for (const std::shared_ptr<Compilation>& each : compilations_) {
-    // A compiler that is missing is a reason to use the other tier. Source that it rejects is a fault to report.
+    // A compiler that is missing is a reason to use the prebuilt kernels. Source that it rejects is a fault to report.
     if (each && each->rejected()) throw BackendError(each->problem());
     if (each && !each->problem().empty()) {
       report(*each);
@@ -83,20 +83,20 @@ bool Tiers::fused_is_ready() {
   return true;
 }
 
-void Tiers::keep_kernels_loaded() {
+void ProgramKernels::keep_kernels_loaded() {
   for (const std::shared_ptr<Compilation>& each : compilations_) {
     if (each) each->keep_loaded();
   }
 }
 
-void Tiers::report(const Compilation& failed) const {
+void ProgramKernels::report(const Compilation& failed) const {
   if (options_.compile != Compile::automatic || Nvrtc::instance().is_off() || !options_.notify) return;
   const std::string& problem = failed.problem();
   options_.notify(fmt::format("{}; the GPU runs its prebuilt kernels instead, which are slower",
                               problem.substr(0, problem.find('\n'))));
 }
 
-Tier& Tiers::choose(const core::Job& job) {
+KernelSequence& ProgramKernels::choose(const core::Job& job) {
   const bool regular = is_regular(job.output.view) && std::ranges::all_of(job.inputs, is_regular, &core::Patch::view);
   if (variant_required_ && !regular) {
     refuse_variant(variant_, "a device image's pixels are not adjacent, or its samples are not aligned");
@@ -104,7 +104,7 @@ Tier& Tiers::choose(const core::Job& job) {
   return regular && fused_is_ready() ? *fused_ : prebuilt();
 }
 
-Tier& Tiers::prebuilt() {
+KernelSequence& ProgramKernels::prebuilt() {
   if (!prebuilt_) {
     prebuilt_.emplace(
         core::make_schedule(program_, fusion_, [](auto nodes, auto /*kept*/) { return is_prebuilt(nodes); }),

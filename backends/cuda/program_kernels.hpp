@@ -12,15 +12,15 @@
 
 namespace pixlane::gpu {
 
-class Tiers {
+class ProgramKernels {
  public:
   /// With `wait`, or with a variant asked for by name, the fused kernels are compiled on return. The program and the
   /// options must outlive it.
-  Tiers(const core::Program& program, const EngineOptions& options, const Architecture& architecture, Pool& pool,
-        bool wait);
+  ProgramKernels(const core::Program& program, const EngineOptions& options, const Architecture& architecture,
+                 Pool& pool, bool wait);
 
-  /// The fused tier if its kernels are ready and can address the job's images; else the prebuilt one.
-  Tier& choose(const core::Job& job);
+  /// The fused kernels if they are ready and can address the job's images; else the prebuilt ones.
+  KernelSequence& choose(const core::Job& job);
 
   bool fused_is_ready();
 
@@ -31,7 +31,7 @@ class Tiers {
   [[nodiscard]] bool has_constants() const { return !constants_.empty(); }
 
  private:
-  Tier& prebuilt();
+  KernelSequence& prebuilt();
   void report(const Compilation& failed) const;
   [[nodiscard]] Upload uploader();
 
@@ -46,8 +46,8 @@ class Tiers {
   std::vector<std::shared_ptr<Compilation>> compilations_;
   bool variant_required_ = false;
   std::unique_ptr<const core::Program> fused_program_;
-  std::optional<Tier> prebuilt_;
-  std::optional<Tier> fused_;
+  std::optional<KernelSequence> prebuilt_;
+  std::optional<KernelSequence> fused_;
 };
 
 }  // namespace pixlane::gpu

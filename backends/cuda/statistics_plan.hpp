@@ -1,4 +1,4 @@
-// The launches that count and that measure, for both tiers.
+// The launches that count and that measure, for prebuilt and fused kernels alike.
 #pragma once
 
 #include <span>

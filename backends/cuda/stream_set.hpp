@@ -14,28 +14,28 @@
 
 namespace pixlane::gpu {
 
-/// What the jobs that a `Conveyor` is given point to.
-class Kernels : public core::GpuProgram {
+/// What the jobs that a `StreamSet` is given point to.
+class CudaProgram : public core::GpuProgram {
  public:
-  [[nodiscard]] virtual Tiers& tiers() = 0;
+  [[nodiscard]] virtual ProgramKernels& kernels() = 0;
 };
 
 /// The GPU must be current when it is made. The pool and the workers must outlive it.
-class Conveyor {
+class StreamSet {
  public:
-  Conveyor(int device, Pool& pool, const core::Workers& workers);
-  ~Conveyor() { drain(); }
-  Conveyor(const Conveyor&) = delete;
-  Conveyor& operator=(const Conveyor&) = delete;
+  StreamSet(int device, Pool& pool, const core::Workers& workers);
+  ~StreamSet() { drain(); }
+  StreamSet(const StreamSet&) = delete;
+  StreamSet& operator=(const StreamSet&) = delete;
 
-  /// As in `core::Conveyor`.
+  /// As in `core::StreamSet`.
   void run(std::span<const core::GpuJob> jobs, const core::RunContext& context);
   void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* timings);
 
   /// Waits for whatever is still in a caller's stream.
   void settle() noexcept;
   /// Frees its GPU memory, once it has settled.
-  void shed() noexcept { lanes_.clear(); }
+  void shed() noexcept { slots_.clear(); }
 
  private:
   template <class Work>
@@ -45,13 +45,13 @@ class Conveyor {
   [[nodiscard]] bool needs_no_bands(const core::GpuJob& job);
 
   void run_in_stream(std::span<const core::GpuJob> jobs, cudaStream_t stream);
-  void run_in_lanes(std::span<const core::GpuJob> jobs, std::optional<cudaStream_t> stream);
+  void run_in_slots(std::span<const core::GpuJob> jobs, std::optional<cudaStream_t> stream);
   void capture(std::span<const core::GpuJob> jobs, cudaStream_t stream, bool for_plan);
   void release_after(cudaStream_t stream);
-  /// Returns the lane of its last band.
-  Lane& queue(const core::GpuJob& job, bool after_handover);
-  void queue_band(const core::Job& job, const Rect& band, Tier& tier, Lane& lane);
-  void wait_for_lanes();
+  /// Returns the slot of its last band.
+  StreamSlot& queue(const core::GpuJob& job, bool after_handover);
+  void queue_band(const core::Job& job, const Rect& band, KernelSequence& sequence, StreamSlot& slot);
+  void wait_for_slots();
 
   int device_;
   Pool& pool_;
@@ -59,9 +59,9 @@ class Conveyor {
   core::Workers one_thread_{1};
   Transfers transfers_;
   Timeline timeline_;
-  std::deque<Lane> lanes_;  // Their buffers point at their streams, so they must not move.
+  std::deque<StreamSlot> slots_;  // Their buffers point at their streams, so they must not move.
   std::size_t turn_ = 0;
-  std::size_t lanes_used_ = 0;  // By this call.
+  std::size_t slots_used_ = 0;  // By this call.
   std::vector<core::Patch> staged_;
   std::vector<Event> served_;  // The ends of the last few jobs of `serve`.
   Event handover_;

@@ -1,4 +1,4 @@
-// Resampling weights in device memory, for both tiers.
+// Resampling weights in device memory, for prebuilt and fused kernels alike.
 #include "backends/cuda/weight_columns.hpp"
 
 #include <algorithm>

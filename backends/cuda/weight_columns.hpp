@@ -1,4 +1,4 @@
-// Resampling weights in device memory, for both tiers.
+// Resampling weights in device memory, for prebuilt and fused kernels alike.
 #pragma once
 
 #include "api/program/resampling.hpp"

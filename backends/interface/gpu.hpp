@@ -14,7 +14,7 @@
 
 namespace pixlane::core {
 
-/// A program's kernels and weights. It holds no working memory, and serves one conveyor at a time.
+/// A program's kernels and weights. It holds no working memory, and serves one stream set at a time.
 class GpuProgram {
  public:
   virtual ~GpuProgram() = default;
@@ -29,9 +29,9 @@ struct GpuJob {
 
 /// Streams and working memory that carry jobs through the GPU, one call at a time. Its destructor waits for work that
 /// is still in a caller's stream, so it must go before the programs that it ran.
-class Conveyor {
+class StreamSet {
  public:
-  virtual ~Conveyor() = default;
+  virtual ~StreamSet() = default;
   virtual void run(std::span<const GpuJob> jobs, const RunContext& context) = 0;
   /// Asks for a job whenever the GPU has room for one, until there is none. It leaves the host's cores to other work:
   /// it sleeps while it waits, and copies pageable memory on its own thread.
@@ -45,7 +45,7 @@ class Accelerator {
   /// With `wait`, all compiling is done on return.
   [[nodiscard]] virtual std::unique_ptr<GpuProgram> prepare(std::shared_ptr<const Program> program, bool wait) = 0;
   /// It has the memory of one that was destroyed, if there is any.
-  [[nodiscard]] virtual std::unique_ptr<Conveyor> open() = 0;
+  [[nodiscard]] virtual std::unique_ptr<StreamSet> open() = 0;
 };
 
 /// How a backend would run a program.

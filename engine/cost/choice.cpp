@@ -22,27 +22,27 @@ std::size_t fastest(const Times& times) {
   return std::ranges::min_element(weighed) - weighed.begin();
 }
 
-double startup_ms(const Costs& costs, const Model& model, const Hurdles& hurdles) {
-  const double cuda = hurdles.cuda_started ? 0 : costs[Cost::gpu_start] / ns_a_ms;
-  const double engine = hurdles.engine_started ? 0 : costs[Cost::gpu_open] / ns_a_ms + model.pinning_ms();
-  return cuda + engine + hurdles.unprepared_programs * costs[Cost::gpu_prepare] / ns_a_ms;
+double startup_ms(const Costs& costs, const Model& model, const StartupState& startup) {
+  const double cuda = startup.cuda_started ? 0 : costs[Cost::gpu_start] / ns_a_ms;
+  const double engine = startup.engine_started ? 0 : costs[Cost::gpu_open] / ns_a_ms + model.pinning_ms();
+  return cuda + engine + startup.unprepared_programs * costs[Cost::gpu_prepare] / ns_a_ms;
 }
 
-Payback payback(const Costs& costs, const Model& model, const Hurdles& hurdles, double cpu_ms) {
-  const double start = startup_ms(costs, model, hurdles);
+Payback payback(const Costs& costs, const Model& model, const StartupState& startup, double cpu_ms) {
+  const double start = startup_ms(costs, model, startup);
   const auto with = [&](bool compiled, double wait) -> Payback {
     const Times times = predict(model, compiled);
     const double saving = cpu_ms - times[fastest({never, times[1], times[2]})];
     return {saving, saving > 0 ? (start + wait) / saving : never};
   };
-  if (!hurdles.can_compile) return with(false, 0);
+  if (!startup.can_compile) return with(false, 0);
   // Kernels compile while the CPU goes on. But CUDA should not be started for the sake of some that come too late.
-  if (hurdles.cuda_started) return with(true, 0);
+  if (startup.cuda_started) return with(true, 0);
   const Payback compiled = with(true, costs[Cost::gpu_compile] / ns_a_ms);
   return {compiled.saving_ms, std::min(compiled.calls, with(false, 0).calls)};
 }
 
-double Experience::Trial::median() const {
+double RunHistory::Trial::median() const {
   auto sorted = latest;
   const std::span times = std::span(sorted).first(std::min(runs - 1, sorted.size()));
   const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
@@ -50,12 +50,12 @@ double Experience::Trial::median() const {
   return *middle;
 }
 
-void Experience::expect(const Times& predicted) {
+void RunHistory::expect(const Times& predicted) {
   if (predicted != predicted_) trials_ = {};
   predicted_ = predicted;
 }
 
-Backend Experience::choose() const {
+Backend RunHistory::choose() const {
   const bool has_seen = std::ranges::any_of(trials_, &Trial::is_over);
   // `hybrid` is at best twice as fast as the faster side, so it gets less benefit of the doubt.
   constexpr Times doubts{reach, reach, 1.25};
@@ -70,7 +70,7 @@ Backend Experience::choose() const {
   return candidates[fastest(hoped)];
 }
 
-void Experience::record(Backend backend, double milliseconds) {
+void RunHistory::record(Backend backend, double milliseconds) {
   Trial& trial = trials_.at(std::ranges::find(candidates, backend) - candidates.begin());
   if (trial.runs > 0) trial.latest[(trial.runs - 1) % trial.latest.size()] = milliseconds;
   // The others may have lost in a slow spell, so now and then they get another chance: too seldom to move a p99.

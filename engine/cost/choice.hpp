@@ -18,14 +18,14 @@ Times predict(const Model& model, bool compiled);
 std::size_t fastest(const Times& times);
 
 /// What stands between an engine and its first run on the GPU.
-struct Hurdles {
+struct StartupState {
   bool cuda_started = false;
   bool engine_started = false;
   double unprepared_programs = 1;
   bool can_compile = true;
 };
 
-double startup_ms(const Costs& costs, const Model& model, const Hurdles& hurdles);
+double startup_ms(const Costs& costs, const Model& model, const StartupState& startup);
 
 struct Payback {
   double saving_ms = 0;  ///< On each call, by the faster of `cuda` and `hybrid`; negative if both lose.
@@ -33,11 +33,11 @@ struct Payback {
 };
 
 /// `cpu_ms` is a call's time on the CPU.
-Payback payback(const Costs& costs, const Model& model, const Hurdles& hurdles, double cpu_ms);
+Payback payback(const Costs& costs, const Model& model, const StartupState& startup, double cpu_ms);
 
 /// Remembers what one kind of call took on each backend. It follows the model at first, and then gives a few runs to
 /// any backend that the model puts within reach of the best time seen. So a wrong profile costs only those runs.
-class Experience {
+class RunHistory {
  public:
   /// The model is seldom further out than this.
   static constexpr double reach = 2;

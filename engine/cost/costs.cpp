@@ -87,7 +87,7 @@ constexpr auto effort_prices = std::to_array<EffortPrices>({
     {"warped", {0.6, 0.00062, 0.0045}},
     {"bilateral_tap", {0.15, 0.001, 0.0027}},
     {"neighbourhood", {1.1, 0.005, 0.027}},
-    {"translated", {0.14, 0.0018, 0.0064}},
+    {"translated", {0.14, 0.0018, 0.0064}},  // `looked_up`, under the name that saved profiles have.
     {"counted", {0.37, 0.00036, 0.00091}},
     {"linked", {5, 0.061, 0.11}},
 });

@@ -29,23 +29,23 @@ void add_groups(Forecast& forecast, const core::Schedule& schedule, std::span<co
 void add_bands(Forecast& forecast, const core::Schedule& schedule, bool on_host, std::size_t memory_limit) {
   const core::Program& program = *schedule.program;
   core::Regions regions(schedule);
-  const auto footprint = [&](const Rect& band) {
+  const auto memory_of = [&](const Rect& band) {
     const auto crossing = [&](const Rect& part, const core::Planes& image) {
       return on_host ? ImageSpec{part.width, part.height, image.spec.format}.bytes() : 0;
     };
     regions.update(band);
-    core::Footprint bytes{.download = crossing(band, program.output)};
+    core::BandMemory bytes{.download = crossing(band, program.output)};
     for (std::size_t i = 0; i < program.inputs.size(); ++i)
       bytes.upload += crossing(regions.input(i), program.inputs[i]);
     for (int i = 0; i < schedule.buffers; ++i) bytes.working += regions.buffer_bytes(i);
     return bytes;
   };
   const core::Bands bands = core::cut_into_bands({0, 0, program.output.spec.width, program.output.spec.height},
-                                                 program.output.spec.format, memory_limit, footprint);
+                                                 program.output.spec.format, memory_limit, memory_of);
   forecast.bands = bands.grid.blocks();
-  forecast.memory_bytes = std::min(bands.lanes, forecast.bands) * bands.lane_bytes;
+  forecast.memory_bytes = std::min(bands.slots, forecast.bands) * bands.slot_bytes;
   for (std::size_t band = 0; band < forecast.bands; ++band) {
-    const core::Footprint bytes = footprint(bands.grid.block(band));
+    const core::BandMemory bytes = memory_of(bands.grid.block(band));
     forecast.upload_bytes += bytes.upload;
     forecast.download_bytes += bytes.download;
   }
@@ -61,13 +61,13 @@ class Explainer {
         work_(schedule_),
         load_{&work_, options.memory, options.memory},
         result_{pipeline.text(), input, program_->output.spec, options.memory, options.images} {
-    hurdles_.can_compile = engine_.compile == Compile::automatic;
+    startup_.can_compile = engine_.compile == Compile::automatic;
     if (options.profile) {
       look_at(*options.profile);
     } else {
       look_here();
     }
-    hurdles_.cuda_started = hurdles_.cuda_started || options.memory != Memory::pageable;
+    startup_.cuda_started = startup_.cuda_started || options.memory != Memory::pageable;
   }
 
   Explanation run() {
@@ -99,9 +99,9 @@ class Explainer {
     result_.calibrated = context_.calibrated();
     threads_ = context_.workers().slots();
     gpu_problem_ = gpu.problem;
-    hurdles_.cuda_started = context_.driver().started();
-    hurdles_.engine_started = context_.has_gpu();
-    hurdles_.can_compile = hurdles_.can_compile && gpu.problem.empty() && context_.driver().can_compile();
+    startup_.cuda_started = context_.driver().started();
+    startup_.engine_started = context_.has_gpu();
+    startup_.can_compile = startup_.can_compile && gpu.problem.empty() && context_.driver().can_compile();
   }
 
   [[nodiscard]] bool on_host() const { return result_.memory != Memory::device; }
@@ -122,15 +122,15 @@ class Explainer {
     Forecast gpu{.backend = Backend::cuda, .problem = gpu_problem_};
     std::optional<core::Outline> outline;
     try {
-      if (gpu.problem.empty()) outline = context_.driver().outline(program_, engine_, hurdles_.can_compile);
+      if (gpu.problem.empty()) outline = context_.driver().outline(program_, engine_, startup_.can_compile);
     } catch (const VariantError& refusal) {
       gpu.problem = refusal.what();
     }
     if (!gpu.problem.empty()) return gpu;
     if (outline) add_groups(gpu, outline->schedule, outline->kernels);
     add_bands(gpu, outline ? outline->schedule : schedule_, on_host(), gpu_memory() - gpu_memory() / 8);
-    gpu.time = model.time(Backend::cuda, hurdles_.can_compile);
-    gpu.startup_ms = startup_ms(costs_, model, hurdles_);
+    gpu.time = model.time(Backend::cuda, startup_.can_compile);
+    gpu.startup_ms = startup_ms(costs_, model, startup_);
     return gpu;
   }
 
@@ -141,7 +141,7 @@ class Explainer {
     if (both.problem.empty() && !model.can_split()) both.problem = "each band would need too much of the image";
     if (!both.problem.empty()) return both;
     both.memory_bytes = gpu.memory_bytes;
-    both.time = model.time(Backend::hybrid, hurdles_.can_compile);
+    both.time = model.time(Backend::hybrid, startup_.can_compile);
     both.startup_ms = gpu.startup_ms;
     return both;
   }
@@ -158,7 +158,7 @@ class Explainer {
     if (work_.spills(engine_.gpu_memory))
       return decide(Backend::cpu, "the pipeline needs the whole image at once, which is more than the GPU may hold");
 
-    const Times times = predict(model, hurdles_.can_compile);
+    const Times times = predict(model, startup_.can_compile);
     const Backend best = candidates[fastest(times)];
     const std::string cpu = time_text(times[0]);
     if (best == Backend::cpu) {
@@ -168,11 +168,11 @@ class Explainer {
       return decide(best, fmt::format("it takes {}, and just getting the image to the GPU and back takes {}", cpu,
                                       time_text(transfers)));
     }
-    const double calls = std::ceil(payback(costs_, model, hurdles_, times[0]).calls);
+    const double calls = std::ceil(payback(costs_, model, startup_, times[0]).calls);
     const std::string gain = fmt::format("{} takes {} an image and the CPU {}", to_string(best),
                                          time_text(result_.forecast(best).time.total_ms), cpu);
     const std::string start =
-        fmt::format("{} ({})", hurdles_.cuda_started ? "setting up" : "starting CUDA", time_text(gpu.startup_ms));
+        fmt::format("{} ({})", startup_.cuda_started ? "setting up" : "starting CUDA", time_text(gpu.startup_ms));
     if (calls > static_cast<double>(result_.images))
       return decide(Backend::cpu,
                     fmt::format("{}, but {} pays only from {}", gain, start, core::counted(calls, "image")));
@@ -188,7 +188,7 @@ class Explainer {
   Explanation result_;
   Costs costs_;
   int threads_ = 1;
-  Hurdles hurdles_;
+  StartupState startup_;
   std::string gpu_problem_;
 };
 

@@ -115,9 +115,9 @@ class Tally {
   }
   void add_gather(const ops::Demosaic& /*demosaic*/) { pass_[Effort::neighbourhood] += area_of(to_.size); }
   void add_gather(const ops::Ridges& /*ridges*/) { pass_[Effort::neighbourhood] += samples_; }
-  void add_gather(const ops::Translate& translate) {
+  void add_gather(const ops::TableLookup& lookup) {
     // Between tiles, it mixes four tables.
-    pass_[Effort::translated] += samples_ * (translate.across.tiles * translate.down.tiles > 1 ? 6 : 1);
+    pass_[Effort::looked_up] += samples_ * (lookup.across.tiles * lookup.down.tiles > 1 ? 6 : 1);
   }
 
   template <class Operation>

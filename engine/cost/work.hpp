@@ -43,7 +43,7 @@ enum class Effort : std::uint8_t {
   warped,          ///< Times the width of the filter.
   bilateral_tap,
   neighbourhood,  ///< Through a demosaic, or the search for ridges.
-  translated,     ///< Through a table that the run itself made.
+  looked_up,      ///< Through a table that the run itself made.
   counted,        ///< Into a histogram or into moments.
   linked,         ///< Through hysteresis.
   count,

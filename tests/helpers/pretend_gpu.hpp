@@ -45,8 +45,8 @@ class PretendGpu final : public core::GpuDriver {
     std::unique_ptr<core::Executable> executable;
   };
 
-  struct Conveyor final : core::Conveyor {
-    explicit Conveyor(const PretendGpu& owner) : gpu(owner) {}
+  struct StreamSet final : core::StreamSet {
+    explicit StreamSet(const PretendGpu& owner) : gpu(owner) {}
 
     void run(std::span<const core::GpuJob> jobs, const core::RunContext& /*context*/) override {
       for (const core::GpuJob& each : jobs) {
@@ -71,7 +71,7 @@ class PretendGpu final : public core::GpuDriver {
       prepared->executable = reference::make_executor()->prepare(std::move(program), wait);
       return prepared;
     }
-    std::unique_ptr<core::Conveyor> open() override { return std::make_unique<Conveyor>(gpu); }
+    std::unique_ptr<core::StreamSet> open() override { return std::make_unique<StreamSet>(gpu); }
 
     const PretendGpu& gpu;
   };

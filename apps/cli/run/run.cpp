@@ -16,7 +16,7 @@
 namespace pixlane::cli {
 namespace {
 
-struct Tally {
+struct FileCounts {
   std::atomic<std::size_t> written = 0;
   std::atomic<std::size_t> skipped = 0;
   std::atomic<std::size_t> failed = 0;
@@ -53,7 +53,7 @@ bool repays_compiling(const std::vector<Input>& inputs, bool raw) {
          });
 }
 
-void convert_all(const Batch& batch, const std::vector<Input>& inputs, Tally& tally) {
+void convert_all(const Batch& batch, const std::vector<Input>& inputs, FileCounts& counts) {
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     Image buffer;
@@ -61,13 +61,13 @@ void convert_all(const Batch& batch, const std::vector<Input>& inputs, Tally& ta
       bool worked = true;
       try {
         worked = convert_input(batch, inputs[index], buffer);
-        ++(worked ? tally.written : tally.skipped);
+        ++(worked ? counts.written : counts.skipped);
       } catch (const std::exception& error) {
         const bool names_file = batch.alone || dynamic_cast<const FileError*>(&error) != nullptr;
         const char* cause = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
         batch.console.error(
             Error(names_file ? cause : fmt::format("{}: {}", core::printable(inputs[index].path), cause)));
-        ++tally.failed;
+        ++counts.failed;
       }
       if (!batch.alone) batch.console.advance(worked);
     }
@@ -99,18 +99,18 @@ int run_files(const FileArguments& arguments) {
   const bool alone = inputs.files.size() == 1;
   if (inputs.files.size() > 1) console.start_progress(inputs.files.size(), "files");
   const std::size_t threads = std::min(thread_count(arguments), inputs.files.size());
-  Tally tally{.failed = inputs.failures};
-  convert_all({arguments, request, engine, names, raw, memory, budget, console, threads, alone}, inputs.files, tally);
+  FileCounts counts{.failed = inputs.failures};
+  convert_all({arguments, request, engine, names, raw, memory, budget, console, threads, alone}, inputs.files, counts);
 
   const bool watched = console.end_progress();
   const std::size_t total = inputs.files.size() + inputs.failures;
-  if (tally.skipped > 0 || (total > 1 && (watched || tally.failed > 0))) {
+  if (counts.skipped > 0 || (total > 1 && (watched || counts.failed > 0))) {
     console.line(fmt::format(
-        "{}{} written{}", tally.failed > 0 ? fmt::format("{} of {} inputs failed; ", tally.failed.load(), total) : "",
-        tally.written.load(),
-        tally.skipped > 0 ? fmt::format(", {} skipped as already done", tally.skipped.load()) : ""));
+        "{}{} written{}", counts.failed > 0 ? fmt::format("{} of {} inputs failed; ", counts.failed.load(), total) : "",
+        counts.written.load(),
+        counts.skipped > 0 ? fmt::format(", {} skipped as already done", counts.skipped.load()) : ""));
   }
-  return tally.failed > 0 ? exit_failed : 0;
+  return counts.failed > 0 ? exit_failed : 0;
 }
 
 }  // namespace pixlane::cli

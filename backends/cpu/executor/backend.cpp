@@ -43,24 +43,24 @@ bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
          !recomputes_too_much(program, nodes);
 }
 
-std::unique_ptr<GroupKernel> make_kernel(const Blueprint& blueprint) {
-  if (blueprint.group.nodes.empty()) return make_row_kernel(blueprint);
-  const core::Node& node = blueprint.group.nodes.back();
-  if (node.as<ops::Count>() != nullptr) return make_count_kernel(blueprint);
-  if (node.as<ops::Moments>() != nullptr) return make_moments_kernel(blueprint);
-  if (node.as<ops::Derive>() != nullptr) return make_derive_kernel(blueprint);
-  if (node.as<core::Hysteresis>() != nullptr) return make_hysteresis_kernel(blueprint);
-  if (node.as<core::Resample>() != nullptr) return make_resample_kernel(blueprint);
-  if (node.gather_as<ops::Move>() != nullptr) return make_move_kernel(blueprint);
-  if (node.gather_as<ops::Warp>() != nullptr) return make_warp_kernel(blueprint);
-  if (node.gather_as<ops::Translate>() != nullptr) return make_translate_kernel(blueprint);
-  if (node.gather_as<ops::Bilateral>() != nullptr) return make_bilateral_kernel(blueprint);
-  if (node.gather_as<ops::Demosaic>() != nullptr) return make_demosaic_kernel(blueprint);
-  if (node.gather_as<ops::Ridges>() != nullptr) return make_ridges_kernel(blueprint);
+std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
+  if (setup.group.nodes.empty()) return make_row_kernel(setup);
+  const core::Node& node = setup.group.nodes.back();
+  if (node.as<ops::Count>() != nullptr) return make_count_kernel(setup);
+  if (node.as<ops::Moments>() != nullptr) return make_moments_kernel(setup);
+  if (node.as<ops::Derive>() != nullptr) return make_derive_kernel(setup);
+  if (node.as<core::Hysteresis>() != nullptr) return make_hysteresis_kernel(setup);
+  if (node.as<core::Resample>() != nullptr) return make_resample_kernel(setup);
+  if (node.gather_as<ops::Move>() != nullptr) return make_move_kernel(setup);
+  if (node.gather_as<ops::Warp>() != nullptr) return make_warp_kernel(setup);
+  if (node.gather_as<ops::TableLookup>() != nullptr) return make_table_lookup_kernel(setup);
+  if (node.gather_as<ops::Bilateral>() != nullptr) return make_bilateral_kernel(setup);
+  if (node.gather_as<ops::Demosaic>() != nullptr) return make_demosaic_kernel(setup);
+  if (node.gather_as<ops::Ridges>() != nullptr) return make_ridges_kernel(setup);
 
-  if (!node.is_median()) return make_row_kernel(blueprint);
-  std::unique_ptr<GroupKernel> network = make_network_median_kernel(blueprint);
-  return network ? std::move(network) : make_sliding_median_kernel(blueprint);
+  if (!node.is_median()) return make_row_kernel(setup);
+  std::unique_ptr<GroupKernel> network = make_network_median_kernel(setup);
+  return network ? std::move(network) : make_sliding_median_kernel(setup);
 }
 
 // The planes between groups: those that all threads share, or one thread's own.

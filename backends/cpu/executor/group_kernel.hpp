@@ -65,7 +65,7 @@ class LocalKernel : public GroupKernel {
 };
 
 /// What a kernel is made from. The program and the group outlive it.
-struct Blueprint {
+struct KernelSetup {
   const core::Program& program;
   const core::Group& group;
   Target target;
@@ -73,24 +73,24 @@ struct Blueprint {
 };
 
 /// Point operations and stencils, perhaps into tiles, as rows that pass through rings.
-std::unique_ptr<GroupKernel> make_row_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_row_kernel(const KernelSetup& setup);
 /// The same, into counts or moments.
-std::unique_ptr<GroupKernel> make_count_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_moments_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_count_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_moments_kernel(const KernelSetup& setup);
 
 // Each of the rest takes a group of one node.
-std::unique_ptr<GroupKernel> make_derive_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_hysteresis_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_resample_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_move_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_warp_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_translate_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_bilateral_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_demosaic_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_ridges_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_hysteresis_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_move_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_warp_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_table_lookup_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_bilateral_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_demosaic_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_ridges_kernel(const KernelSetup& setup);
 
 /// Null if the window is too large for a selection network to pay.
-std::unique_ptr<GroupKernel> make_network_median_kernel(const Blueprint& blueprint);
-std::unique_ptr<GroupKernel> make_sliding_median_kernel(const Blueprint& blueprint);
+std::unique_ptr<GroupKernel> make_network_median_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_sliding_median_kernel(const KernelSetup& setup);
 
 }  // namespace pixlane::cpu

@@ -6,24 +6,22 @@
 namespace pixlane::cpu {
 namespace {
 
-Loader loader_for(const Blueprint& blueprint) {
-  const core::Node& node = blueprint.group.nodes[0];
-  if (const core::Stencil* stencil = node.stencil())
-    return {blueprint, node.inputs, false, stencil->edge, stencil->fills};
-  if (const auto* gather = node.as<core::Gather>())
-    return {blueprint, node.source(), true, gather->edge, gather->fills};
-  return {blueprint, node.inputs, true};
+Loader loader_for(const KernelSetup& setup) {
+  const core::Node& node = setup.group.nodes[0];
+  if (const core::Stencil* stencil = node.stencil()) return {setup, node.inputs, false, stencil->edge, stencil->fills};
+  if (const auto* gather = node.as<core::Gather>()) return {setup, node.source(), true, gather->edge, gather->fills};
+  return {setup, node.inputs, true};
 }
 
 }  // namespace
 
-PatchKernel::PatchKernel(const Blueprint& blueprint)
-    : node_(blueprint.group.nodes[0]),
-      source_(loader_for(blueprint)),
-      size_(blueprint.group.size),
-      type_(blueprint.group.stores[0].type),
-      writer_(blueprint.group, blueprint.target) {
-  for (const core::Port& port : blueprint.group.stores) {
+PatchKernel::PatchKernel(const KernelSetup& setup)
+    : node_(setup.group.nodes[0]),
+      source_(loader_for(setup)),
+      size_(setup.group.size),
+      type_(setup.group.stores[0].type),
+      writer_(setup.group, setup.target) {
+  for (const core::Port& port : setup.group.stores) {
     std::ranges::transform(port.planes, output_of_.emplace_back().begin(), [&](core::PlaneId plane) {
       return static_cast<int>(std::ranges::find(node_.outputs, plane) - node_.outputs.begin());
     });

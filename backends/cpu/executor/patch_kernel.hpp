@@ -15,7 +15,7 @@ class PatchKernel : public LocalKernel {
   void run_part(const Part& part) final;
 
  protected:
-  explicit PatchKernel(const Blueprint& blueprint);
+  explicit PatchKernel(const KernelSetup& setup);
 
   /// The largest patch. It is cut down to the image.
   void set_patch(core::Size size);

@@ -21,13 +21,13 @@ void prefetch(const core::Surface& surface, const ops::Area& area, int y) {
 
 }  // namespace
 
-Loader::Loader(const Blueprint& blueprint, std::span<const core::PlaneId> planes, bool sampled, ops::Edge edge,
+Loader::Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled, ops::Edge edge,
                std::span<const float> fills)
     : edge_(edge) {
   std::ranges::copy(fills, fill_.samples);
-  const std::vector<core::Port>& loads = blueprint.group.loads;
+  const std::vector<core::Port>& loads = setup.group.loads;
   for (const core::PlaneId plane : planes) {
-    const core::PlaneInfo& info = blueprint.program.planes[plane];
+    const core::PlaneInfo& info = setup.program.planes[plane];
     type_ = info.type;
     size_ = info.size;
     const auto first = static_cast<int>(std::ranges::find(planes, plane) - planes.begin());
@@ -37,8 +37,7 @@ Loader::Loader(const Blueprint& blueprint, std::span<const core::PlaneId> planes
     auto split = std::ranges::find(splits_, place.port, &Split::port);
     if (split == splits_.end())
       split = splits_.insert(
-          split,
-          {place.port, pixel_kernels(blueprint.target, type_, loads[place.port].channels).split, {-1, -1, -1, -1}});
+          split, {place.port, pixel_kernels(setup.target, type_, loads[place.port].channels).split, {-1, -1, -1, -1}});
     split->planes.at(place.channel) = first;
   }
 }

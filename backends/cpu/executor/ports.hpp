@@ -67,7 +67,7 @@ class Scratch {
 class Loader {
  public:
   /// `fills` may be empty unless the border is constant.
-  Loader(const Blueprint& blueprint, std::span<const core::PlaneId> planes, bool sampled,
+  Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled,
          ops::Edge edge = ops::Edge::replicate, std::span<const float> fills = {});
 
   [[nodiscard]] int planes() const { return static_cast<int>(sources_.size()); }

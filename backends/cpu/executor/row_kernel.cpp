@@ -14,13 +14,12 @@ using core::round_up;
 
 class SweptKernel final : public LocalKernel {
  public:
-  explicit SweptKernel(const Blueprint& blueprint)
-      : plan_(blueprint.program, blueprint.group, blueprint.target),
-        sink_((blueprint.group.tile() != nullptr ? make_tile_sink : make_store_sink)(blueprint.group, plan_,
-                                                                                     blueprint.target)),
-        block_width_(choose_width(blueprint.slots)),
+  explicit SweptKernel(const KernelSetup& setup)
+      : plan_(setup.program, setup.group, setup.target),
+        sink_((setup.group.tile() != nullptr ? make_tile_sink : make_store_sink)(setup.group, plan_, setup.target)),
+        block_width_(choose_width(setup.slots)),
         ring_bytes_(Sweeper::memory_needed(plan_, block_width_)),
-        sweepers_(blueprint.slots, Sweeper(plan_, block_width_)) {}
+        sweepers_(setup.slots, Sweeper(plan_, block_width_)) {}
 
   [[nodiscard]] std::size_t memory_needed() const override { return ring_bytes_ + sink_->scratch_bytes(block_width_); }
 
@@ -88,8 +87,6 @@ class SweptKernel final : public LocalKernel {
 
 }  // namespace
 
-std::unique_ptr<GroupKernel> make_row_kernel(const Blueprint& blueprint) {
-  return std::make_unique<SweptKernel>(blueprint);
-}
+std::unique_ptr<GroupKernel> make_row_kernel(const KernelSetup& setup) { return std::make_unique<SweptKernel>(setup); }
 
 }  // namespace pixlane::cpu

@@ -20,11 +20,11 @@ namespace {
 // kept in a ring until the later one wants it.
 class BilateralKernel final : public PatchKernel {
  public:
-  explicit BilateralKernel(const Blueprint& blueprint)
-      : PatchKernel(blueprint),
+  explicit BilateralKernel(const KernelSetup& setup)
+      : PatchKernel(setup),
         rule_(*node_.gather_as<ops::Bilateral>()),
-        to_floats_(point_kernel(blueprint.target, ops::Cast{}, source_.type(), SampleType::f32)),
-        to_samples_(point_kernel(blueprint.target, ops::Cast{}, SampleType::f32, source_.type())) {
+        to_floats_(point_kernel(setup.target, ops::Cast{}, source_.type(), SampleType::f32)),
+        to_samples_(point_kernel(setup.target, ops::Cast{}, SampleType::f32, source_.type())) {
     set_patch({192, 128});
     fewest_rows_ = 32;
     const int channel = source_.planes() - 1;
@@ -179,8 +179,8 @@ class BilateralKernel final : public PatchKernel {
   bool keeps_;
 };
 
-std::unique_ptr<GroupKernel> make_bilateral(const Blueprint& blueprint) {
-  return std::make_unique<BilateralKernel>(blueprint);
+std::unique_ptr<GroupKernel> make_bilateral(const KernelSetup& setup) {
+  return std::make_unique<BilateralKernel>(setup);
 }
 
 }  // namespace
@@ -190,8 +190,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_bilateral_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_bilateral)(blueprint);
+std::unique_ptr<GroupKernel> make_bilateral_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_bilateral)(setup);
 }
 
 }  // namespace pixlane::cpu

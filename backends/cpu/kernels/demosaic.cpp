@@ -17,7 +17,7 @@ namespace {
 template <class T>
 class DemosaicKernel final : public PatchKernel {
  public:
-  explicit DemosaicKernel(const Blueprint& blueprint) : PatchKernel(blueprint) { set_patch({4096, 32}); }
+  explicit DemosaicKernel(const KernelSetup& setup) : PatchKernel(setup) { set_patch({4096, 32}); }
 
  private:
   std::pair<PlaneRows, PlaneRows> carve(Scratch& scratch) const {
@@ -53,9 +53,9 @@ class DemosaicKernel final : public PatchKernel {
   }
 };
 
-std::unique_ptr<GroupKernel> make_demosaic(const Blueprint& blueprint) {
-  if (blueprint.group.stores[0].type == SampleType::u8) return std::make_unique<DemosaicKernel<ops::u8>>(blueprint);
-  return std::make_unique<DemosaicKernel<ops::u16>>(blueprint);
+std::unique_ptr<GroupKernel> make_demosaic(const KernelSetup& setup) {
+  if (setup.group.stores[0].type == SampleType::u8) return std::make_unique<DemosaicKernel<ops::u8>>(setup);
+  return std::make_unique<DemosaicKernel<ops::u16>>(setup);
 }
 
 }  // namespace
@@ -65,8 +65,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_demosaic_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_demosaic)(blueprint);
+std::unique_ptr<GroupKernel> make_demosaic_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_demosaic)(setup);
 }
 
 }  // namespace pixlane::cpu

@@ -8,9 +8,9 @@ namespace {
 
 class DeriveKernel final : public GroupKernel {
  public:
-  explicit DeriveKernel(const Blueprint& blueprint) : group_(blueprint.group), node_(group_.nodes[0]) {}
+  explicit DeriveKernel(const KernelSetup& setup) : group_(setup.group), node_(group_.nodes[0]) {}
 
-  [[nodiscard]] std::size_t memory_needed() const override { return sizeof(ops::Derive::Board); }
+  [[nodiscard]] std::size_t memory_needed() const override { return sizeof(ops::Derive::SharedSums); }
 
   void run(const Parts& parts, const core::Workers& workers) override {
     const std::size_t planes = node_.inputs.size();
@@ -30,16 +30,17 @@ class DeriveKernel final : public GroupKernel {
       if (x >= part.rect.x && x < part.rect.right())
         std::memcpy(part.stores[place.port].at(x, y) + place.channel * sizeof value, &value, sizeof value);
     };
-    auto& board = *reinterpret_cast<ops::Derive::Board*>(part.memory);
+    auto& sums = *reinterpret_cast<ops::Derive::SharedSums*>(part.memory);
     if (derive.kind == ops::Derive::Kind::summary) {
       derive.summarise(
-          ops::Alone{}, board, [&](int row) { return reinterpret_cast<const double*>(input.at(0, row)); }, write);
+          ops::SerialTeam{}, sums, [&](int row) { return reinterpret_cast<const double*>(input.at(0, row)); }, write);
       return;
     }
     const bool bytes = group_.stores[0].type == SampleType::u8;
-    derive.tabulate(ops::Alone{}, board, reinterpret_cast<const ops::u64*>(input.at(0, y)), [&](int level, int entry) {
-      bytes ? write(level, static_cast<ops::u8>(entry)) : write(level, static_cast<ops::u16>(entry));
-    });
+    derive.tabulate(ops::SerialTeam{}, sums, reinterpret_cast<const ops::u64*>(input.at(0, y)),
+                    [&](int level, int entry) {
+                      bytes ? write(level, static_cast<ops::u8>(entry)) : write(level, static_cast<ops::u16>(entry));
+                    });
   }
 
   const core::Group& group_;
@@ -48,8 +49,8 @@ class DeriveKernel final : public GroupKernel {
 
 }  // namespace
 
-std::unique_ptr<GroupKernel> make_derive_kernel(const Blueprint& blueprint) {
-  return std::make_unique<DeriveKernel>(blueprint);
+std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup) {
+  return std::make_unique<DeriveKernel>(setup);
 }
 
 }  // namespace pixlane::cpu

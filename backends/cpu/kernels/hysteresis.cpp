@@ -54,10 +54,10 @@ HWY_INLINE u64 whole_runs(u64 seeds, u64 ridges) {
 
 class HysteresisKernel final : public GroupKernel {
  public:
-  explicit HysteresisKernel(const Blueprint& blueprint)
-      : size_(blueprint.group.size),
+  explicit HysteresisKernel(const KernelSetup& setup)
+      : size_(setup.group.size),
         pitch_(core::divide_up(size_.width, word_bits) + 1),
-        writer_(blueprint.group, blueprint.target) {}
+        writer_(setup.group, setup.target) {}
 
   [[nodiscard]] std::size_t own_memory() const override {
     return (row(size_.height) + 1) * (sizeof(Word) + sizeof(u8) + sizeof(std::size_t));
@@ -172,8 +172,8 @@ class HysteresisKernel final : public GroupKernel {
   std::vector<std::size_t> stack_;  // A band uses the part that has its own words' indices.
 };
 
-std::unique_ptr<GroupKernel> make_hysteresis(const Blueprint& blueprint) {
-  return std::make_unique<HysteresisKernel>(blueprint);
+std::unique_ptr<GroupKernel> make_hysteresis(const KernelSetup& setup) {
+  return std::make_unique<HysteresisKernel>(setup);
 }
 
 }  // namespace
@@ -183,8 +183,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_hysteresis_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_hysteresis)(blueprint);
+std::unique_ptr<GroupKernel> make_hysteresis_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_hysteresis)(setup);
 }
 
 }  // namespace pixlane::cpu

@@ -20,7 +20,7 @@ namespace {
 template <class T>
 class MoveKernel final : public PatchKernel {
  public:
-  explicit MoveKernel(const Blueprint& blueprint) : PatchKernel(blueprint), move_(*node_.gather_as<ops::Move>()) {
+  explicit MoveKernel(const KernelSetup& setup) : PatchKernel(setup), move_(*node_.gather_as<ops::Move>()) {
     // The most source columns from one result to the next.
     const int step = move_.scaled ? 2 * move_.columns.step + 2 : 1;
     set_patch(move_.transposed ? core::Size{square, square} : core::Size{longest_row / step, 32});
@@ -82,11 +82,11 @@ class MoveKernel final : public PatchKernel {
   core::Size loaded_;
 };
 
-std::unique_ptr<GroupKernel> make_move(const Blueprint& blueprint) {
-  const int bytes = size_of(blueprint.group.stores[0].type);
-  if (bytes == 1) return std::make_unique<MoveKernel<std::uint8_t>>(blueprint);
-  if (bytes == 2) return std::make_unique<MoveKernel<std::uint16_t>>(blueprint);
-  return std::make_unique<MoveKernel<std::uint32_t>>(blueprint);
+std::unique_ptr<GroupKernel> make_move(const KernelSetup& setup) {
+  const int bytes = size_of(setup.group.stores[0].type);
+  if (bytes == 1) return std::make_unique<MoveKernel<std::uint8_t>>(setup);
+  if (bytes == 2) return std::make_unique<MoveKernel<std::uint16_t>>(setup);
+  return std::make_unique<MoveKernel<std::uint32_t>>(setup);
 }
 
 }  // namespace
@@ -96,8 +96,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_move_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_move)(blueprint);
+std::unique_ptr<GroupKernel> make_move_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_move)(setup);
 }
 
 }  // namespace pixlane::cpu

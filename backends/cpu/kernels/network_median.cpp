@@ -84,8 +84,8 @@ class NetworkKernel final : public PatchKernel {
   using Key = ops::RankKey<T>;
 
  public:
-  NetworkKernel(const Blueprint& blueprint, Exchanges exchanges)
-      : PatchKernel(blueprint), window_(node_.stencil()->window), exchanges_(std::move(exchanges)) {
+  NetworkKernel(const KernelSetup& setup, Exchanges exchanges)
+      : PatchKernel(setup), window_(node_.stencil()->window), exchanges_(std::move(exchanges)) {
     set_patch({4096 / static_cast<int>(sizeof(T)), 64});
   }
 
@@ -151,9 +151,9 @@ class NetworkKernel final : public PatchKernel {
   Exchanges exchanges_;
 };
 
-std::unique_ptr<GroupKernel> make_network_median(const Blueprint& blueprint) {
-  const core::Size window = blueprint.group.nodes[0].stencil()->window;
-  const SampleType type = blueprint.group.stores[0].type;
+std::unique_ptr<GroupKernel> make_network_median(const KernelSetup& setup) {
+  const core::Size window = setup.group.nodes[0].stencil()->window;
+  const SampleType type = setup.group.stores[0].type;
   constexpr int largest_area = 400;
   if (window.width * window.height > largest_area) return nullptr;
   Exchanges exchanges(core::NetworkBuilder::medians(window.width, window.height, windows, false));
@@ -162,7 +162,7 @@ std::unique_ptr<GroupKernel> make_network_median(const Blueprint& blueprint) {
   const std::size_t affordable = type == SampleType::u8 ? 280 : 1600;
   if (exchanges.list.size() * size_of(type) > affordable * windows) return nullptr;
   return with_sample_type(type, [&]<class T>() -> std::unique_ptr<GroupKernel> {
-    return std::make_unique<NetworkKernel<T>>(blueprint, std::move(exchanges));
+    return std::make_unique<NetworkKernel<T>>(setup, std::move(exchanges));
   });
 }
 
@@ -173,8 +173,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_network_median_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_network_median)(blueprint);
+std::unique_ptr<GroupKernel> make_network_median_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_network_median)(setup);
 }
 
 }  // namespace pixlane::cpu

@@ -26,15 +26,15 @@ using ops::u64;
 // The rows of the planes that a group's last node reads.
 class ReducedRows {
  public:
-  ReducedRows(const Blueprint& blueprint, int strip_width)
-      : node(blueprint.group.nodes.back()),
-        type(blueprint.program.planes[node.inputs[0]].type),
-        plan_(blueprint.program, blueprint.group, blueprint.target),
-        width_(std::min(strip_width, blueprint.group.size.width)) {
+  ReducedRows(const KernelSetup& setup, int strip_width)
+      : node(setup.group.nodes.back()),
+        type(setup.program.planes[node.inputs[0]].type),
+        plan_(setup.program, setup.group, setup.target),
+        width_(std::min(strip_width, setup.group.size.width)) {
     for (const core::PlaneId plane : node.inputs) plan_.keep(plane, 1, false);
     for (const core::PlaneId plane : node.inputs) rings_.push_back(plan_.ring_of.at(plane));
-    for (const core::PlaneId plane : node.outputs) places.push_back(core::place_of(blueprint.group.stores, plane));
-    sweepers_.assign(blueprint.slots, Sweeper(plan_, width_));
+    for (const core::PlaneId plane : node.outputs) places.push_back(core::place_of(setup.group.stores, plane));
+    sweepers_.assign(setup.slots, Sweeper(plan_, width_));
   }
 
   [[nodiscard]] std::size_t memory_needed() const { return Sweeper::memory_needed(plan_, width_); }
@@ -77,10 +77,10 @@ core::Grid blocks_of(core::Size size, std::size_t wanted, std::int64_t fewest_pi
 
 class CountKernel final : public GroupKernel {
  public:
-  explicit CountKernel(const Blueprint& blueprint)
-      : rows_(blueprint, strip_width),
+  explicit CountKernel(const KernelSetup& setup)
+      : rows_(setup, strip_width),
         count_(*rows_.node.as<ops::Count>()),
-        table_(blueprint.program.planes[rows_.node.outputs[0]].size),
+        table_(setup.program.planes[rows_.node.outputs[0]].size),
         counters_(rows_.type == SampleType::u8 ? byte_tables * byte_table : tables() * (count_.bins + 1)) {}
 
   [[nodiscard]] std::size_t own_memory() const override {
@@ -218,8 +218,7 @@ void segment_moments(const T* samples, int count, double* out) {
 // Its results always go to buffers, and all of them are wanted.
 class MomentsKernel final : public GroupKernel {
  public:
-  explicit MomentsKernel(const Blueprint& blueprint)
-      : rows_(blueprint, 4 * ops::Moments::segment), size_(blueprint.group.size) {}
+  explicit MomentsKernel(const KernelSetup& setup) : rows_(setup, 4 * ops::Moments::segment), size_(setup.group.size) {}
 
   [[nodiscard]] std::size_t memory_needed() const override { return rows_.memory_needed(); }
 
@@ -245,11 +244,9 @@ class MomentsKernel final : public GroupKernel {
   core::Size size_;
 };
 
-std::unique_ptr<GroupKernel> make_count(const Blueprint& blueprint) { return std::make_unique<CountKernel>(blueprint); }
+std::unique_ptr<GroupKernel> make_count(const KernelSetup& setup) { return std::make_unique<CountKernel>(setup); }
 
-std::unique_ptr<GroupKernel> make_moments(const Blueprint& blueprint) {
-  return std::make_unique<MomentsKernel>(blueprint);
-}
+std::unique_ptr<GroupKernel> make_moments(const KernelSetup& setup) { return std::make_unique<MomentsKernel>(setup); }
 
 }  // namespace
 }  // namespace pixlane::cpu::HWY_NAMESPACE
@@ -258,12 +255,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_count_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_count)(blueprint);
+std::unique_ptr<GroupKernel> make_count_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_count)(setup);
 }
 
-std::unique_ptr<GroupKernel> make_moments_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_moments)(blueprint);
+std::unique_ptr<GroupKernel> make_moments_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_moments)(setup);
 }
 
 }  // namespace pixlane::cpu

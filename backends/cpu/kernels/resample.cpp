@@ -67,8 +67,8 @@ class ResampleKernel final : public PatchKernel {
   using Input = std::conditional_t<fixed, ops::u8, float>;
 
  public:
-  explicit ResampleKernel(const Blueprint& blueprint)
-      : PatchKernel(blueprint),
+  explicit ResampleKernel(const KernelSetup& setup)
+      : PatchKernel(setup),
         resample_(*node_.as<core::Resample>()),
         across_(resample_.across),
         down_(resample_.down),
@@ -260,10 +260,10 @@ class ResampleKernel final : public PatchKernel {
   Passes passes_{};
 };
 
-std::unique_ptr<GroupKernel> make_resample(const Blueprint& blueprint) {
-  return core::with_arithmetic(blueprint.group.nodes[0].as<core::Resample>()->arithmetic,
+std::unique_ptr<GroupKernel> make_resample(const KernelSetup& setup) {
+  return core::with_arithmetic(setup.group.nodes[0].as<core::Resample>()->arithmetic,
                                [&]<class Arithmetic>() -> std::unique_ptr<GroupKernel> {
-                                 return std::make_unique<ResampleKernel<Arithmetic>>(blueprint);
+                                 return std::make_unique<ResampleKernel<Arithmetic>>(setup);
                                });
 }
 
@@ -274,8 +274,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_resample_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_resample)(blueprint);
+std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_resample)(setup);
 }
 
 }  // namespace pixlane::cpu

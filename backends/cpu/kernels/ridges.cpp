@@ -21,7 +21,7 @@ using ops::u8;
 
 class RidgesKernel final : public PatchKernel {
  public:
-  explicit RidgesKernel(const Blueprint& blueprint) : PatchKernel(blueprint), rule_(*node_.gather_as<ops::Ridges>()) {
+  explicit RidgesKernel(const KernelSetup& setup) : PatchKernel(setup), rule_(*node_.gather_as<ops::Ridges>()) {
     set_patch({1024, 64});
   }
 
@@ -99,9 +99,7 @@ class RidgesKernel final : public PatchKernel {
   ops::Ridges rule_;
 };
 
-std::unique_ptr<GroupKernel> make_ridges(const Blueprint& blueprint) {
-  return std::make_unique<RidgesKernel>(blueprint);
-}
+std::unique_ptr<GroupKernel> make_ridges(const KernelSetup& setup) { return std::make_unique<RidgesKernel>(setup); }
 
 }  // namespace
 }  // namespace pixlane::cpu::HWY_NAMESPACE
@@ -110,8 +108,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_ridges_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_ridges)(blueprint);
+std::unique_ptr<GroupKernel> make_ridges_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_ridges)(setup);
 }
 
 }  // namespace pixlane::cpu

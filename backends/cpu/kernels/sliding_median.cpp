@@ -165,8 +165,8 @@ u64* radix_sort(u64* items, u64* spare, std::size_t count, int digit_bytes) {
 
 class SlidingKernel final : public PatchKernel {
  public:
-  explicit SlidingKernel(const Blueprint& blueprint)
-      : PatchKernel(blueprint), window_(node_.stencil()->window), wide_(source_.type() != SampleType::u8) {
+  explicit SlidingKernel(const KernelSetup& setup)
+      : PatchKernel(setup), window_(node_.stencil()->window), wide_(source_.type() != SampleType::u8) {
     // Starting a patch costs about as much as a window's width and height of results. Sorted ones want to be small.
     const auto side = [](int window, int least) { return std::clamp(core::round_up(2 * window, 8), least, 4096); };
     set_patch(wide_ ? core::Size{side(window_.width, 96), side(window_.height, 96)}
@@ -263,8 +263,8 @@ class SlidingKernel final : public PatchKernel {
   bool wide_;
 };
 
-std::unique_ptr<GroupKernel> make_sliding_median(const Blueprint& blueprint) {
-  return std::make_unique<SlidingKernel>(blueprint);
+std::unique_ptr<GroupKernel> make_sliding_median(const KernelSetup& setup) {
+  return std::make_unique<SlidingKernel>(setup);
 }
 
 }  // namespace
@@ -274,8 +274,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_sliding_median_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_sliding_median)(blueprint);
+std::unique_ptr<GroupKernel> make_sliding_median_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_sliding_median)(setup);
 }
 
 }  // namespace pixlane::cpu

@@ -16,19 +16,19 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
 namespace {
 
-using ops::Translate;
+using ops::TableLookup;
 using ops::u32;
 using ops::u8;
 
 template <class T>
-class TranslateKernel final : public PatchKernel {
+class TableLookupKernel final : public PatchKernel {
  public:
-  explicit TranslateKernel(const Blueprint& blueprint)
-      : PatchKernel(blueprint),
-        rule_(*node_.gather_as<Translate>()),
-        image_(blueprint, node_.aligned(), false),
-        table_port_(core::place_of(blueprint.group.loads, node_.inputs[0], true).port),
-        look_up_(point_kernel(blueprint.target, ops::Lookup{}, image_.type(), image_.type())) {
+  explicit TableLookupKernel(const KernelSetup& setup)
+      : PatchKernel(setup),
+        rule_(*node_.gather_as<TableLookup>()),
+        image_(setup, node_.aligned(), false),
+        table_port_(core::place_of(setup.group.loads, node_.inputs[0], true).port),
+        look_up_(point_kernel(setup.target, ops::Lookup{}, image_.type(), image_.type())) {
     set_patch({8192, 64});
   }
 
@@ -36,7 +36,7 @@ class TranslateKernel final : public PatchKernel {
   // Columns between the centres of the same two tiles.
   struct Run {
     int begin, end;
-    Translate::Between between;
+    TableLookup::Between between;
   };
 
   struct Memory {
@@ -58,7 +58,7 @@ class TranslateKernel final : public PatchKernel {
   int find_runs(const Rect& rect, const Memory& memory) const {
     int count = 0;
     for (int i = 0; i < rect.width; ++i) {
-      const Translate::Between here = Translate::between(rule_.across, rect.x + i);
+      const TableLookup::Between here = TableLookup::between(rule_.across, rect.x + i);
       memory.weights[i] = here.weight;
       const Run* last = count > 0 ? &memory.runs[count - 1] : nullptr;
       if (last == nullptr || last->between.first != here.first || last->between.second != here.second)
@@ -73,7 +73,7 @@ class TranslateKernel final : public PatchKernel {
     for (int i = 0; i < count; ++i) {
       const auto entry = [&](int k) HWY_ATTR { return static_cast<float>(static_cast<int>(words[i] >> 8 * k & 0xFF)); };
       // A mix of bytes needs no saturating, and is never negative.
-      const float raised = Translate::mix(entry(0), entry(1), entry(2), entry(3), right[i], below) + 0.5F;
+      const float raised = TableLookup::mix(entry(0), entry(1), entry(2), entry(3), right[i], below) + 0.5F;
       out[i] = static_cast<T>(static_cast<int>(raised));
     }
   }
@@ -86,16 +86,16 @@ class TranslateKernel final : public PatchKernel {
     };
     const std::span runs(memory.runs, rule_.tiled ? find_runs(rect, memory) : 0);
     T* out = memory.out.template at<T>(0, 0, 0);
-    Translate::Between last{-1, -1, 0};
+    TableLookup::Between last{-1, -1, 0};
     // The image's load comes before the table's. Read where they are, bytes arrive while others are looked up.
     const bool in_place = sizeof(T) == 1 && table_port_ == 1 && patch.loads[0].pixel_stride == 1;
     for (int y = rect.y; y < rect.bottom(); ++y) {
       const T* in =
           in_place ? reinterpret_cast<const T*>(patch.loads[0].at(rect.x, y))
                    : image_.load(patch, {rect.x, y, rect.right(), y + 1}, memory.image).template at<T>(0, rect.x, y);
-      const Translate::Between v = Translate::between(rule_.down, y);
+      const TableLookup::Between v = TableLookup::between(rule_.down, y);
       for (const Run& run : runs) {
-        const Translate::Between& h = run.between;
+        const TableLookup::Between& h = run.between;
         const std::array t{table(h.first, v.first), table(h.second, v.first), table(h.first, v.second),
                            table(h.second, v.second)};
         if constexpr (sizeof(T) == 1) {
@@ -107,7 +107,7 @@ class TranslateKernel final : public PatchKernel {
         } else {
           for (int i = run.begin; i < run.end; ++i)
             out[i] = ops::round_to<T>(
-                Translate::mix(t[0][in[i]], t[1][in[i]], t[2][in[i]], t[3][in[i]], memory.weights[i], v.weight));
+                TableLookup::mix(t[0][in[i]], t[1][in[i]], t[2][in[i]], t[3][in[i]], memory.weights[i], v.weight));
         }
       }
       last = v;
@@ -124,15 +124,15 @@ class TranslateKernel final : public PatchKernel {
     }
   }
 
-  Translate rule_;
+  TableLookup rule_;
   Loader image_;
   std::size_t table_port_;
   RowKernel look_up_;
 };
 
-std::unique_ptr<GroupKernel> make_translate(const Blueprint& blueprint) {
-  if (blueprint.group.stores[0].type == SampleType::u8) return std::make_unique<TranslateKernel<u8>>(blueprint);
-  return std::make_unique<TranslateKernel<ops::u16>>(blueprint);
+std::unique_ptr<GroupKernel> make_table_lookup(const KernelSetup& setup) {
+  if (setup.group.stores[0].type == SampleType::u8) return std::make_unique<TableLookupKernel<u8>>(setup);
+  return std::make_unique<TableLookupKernel<ops::u16>>(setup);
 }
 
 }  // namespace
@@ -142,8 +142,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_translate_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_translate)(blueprint);
+std::unique_ptr<GroupKernel> make_table_lookup_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_table_lookup)(setup);
 }
 
 }  // namespace pixlane::cpu

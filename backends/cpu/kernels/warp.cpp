@@ -85,8 +85,8 @@ void interpolate(Warp warp, const std::byte* plane, std::ptrdiff_t stride, Taps&
 
 class WarpKernel final : public PatchKernel {
  public:
-  explicit WarpKernel(const Blueprint& blueprint)
-      : PatchKernel(blueprint), warp_(*node_.gather_as<Warp>()), map_(blueprint, node_.aligned(), false) {
+  explicit WarpKernel(const KernelSetup& setup)
+      : PatchKernel(setup), warp_(*node_.gather_as<Warp>()), map_(setup, node_.aligned(), false) {
     using enum Warp::Filter;
     using enum Warp::Positions;
     set_patch({patch_width, patch_height});
@@ -195,7 +195,7 @@ class WarpKernel final : public PatchKernel {
   decltype(&interpolate<float, Warp::Filter::linear>) interpolate_ = nullptr;
 };
 
-std::unique_ptr<GroupKernel> make_warp(const Blueprint& blueprint) { return std::make_unique<WarpKernel>(blueprint); }
+std::unique_ptr<GroupKernel> make_warp(const KernelSetup& setup) { return std::make_unique<WarpKernel>(setup); }
 
 }  // namespace
 }  // namespace pixlane::cpu::HWY_NAMESPACE
@@ -204,8 +204,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_warp_kernel(const Blueprint& blueprint) {
-  return PIXLANE_FOR_TARGET(blueprint.target, make_warp)(blueprint);
+std::unique_ptr<GroupKernel> make_warp_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_warp)(setup);
 }
 
 }  // namespace pixlane::cpu

@@ -1,4 +1,4 @@
-// The fused tier: cuts a program into groups, and picks the kind of kernel for each.
+// Kernels compiled at run time: cuts a program into groups, and picks the kind of kernel for each.
 #include "backends/cuda/fused/fused.hpp"
 
 #include <fmt/core.h>
@@ -117,7 +117,7 @@ class Fuser {
     if (std::ranges::all_of(group.nodes, &Node::point)) return generate_point(program_, group, table_variant_);
     if (const auto found = std::ranges::find_if(group.nodes, has_source); found != group.nodes.end()) {
       if (!is_generated(*found)) return nullptr;
-      const auto generator = found->reduces()                       ? generate_tally
+      const auto generator = found->reduces()                       ? generate_statistics
                              : found->as<core::Gather>() != nullptr ? generate_gather
                                                                     : generate_resample;
       return generator(program_, group, table_variant_);

@@ -1,4 +1,4 @@
-// The fused tier: cuts a program into the longest groups that one generated kernel can run. It needs no GPU.
+// Cuts a program into the longest groups that one kernel, compiled at run time, can run. It needs no GPU.
 #pragma once
 
 #include <memory>

@@ -21,7 +21,7 @@ std::string choices(const ops::Warp& rule) {
       static_cast<int>(rule.positions), static_cast<int>(rule.filter), rule.hardware);
 }
 std::string choices(const ops::Bilateral& rule) { return fmt::format("  rule.precise = {};\n", rule.precise); }
-std::string choices(const ops::Translate& rule) { return fmt::format("  rule.tiled = {};\n", rule.tiled); }
+std::string choices(const ops::TableLookup& rule) { return fmt::format("  rule.tiled = {};\n", rule.tiled); }
 std::string choices(const auto& /*rule*/) { return {}; }
 
 class GatherKernel final : public SourceKernel {
@@ -35,7 +35,7 @@ class GatherKernel final : public SourceKernel {
     gathering_.edge = gather_.edge;
     std::ranges::copy(gather_.fills, gathering_.fills);
     // A table's pixels come through the aligned plane, whose loads have to be wide.
-    const int chunk = node_.gather_as<ops::Translate>() != nullptr ? 16 / size_of(source_.type) : 4;
+    const int chunk = node_.gather_as<ops::TableLookup>() != nullptr ? 16 / size_of(source_.type) : 4;
     choose_patch(8 * chunk);
     const auto declare = [&](const auto& rule) {
       return fmt::format("  auto rule = {};\n{}", arguments_.add(rule.name, rule).name, choices(rule));

@@ -1,11 +1,11 @@
-// Counts and moments of a source: kernels/gather.cuh says what that is. Both tiers use these.
+// Counts and moments of a source: kernels/gather.cuh says what that is. Prebuilt kernels use these too.
 #pragma once
 
 #include "backends/cuda/kernels/point.cuh"
 
 namespace pixlane::kernels {
 
-extern __shared__ uint4 tally_memory[];
+extern __shared__ uint4 counter_memory[];
 
 /// Each block counts its share of one tile in shared memory, if that has room, and adds the result to the totals.
 /// There, neighbouring lanes have counters of their own, in different banks, so that equal samples never collide.
@@ -19,7 +19,7 @@ PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   const int top = tile / count.columns * count.tile_height;
   const int slots = sizeof(T) == 1 ? 256 : count.bins + 1;
   const int copies = counting.copies;
-  u32* const counters = reinterpret_cast<u32*>(tally_memory);
+  u32* const counters = reinterpret_cast<u32*>(counter_memory);
   const auto add_to_total = [&](int c, int bin, u64 amount) {
     if (bin < count.bins && amount != 0)
       atomicAdd(counting.totals + (c * counting.tiles + tile) * static_cast<u64>(count.bins) + bin, amount);

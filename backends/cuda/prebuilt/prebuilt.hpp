@@ -1,4 +1,4 @@
-// The prebuilt tier: general kernels that take types, strides, borders and windows at run time.
+// The prebuilt kernels, which take types, strides, borders and windows at run time.
 #pragma once
 
 #include <memory>
@@ -20,7 +20,7 @@ bool has_register_kernel(const ops::Tile& tile, SampleType type);
 /// What this build has code for, in CMake's words and with spaces between them: `80-real 90`.
 std::string built_architectures();
 
-/// Whether a node is a warp with `sampler=hardware`, which only this tier has.
+/// Whether a node is a warp with `sampler=hardware`, which only a prebuilt kernel runs.
 bool uses_texture_unit(const core::Node& node);
 
 /// Copies a launch's rectangle of the totals to its stores.

@@ -1,4 +1,4 @@
-// The prebuilt stencil kernels. They take any window, and so also serve those that outgrow the fused tier.
+// The prebuilt stencil kernels. They take any window, and so also serve those that outgrow a fused kernel.
 //
 // Separable filters make two passes: along the rows into working memory, then down its columns.
 #include "backends/cuda/prebuilt/support.cuh"

@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(threads)
 // A block for each row of each plane.
 __global__ void __launch_bounds__(threads) derive_rows(ops::Derive derive, const __grid_constant__ Channels inputs,
                                                        const __grid_constant__ Channels outputs, Rect rect) {
-  __shared__ ops::Derive::Board board;
+  __shared__ ops::Derive::SharedSums sums;
   const auto team = [](int count, const auto& body) {
     if (threadIdx.x < count) body(threadIdx.x);
     __syncthreads();
@@ -59,12 +59,12 @@ __global__ void __launch_bounds__(threads) derive_rows(ops::Derive derive, const
   const auto wanted = [&](int x) { return x >= rect.x && x < rect.right(); };
   if (derive.kind == ops::Derive::Kind::summary) {
     derive.summarise(
-        team, board, [&](int row) { return reinterpret_cast<const double*>(address(input, 0, row)); },
+        team, sums, [&](int row) { return reinterpret_cast<const double*>(address(input, 0, row)); },
         [&](int x, double value) {
           if (wanted(x)) write(address(output, x, y), value);
         });
   } else {
-    derive.tabulate(team, board, reinterpret_cast<const u64*>(address(input, 0, y)), [&](int level, int entry) {
+    derive.tabulate(team, sums, reinterpret_cast<const u64*>(address(input, 0, y)), [&](int level, int entry) {
       if (wanted(level)) write_any(output, level, y, static_cast<float>(entry));
     });
   }

@@ -34,7 +34,7 @@ class Pretending : public testing::Test {
     pipeline_ = pipeline;
     runner_.reset();
     context_ = std::make_shared<engine::Context>(options, gpu_);
-    runner_.emplace(engine::Recipe{context_, pipeline, {}, nullptr});
+    runner_.emplace(engine::RunnerSetup{context_, pipeline, {}, nullptr});
   }
 
   // Checks the results, and says which backend gave them.
@@ -269,17 +269,17 @@ TEST(Bands, FitTheMemoryThatTheyAreGivenOrStayWhole) {
   const auto cut = [](const Rect& whole, std::size_t limit, int halo) {
     return core::cut_into_bands(whole, gray8, limit, [&](const Rect& band) {
       const auto grown = [&](int side, int most) { return std::min<std::size_t>(side + 2 * halo, most); };
-      return core::Footprint{grown(band.width, whole.width) * grown(band.height, whole.height),
-                             static_cast<std::size_t>(band.width) * band.height};
+      return core::BandMemory{grown(band.width, whole.width) * grown(band.height, whole.height),
+                              static_cast<std::size_t>(band.width) * band.height};
     });
   };
   constexpr std::size_t limit = 1 << 20;
   for (const auto& [whole, halo] : {std::pair{Rect{0, 0, 9000, 7001}, 2}, std::pair{Rect{5, 5, 50'000'000, 1}, 4},
                                     std::pair{Rect{0, 0, 30'000, 3000}, 60}}) {
     const core::Bands bands = cut(whole, limit, halo);
-    EXPECT_EQ(bands.lanes, 3U);
-    EXPECT_LE(bands.lanes * bands.lane_bytes, limit);
-    EXPECT_GT(bands.lanes * bands.lane_bytes, limit / 4);
+    EXPECT_EQ(bands.slots, 3U);
+    EXPECT_LE(bands.slots * bands.slot_bytes, limit);
+    EXPECT_GT(bands.slots * bands.slot_bytes, limit / 4);
   }
   EXPECT_EQ(cut({0, 0, 9000, 7000}, limit, 9000).grid.blocks(), 1U);
   EXPECT_EQ(cut({0, 0, 64, 64}, SIZE_MAX, 2).grid.blocks(), 1U);
