@@ -5,6 +5,7 @@ string(APPEND text "std::span<const pixlane::gpu::Header> pixlane::gpu::embedded
 string(APPEND text "  static constexpr Header headers[] = {\n")
 foreach(name IN LISTS FILES)
   file(READ ${ROOT}/${name} content)
+  string(REPLACE api/include/ "" name ${name})
   string(APPEND text "{\"${name}\", R\"embedded(${content})embedded\"},\n")
 endforeach()
 string(APPEND text "  };\n  return headers;\n}\n")

@@ -42,8 +42,8 @@ std::string whole_image_stage(const core::Program& program) {
     if (node.as<ops::Count>() != nullptr || node.as<ops::Moments>() != nullptr ||
         node.as<core::Hysteresis>() != nullptr || (warp != nullptr && warp->positions == ops::Warp::Positions::map))
       return node.stage;
-    if ((node.stencil() != nullptr && node.stencil()->edge == ops::Edge::wrap) ||
-        (gather != nullptr && gather->edge == ops::Edge::wrap))
+    if ((node.stencil() != nullptr && node.stencil()->border == Border::wrap) ||
+        (gather != nullptr && gather->border == Border::wrap))
       return node.stage + "(border=wrap)";
   }
   return {};

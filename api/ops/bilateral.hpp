@@ -19,7 +19,7 @@ struct Bilateral {
 
   [[nodiscard]] PIXLANE_FUNCTION Area footprint(const Area& rect) const { return grown(rect, radius_x, radius_y); }
 
-  [[nodiscard]] PIXLANE_FUNCTION int reach(int dy) const { return half_width(Footprint::disk, radius_x, radius_y, dy); }
+  [[nodiscard]] PIXLANE_FUNCTION int reach(int dy) const { return half_width(Shape::disk, radius_x, radius_y, dy); }
   [[nodiscard]] PIXLANE_FUNCTION float nearness(int dx, int dy) const {
     return space * static_cast<float>(dx * dx + dy * dy);
   }

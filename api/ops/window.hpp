@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/ops/sample.hpp"
+#include "pixlane/window.hpp"
 
 namespace pixlane::ops {
 
@@ -37,13 +38,10 @@ PIXLANE_FUNCTION constexpr float box_scale(int width, int height) {
   return static_cast<float>(1.0 / (static_cast<double>(width) * height));
 }
 
-/// The footprint of an erosion or dilation, in the order of the public `Shape`.
-enum class Footprint : u8 { rect, cross, disk };
-
-/// How far the footprint reaches left and right in the row `dy` from its centre. An oblong disk is an ellipse.
-PIXLANE_FUNCTION constexpr int half_width(Footprint footprint, int radius_x, int radius_y, int dy) {
-  if (footprint == Footprint::rect || dy == 0) return radius_x;
-  if (footprint == Footprint::cross) return 0;
+/// How far the shape reaches left and right in the row `dy` from its centre. An oblong disk is an ellipse.
+PIXLANE_FUNCTION constexpr int half_width(Shape shape, int radius_x, int radius_y, int dy) {
+  if (shape == Shape::rect || dy == 0) return radius_x;
+  if (shape == Shape::cross) return 0;
   const i64 limit = i64{radius_x} * radius_x * (i64{radius_y} * radius_y - i64{dy} * dy);
   int inside = 0;
   for (int outside = radius_x + 1; outside - inside > 1;) {

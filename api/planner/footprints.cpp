@@ -10,23 +10,23 @@ namespace pixlane::core {
 namespace {
 
 // The indices, first and end, that stand for those from `begin` to `end`.
-std::pair<int, int> inside(int begin, int end, int size, ops::Edge edge) {
-  if ((begin >= 0 && end <= size) || edge == ops::Edge::replicate || edge == ops::Edge::constant)
+std::pair<int, int> inside(int begin, int end, int size, Border border) {
+  if ((begin >= 0 && end <= size) || border == Border::replicate || border == Border::constant)
     return {std::clamp(begin, 0, size - 1), std::clamp(end, 1, size)};
-  if (edge == ops::Edge::wrap || begin <= -size || end >= 2 * size) return {0, size};
+  if (border == Border::wrap || begin <= -size || end >= 2 * size) return {0, size};
   // Each mirror reaches as far in as the indices reach out, and one more for `reflect101`.
   return {std::max(std::min(begin, 2 * size - end - 1), 0), std::min(std::max(end, 1 - begin), size)};
 }
 
-Rect inside(const ops::Area& area, Size image, ops::Edge edge) {
-  const auto [left, right] = inside(area.left, area.right, image.width, edge);
-  const auto [top, bottom] = inside(area.top, area.bottom, image.height, edge);
+Rect inside(const ops::Area& area, Size image, Border border) {
+  const auto [left, right] = inside(area.left, area.right, image.width, border);
+  const auto [top, bottom] = inside(area.top, area.bottom, image.height, border);
   return between(left, top, right, bottom);
 }
 
 Rect source_of(const Node& sampler, Size source, const Rect& rect) {
   if (const auto* resample = sampler.as<Resample>()) return footprint(*resample, rect);
-  if (const auto* gather = sampler.as<Gather>()) return inside(footprint(*gather, rect), source, gather->edge);
+  if (const auto* gather = sampler.as<Gather>()) return inside(footprint(*gather, rect), source, gather->border);
   return whole(source);
 }
 
@@ -72,7 +72,7 @@ Rect footprint(const Program& program, const Group& group, const Port& load, con
   Rect computed = stored;
   if (group.reduces())
     computed = group.tile() != nullptr ? pixels_of_tiles(stored, group.tile()->size, group.size) : whole(group.size);
-  return inside(area_of(grow(computed, load.reach, group.size)), group.size, ops::Edge::wrap);
+  return inside(area_of(grow(computed, load.reach, group.size)), group.size, Border::wrap);
 }
 
 }  // namespace pixlane::core

@@ -13,7 +13,7 @@ void widen(Reach& reach, const Reach& by) {
   reach = {std::max(reach.x, by.x), std::max(reach.y, by.y), reach.wraps || by.wraps};
 }
 
-bool wraps(const Node& node) { return node.stencil() != nullptr && node.stencil()->edge == ops::Edge::wrap; }
+bool wraps(const Node& node) { return node.stencil() != nullptr && node.stencil()->border == Border::wrap; }
 
 // Whether a wrapping stencil would need a plane past the edge that the group cannot compute there.
 bool wraps_too_late(const Program& program, std::span<const Node> nodes) {

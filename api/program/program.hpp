@@ -63,10 +63,10 @@ struct Dense {
 /// The window's mean: exact for integers, and for floats as `ops::block_phase` describes.
 struct Box {};
 
-/// The least or greatest sample under a footprint, in the order of `ops::rank_key`.
+/// The least or greatest sample under a shape, in the order of `ops::rank_key`.
 struct Extremum {
   bool greatest = false;
-  ops::Footprint footprint = ops::Footprint::rect;
+  Shape shape = Shape::rect;
 };
 
 /// The middle sample, in the same order.
@@ -76,7 +76,7 @@ struct Median {};
 struct Stencil {
   std::variant<Separable, Dense, Box, Extremum, Median> filter;
   Size window;
-  ops::Edge edge = ops::Edge::replicate;
+  Border border = Border::replicate;
   std::vector<float> fills{};  ///< For each input plane, a sample of its type.
   bool has_variants = false;   ///< Whether `EngineOptions::variant` applies to the stage.
 
@@ -89,7 +89,7 @@ using GatherRule = std::variant<ops::Move, ops::Warp, ops::Bilateral, ops::Demos
 
 struct Gather {
   GatherRule rule;
-  ops::Edge edge = ops::Edge::replicate;
+  Border border = Border::replicate;
   std::vector<float> fills{};  ///< For each plane of the source, a sample of its type.
   int aligned = 0;             ///< How many of the node's last inputs are aligned planes rather than the source.
 };

@@ -52,8 +52,8 @@ Taps ResampleAxis::taps(int index) const {
     return {first, (offset > 0 ? std::min(own + 1, from - 1) : own) + 1 - first};
   }
   const double centre = (index + 0.5) * scale_of(*this);
-  const auto edge = [&](double side) { return static_cast<int>(std::clamp(centre + side + 0.5, 0.0, 1.0 * from)); };
-  return {edge(-support(*this)), edge(support(*this)) - edge(-support(*this))};
+  const auto bound = [&](double side) { return static_cast<int>(std::clamp(centre + side + 0.5, 0.0, 1.0 * from)); };
+  return {bound(-support(*this)), bound(support(*this)) - bound(-support(*this))};
 }
 
 int ResampleAxis::most_taps() const {

@@ -24,10 +24,8 @@ Planes looked_up(ops::Derive derive, int tiles, const Planes& counted, const Pla
   const auto axis = [&](int side) {
     return ops::TableLookup::Axis{tiles, tiles > 1 ? 1.0F / static_cast<float>(side) : 0};
   };
-  const Gather lookup{ops::TableLookup{derive.levels, axis(derive.width), axis(derive.height), tiles > 1},
-                      ops::Edge::replicate,
-                      {0},
-                      1};
+  const Gather lookup{
+      ops::TableLookup{derive.levels, axis(derive.width), axis(derive.height), tiles > 1}, Border::replicate, {0}, 1};
   return {image.spec, builder.node(lookup, {entries, image.ids[0]}, 1, type, extent_of(image))};
 }
 
@@ -51,7 +49,7 @@ Planes lower_clahe(const Arguments& arguments, const Planes& input, StageBuilder
   if (const double clip = arguments.number("clip"); clip > 0)
     derive.limit =
         static_cast<ops::u64>(std::clamp(clip * (1.0 * derive.width * derive.height) / derive.levels, 1.0, 0x1p62));
-  return looked_up(derive, tiles, placed(input, 0, 0, size, {{}, ops::Edge::reflect101, {0}}, builder), input, builder);
+  return looked_up(derive, tiles, placed(input, 0, 0, size, {{}, Border::reflect101, {0}}, builder), input, builder);
 }
 
 }  // namespace

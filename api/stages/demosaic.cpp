@@ -9,7 +9,7 @@ namespace {
 Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   require_gray(arguments, input, true);
   const auto red = static_cast<int>(arguments.word("pattern").find('r'));
-  const Gather gather{ops::Demosaic{red % 2, red / 2}, ops::Edge::reflect101, {0}};
+  const Gather gather{ops::Demosaic{red % 2, red / 2}, Border::reflect101, {0}};
   return with_planes(input, ColorModel::rgb,
                      builder.node(gather, input.ids, 3, input.spec.format.type, {input.spec.width, input.spec.height}));
 }

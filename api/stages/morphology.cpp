@@ -12,12 +12,12 @@ const std::vector<std::string>& shape_names() {
 
 // Under any border, a radius of the image's own side reaches every sample and the fill, so more adds nothing.
 // Shrinking a disk changes its shape, unless it holds that whole rectangle.
-void fit_to_image(Size& window, ops::Footprint& footprint, const ImageSpec& image) {
+void fit_to_image(Size& window, Shape& shape, const ImageSpec& image) {
   const int radius_x = window.width / 2;
   const int radius_y = window.height / 2;
-  if (footprint == ops::Footprint::disk) {
-    if (radius_y <= image.height || ops::half_width(footprint, radius_x, radius_y, image.height) < image.width) return;
-    footprint = ops::Footprint::rect;
+  if (shape == Shape::disk) {
+    if (radius_y <= image.height || ops::half_width(shape, radius_x, radius_y, image.height) < image.width) return;
+    shape = Shape::rect;
   }
   window = {2 * std::min(radius_x, image.width) + 1, 2 * std::min(radius_y, image.height) + 1};
 }
@@ -27,11 +27,11 @@ template <bool... Greatest>
 Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   Size window = arguments.window("size");
   const bool line = window.width == 1 || window.height == 1;
-  auto footprint = line ? ops::Footprint::rect : arguments.choice<ops::Footprint>("shape");
-  fit_to_image(window, footprint, input.spec);
+  auto shape = line ? Shape::rect : arguments.choice<Shape>("shape");
+  fit_to_image(window, shape, input.spec);
   Planes image = input;
   for (const bool greatest : {Greatest...}) {
-    const Stencil stencil = with_border({Extremum{greatest, footprint}, window}, arguments, input);
+    const Stencil stencil = with_border({Extremum{greatest, shape}, window}, arguments, input);
     if (window != Size{1, 1}) image = repeat(stencil, arguments.integer("iterations"), image, builder);
   }
   return image;

@@ -13,7 +13,7 @@ Planes lower_pad(const Arguments& arguments, const Planes& input, StageBuilder& 
   const auto margin = [&](const char* side) { return arguments.integer(arguments.has_lone_value() ? "left" : side); };
   const Size size = checked_size(arguments, 1.0 * input.spec.width + margin("left") + margin("right"),
                                  1.0 * input.spec.height + margin("top") + margin("bottom"));
-  const Gather border = with_border(Gather{.rule = {}, .edge = ops::Edge::constant}, arguments, input);
+  const Gather border = with_border(Gather{.rule = {}, .border = Border::constant}, arguments, input);
   return placed(input, margin("left"), margin("top"), size, border, builder);
 }
 
@@ -51,7 +51,7 @@ Stage pad_stage() {
                                              margin_parameter("right"), margin_parameter("bottom")},
                               .examples = {"pad(3)", "pad(1, 20, 75, 0, fill=40%)",
                                            "pad(left=33, bottom=9, border=reflect101)", "pad(11, border=wrap)"}},
-                             ops::Edge::constant),
+                             Border::constant),
       lower_pad,
       GridEffect::reframes,
       check_border,

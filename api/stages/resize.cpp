@@ -139,7 +139,7 @@ Planes lower_letterbox(const Arguments& arguments, const Planes& input, StageBui
   const Size box = checked_size(arguments, arguments.number("width"), arguments.number("height"));
   const auto [width, height] = fitted(extent_of(input), box, Fit::inside);
   const Size size = checked_size(arguments, width, height);
-  const Gather border{.rule = {}, .edge = ops::Edge::constant, .fills = fills_of(arguments, input.spec.format)};
+  const Gather border{.rule = {}, .border = Border::constant, .fills = fills_of(arguments, input.spec.format)};
   return placed(resized(arguments, input, size, true, builder), (box.width - size.width) / 2,
                 (box.height - size.height) / 2, box, border, builder);
 }

@@ -17,14 +17,14 @@ const std::vector<std::string>& border_names() {
 
 StageInfo describe_stencil(StageInfo info) {
   info.kind = StageKind::stencil;
-  return with_border_parameters(std::move(info), ops::Edge::replicate);
+  return with_border_parameters(std::move(info), Border::replicate);
 }
 
-StageInfo with_border_parameters(StageInfo info, ops::Edge usual) {
+StageInfo with_border_parameters(StageInfo info, Border usual) {
   info.parameters.push_back(
       {.name = "border",
        .kind = ParameterKind::word,
-       .help = usual == ops::Edge::constant
+       .help = usual == Border::constant
                    ? "what lies past the edge; by default constant"
                    : "what lies past the edge; by default replicate, or constant if there is a fill",
        .named_only = true,

@@ -11,7 +11,7 @@
 namespace pixlane::core {
 
 /// Adds the parameters `border` and `fill`. `usual` is the border when neither is given.
-StageInfo with_border_parameters(StageInfo info, ops::Edge usual);
+StageInfo with_border_parameters(StageInfo info, Border usual);
 
 /// Marks the stage as a stencil, and adds the parameters `border` and `fill`.
 StageInfo describe_stencil(StageInfo info);
@@ -28,8 +28,8 @@ std::vector<float> fills_of(const Arguments& arguments, Format format);
 template <class Operation = Stencil>
 Operation with_border(Operation operation, const Arguments& arguments, const Planes& input) {
   operation.fills = fills_of(arguments, input.spec.format);
-  if (arguments.has("border")) operation.edge = arguments.choice<ops::Edge>("border");
-  if (arguments.has("fill")) operation.edge = ops::Edge::constant;
+  if (arguments.has("border")) operation.border = arguments.choice<Border>("border");
+  if (arguments.has("fill")) operation.border = Border::constant;
   return operation;
 }
 

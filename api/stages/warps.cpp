@@ -18,7 +18,7 @@ const std::vector<std::string>& sampler_names() {
 }
 
 Gather border_of(const Arguments& arguments, const Planes& input) {
-  return with_border(Gather{.rule = {}, .edge = ops::Edge::constant}, arguments, input);
+  return with_border(Gather{.rule = {}, .border = Border::constant}, arguments, input);
 }
 
 Planes warped(ops::Warp warp, const std::vector<PlaneId>& map, const Arguments& arguments, const Planes& input,
@@ -170,7 +170,7 @@ StageInfo describe(StageInfo info) {
   info.kind = StageKind::geometry;
   info.parameters.push_back(
       filter_parameter({Filter::nearest, Filter::linear, Filter::cubic}, "nearest, linear or cubic"));
-  info = with_border_parameters(std::move(info), ops::Edge::constant);
+  info = with_border_parameters(std::move(info), Border::constant);
   info.parameters.push_back(alpha_parameter());
   info.parameters.push_back({.name = "sampler",
                              .kind = ParameterKind::word,

@@ -2,6 +2,7 @@
 
 # NVRTC compiles the fused kernels from these headers, which the library carries as text.
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api/ops/*.hpp kernels/*)
+list(APPEND embedded api/include/pixlane/export.hpp api/include/pixlane/window.hpp)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT embedded_headers.cpp

@@ -22,8 +22,8 @@ struct Source {
   }
 
   Pixel operator()(int x, int y) const {
-    const int column = ops::source_index(x, planes[0]->size.width, gather.edge);
-    const int row = ops::source_index(y, planes[0]->size.height, gather.edge);
+    const int column = ops::source_index(x, planes[0]->size.width, gather.border);
+    const int row = ops::source_index(y, planes[0]->size.height, gather.border);
     Pixel pixel = fill();
     for (std::size_t c = 0; c < planes.size() && column >= 0 && row >= 0; ++c)
       pixel.samples[c] = planes[c]->at(column, row);

@@ -10,12 +10,12 @@ namespace {
 // An image that goes on past its edges.
 struct Extended {
   const Samples& image;
-  ops::Edge edge;
+  Border border;
   float fill;
 
   float operator()(int x, int y) const {
-    const int column = ops::source_index(x, image.size.width, edge);
-    const int row = ops::source_index(y, image.size.height, edge);
+    const int column = ops::source_index(x, image.size.width, border);
+    const int row = ops::source_index(y, image.size.height, border);
     return column < 0 || row < 0 ? fill : image.at(column, row);
   }
 };
@@ -90,7 +90,7 @@ class Filter {
     each_pixel([&](int x, int y) {
       int best = ops::rank_key(input_(x, y));
       for (int dy = -ry_; dy <= ry_; ++dy) {
-        const int reach = ops::half_width(filter.footprint, rx_, ry_, dy);
+        const int reach = ops::half_width(filter.shape, rx_, ry_, dy);
         for (int dx = -reach; dx <= reach; ++dx) {
           const int key = ops::rank_key(input_(x + dx, y + dy));
           best = filter.greatest ? ops::larger(best, key) : ops::smaller(best, key);
@@ -148,7 +148,7 @@ class Filter {
 
 void run_stencil(const core::Stencil& stencil, float fill, const Samples& input, Samples& output,
                  std::vector<float>& scratch) {
-  std::visit(Filter(stencil, {input, stencil.edge, fill}, output, scratch), stencil.filter);
+  std::visit(Filter(stencil, {input, stencil.border, fill}, output, scratch), stencil.filter);
 }
 
 }  // namespace pixlane::reference

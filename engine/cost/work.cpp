@@ -40,7 +40,7 @@ class Tally {
     const auto [width, height] = stencil.window;
     const auto* dense = std::get_if<core::Dense>(&stencil.filter);
     const auto* extremum = std::get_if<core::Extremum>(&stencil.filter);
-    const bool shaped = extremum != nullptr && extremum->footprint != ops::Footprint::rect;
+    const bool shaped = extremum != nullptr && extremum->shape != Shape::rect;
     const bool large = std::max(width, height) > (dense != nullptr || shaped ? 11 : 33);
     const double steps = std::log2(std::clamp(area_of(stencil.window), 2.0, 1024.0));
     if (dense != nullptr || std::holds_alternative<core::Separable>(stencil.filter)) {

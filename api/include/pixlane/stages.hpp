@@ -9,6 +9,7 @@
 
 #include "pixlane/pipeline.hpp"
 #include "pixlane/table.hpp"
+#include "pixlane/window.hpp"
 
 namespace PIXLANE_PUBLIC pixlane {
 
@@ -77,15 +78,6 @@ Pipeline blend(const Value& other, const BlendOptions& options = {});
 
 // Stencil stages. A `size` is an odd number, or `{width, height}`.
 
-/// What lies past the edge, shown left of `abcd`. Unset means `replicate`, or `constant` if there is a `fill`.
-enum class Border : std::uint8_t {
-  replicate,   ///< aaa
-  reflect101,  ///< dcb
-  symmetric,   ///< cba
-  wrap,        ///< bcd
-  constant,    ///< `fill`
-};
-
 struct BorderOptions {
   std::optional<Border> border{};
   Value fill{};
@@ -133,7 +125,6 @@ struct JacobiOptions {
 };
 Pipeline jacobi(const JacobiOptions& options = {});
 
-enum class Shape : std::uint8_t { rect, cross, disk };
 struct MorphologyOptions {
   Value size{};
   Shape shape = Shape::rect;

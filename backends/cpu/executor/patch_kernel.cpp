@@ -8,8 +8,9 @@ namespace {
 
 Loader loader_for(const KernelSetup& setup) {
   const core::Node& node = setup.group.nodes[0];
-  if (const core::Stencil* stencil = node.stencil()) return {setup, node.inputs, false, stencil->edge, stencil->fills};
-  if (const auto* gather = node.as<core::Gather>()) return {setup, node.source(), true, gather->edge, gather->fills};
+  if (const core::Stencil* stencil = node.stencil())
+    return {setup, node.inputs, false, stencil->border, stencil->fills};
+  if (const auto* gather = node.as<core::Gather>()) return {setup, node.source(), true, gather->border, gather->fills};
   return {setup, node.inputs, true};
 }
 

@@ -21,9 +21,9 @@ void prefetch(const core::Surface& surface, const ops::Area& area, int y) {
 
 }  // namespace
 
-Loader::Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled, ops::Edge edge,
+Loader::Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled, Border border,
                std::span<const float> fills)
-    : edge_(edge) {
+    : border_(border) {
   std::ranges::copy(fills, fill_.samples);
   const std::vector<core::Port>& loads = setup.group.loads;
   for (const core::PlaneId plane : planes) {
@@ -66,7 +66,7 @@ T Loader::sample(const Part& part, int plane, int column, int row) const {
 
 template <class T>
 void Loader::load_row(const Part& part, const ops::Area& area, int y, const PlaneRows& to) const {
-  const int row = ops::source_index(y, size_.height, edge_);
+  const int row = ops::source_index(y, size_.height, border_);
   Rect held = core::whole(size_);
   for (const Split& split : splits_) held = core::intersect(held, part.loads[split.port].held);
   const int begin = std::clamp(held.x, area.left, area.right);
@@ -87,12 +87,12 @@ void Loader::load_row(const Part& part, const ops::Area& area, int y, const Plan
     if (source.constant) std::fill_n(inside, end - begin, static_cast<T>(*source.constant));
     if (source.same_as != plane) std::copy_n(to.at<T>(source.same_as, begin, y), end - begin, inside);
     for (const auto& [from, until] : {std::pair{area.left, begin}, {end, area.right}}) {
-      if (edge_ == ops::Edge::constant && (row < 0 || until <= 0 || from >= size_.width)) {
+      if (border_ == Border::constant && (row < 0 || until <= 0 || from >= size_.width)) {
         std::fill_n(to.at<T>(plane, from, y), until - from, static_cast<T>(fill_.samples[plane]));
         continue;
       }
       for (int x = from; x < until; ++x)
-        *to.at<T>(plane, x, y) = sample<T>(part, plane, ops::source_index(x, size_.width, edge_), row);
+        *to.at<T>(plane, x, y) = sample<T>(part, plane, ops::source_index(x, size_.width, border_), row);
     }
   }
 }
@@ -112,8 +112,8 @@ PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows&
 }
 
 ops::Pixel<float, max_channels> Loader::pixel(const Part& part, int x, int y) const {
-  const int column = ops::source_index(x, size_.width, edge_);
-  const int row = ops::source_index(y, size_.height, edge_);
+  const int column = ops::source_index(x, size_.width, border_);
+  const int row = ops::source_index(y, size_.height, border_);
   ops::Pixel<float, max_channels> found{};
   with_sample_type(type_, [&]<class T>() {
     for (int plane = 0; plane < planes(); ++plane) found.samples[plane] = sample<T>(part, plane, column, row);

@@ -68,7 +68,7 @@ class Loader {
  public:
   /// `fills` may be empty unless the border is constant.
   Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled,
-         ops::Edge edge = ops::Edge::replicate, std::span<const float> fills = {});
+         Border border = Border::replicate, std::span<const float> fills = {});
 
   [[nodiscard]] int planes() const { return static_cast<int>(sources_.size()); }
   [[nodiscard]] SampleType type() const { return type_; }
@@ -101,7 +101,7 @@ class Loader {
 
   SampleType type_ = SampleType::u8;
   core::Size size_;
-  ops::Edge edge_;
+  Border border_;
   ops::Pixel<float, max_channels> fill_{};
   std::vector<Source> sources_;
   std::vector<Split> splits_;

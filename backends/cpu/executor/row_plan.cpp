@@ -140,7 +140,7 @@ void RowPlan::add_stencil(const core::Program& program, const core::Node& node, 
             : weighted_kernels(target, stencil, from, program.planes[node.outputs[index]].type);
   taps = std::max(taps, kernels.taps);
   const Reach window{result_reach.x + stencil.radius_x(), result_reach.y + stencil.radius_y(),
-                     stencil.edge == ops::Edge::wrap};
+                     stencil.border == Border::wrap};
   Step step{.reach = window,
             .outputs = {ring_of.at(node.inputs[index])},
             .parameters = &stencil,
@@ -156,7 +156,7 @@ void RowPlan::add_stencil(const core::Program& program, const core::Node& node, 
   then(Step::Kind::pad, kernels.convert, add_ring(kernels.padded_bytes, window, window.x));
   if (kernels.across != nullptr)
     then(Step::Kind::across, kernels.across, add_ring(kernels.value_bytes, window, result_reach.x));
-  rings[step.outputs[0]].has_fill_row = stencil.edge == ops::Edge::constant;
+  rings[step.outputs[0]].has_fill_row = stencil.border == Border::constant;
   step.reach = result_reach;
   if (kernels.state_rows > 0) {
     step.state = add_ring(kernels.value_bytes, {}, kernels.state_has_halo ? window.x : result_reach.x);

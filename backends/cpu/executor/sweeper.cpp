@@ -141,7 +141,7 @@ void Sweeper::start_tasks() {
     task.taps = taps_.data();
     if (step.kind != Step::Kind::down) continue;
     task.window = rows_from(step.inputs[0], rects_[index].x);
-    task.window.edge = step.stencil->edge;
+    task.window.border = step.stencil->border;
     task.window.repeats = plan_->repeats_rows(plan_->rings[step.inputs[0]].reach);
     if (step.state >= 0) task.state = rows_from(step.state, rects_[index].x);
   }
@@ -207,9 +207,9 @@ void Sweeper::load(const Step& step, const Rect& rect, int y) {
     for (std::ptrdiff_t offset = 0; offset < bytes; offset += line) __builtin_prefetch(first + offset, 0, 2);
   }
   if (in_place_[step.outputs[0]] != 0) return;
-  const int source_y = step.view.row(ops::source_index(y, size.height, ops::Edge::wrap));
+  const int source_y = step.view.row(ops::source_index(y, size.height, Border::wrap));
   for (int x = rect.x; x < rect.right();) {
-    const int source_x = ops::source_index(x, size.width, ops::Edge::wrap);
+    const int source_x = ops::source_index(x, size.width, Border::wrap);
     const int count = std::min(rect.right() - x, size.width - source_x);
     std::array<std::byte*, max_channels> planes{};
     for (std::size_t c = 0; c < step.outputs.size(); ++c) planes[c] = rows_from(step.outputs[c], x).at(y);
@@ -233,7 +233,7 @@ void Sweeper::compute(const Step& step, const Rect& rect, int y, RowTask& task) 
   }
   for (std::size_t i = 0; i < step.outputs.size(); ++i) task.out[i] = rows_from(step.outputs[i], rect.x).at(y);
   step.kernel(task);
-  if (step.kind == Step::Kind::pad && step.stencil->edge != ops::Edge::wrap) pad(step, rect, task.out[0]);
+  if (step.kind == Step::Kind::pad && step.stencil->border != Border::wrap) pad(step, rect, task.out[0]);
 }
 
 // `row` holds the columns of `rect`, which stops at the image's edge. The stencil reads up to its radius further.
@@ -245,7 +245,7 @@ void Sweeper::pad(const Step& step, const Rect& rect, std::byte* row) const {
   const auto at = [&](int x) { return row + static_cast<std::ptrdiff_t>(x - rect.x) * bytes; };
   const auto extend = [&](int begin, int end) {
     for (int x = begin; x < end; ++x) {
-      const int source = ops::source_index(x, width, step.stencil->edge);
+      const int source = ops::source_index(x, width, step.stencil->border);
       copy_value(at(x), source < 0 ? step.fill.data() : at(source), bytes);
     }
   };

@@ -125,16 +125,16 @@ void extremum_down(const RowTask& task) {
                 output_of<T>(task), task.count);
 }
 
-// Starts from the widest row of the footprint, and widens the result by each step down to a narrower pair of rows.
+// Starts from the widest row of the shape, and widens the result by each step down to a narrower pair of rows.
 template <class Combine, class T>
 void shaped_down(const RowTask& task) {
   const Stencil& stencil = stencil_of(task);
-  const ops::Footprint footprint = std::get<core::Extremum>(stencil.filter).footprint;
+  const Shape shape = std::get<core::Extremum>(stencil.filter).shape;
   T* result = task.state.at<T>(0) - stencil.radius_x();
   int reach = stencil.radius_x();
   fold_pair<Combine, T>(task.window.at<T>(task.y) - reach, nullptr, result, task.count + 2 * reach);
   for (int dy = 1; dy <= stencil.radius_y(); ++dy) {
-    const int next = ops::half_width(footprint, stencil.radius_x(), stencil.radius_y(), dy);
+    const int next = ops::half_width(shape, stencil.radius_x(), stencil.radius_y(), dy);
     if (next < reach) slide<Combine>(result, 2 * (reach - next) + 1, result, task.count + 2 * next);
     reach = next;
     const std::array<const T*, 3> rows{result, task.window.at<T>(task.y - dy) - reach,
@@ -263,11 +263,11 @@ void from_keys(const RowTask& task) {
 }
 
 template <class Combine, class T>
-StencilKernels extremum_kernels(const Stencil& stencil, ops::Footprint footprint) {
+StencilKernels extremum_kernels(const Stencil& stencil, Shape shape) {
   using Key = ops::RankKey<T>;
   StencilKernels kernels{
       .convert = to_keys<T>, .finish = ops::is_float<T> ? from_keys : nullptr, .value_bytes = sizeof(Key)};
-  if (footprint != ops::Footprint::rect) {
+  if (shape != Shape::rect) {
     kernels.down = shaped_down<Combine, Key>;
     kernels.state_rows = 1;
     kernels.state_has_halo = true;
@@ -293,8 +293,8 @@ StencilKernels integer_box_kernels() {
 StencilKernels find_folds(Target target, const Stencil& stencil, SampleType type) {
   return with_sample_type(type, [&]<class T>() -> StencilKernels {
     if (const auto* extremum = std::get_if<core::Extremum>(&stencil.filter)) {
-      return extremum->greatest ? extremum_kernels<Greatest, T>(stencil, extremum->footprint)
-                                : extremum_kernels<Least, T>(stencil, extremum->footprint);
+      return extremum->greatest ? extremum_kernels<Greatest, T>(stencil, extremum->shape)
+                                : extremum_kernels<Least, T>(stencil, extremum->shape);
     }
     if constexpr (ops::is_float<T>) {
       return {.convert = point_kernel(target, ops::Cast{}, type, type),

@@ -21,13 +21,13 @@ struct Rows {
   int top = 0;
   int count = 1;  ///< Row y is kept in slot (y - top) % count. The slot after the last holds a constant border.
   int height = 0;
-  ops::Edge edge = ops::Edge::wrap;  ///< With `wrap`, rows past the edge have been computed like any other.
-  bool repeats = false;              ///< Or else they are the image's own, which are all kept.
+  Border border = Border::wrap;  ///< With `wrap`, rows past the edge have been computed like any other.
+  bool repeats = false;          ///< Or else they are the image's own, which are all kept.
 
   template <class T = std::byte>
   [[nodiscard]] T* at(int y) const {
-    const int row = edge == ops::Edge::wrap && !repeats ? y : ops::source_index(y, height, edge);
-    const bool fill = edge == ops::Edge::constant && row < 0;
+    const int row = border == Border::wrap && !repeats ? y : ops::source_index(y, height, border);
+    const bool fill = border == Border::constant && row < 0;
     return reinterpret_cast<T*>(first + (fill ? count : count == 1 ? 0 : (row - top) % count) * stride);
   }
 };

@@ -107,10 +107,10 @@ class BlockKernel final : public PortKernel {
     std::string offsets;
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       offsets += fmt::format("s{}.offset, ", step.inputs[i]);
-      if (stencil.edge == ops::Edge::wrap) continue;
-      const std::string edge = arguments_.add("Edge", stencil.edge).name;
+      if (stencil.border == Border::wrap) continue;
+      const std::string border = arguments_.add("pixlane::Border", stencil.border).name;
       text += fmt::format("  block.extend<{}>({}, s{}, {}, {});\n", window.name, text_of(step.reach), step.inputs[i],
-                          edge, arguments_.add("float", stencil.fills[i]).name);
+                          border, arguments_.add("float", stencil.fills[i]).name);
     }
     const WindowType::Share share = window.share(1, widest_chunk(std::max(size_of(window.from), size_of(window.to))));
     const int columns = static_cast<int>(step.inputs.size()) * plan_.width / warp_size / share.samples;

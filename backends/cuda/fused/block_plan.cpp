@@ -34,7 +34,7 @@ class StepFinder {
     const Reach window = stencil == nullptr
                              ? Reach{}
                              : Reach{step.reach.x + stencil->radius_x(), step.reach.y + stencil->radius_y(),
-                                     stencil->edge == ops::Edge::wrap};
+                                     stencil->border == Border::wrap};
     BlockPlan::Step pass{nullptr, window};
     std::vector<PlaneId> computed;
     for (const PlaneId plane : node.inputs) {

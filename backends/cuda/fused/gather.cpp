@@ -32,7 +32,7 @@ class GatherKernel final : public SourceKernel {
         field_(arguments_.add("Gathering", gathering_)) {
     gathering_.width = source_.size.width;
     gathering_.height = source_.size.height;
-    gathering_.edge = gather_.edge;
+    gathering_.border = gather_.border;
     std::ranges::copy(gather_.fills, gathering_.fills);
     // A table's pixels come through the aligned plane, whose loads have to be wide.
     const int chunk = node_.gather_as<ops::TableLookup>() != nullptr ? 16 / size_of(source_.type) : 4;

@@ -67,10 +67,10 @@ class MarchKernel final : public Generated {
     }
     march_.width = group.size.width;
     march_.height = group.size.height;
-    march_.edge = stencil.edge;
-    const bool constant = stencil.edge == ops::Edge::constant;
+    march_.border = stencil.border;
+    const bool constant = stencil.border == Border::constant;
     march_.texture_border =
-        stencil.edge == ops::Edge::replicate ||
+        stencil.border == Border::replicate ||
         (constant && std::ranges::all_of(stencil.fills, [](float fill) { return ops::bits_of(fill) == 0; }));
     definitions_.insert(window_.definition);
     const std::string weights = arguments_.add(window_.name, window_.parameters, alignof(float)).name;
@@ -99,7 +99,7 @@ class MarchKernel final : public Generated {
       plane.input = surface_of(input);
       plane.output = surface_of(launch.stores[index]);
       if (variant_ != Variant::texture) continue;
-      const bool zero_border = march_.edge == ops::Edge::constant;
+      const bool zero_border = march_.border == Border::constant;
       plane.narrow_texture = textures_.over(input, size_of(window_.from), zero_border);
       if (march_.columns > 0)
         plane.wide_texture = textures_.over(input, share_.samples * size_of(window_.from), zero_border);

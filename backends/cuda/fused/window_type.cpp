@@ -43,7 +43,7 @@ std::string function_of(const core::Network& network, std::string_view name) {
 bool separates(const core::Stencil& stencil) {
   const auto* extremum = std::get_if<core::Extremum>(&stencil.filter);
   return !std::holds_alternative<core::Dense>(stencil.filter) && !is_median(stencil) &&
-         (extremum == nullptr || extremum->footprint == ops::Footprint::rect);
+         (extremum == nullptr || extremum->shape == Shape::rect);
 }
 
 }  // namespace
@@ -78,8 +78,8 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
                        used[1]);
     append(dense->weights);
   } else if (const auto* extremum = std::get_if<core::Extremum>(&stencil.filter)) {
-    name = fmt::format("ExtremumWindow<{}, {}, {}, Footprint({})>", to_string(from), sides, extremum->greatest,
-                       static_cast<int>(extremum->footprint));
+    name = fmt::format("ExtremumWindow<{}, {}, {}, pixlane::Shape({})>", to_string(from), sides, extremum->greatest,
+                       static_cast<int>(extremum->shape));
     append(std::array{0});
   } else if (is_median(stencil)) {
     const std::string network = fmt::format("Network{}x{}", width, height);

@@ -57,7 +57,7 @@ struct March {
   int rows;           ///< In a warp's strip.
   u32 columns;        ///< Of warps.
   u32 margin_blocks;  ///< They come first in the grid.
-  Edge edge;
+  Border border;
   bool texture_border;  ///< Whether the textures' address mode is this border.
 };
 

@@ -90,7 +90,7 @@ class Block {
 
   /// Gives a stencil's input its border, where the windows of the outputs within `reach` leave the image.
   template <class Window, class R, class T>
-  PIXLANE_INLINE void extend(R reach, Plane<T> plane, Edge edge, float fill) const {
+  PIXLANE_INLINE void extend(R reach, Plane<T> plane, Border border, float fill) const {
     constexpr int rx = Window::width / 2;
     constexpr int ry = Window::height / 2;
     const Area outputs = needed(reach);
@@ -106,7 +106,7 @@ class Block {
     PIXLANE_UNROLL
     for (const Area& part : parts) {
       if (part.right > part.left && part.bottom > part.top)
-        extend_part(part, image, extent_.width, extent_.height, plane, edge, fill);
+        extend_part(part, image, extent_.width, extent_.height, plane, border, fill);
     }
     __syncthreads();
   }
@@ -204,13 +204,13 @@ class Block {
   // It reads only inside the image and writes only outside, so the threads need no order.
   template <class T>
   static __device__ __noinline__ void extend_part(Area part, Area image, int width, int height, Plane<T> plane,
-                                                  Edge edge, float fill) {
+                                                  Border border, float fill) {
     const int columns = part.right - part.left;
     for (int i = threadIdx.x; i < columns * (part.bottom - part.top); i += Warps * warp_size) {
       const int column = part.left + i % columns;
       const int row = part.top + i / columns;
-      const int x = source_index(column - image.left, width, edge);
-      const int y = source_index(row - image.top, height, edge);
+      const int x = source_index(column - image.left, width, border);
+      const int y = source_index(row - image.top, height, border);
       plane.at(column, row) = x < 0 || y < 0 ? static_cast<T>(fill) : plane.at(x + image.left, y + image.top);
     }
   }

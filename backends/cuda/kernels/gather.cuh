@@ -34,9 +34,9 @@ struct Anywhere {
 
   PIXLANE_INLINE Pixel<T, Channels> operator()(int x, int y) const {
     if (static_cast<u32>(x) >= gathering.width || static_cast<u32>(y) >= gathering.height) {
-      if (gathering.edge == Edge::constant) return fill();
-      x = far_index(x, gathering.width, gathering.edge);
-      y = far_index(y, gathering.height, gathering.edge);
+      if (gathering.border == Border::constant) return fill();
+      x = far_index(x, gathering.width, gathering.border);
+      y = far_index(y, gathering.height, gathering.border);
     }
     Pixel<T, Channels> pixel;
     source(Chunk<1, 1>{}, x, y, [&](int, const auto& found) {
@@ -108,7 +108,7 @@ struct Staged {
         continue;
       }
       const Gathering& image = anywhere.gathering;
-      if (image.edge == Edge::constant && (x + n <= 0 || x >= image.width || y + rows <= 0 || y >= image.height)) {
+      if (image.border == Border::constant && (x + n <= 0 || x >= image.width || y + rows <= 0 || y >= image.height)) {
         Results<T, n, Channels> fill;
         PIXLANE_UNROLL
         for (int c = 0; c < Channels; ++c) fill.planes[c] = Samples<T, n>::all(image.fills[c]);

@@ -40,7 +40,7 @@ class Marcher {
       for (int k = 0; k < Count; ++k) {
         const int wanted = min(max(y + k, top), bottom - 1);
         filled[k] = ConstantBorder && (wanted < 0 || wanted >= march.height);
-        rows[k] = near_index(wanted, march.height, ConstantBorder ? Edge::replicate : march.edge);
+        rows[k] = near_index(wanted, march.height, ConstantBorder ? Border::replicate : march.border);
       }
     }
   };
@@ -180,7 +180,7 @@ class Marcher {
     PIXLANE_UNROLL
     for (int i = 0; i < Window::width; ++i) {
       const int wanted = x / Step + i - Window::width / 2;
-      const int pixel = near_index(wanted, march.width, march.edge);
+      const int pixel = near_index(wanted, march.width, march.border);
       source.columns[i] = source.unmapped ? wanted : (pixel < 0 ? -1 : pixel * Step + x % Step);
     }
     constexpr int batch = Window::width > 9 ? 2 : 4;

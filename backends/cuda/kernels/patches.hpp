@@ -34,7 +34,7 @@ struct Gathering {
   int width, height;  ///< Of the source.
   int shared_bytes;
   float fills[4];
-  Edge edge;
+  Border border;
 };
 
 /// How a gather's footprint lies in shared memory.

@@ -43,11 +43,11 @@ struct Fetched {
   template <bool Wraps>
   PIXLANE_INLINE void fetch(const Surface& surface, const Extent& extent, int x, int y) {
     const Area& held = surface.held;
-    if constexpr (Wraps) x = near_index(x, extent.width, Edge::wrap);
+    if constexpr (Wraps) x = near_index(x, extent.width, Border::wrap);
     const u8* rows[Rows];
     PIXLANE_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const int row = Wraps ? near_index(y + r, extent.height, Edge::wrap) : y + r;
+      const int row = Wraps ? near_index(y + r, extent.height, Border::wrap) : y + r;
       rows[r] = surface.origin + static_cast<i64>(x) * pixel_bytes +
                 min(max(row, held.top), held.bottom - 1) * surface.row_stride;
     }
@@ -100,7 +100,7 @@ struct Fetched {
     int offsets[N];
     PIXLANE_UNROLL
     for (int i = 0; i < N; ++i)
-      offsets[i] = min(max(Wraps ? near_index(x + i, width, Edge::wrap) : x + i, held.left), held.right - 1) - x;
+      offsets[i] = min(max(Wraps ? near_index(x + i, width, Border::wrap) : x + i, held.left), held.right - 1) - x;
     PIXLANE_UNROLL
     for (int r = 0; r < Rows; ++r) {
       T samples[count * 4 / sizeof(T)] = {};
@@ -121,10 +121,10 @@ struct Enlarged : Fetched<u8, Channels, N, Rows> {
   template <bool Wraps>
   PIXLANE_INLINE void fetch(const Surface& surface, const Extent& extent, int x, int y) {
     const auto column = [&](int i) {
-      return ((Wraps ? near_index(x + i, extent.width, Edge::wrap) : x + i) + PhaseX) >> ShiftX;
+      return ((Wraps ? near_index(x + i, extent.width, Border::wrap) : x + i) + PhaseX) >> ShiftX;
     };
     const auto row = [&](int r) {
-      return ((Wraps ? near_index(y + r, extent.height, Edge::wrap) : y + r) + PhaseY) >> ShiftY;
+      return ((Wraps ? near_index(y + r, extent.height, Border::wrap) : y + r) + PhaseY) >> ShiftY;
     };
     u8 samples[Rows][words_for<u8, N * Channels> * 4] = {};
     if (N > 1 && ShiftX == 1 && !Wraps && (x + PhaseX) % 2 == 0) {

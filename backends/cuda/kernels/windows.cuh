@@ -240,10 +240,10 @@ PIXLANE_INLINE void extremes(const int* in, int* out) {
   }
 }
 
-template <class T, int Width, int Height, bool Greatest, Footprint Shape>
+template <class T, int Width, int Height, bool Greatest, Shape Kind>
 struct ExtremumWindow : WindowShape<T, T, Wide<T>, Width, Height> {
   using Value = int;
-  static constexpr bool separable = Shape == Footprint::rect;
+  static constexpr bool separable = Kind == Shape::rect;
   template <int N, int Step>
   static constexpr int kept = separable ? N : N + (Width - 1) * Step;
   int unused;
@@ -275,7 +275,7 @@ struct ExtremumWindow : WindowShape<T, T, Wide<T>, Width, Height> {
 
   template <int N, int Step, int Row>
   static PIXLANE_INLINE void fold_rows(const Value (*rows)[kept<N, Step>], Value* best) {
-    constexpr int reach = half_width(Shape, Width / 2, Height / 2, Row - Height / 2);
+    constexpr int reach = half_width(Kind, Width / 2, Height / 2, Row - Height / 2);
     Value run[N];
     extremes<N, 2 * reach + 1, Step, Greatest>(rows[Row] + (Width / 2 - reach) * Step, run);
     PIXLANE_UNROLL

@@ -151,10 +151,12 @@ PIXLANE_INLINE void pack(const Held* samples, u32* words) {
 }
 
 /// `source_index` for the rare coordinates that need it, kept out of line so that unrolled loops stay small.
-__device__ __noinline__ inline int far_index(int index, int size, Edge edge) { return source_index(index, size, edge); }
+__device__ __noinline__ inline int far_index(int index, int size, Border border) {
+  return source_index(index, size, border);
+}
 
-PIXLANE_INLINE int near_index(int index, int size, Edge edge) {
-  return static_cast<u32>(index) < static_cast<u32>(size) ? index : far_index(index, size, edge);
+PIXLANE_INLINE int near_index(int index, int size, Border border) {
+  return static_cast<u32>(index) < static_cast<u32>(size) ? index : far_index(index, size, border);
 }
 
 }  // namespace pixlane::kernels

@@ -21,7 +21,7 @@ constexpr int digits = 16;
 struct Work {
   Channel input, output;
   core::Size size, window;
-  ops::Edge edge;
+  Border border;
   float fill;
   Rect rect;
   core::Size patch, loaded;
@@ -38,9 +38,9 @@ struct Work {
   template <class T>
   __device__ T sample(u32 index, int x, int y) const {
     const int column =
-        ops::source_index(min(left(index) + x, rect.right() + window.width - 2) - window.width / 2, size.width, edge);
+        ops::source_index(min(left(index) + x, rect.right() + window.width - 2) - window.width / 2, size.width, border);
     const int row = ops::source_index(min(top(index) + y, rect.bottom() + window.height - 2) - window.height / 2,
-                                      size.height, edge);
+                                      size.height, border);
     return column < 0 || row < 0 ? static_cast<T>(fill) : read<T>(address(input, column, row));
   }
 };
@@ -247,7 +247,7 @@ class MedianKernel final : public Kernel {
     };
     Work work{.size = size_,
               .window = window,
-              .edge = stencil_.edge,
+              .border = stencil_.border,
               .rect = rect,
               .patch = {side(window.width, rect.width), side(window.height, rect.height)}};
     work.loaded = {work.patch.width + window.width - 1, work.patch.height + window.height - 1};

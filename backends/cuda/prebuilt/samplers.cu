@@ -16,14 +16,14 @@ struct Source {
 
   Channels planes;
   core::Size size;
-  ops::Edge edge;
+  Border border;
   Pixel fills;
 
   __device__ const Pixel& fill() const { return fills; }
 
   __device__ __noinline__ Pixel operator()(int x, int y) const {
-    const int column = ops::source_index(x, size.width, edge);
-    const int row = ops::source_index(y, size.height, edge);
+    const int column = ops::source_index(x, size.width, border);
+    const int row = ops::source_index(y, size.height, border);
     Pixel pixel = fills;
 #pragma unroll
     for (int c = 0; c < channels; ++c) {
@@ -98,7 +98,7 @@ class GatherKernel final : public Kernel {
   }
 
   void launch(const Launch& launch) override {
-    Work work{{Channels::of(places_.source, launch.loads), program_.planes[node_.inputs[0]].size, gather_.edge, {}},
+    Work work{{Channels::of(places_.source, launch.loads), program_.planes[node_.inputs[0]].size, gather_.border, {}},
               Channels::of(places_.aligned, launch.loads),
               Channels::of(places_.outputs, launch.stores),
               launch.rect};

@@ -12,12 +12,12 @@ constexpr int threads = 128;
 struct Extended {
   Channel channel;
   core::Size size;
-  ops::Edge edge;
+  Border border;
   float fill;
 
   __device__ float operator()(int x, int y) const {
-    const int column = ops::source_index(x, size.width, edge);
-    const int row = ops::source_index(y, size.height, edge);
+    const int column = ops::source_index(x, size.width, border);
+    const int row = ops::source_index(y, size.height, border);
     return column < 0 || row < 0 ? fill : read_any(channel, column, row);
   }
 };
@@ -252,10 +252,10 @@ class StencilKernel final : public Kernel {
       tables_ = {send(separable->across), send(separable->down)};
     if (const auto* dense = std::get_if<core::Dense>(&stencil_.filter)) tables_ = {send(dense->weights)};
     if (const auto* extremum = std::get_if<core::Extremum>(&stencil_.filter);
-        extremum != nullptr && extremum->footprint != ops::Footprint::rect) {
+        extremum != nullptr && extremum->shape != Shape::rect) {
       std::vector<int> half_widths;
       for (int dy = -stencil_.radius_y(); dy <= stencil_.radius_y(); ++dy) {
-        half_widths.push_back(ops::half_width(extremum->footprint, stencil_.radius_x(), stencil_.radius_y(), dy));
+        half_widths.push_back(ops::half_width(extremum->shape, stencil_.radius_x(), stencil_.radius_y(), dy));
       }
       tables_ = {send(half_widths)};
     }
@@ -271,7 +271,7 @@ class StencilKernel final : public Kernel {
 
   void launch(const Launch& launch) override {
     for (const Route& route : channels_) {
-      const Work work{{route.from.in(launch.loads), size_, stencil_.edge, route.fill},
+      const Work work{{route.from.in(launch.loads), size_, stencil_.border, route.fill},
                       route.to.in(launch.stores),
                       launch.rect,
                       route.filtered ? stencil_.window : core::Size{1, 1}};
@@ -325,7 +325,7 @@ class StencilKernel final : public Kernel {
 
   void run(const core::Extremum& filter, const Work& work, const Launch& launch) const {
     const Extreme fold{filter.greatest ? 0 : -1};
-    if (filter.footprint == ops::Footprint::rect) {
+    if (filter.shape == Shape::rect) {
       run_folds(fold, work, launch);
     } else {
       run_pixels(ShapedExtreme{table<int>(0), fold}, work, launch);
