@@ -37,14 +37,8 @@ std::span<const Rect> InputRegions::of(const Rect& region) {
 
 std::string whole_image_stage(const core::Program& program) {
   for (const core::Node& node : program.nodes) {
-    const auto* gather = node.as<core::Gather>();
-    const auto* warp = node.gather_as<ops::Warp>();
-    if (node.as<ops::Count>() != nullptr || node.as<ops::Moments>() != nullptr ||
-        node.as<core::Hysteresis>() != nullptr || (warp != nullptr && warp->positions == ops::Warp::Positions::map))
-      return node.stage;
-    if ((node.stencil() != nullptr && node.stencil()->border == Border::wrap) ||
-        (gather != nullptr && gather->border == Border::wrap))
-      return node.stage + "(border=wrap)";
+    if (node.needs_whole_image()) return node.stage;
+    if (node.border() == Border::wrap) return node.stage + "(border=wrap)";
   }
   return {};
 }

@@ -17,6 +17,12 @@ struct Bilateral {
   float color;
   bool precise;  ///< Whether weights need more accuracy than a result of 8 bits shows.
 
+  static constexpr Reads reads() { return Reads::footprint; }
+  static constexpr bool mixes_planes() { return true; }
+  PIXLANE_FUNCTION void price(Meter& meter) const {
+    meter.add(Effort::bilateral_tap, meter.samples() * (2.0 * radius_x + 1) * (2.0 * radius_y + 1));
+  }
+
   [[nodiscard]] PIXLANE_FUNCTION Area footprint(const Area& rect) const { return grown(rect, radius_x, radius_y); }
 
   [[nodiscard]] PIXLANE_FUNCTION int reach(int dy) const { return half_width(Shape::disk, radius_x, radius_y, dy); }

@@ -3,7 +3,7 @@
 // For integer samples each one equals its float form followed by `round_to`.
 #pragma once
 
-#include "api/ops/sample.hpp"
+#include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
@@ -13,6 +13,7 @@ struct Binary {
 
 struct Add : Binary {
   static constexpr const char* name = "Add";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -29,6 +30,7 @@ struct Add : Binary {
 
 struct Subtract : Binary {
   static constexpr const char* name = "Subtract";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -44,6 +46,7 @@ struct Subtract : Binary {
 
 struct AbsoluteDifference : Binary {
   static constexpr const char* name = "AbsoluteDifference";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -59,6 +62,7 @@ struct AbsoluteDifference : Binary {
 /// NaN if either sample is; of two equal samples, the first.
 struct Minimum : Binary {
   static constexpr const char* name = "Minimum";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -69,6 +73,7 @@ struct Minimum : Binary {
 
 struct Maximum : Binary {
   static constexpr const char* name = "Maximum";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -80,6 +85,7 @@ struct Maximum : Binary {
 /// Full scale where the first sample exceeds the second, else 0.
 struct Greater : Binary {
   static constexpr const char* name = "Greater";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -89,6 +95,7 @@ struct Greater : Binary {
 
 struct Multiply : Binary {
   static constexpr const char* name = "Multiply";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, meter.samples()); }
   float scale;
 
   template <class T>
@@ -99,6 +106,7 @@ struct Multiply : Binary {
 
 struct Divide : Binary {
   static constexpr const char* name = "Divide";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, 2 * meter.samples()); }
   float scale;
   int whole_result;  ///< Set where the stage's result is an integer; dividing by 0 then gives 0.
 
@@ -114,6 +122,7 @@ struct Divide : Binary {
 
 struct WeightedSum : Binary {
   static constexpr const char* name = "WeightedSum";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, meter.samples()); }
   float first, second;
 
   template <class T>
@@ -125,6 +134,7 @@ struct WeightedSum : Binary {
 /// v + amount * (v - blur), from v and its blur.
 struct Sharpen : Binary {
   static constexpr const char* name = "Sharpen";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, meter.samples()); }
   float amount;
 
   template <class T>
@@ -137,6 +147,7 @@ struct Sharpen : Binary {
 /// The Euclidean length of (x, y).
 struct Magnitude : Binary {
   static constexpr const char* name = "Magnitude";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, 2 * meter.samples()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -158,6 +169,7 @@ struct Magnitude : Binary {
 /// A colour sample over a background, from the sample and its alpha.
 struct Composite : Binary {
   static constexpr const char* name = "Composite";
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, meter.samples()); }
   float background;
 
   template <class T>

@@ -1,7 +1,7 @@
 // Point operations that mix three colour channels. tone.hpp says what a point operation is.
 #pragma once
 
-#include "api/ops/sample.hpp"
+#include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
@@ -9,6 +9,7 @@ namespace pixlane::ops {
 struct Luma {
   static constexpr const char* name = "Luma";
   static constexpr int inputs = 3, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::luma, meter.pixels()); }
   // The integer weights sum to 1 << shift, so full-scale 16-bit samples just fit a signed 32-bit sum.
   static constexpr int red = 9798, green = 19235, blue = 3735, shift = 15, half = 1 << (shift - 1);
 
@@ -26,6 +27,7 @@ struct Luma {
 struct ColorMatrix {
   static constexpr const char* name = "ColorMatrix";
   static constexpr int inputs = 3, outputs = 3;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::matrix, meter.pixels()); }
   float rows[3][4];
 
   template <class T>
@@ -47,6 +49,7 @@ struct ColorMatrix {
 struct RgbToHsv {
   static constexpr const char* name = "RgbToHsv";
   static constexpr int inputs = 3, outputs = 3;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::hue, meter.pixels()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -69,6 +72,7 @@ struct RgbToHsv {
 struct HsvToRgb {
   static constexpr const char* name = "HsvToRgb";
   static constexpr int inputs = 3, outputs = 3;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::hue, meter.pixels()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {

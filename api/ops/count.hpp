@@ -1,7 +1,7 @@
 // The arithmetic of reducing an image to counts, or to the sums behind its statistics.
 #pragma once
 
-#include "api/ops/sample.hpp"
+#include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
@@ -12,6 +12,13 @@ struct Count {
   double inverse;    ///< 1 / span
   int tile_width, tile_height;
   int columns;  ///< Of tiles.
+
+  static constexpr Reads reads() { return Reads::everything_in_turn; }
+  static constexpr bool mixes_planes() { return false; }
+  static PIXLANE_FUNCTION void price(Meter& meter) {
+    meter.add(Effort::counted, meter.source_samples());
+    meter.add_kernels(1);
+  }
 
   /// floor((value - low) * bins / span), with outliers in the end bins; `bins` for a NaN.
   [[nodiscard]] PIXLANE_FUNCTION int bin(float value) const {
@@ -32,6 +39,13 @@ struct Count {
 struct Moments {
   static constexpr int segment = 2048, lanes = 128;
   enum Field : u8 { least, greatest, sum, squares, fields };  ///< The squares are about the segment's own mean.
+
+  static constexpr Reads reads() { return Reads::everything_in_turn; }
+  static constexpr bool mixes_planes() { return false; }
+  static PIXLANE_FUNCTION void price(Meter& meter) {
+    meter.add(Effort::counted, meter.source_samples());
+    meter.add_kernels(1);
+  }
 
   /// What is taken off each sample of a segment that starts with `first`.
   template <class T>

@@ -10,6 +10,10 @@ struct Demosaic {
   static constexpr const char* name = "Demosaic";
   int red_x, red_y;  ///< Within each 2x2 pixels.
 
+  static constexpr Reads reads() { return Reads::footprint; }
+  static constexpr bool mixes_planes() { return true; }
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::neighbourhood, meter.pixels()); }
+
   [[nodiscard]] static PIXLANE_FUNCTION Area footprint(const Area& rect) { return grown(rect, 1, 1); }
 
   template <class Source, class Aligned, class T>

@@ -34,6 +34,10 @@ struct Derive {
     int levels[parts];
   };
 
+  static constexpr Reads reads() { return Reads::everything; }
+  static constexpr bool mixes_planes() { return false; }
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add_kernels(1); }
+
   /// `write(level, entry)` takes the table.
   template <class Team, class Write>
   PIXLANE_FUNCTION void tabulate(const Team& team, SharedSums& sums, const u64* counts, const Write& write) const {

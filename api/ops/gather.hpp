@@ -1,7 +1,8 @@
 // Gathers: operations that compute each pixel from pixels anywhere in a source image. This file has the simplest.
 //
-// A gather is a plain struct of parameters, with a `name` for generated code. `footprint` says which source pixels a
-// rectangle of results reads, before any border is applied. Its call operator computes one pixel into `out`, from:
+// A gather is a plain struct of parameters, with a `name` for generated code and what operation.hpp asks for.
+// `footprint` says which source pixels a rectangle of results reads, before any border is applied. Its call operator
+// computes one pixel into `out`, from:
 //
 // - a source: `source(x, y)` is a `Pixel` with the border applied, and `source.fill()` the border's constant.
 //   `Source::staged` promises that the footprint is small and all there, so that positions need no checks;
@@ -12,6 +13,7 @@
 #pragma once
 
 #include "api/ops/border.hpp"
+#include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
@@ -48,6 +50,12 @@ struct Move {
   Axis columns{}, rows{};  ///< Of the source.
   bool scaled = false;
   bool transposed = false;  ///< Whether source columns follow the result's rows, and the other way round.
+
+  static constexpr Reads reads() { return Reads::footprint; }
+  static constexpr bool mixes_planes() { return false; }
+  PIXLANE_FUNCTION void price(Meter& meter) const {
+    meter.add(Effort::moved, meter.bytes() * (transposed || scaled ? 2 : 1));
+  }
 
   [[nodiscard]] PIXLANE_FUNCTION Area footprint(const Area& rect) const {
     const Area own = transposed ? Area{rect.top, rect.left, rect.bottom, rect.right} : rect;

@@ -1,7 +1,7 @@
 // Point operations to and from half floats, which programs hold as their 16 bits.
 #pragma once
 
-#include "api/ops/sample.hpp"
+#include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
@@ -33,6 +33,7 @@ PIXLANE_FUNCTION float float_from_half(u32 half) {
 struct ToHalf {
   static constexpr const char* name = "ToHalf";
   static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
@@ -44,6 +45,7 @@ struct ToHalf {
 struct FromHalf {
   static constexpr const char* name = "FromHalf";
   static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class T>
   PIXLANE_FUNCTION void operator()(const T* in, T* out) const {

@@ -13,6 +13,10 @@ struct Ridges {
   int width, height;  ///< Past the edge there is no gradient.
   int low, high;      ///< A ridge's squared gradient is above `low`, and a strong one's above `high`.
 
+  static constexpr Reads reads() { return Reads::footprint; }
+  static constexpr bool mixes_planes() { return false; }
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::neighbourhood, meter.samples()); }
+
   [[nodiscard]] static PIXLANE_FUNCTION Area footprint(const Area& rect) { return grown(rect, 2, 2); }
 
   struct Gradient {

@@ -36,6 +36,13 @@ struct TableLookup {
     return multiply_add(below, multiply_add(right, d - c, c) - top, top);
   }
 
+  static constexpr Reads reads() { return Reads::footprint; }
+  static constexpr bool mixes_planes() { return false; }
+  PIXLANE_FUNCTION void price(Meter& meter) const {
+    // Between tiles, it mixes four tables.
+    meter.add(Effort::looked_up, meter.samples() * (across.tiles * down.tiles > 1 ? 6 : 1));
+  }
+
   [[nodiscard]] PIXLANE_FUNCTION Area footprint(const Area& rect) const {
     return {0, between(down, rect.top).first * across.tiles + between(across, rect.left).first, levels,
             between(down, rect.bottom - 1).second * across.tiles + between(across, rect.right - 1).second + 1};

@@ -1,7 +1,7 @@
 // The arithmetic of reducing a square tile to one sample.
 #pragma once
 
-#include "api/ops/sample.hpp"
+#include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
@@ -12,6 +12,15 @@ struct Tile {
   int size;
   Statistic statistic;
   double percent;  ///< For `rank`.
+
+  static constexpr Reads reads() { return Reads::tile; }
+  static constexpr bool mixes_planes() { return false; }
+  PIXLANE_FUNCTION void price(Meter& meter) const {
+    const Effort ranking = meter.reads_bytes() ? Effort::ranked : Effort::wide_ranked;
+    meter.add(statistic == Statistic::rank ? ranking : Effort::tile_sample, meter.source_samples());
+    meter.add(Effort::tile, meter.samples());
+    meter.add_kernels(1);
+  }
 
   /// The element, counted from 0, that `rank` takes from `count` sorted samples.
   [[nodiscard]] PIXLANE_FUNCTION u64 rank(u64 count) const {

@@ -1,10 +1,11 @@
 // Point operations on one sample.
 //
 // A point operation is a plain struct of parameters. It has a `name` (its own, for generated code), says how many
-// samples it reads and writes, and maps them with a branch-free call operator in which all have one type.
+// samples it reads and writes and what its `price` is, and maps them with a branch-free call operator in which all have
+// one type.
 #pragma once
 
-#include "api/ops/sample.hpp"
+#include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
@@ -12,6 +13,7 @@ namespace pixlane::ops {
 struct Cast {
   static constexpr const char* name = "Cast";
   static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::plain, meter.bytes()); }
 
   template <class From, class To>
   PIXLANE_FUNCTION void operator()(const From* in, To* out) const {
@@ -22,6 +24,7 @@ struct Cast {
 struct Affine {
   static constexpr const char* name = "Affine";
   static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, meter.samples()); }
   float gain, offset;
 
   template <class T>
@@ -34,6 +37,7 @@ struct Affine {
 struct Normalize {
   static constexpr const char* name = "Normalize";
   static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::arithmetic, meter.samples()); }
   float full_scale, mean, deviation;
 
   template <class T>
@@ -46,6 +50,9 @@ struct Normalize {
 struct Lookup {
   static constexpr const char* name = "Lookup";
   static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) {
+    meter.add(meter.reads_bytes() ? Effort::lookup : Effort::wide_lookup, meter.samples());
+  }
   const void* table;
 
   template <class T>
@@ -63,6 +70,7 @@ struct Lookup {
 struct Power {
   static constexpr const char* name = "Power";
   static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::curve, meter.samples()); }
   float exponent;
 
   template <class T>

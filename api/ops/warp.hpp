@@ -71,6 +71,14 @@ struct Warp {
     return {indices.left - more, indices.top - more, indices.right + 1 + more, indices.bottom + 1 + more};
   }
 
+  [[nodiscard]] constexpr Reads reads() const {
+    return positions == Positions::map ? Reads::anywhere : Reads::footprint;
+  }
+  static constexpr bool mixes_planes() { return false; }
+  PIXLANE_FUNCTION void price(Meter& meter) const {
+    meter.add(Effort::warped, meter.samples() * (filter == Filter::nearest ? 1 : filter == Filter::cubic ? 6 : 2));
+  }
+
   /// Straight lines stay straight, so the corners bound the rest, unless the horizon comes between them.
   [[nodiscard]] PIXLANE_FUNCTION Area footprint(const Area& rect) const {
     if (positions == Positions::map) return everywhere;

@@ -4,8 +4,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "support/float_mode.hpp"
-
 namespace pixlane::core {
 namespace {
 
@@ -24,10 +22,18 @@ Rect inside(const ops::Area& area, Size image, Border border) {
   return between(left, top, right, bottom);
 }
 
+// What a node that samples reads of its source for `rect`.
 Rect source_of(const Node& sampler, Size source, const Rect& rect) {
-  if (const auto* resample = sampler.as<Resample>()) return footprint(*resample, rect);
-  if (const auto* gather = sampler.as<Gather>()) return inside(footprint(*gather, rect), source, gather->border);
-  return whole(source);
+  if (sampler.needs_whole_image()) return whole(source);
+  const auto area = [&]<class Kind>(const Kind& own) -> ops::Area {
+    if constexpr (requires { own.footprint(ops::Area{}); }) {
+      return footprint(own, rect);
+    } else {
+      static_assert(Kind::reads() != ops::Reads::footprint, "an operation that reads a footprint says which");
+      return ops::everywhere;
+    }
+  };
+  return inside(std::visit(area, sampler.operation), source, sampler.border().value_or(Border::replicate));
 }
 
 }  // namespace
@@ -56,22 +62,10 @@ Rect pixels_of_tiles(const Rect& tiles, int tile_size, Size image) {
                  scaled(tiles.bottom(), image.height));
 }
 
-ops::Area footprint(const Gather& gather, const Rect& rect) {
-  const DefaultFloatMode mode;
-  return std::visit([&](const auto& rule) { return rule.footprint(area_of(rect)); }, gather.rule);
-}
-
-Rect footprint(const Resample& resample, const Rect& rect) {
-  const DefaultFloatMode mode;
-  return between(resample.across.taps(rect.x).first, resample.down.taps(rect.y).first,
-                 resample.across.taps(rect.right() - 1).end(), resample.down.taps(rect.bottom() - 1).end());
-}
-
 Rect footprint(const Program& program, const Group& group, const Port& load, const Rect& stored) {
   if (load.sampled) return source_of(*group.sampler(), program.planes[load.any_plane()].size, stored);
-  Rect computed = stored;
-  if (group.reduces())
-    computed = group.tile() != nullptr ? pixels_of_tiles(stored, group.tile()->size, group.size) : whole(group.size);
+  if (group.reduces() && group.nodes.back().needs_whole_image()) return whole(group.size);
+  const Rect computed = group.tile() != nullptr ? pixels_of_tiles(stored, group.tile()->size, group.size) : stored;
   return inside(area_of(grow(computed, load.reach, group.size)), group.size, Border::wrap);
 }
 

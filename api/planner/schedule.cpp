@@ -20,9 +20,7 @@ bool wraps_too_late(const Program& program, std::span<const Node> nodes) {
   const std::map<PlaneId, Reach> reach = reach_of(nodes);
   return std::ranges::any_of(nodes, [&](const Node& node) {
     if (node.stencil() == nullptr) return false;
-    // A float box adds in an order that depends on the position, so its result does not repeat bit for bit.
-    const bool anchored =
-        std::holds_alternative<Box>(node.stencil()->filter) && program.planes[node.inputs[0]].type == SampleType::f32;
+    const bool anchored = node.stencil()->depends_on_position(program.planes[node.inputs[0]].type);
     return (anchored || !wraps(node)) &&
            std::ranges::any_of(node.outputs, [&](PlaneId plane) { return reach.at(plane).wraps; });
   });
@@ -147,7 +145,7 @@ class Planner {
     if (nodes.back().reduces())
       return !program_.output.spec.format.is_camera() && nodes.back().outputs == program_.output.ids;
     // Only where there are point operations, or rows that pass through rings, can other planes pass by.
-    const bool alone = nodes.size() == 1 && (nodes[0].samples() || nodes[0].is_median());
+    const bool alone = nodes.size() == 1 && (nodes[0].samples() || nodes[0].keeps_samples());
     return !alone || !any_plane(part, std::not_fn(made));
   }
 

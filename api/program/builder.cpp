@@ -129,12 +129,12 @@ Planes Builder::tiles(const ops::Tile& tile, const Planes& input) {
   return reshaped(tile, input, {(input.spec.width - 1) / tile.size + 1, (input.spec.height - 1) / tile.size + 1});
 }
 
-std::vector<PlaneId> Builder::node(decltype(Node::operation) operation, std::vector<PlaneId> inputs, int outputs,
-                                   SampleType type, Size size) {
+std::vector<PlaneId> Builder::node(Operation operation, std::vector<PlaneId> inputs, int outputs, SampleType type,
+                                   Size size) {
   return add({std::move(operation), std::move(inputs)}, outputs, {type, size});
 }
 
-Planes Builder::reshaped(decltype(Node::operation) operation, const Planes& input, Size size) {
+Planes Builder::reshaped(Operation operation, const Planes& input, Size size) {
   return {{size.width, size.height, input.spec.format},
           node(std::move(operation), input.ids, input.spec.format.channels(), input.spec.format.type, size)};
 }
@@ -145,14 +145,8 @@ void drop_unused_work(Program& program) {
   std::vector<Node> kept;
   for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
     if (std::ranges::none_of(node->outputs, [&](PlaneId plane) { return bool{used[plane]}; })) continue;
-    const bool joint = node->point() != nullptr || node->gather_as<ops::Bilateral>() != nullptr ||
-                       node->gather_as<ops::Demosaic>() != nullptr;
-    for (auto i = std::ssize(node->outputs) - 1; i >= 0 && !joint; --i) {
-      if (used[node->outputs[i]]) continue;
-      node->inputs.erase(node->inputs.begin() + i);
-      node->outputs.erase(node->outputs.begin() + i);
-      if (auto* stencil = std::get_if<Stencil>(&node->operation)) stencil->fills.erase(stencil->fills.begin() + i);
-      if (auto* gather = std::get_if<Gather>(&node->operation)) gather->fills.erase(gather->fills.begin() + i);
+    for (auto i = std::ssize(node->outputs) - 1; i >= 0 && !node->mixes_planes(); --i) {
+      if (!used[node->outputs[i]]) node->drop_plane(i);
     }
     for (const PlaneId plane : node->inputs) used[program.stored(plane)] = true;
     kept.push_back(std::move(*node));

@@ -46,10 +46,9 @@ class Builder {
   Planes stencil(const Stencil& stencil, const Planes& input, SampleType result);
   Planes tiles(const ops::Tile& tile, const Planes& input);
   /// Any node that is no point operation. Its `outputs` planes are of one type and size.
-  std::vector<PlaneId> node(decltype(Node::operation) operation, std::vector<PlaneId> inputs, int outputs,
-                            SampleType type, Size size);
+  std::vector<PlaneId> node(Operation operation, std::vector<PlaneId> inputs, int outputs, SampleType type, Size size);
   /// The same for one that makes an image like `input`, of another size.
-  Planes reshaped(decltype(Node::operation) operation, const Planes& input, Size size);
+  Planes reshaped(Operation operation, const Planes& input, Size size);
 
   /// A part of a plane. Only what is kept is computed.
   PlaneId crop(PlaneId plane, const Rect& rect);

@@ -14,20 +14,15 @@
 #include <vector>
 
 #include "api/image/size.hpp"
-#include "api/ops/bilateral.hpp"
 #include "api/ops/binary.hpp"
-#include "api/ops/border.hpp"
 #include "api/ops/color.hpp"
-#include "api/ops/demosaic.hpp"
 #include "api/ops/derive.hpp"
+#include "api/ops/gathers.hpp"
 #include "api/ops/half.hpp"
-#include "api/ops/ridges.hpp"
-#include "api/ops/table_lookup.hpp"
 #include "api/ops/tile.hpp"
 #include "api/ops/tone.hpp"
-#include "api/ops/warp.hpp"
-#include "api/ops/window.hpp"
 #include "api/program/resampling.hpp"
+#include "api/program/stencil.hpp"
 #include "pixlane/format.hpp"
 
 namespace pixlane::core {
@@ -46,62 +41,35 @@ struct Point {
   PointOperation operation;
   std::shared_ptr<const std::vector<std::byte>> table{};  ///< Owns what a `Lookup` points to.
   bool has_variants = false;                              ///< Whether `EngineOptions::variant` applies to the stage.
+
+  static constexpr ops::Reads reads() { return ops::Reads::own_pixel; }
+  static constexpr bool mixes_planes() { return true; }
+  void price(ops::Meter& meter) const;
+  [[nodiscard]] std::size_t weight_bytes() const { return table ? table->size() : 0; }
 };
-
-/// Weighs each row, then each column of the result, in floats. Each pass multiplies its first tap and adds the
-/// others to it in order, with fused multiply-adds.
-struct Separable {
-  std::vector<float> across;
-  std::vector<float> down;
-};
-
-/// Starts from 0 and adds each tap whose weight is not 0, row after row, with fused multiply-adds.
-struct Dense {
-  std::vector<float> weights;
-};
-
-/// The window's mean: exact for integers, and for floats as `ops::block_phase` describes.
-struct Box {};
-
-/// The least or greatest sample under a shape, in the order of `ops::rank_key`.
-struct Extremum {
-  bool greatest = false;
-  Shape shape = Shape::rect;
-};
-
-/// The middle sample, in the same order.
-struct Median {};
-
-/// A window round each pixel, applied to each input plane separately.
-struct Stencil {
-  std::variant<Separable, Dense, Box, Extremum, Median> filter;
-  Size window;
-  Border border = Border::replicate;
-  std::vector<float> fills{};  ///< For each input plane, a sample of its type.
-  bool has_variants = false;   ///< Whether `EngineOptions::variant` applies to the stage.
-
-  [[nodiscard]] int radius_x() const { return window.width / 2; }
-  [[nodiscard]] int radius_y() const { return window.height / 2; }
-};
-
-/// The one list of gathers: see api/ops/gather.hpp.
-using GatherRule = std::variant<ops::Move, ops::Warp, ops::Bilateral, ops::Demosaic, ops::Ridges, ops::TableLookup>;
 
 struct Gather {
-  GatherRule rule;
+  ops::Gathers<std::variant> rule;
   Border border = Border::replicate;
   std::vector<float> fills{};  ///< For each plane of the source, a sample of its type.
   int aligned = 0;             ///< How many of the node's last inputs are aligned planes rather than the source.
+
+  // What its rule says.
+  [[nodiscard]] ops::Reads reads() const;
+  [[nodiscard]] bool mixes_planes() const;
+  void price(ops::Meter& meter) const;
+  [[nodiscard]] ops::Area footprint(const ops::Area& rect) const;
 };
 
 /// Full scale where a ridge is strong or touches, also by a corner, one that is kept; else 0.
-struct Hysteresis {};
-
-/// Whether a box's sum of integer samples, counted from the lowest, suits `ops::Divisor`.
-inline bool has_narrow_sum(Size window, SampleType type) {
-  const std::int64_t largest = type == SampleType::u8 ? 256 : 65536;
-  return largest * window.width * window.height <= (std::int64_t{1} << 31);
-}
+struct Hysteresis {
+  static constexpr ops::Reads reads() { return ops::Reads::everything; }
+  static constexpr bool mixes_planes() { return false; }
+  static void price(ops::Meter& meter) {
+    meter.add(ops::Effort::linked, meter.samples());
+    meter.add_kernels(4);
+  }
+};
 
 /// An index into `Program::planes`.
 using PlaneId = int;
@@ -139,11 +107,13 @@ struct Planes {
   std::vector<PlaneId> ids;
 };
 
-/// Where it says that it applies to each plane separately, an operation maps each input to the output at the same
-/// position; so do the reductions.
+/// The one list of the kinds of node. Each says what api/ops/operation.hpp asks for.
+using Operation =
+    std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive, Hysteresis>;
+
+/// Unless its operation mixes planes, it maps each input to the output at the same position.
 struct Node {
-  std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive, Hysteresis>
-      operation;
+  Operation operation;
   std::vector<PlaneId> inputs;
   std::vector<PlaneId> outputs{};
   int pass = 0;         ///< Nodes of one stage, or of one iteration of it, share a number.
@@ -153,20 +123,35 @@ struct Node {
   [[nodiscard]] const Stencil* stencil() const { return std::get_if<Stencil>(&operation); }
   [[nodiscard]] const ops::Tile* tile() const { return std::get_if<ops::Tile>(&operation); }
 
-  template <class Operation>
-  [[nodiscard]] const Operation* as() const {
-    return std::get_if<Operation>(&operation);
+  template <class Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&operation);
   }
 
-  [[nodiscard]] bool is_median() const {
-    return stencil() != nullptr && std::holds_alternative<Median>(stencil()->filter);
-  }
+  [[nodiscard]] ops::Reads reads() const;
+  [[nodiscard]] bool mixes_planes() const;
+  void price(ops::Meter& meter) const;
+  /// What lies past the edge of its source, if it ever looks there.
+  [[nodiscard]] std::optional<Border> border() const;
+  /// About the memory that its weights and tables take, once a backend has made them.
+  [[nodiscard]] std::size_t weight_bytes() const;
+
+  // These follow from how it reads.
+
   /// Whether it takes its inputs as they come, and gives something smaller.
-  [[nodiscard]] bool reduces() const {
-    return tile() != nullptr || as<ops::Count>() != nullptr || as<ops::Moments>() != nullptr;
-  }
-  /// Whether it reads a source at other positions than its own, which a footprint gives.
-  [[nodiscard]] bool samples() const { return point() == nullptr && stencil() == nullptr && !reduces(); }
+  [[nodiscard]] bool reduces() const;
+  /// Whether it reads a source at other positions than its own, and not through a window.
+  [[nodiscard]] bool samples() const;
+  /// Whether any one result can depend on any pixel of the source.
+  [[nodiscard]] bool needs_whole_image() const;
+  /// Whether its results are computed together, so that a part of them costs as much as all.
+  [[nodiscard]] bool is_indivisible() const;
+
+  /// Whether it is a stencil that needs all of a window's samples at once.
+  [[nodiscard]] bool keeps_samples() const { return stencil() != nullptr && stencil()->keeps_samples(); }
+  /// Leaves out one input and its output. The operation must not mix planes.
+  void drop_plane(std::ptrdiff_t index);
+
   /// The two kinds of input that a gather has. Those of any other node are all source.
   [[nodiscard]] std::span<const PlaneId> source() const {
     return std::span(inputs).first(inputs.size() - aligned().size());
@@ -182,9 +167,9 @@ struct Node {
   }
 
   /// The point operation, if the node holds one of this type.
-  template <class Operation>
-  [[nodiscard]] const Operation* point_as() const {
-    return point() != nullptr ? std::get_if<Operation>(&point()->operation) : nullptr;
+  template <class Kind>
+  [[nodiscard]] const Kind* point_as() const {
+    return point() != nullptr ? std::get_if<Kind>(&point()->operation) : nullptr;
   }
 };
 

@@ -96,4 +96,22 @@ double ResampleAxis::total() const {
   return static_cast<double>(whole_total()) / std::bit_ceil(static_cast<unsigned>(whole_total()));
 }
 
+void Resample::price(ops::Meter& meter) const {
+  const double first_pass = meter.planes * meter.result.width * meter.source.height;
+  meter.add(ops::Effort::resampled, first_pass + meter.samples());
+  meter.add(ops::Effort::resample_tap, first_pass * across.most_taps() + meter.samples() * down.most_taps());
+  meter.add_kernels(2);
+}
+
+// Up to six taps of eight bytes for each row or column, on whichever side has more.
+std::size_t Resample::weight_bytes() const {
+  constexpr std::size_t for_a_line = 48;
+  return for_a_line * std::max(across.from, across.to) + for_a_line * std::max(down.from, down.to);
+}
+
+ops::Area Resample::footprint(const ops::Area& rect) const {
+  return {across.taps(rect.left).first, down.taps(rect.top).first, across.taps(rect.right - 1).end(),
+          down.taps(rect.bottom - 1).end()};
+}
+
 }  // namespace pixlane::core

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "api/ops/border.hpp"
+#include "api/ops/operation.hpp"
 #include "api/ops/resample.hpp"
 #include "pixlane/stop.hpp"
 
@@ -48,6 +50,12 @@ struct Resample {
   ResampleAxis down;
   Arithmetic arithmetic = Arithmetic::floats;
   bool exact = false;  ///< Whether no sum is rounded, so that a backend may add in any order.
+
+  static constexpr ops::Reads reads() { return ops::Reads::footprint; }
+  static constexpr bool mixes_planes() { return false; }
+  void price(ops::Meter& meter) const;
+  [[nodiscard]] std::size_t weight_bytes() const;
+  [[nodiscard]] ops::Area footprint(const ops::Area& rect) const;
 
   [[nodiscard]] double divisor() const { return across.total() * down.total(); }
 };

@@ -1,4 +1,4 @@
-// What a program asks of any processor, in amounts that have a price. All that the cost model knows of nodes is here.
+// What a program asks of any processor, in amounts that have a price.
 #pragma once
 
 #include <array>
@@ -9,46 +9,8 @@
 
 namespace pixlane::engine {
 
-/// Each counts samples, unless it says otherwise. A new one needs its row in costs.cpp and a case in calibrate.cpp.
-enum class Effort : std::uint8_t {
-  row,             ///< Rows of each plane that is computed.
-  interleave,      ///< Bytes that are split into channels, or joined.
-  plain,           ///< Bytes through a cast, a sum or a comparison.
-  arithmetic,      ///< Through a few float operations.
-  lookup,          ///< In a table of bytes.
-  wide_lookup,     ///< In a larger table.
-  luma,            ///< Pixels.
-  matrix,          ///< Pixels.
-  curve,           ///< Through a series.
-  hue,             ///< Pixels to or from HSV.
-  window,          ///< Stencils, however small the image.
-  chained,         ///< Under a stencil that shares its group.
-  weighted,        ///< Under a window of weights.
-  tap,             ///< Times the weights of a separable window.
-  dense_tap,       ///< Times the weights of any other.
-  box,             ///< Times the logarithm of the window's area.
-  extremum,        ///< Bytes, times the same.
-  shaped_tap,      ///< Bytes, times the height of a cross or a disk.
-  large_window,    ///< Under a window that outgrows a GPU's registers.
-  large_tap,       ///< Times its weights.
-  tile,            ///< Tiles.
-  tile_sample,     ///< Into a mean, a minimum or a maximum.
-  ranked,          ///< Bytes into a rank.
-  wide_ranked,     ///< Larger samples into a rank.
-  network_median,  ///< Bytes, times the comparisons of a small window.
-  sliding_median,  ///< Bytes under a larger one, times the root of its width.
-  resampled,       ///< Of both passes' results.
-  resample_tap,    ///< Times their weights.
-  moved,           ///< Bytes.
-  warped,          ///< Times the width of the filter.
-  bilateral_tap,
-  neighbourhood,  ///< Through a demosaic, or the search for ridges.
-  looked_up,      ///< Through a table that the run itself made.
-  counted,        ///< Into a histogram or into moments.
-  linked,         ///< Through hysteresis.
-  count,
-};
-constexpr auto effort_count = static_cast<std::size_t>(Effort::count);
+using ops::Effort;
+using ops::effort_count;
 
 /// One fused group.
 struct Pass {

@@ -39,7 +39,7 @@ bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
   return nodes.size() <= most_nodes &&
          std::ranges::count_if(nodes, [](const core::Node& node) { return node.stencil() != nullptr; }) <=
              most_stencils &&
-         std::ranges::none_of(nodes, [](const core::Node& node) { return node.samples() || node.is_median(); }) &&
+         std::ranges::none_of(nodes, [](const core::Node& node) { return node.samples() || node.keeps_samples(); }) &&
          !recomputes_too_much(program, nodes);
 }
 
@@ -58,7 +58,7 @@ std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
   if (node.gather_as<ops::Demosaic>() != nullptr) return make_demosaic_kernel(setup);
   if (node.gather_as<ops::Ridges>() != nullptr) return make_ridges_kernel(setup);
 
-  if (!node.is_median()) return make_row_kernel(setup);
+  if (!node.keeps_samples()) return make_row_kernel(setup);
   std::unique_ptr<GroupKernel> network = make_network_median_kernel(setup);
   return network ? std::move(network) : make_sliding_median_kernel(setup);
 }

@@ -26,13 +26,13 @@ bool can_be_joined(const Group& group) {
   if (group.nodes.empty()) return true;
   const core::Node& node = group.nodes.back();
   constexpr int largest_median = 121;
-  if (node.is_median()) return node.stencil()->window.width * node.stencil()->window.height <= largest_median;
-  return node.tile() != nullptr ||
-         (!node.reduces() && node.as<ops::Derive>() == nullptr && node.as<core::Hysteresis>() == nullptr);
+  if (node.keeps_samples()) return node.stencil()->window.width * node.stencil()->window.height <= largest_median;
+  return !node.is_indivisible();
 }
 
 bool is_plain_rows(const Group& group) {
-  return group.sampler() == nullptr && !group.reduces() && std::ranges::none_of(group.nodes, &core::Node::is_median) &&
+  return group.sampler() == nullptr && !group.reduces() &&
+         std::ranges::none_of(group.nodes, &core::Node::keeps_samples) &&
          std::ranges::all_of(group.loads, [](const Port& port) { return port.view.of == core::no_plane; });
 }
 

@@ -235,7 +235,7 @@ class ResampleKernel final : public PatchKernel {
   }
 
   void compute(const Part& patch, Scratch& scratch) const override {
-    const Rect read = core::footprint(resample_, patch.rect);
+    const Rect read = core::rect_of(core::footprint(resample_, patch.rect));
     const Rect in_pairs = core::between(fixed ? read.x / 2 * 2 : read.x, read.y, read.right(), read.bottom());
     down_first_ ? down_then_across(patch, in_pairs, carve(scratch)) : across_then_down(patch, in_pairs, carve(scratch));
   }

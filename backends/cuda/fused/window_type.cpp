@@ -20,8 +20,6 @@ constexpr int largest_dense_side = 11;
 // For the rows that a thread keeps, and again for those that it loads. Twice this was no faster on an H100.
 constexpr int register_budget = 100;
 
-bool is_median(const core::Stencil& stencil) { return std::holds_alternative<core::Median>(stencil.filter); }
-
 // The sorted rows that a median keeps for each column, or pair of columns.
 int kept_values(core::Size window) { return window.width * (window.height + kernels::median_windows - 1); }
 
@@ -40,23 +38,17 @@ std::string function_of(const core::Network& network, std::string_view name) {
   return text + "  }\n";
 }
 
-bool separates(const core::Stencil& stencil) {
-  const auto* extremum = std::get_if<core::Extremum>(&stencil.filter);
-  return !std::holds_alternative<core::Dense>(stencil.filter) && !is_median(stencil) &&
-         (extremum == nullptr || extremum->shape == Shape::rect);
-}
-
 }  // namespace
 
 bool fits_registers(const core::Stencil& stencil) {
-  if (is_median(stencil) && kept_values(stencil.window) > kept_values({7, 7})) return false;
+  if (stencil.keeps_samples() && kept_values(stencil.window) > kept_values({7, 7})) return false;
   return std::max(stencil.window.width, stencil.window.height) <=
-         (separates(stencil) ? largest_separable_side : largest_dense_side);
+         (stencil.separates() ? largest_separable_side : largest_dense_side);
 }
 
 int taps_a_sample(const core::Stencil& stencil) {
   const auto [width, height] = stencil.window;
-  return separates(stencil) ? width + height : width * height / (is_median(stencil) ? 1 : 2);
+  return stencil.separates() ? width + height : width * height / (stencil.keeps_samples() ? 1 : 2);
 }
 
 WindowType::WindowType(const core::Program& program, const core::Node& node)
@@ -81,7 +73,7 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
     name = fmt::format("ExtremumWindow<{}, {}, {}, pixlane::Shape({})>", to_string(from), sides, extremum->greatest,
                        static_cast<int>(extremum->shape));
     append(std::array{0});
-  } else if (is_median(stencil)) {
+  } else if (stencil.keeps_samples()) {
     const std::string network = fmt::format("Network{}x{}", width, height);
     definition =
         fmt::format("#include \"backends/cuda/kernels/median.cuh\"\nstruct {} {{\n{}{}}};\n", network,
@@ -100,7 +92,7 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
 
 WindowType::Share WindowType::share(int step, int most_samples) const {
   const auto [width, height] = stencil.window;
-  if (is_median(stencil)) {
+  if (stencil.keeps_samples()) {
     int samples = most_samples;
     while (samples * size_of(from) > 4 &&
            kept_values(stencil.window) * samples / (from == SampleType::f32 ? 1 : 2) > register_budget)
@@ -110,12 +102,12 @@ WindowType::Share WindowType::share(int step, int most_samples) const {
   const int halo = (width - 1) * step;
   // Each batch ends by moving the window's rows along, so tall windows want long batches; its loads have to fit too.
   const int loaded_words = (most_samples + halo) * size_of(from) / 4 + 1;
-  const int wanted = separates(stencil) && height > 3 ? std::clamp(height / 2, 6, 10) : (height <= 5 ? 4 : 2);
+  const int wanted = stencil.separates() && height > 3 ? std::clamp(height / 2, 6, 10) : (height <= 5 ? 4 : 2);
   const int rows = std::clamp(register_budget / loaded_words, 1, wanted);
   const int fewest = std::max(4 / size_of(from), 4 / size_of(to));
   int samples = most_samples;
   while (samples > std::max(fewest, 2) &&
-         (height - 1 + rows) * (samples + (separates(stencil) ? 0 : halo)) > register_budget)
+         (height - 1 + rows) * (samples + (stencil.separates() ? 0 : halo)) > register_budget)
     samples /= 2;
   return {samples, rows};
 }

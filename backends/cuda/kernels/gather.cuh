@@ -6,11 +6,7 @@
 // `aligned(x, y)` is a chunk of the aligned planes; and `sink(x, y, wanted, planes)` finishes and stores a chunk.
 #pragma once
 
-#include "api/ops/bilateral.hpp"
-#include "api/ops/demosaic.hpp"
-#include "api/ops/ridges.hpp"
-#include "api/ops/table_lookup.hpp"
-#include "api/ops/warp.hpp"
+#include "api/ops/gathers.hpp"
 #include "backends/cuda/kernels/point.cuh"
 
 namespace pixlane::kernels {

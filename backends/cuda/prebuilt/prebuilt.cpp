@@ -18,7 +18,7 @@ std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::
   if (group.tile() != nullptr) return make_tile_kernel(program, group, upload);
   if (group.nodes.empty() || group.nodes[0].point() != nullptr) return make_point_kernel(program, group, upload);
   const core::Node& node = group.nodes[0];
-  if (node.is_median()) return make_median_kernel(program, group, upload);
+  if (node.keeps_samples()) return make_median_kernel(program, group, upload);
   if (node.stencil() != nullptr) return make_stencil_kernel(program, group, upload);
   if (node.as<core::Gather>() != nullptr) return make_gather_kernel(program, group, upload);
   if (node.as<core::Resample>() != nullptr) return make_resample_kernel(program, group, upload);

@@ -202,7 +202,7 @@ class ResampleKernel final : public Kernel {
   [[nodiscard]] std::size_t scratch_bytes(const Rect& rect) const override {
     const std::size_t bytes = core::with_arithmetic(
         resample_.arithmetic, [&]<class Arithmetic>() { return sizeof(typename Arithmetic::Between); });
-    return bytes * rect.width * core::footprint(resample_, rect).height;
+    return bytes * rect.width * core::rect_of(core::footprint(resample_, rect)).height;
   }
 
   void launch(const Launch& launch) override {
@@ -214,7 +214,7 @@ class ResampleKernel final : public Kernel {
   template <class Arithmetic>
   void run(const Launch& launch) const {
     const Rect& rect = launch.rect;
-    const Rect read = core::footprint(resample_, rect);
+    const Rect read = core::rect_of(core::footprint(resample_, rect));
     const Rect held{rect.x, read.y, rect.width, read.height};
     auto* between = reinterpret_cast<typename Arithmetic::Between*>(launch.scratch);
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
