@@ -10,6 +10,7 @@
 #include "api/program/point_values.hpp"
 #include "backends/reference/operations.hpp"
 #include "support/float_mode.hpp"
+#include "support/overloaded.hpp"
 #include "support/stopwatch.hpp"
 
 namespace pixlane::reference {
@@ -154,35 +155,41 @@ class Executable final : public core::Executable {
     throw_if_stopped();
     for (const PlaneId id : node.inputs) read(id);
     for (const PlaneId id : node.outputs) fresh(id);
-    if (const auto* gather = node.as<core::Gather>()) {
-      std::array<const Samples*, max_channels + 2> inputs{};
-      std::array<Samples*, max_channels> outputs{};
-      std::ranges::transform(node.inputs, inputs.begin(), [&](PlaneId id) { return &plane(id); });
-      std::ranges::transform(node.outputs, outputs.begin(), [&](PlaneId id) { return &plane(id); });
-      run_gather(*gather, std::span(inputs).first(node.inputs.size()), std::span(outputs).first(node.outputs.size()));
-      return;
-    }
-    if (const core::Point* point = node.point()) {
-      std::array<const float*, core::max_arity> inputs{};
-      std::array<float*, core::max_arity> outputs{};
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) inputs[i] = plane(node.inputs[i]).values.data();
-      for (std::size_t i = 0; i < node.outputs.size(); ++i) outputs[i] = plane(node.outputs[i]).values.data();
-      const Samples& first = plane(node.outputs[0]);
-      core::compute_values(point->operation, first.type, inputs, outputs, first.values.size());
-      return;
-    }
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      const Samples& input = plane(node.inputs[i]);
-      Samples& output = plane(node.outputs[i]);
-      if (const core::Stencil* stencil = node.stencil())
-        run_stencil(*stencil, stencil->fills[i], input, output, scratch_);
-      if (const ops::Tile* tile = node.tile()) run_tiles(*tile, input, output, scratch_);
-      if (const auto* resample = node.as<core::Resample>()) run_resample(*resample, input, output);
-      if (const auto* count = node.as<ops::Count>()) run_count(*count, input, output);
-      if (const auto* derive = node.as<ops::Derive>()) run_derive(*derive, input, output);
-      if (node.as<ops::Moments>() != nullptr) run_moments(input, output);
-      if (node.as<core::Hysteresis>() != nullptr) run_hysteresis(input, output);
-    }
+    const auto each_plane = [&](const auto& run) {
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) run(plane(node.inputs[i]), plane(node.outputs[i]), i);
+    };
+    using In = const Samples&;
+    using Out = Samples&;
+    const core::Overloaded run{
+        [&](const core::Point& point) { compute_point(point, node); },
+        [&](const core::Gather& gather) { compute_gather(gather, node); },
+        [&](const core::Stencil& stencil) {
+          each_plane([&](In in, Out out, auto i) { run_stencil(stencil, stencil.fills[i], in, out, scratch_); });
+        },
+        [&](const ops::Tile& tile) { each_plane([&](In in, Out out, auto) { run_tiles(tile, in, out, scratch_); }); },
+        [&](const core::Resample& own) { each_plane([&](In in, Out out, auto) { run_resample(own, in, out); }); },
+        [&](const ops::Count& count) { each_plane([&](In in, Out out, auto) { run_count(count, in, out); }); },
+        [&](const ops::Derive& derive) { each_plane([&](In in, Out out, auto) { run_derive(derive, in, out); }); },
+        [&](const ops::Moments&) { each_plane([](In in, Out out, auto) { run_moments(in, out); }); },
+        [&](const core::Hysteresis&) { each_plane([](In in, Out out, auto) { run_hysteresis(in, out); }); }};
+    std::visit(run, node.operation);
+  }
+
+  void compute_point(const core::Point& point, const core::Node& node) {
+    std::array<const float*, core::max_arity> inputs{};
+    std::array<float*, core::max_arity> outputs{};
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) inputs[i] = plane(node.inputs[i]).values.data();
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) outputs[i] = plane(node.outputs[i]).values.data();
+    const Samples& first = plane(node.outputs[0]);
+    core::compute_values(point.operation, first.type, inputs, outputs, first.values.size());
+  }
+
+  void compute_gather(const core::Gather& gather, const core::Node& node) {
+    std::array<const Samples*, max_channels + 2> inputs{};
+    std::array<Samples*, max_channels> outputs{};
+    std::ranges::transform(node.inputs, inputs.begin(), [&](PlaneId id) { return &plane(id); });
+    std::ranges::transform(node.outputs, outputs.begin(), [&](PlaneId id) { return &plane(id); });
+    run_gather(gather, std::span(inputs).first(node.inputs.size()), std::span(outputs).first(node.outputs.size()));
   }
 
   std::shared_ptr<const core::Program> program_;

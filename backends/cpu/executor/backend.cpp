@@ -7,6 +7,7 @@
 #include "backends/cpu/executor/segments.hpp"
 #include "support/aligned_buffer.hpp"
 #include "support/float_mode.hpp"
+#include "support/overloaded.hpp"
 #include "support/resources.hpp"
 #include "support/stopwatch.hpp"
 
@@ -43,24 +44,28 @@ bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
          !recomputes_too_much(program, nodes);
 }
 
-std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
-  if (setup.group.nodes.empty()) return make_row_kernel(setup);
-  const core::Node& node = setup.group.nodes.back();
-  if (node.as<ops::Count>() != nullptr) return make_count_kernel(setup);
-  if (node.as<ops::Moments>() != nullptr) return make_moments_kernel(setup);
-  if (node.as<ops::Derive>() != nullptr) return make_derive_kernel(setup);
-  if (node.as<core::Hysteresis>() != nullptr) return make_hysteresis_kernel(setup);
-  if (node.as<core::Resample>() != nullptr) return make_resample_kernel(setup);
-  if (node.gather_as<ops::Move>() != nullptr) return make_move_kernel(setup);
-  if (node.gather_as<ops::Warp>() != nullptr) return make_warp_kernel(setup);
-  if (node.gather_as<ops::TableLookup>() != nullptr) return make_table_lookup_kernel(setup);
-  if (node.gather_as<ops::Bilateral>() != nullptr) return make_bilateral_kernel(setup);
-  if (node.gather_as<ops::Demosaic>() != nullptr) return make_demosaic_kernel(setup);
-  if (node.gather_as<ops::Ridges>() != nullptr) return make_ridges_kernel(setup);
-
-  if (!node.keeps_samples()) return make_row_kernel(setup);
+std::unique_ptr<GroupKernel> make_stencil_kernel(const KernelSetup& setup, const core::Stencil& stencil) {
+  if (!stencil.keeps_samples()) return make_row_kernel(setup);
   std::unique_ptr<GroupKernel> network = make_network_median_kernel(setup);
   return network ? std::move(network) : make_sliding_median_kernel(setup);
+}
+
+// A group's last node decides.
+std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
+  if (setup.group.nodes.empty()) return make_row_kernel(setup);
+  const core::Overloaded make{[&](const core::Point&) { return make_row_kernel(setup); },
+                              [&](const core::Stencil& stencil) { return make_stencil_kernel(setup, stencil); },
+                              [&](const ops::Tile&) { return make_row_kernel(setup); },
+                              [&](const ops::Count&) { return make_count_kernel(setup); },
+                              [&](const ops::Moments&) { return make_moments_kernel(setup); },
+                              [&](const core::Resample&) { return make_resample_kernel(setup); },
+                              [&](const core::Gather& gather) {
+                                return std::visit([&](const auto& rule) { return make_gather_kernel(setup, rule); },
+                                                  gather.rule);
+                              },
+                              [&](const ops::Derive&) { return make_derive_kernel(setup); },
+                              [&](const core::Hysteresis&) { return make_hysteresis_kernel(setup); }};
+  return std::visit(make, setup.group.nodes.back().operation);
 }
 
 // The planes between groups: those that all threads share, or one thread's own.

@@ -82,12 +82,12 @@ std::unique_ptr<GroupKernel> make_moments_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_hysteresis_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup);
-std::unique_ptr<GroupKernel> make_move_kernel(const KernelSetup& setup);
-std::unique_ptr<GroupKernel> make_warp_kernel(const KernelSetup& setup);
-std::unique_ptr<GroupKernel> make_table_lookup_kernel(const KernelSetup& setup);
-std::unique_ptr<GroupKernel> make_bilateral_kernel(const KernelSetup& setup);
-std::unique_ptr<GroupKernel> make_demosaic_kernel(const KernelSetup& setup);
-std::unique_ptr<GroupKernel> make_ridges_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Move& rule);
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Warp& rule);
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::TableLookup& rule);
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Bilateral& rule);
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Demosaic& rule);
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Ridges& rule);
 
 /// Null if the window is too large for a selection network to pay.
 std::unique_ptr<GroupKernel> make_network_median_kernel(const KernelSetup& setup);

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <stdexcept>
 #include <utility>
 
 #include "api/planner/footprints.hpp"
 #include "api/program/sample_types.hpp"
+#include "support/overloaded.hpp"
 
 namespace pixlane::cpu {
 namespace {
@@ -50,6 +52,16 @@ int repeating_reach_of(const core::Group& group) {
   const bool simple = !group.nodes.empty() && group.nodes[0].stencil() != nullptr &&
                       std::ranges::count_if(group.nodes, &core::Node::stencil) == 1;
   return simple ? group.size.height : std::numeric_limits<int>::max();
+}
+
+StencilKernels kernels_for(const core::Stencil& stencil, SampleType from, SampleType to, Target target) {
+  const core::Overloaded find{
+      [&](const core::Separable&) { return separable_kernels(target, stencil, from, to); },
+      [&](const core::Dense&) { return dense_kernels(target, stencil, from, to); },
+      [&](const core::Box&) { return box_kernels(target, stencil, from); },
+      [&](const core::Extremum&) { return extremum_kernels(target, stencil, from); },
+      [](const core::Median&) -> StencilKernels { throw std::logic_error("a median has a kernel to itself"); }};
+  return std::visit(find, stencil.filter);
 }
 
 }  // namespace
@@ -133,11 +145,7 @@ void RowPlan::add_stencil(const core::Program& program, const core::Node& node, 
                           const Reach& result_reach, Target target) {
   const core::Stencil& stencil = *node.stencil();
   const SampleType from = program.planes[node.inputs[index]].type;
-  const bool folds =
-      std::holds_alternative<core::Box>(stencil.filter) || std::holds_alternative<core::Extremum>(stencil.filter);
-  const StencilKernels kernels =
-      folds ? fold_kernels(target, stencil, from)
-            : weighted_kernels(target, stencil, from, program.planes[node.outputs[index]].type);
+  const StencilKernels kernels = kernels_for(stencil, from, program.planes[node.outputs[index]].type, target);
   taps = std::max(taps, kernels.taps);
   const Reach window{result_reach.x + stencil.radius_x(), result_reach.y + stencil.radius_y(),
                      stencil.border == Border::wrap};

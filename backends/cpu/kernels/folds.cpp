@@ -263,7 +263,7 @@ void from_keys(const RowTask& task) {
 }
 
 template <class Combine, class T>
-StencilKernels extremum_kernels(const Stencil& stencil, Shape shape) {
+StencilKernels kernels_of_extremum(const Stencil& stencil, Shape shape) {
   using Key = ops::RankKey<T>;
   StencilKernels kernels{
       .convert = to_keys<T>, .finish = ops::is_float<T> ? from_keys : nullptr, .value_bytes = sizeof(Key)};
@@ -290,12 +290,16 @@ StencilKernels integer_box_kernels() {
           .state_rows = 1};
 }
 
-StencilKernels find_folds(Target target, const Stencil& stencil, SampleType type) {
+StencilKernels find_extremum(const Stencil& stencil, SampleType type) {
+  const auto& extremum = std::get<core::Extremum>(stencil.filter);
+  return with_sample_type(type, [&]<class T>() {
+    return extremum.greatest ? kernels_of_extremum<Greatest, T>(stencil, extremum.shape)
+                             : kernels_of_extremum<Least, T>(stencil, extremum.shape);
+  });
+}
+
+StencilKernels find_box(Target target, const Stencil& stencil, SampleType type) {
   return with_sample_type(type, [&]<class T>() -> StencilKernels {
-    if (const auto* extremum = std::get_if<core::Extremum>(&stencil.filter)) {
-      return extremum->greatest ? extremum_kernels<Greatest, T>(stencil, extremum->shape)
-                                : extremum_kernels<Least, T>(stencil, extremum->shape);
-    }
     if constexpr (ops::is_float<T>) {
       return {.convert = point_kernel(target, ops::Cast{}, type, type),
               .across = float_box_across,
@@ -317,8 +321,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-StencilKernels fold_kernels(Target target, const core::Stencil& stencil, SampleType type) {
-  return PIXLANE_FOR_TARGET(target, find_folds)(target, stencil, type);
+StencilKernels box_kernels(Target target, const core::Stencil& stencil, SampleType type) {
+  return PIXLANE_FOR_TARGET(target, find_box)(target, stencil, type);
+}
+
+StencilKernels extremum_kernels(Target target, const core::Stencil& stencil, SampleType type) {
+  return PIXLANE_FOR_TARGET(target, find_extremum)(stencil, type);
 }
 
 }  // namespace pixlane::cpu

@@ -64,10 +64,10 @@ struct StencilKernels {
   int taps = 0;
 };
 
-/// For separable and dense filters.
-StencilKernels weighted_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to);
-/// For boxes and extrema.
-StencilKernels fold_kernels(Target target, const core::Stencil& stencil, SampleType type);
+StencilKernels separable_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to);
+StencilKernels dense_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to);
+StencilKernels box_kernels(Target target, const core::Stencil& stencil, SampleType type);
+StencilKernels extremum_kernels(Target target, const core::Stencil& stencil, SampleType type);
 
 using SplitKernel = void (*)(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::byte* const* planes, int count);
 

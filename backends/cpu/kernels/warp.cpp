@@ -204,7 +204,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_warp_kernel(const KernelSetup& setup) {
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Warp& /*rule*/) {
   return PIXLANE_FOR_TARGET(setup.target, make_warp)(setup);
 }
 

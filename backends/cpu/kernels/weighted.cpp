@@ -125,21 +125,24 @@ void dense_down(const RowTask& task) {
   weigh_listed<Out>(task, weights, 0.0F);
 }
 
-StencilKernels find_weighted(const Stencil& stencil, SampleType from, SampleType to) {
-  const auto* separable = std::get_if<core::Separable>(&stencil.filter);
-  StencilKernels kernels{.value_bytes = sizeof(float),
-                         .taps = stencil.window.height * (separable != nullptr ? 1 : stencil.window.width)};
-  with_sample_type(to,
-                   [&]<class Out>() { kernels.down = separable != nullptr ? separable_down<Out> : dense_down<Out>; });
+StencilKernels find_dense(const Stencil& stencil, SampleType from, SampleType to) {
+  StencilKernels kernels{.value_bytes = sizeof(float), .taps = stencil.window.height * stencil.window.width};
+  with_sample_type(to, [&]<class Out>() { kernels.down = dense_down<Out>; });
+  with_sample_type(from, [&]<class T>() { kernels.convert = to_floats<T>; });
+  return kernels;
+}
+
+StencilKernels find_separable(const Stencil& stencil, SampleType from, SampleType to) {
+  StencilKernels kernels{.value_bytes = sizeof(float), .taps = stencil.window.height};
+  with_sample_type(to, [&]<class Out>() { kernels.down = separable_down<Out>; });
   with_sample_type(from, [&]<class T>() {
     kernels.convert = to_floats<T>;
-    if (separable == nullptr) return;
     kernels.across = separable_across<float>;
     if (stencil.window.width > widest_narrow_window) return;
     kernels.convert = copy_samples<T>;
     kernels.padded_bytes = sizeof(T);
     kernels.across = separable_across<T>;
-    if (from == to && separable->down == std::vector{1.0F}) {
+    if (from == to && std::get<core::Separable>(stencil.filter).down == std::vector{1.0F}) {
       kernels.across = nullptr;
       kernels.down = single_row<T>;
     }
@@ -154,8 +157,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-StencilKernels weighted_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to) {
-  return PIXLANE_FOR_TARGET(target, find_weighted)(stencil, from, to);
+StencilKernels separable_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to) {
+  return PIXLANE_FOR_TARGET(target, find_separable)(stencil, from, to);
+}
+
+StencilKernels dense_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to) {
+  return PIXLANE_FOR_TARGET(target, find_dense)(stencil, from, to);
 }
 
 }  // namespace pixlane::cpu

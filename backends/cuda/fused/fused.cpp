@@ -11,6 +11,7 @@
 #include "backends/cuda/fused/window_type.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
+#include "support/overloaded.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -31,7 +32,7 @@ constexpr int largest_code_size = 80;
 constexpr std::size_t most_nodes_with_source = 24;
 
 // Whether a node takes its input through a source: see kernels/gather.cuh.
-bool has_source(const Node& node) { return node.samples() || (node.reduces() && node.tile() == nullptr); }
+bool has_source(const Node& node) { return node.samples() || node.reads() == ops::Reads::everything_in_turn; }
 
 bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
 
@@ -105,7 +106,8 @@ class Fuser {
     if (size > largest_code_size || tables > BlockPlan::most_tables) return false;
     if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(nodes)) return true;
     if (const auto found = std::ranges::find_if(nodes, has_source); found != nodes.end())
-      return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) && is_generated(*found);
+      return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) &&
+             generator_for(*found) != nullptr;
     const auto stands_alone = [&](const Node& node) {
       return is_stencil(node) && (!fits_registers(*node.stencil()) || must_march(node));
     };
@@ -116,11 +118,8 @@ class Fuser {
   [[nodiscard]] std::unique_ptr<Generated> generate(const core::Group& group) const {
     if (std::ranges::all_of(group.nodes, &Node::point)) return generate_point(program_, group, table_variant_);
     if (const auto found = std::ranges::find_if(group.nodes, has_source); found != group.nodes.end()) {
-      if (!is_generated(*found)) return nullptr;
-      const auto generator = found->reduces()                       ? generate_statistics
-                             : found->as<core::Gather>() != nullptr ? generate_gather
-                                                                    : generate_resample;
-      return generator(program_, group, table_variant_);
+      const Generator generator = generator_for(*found);
+      return generator != nullptr ? generator(program_, group, table_variant_) : nullptr;
     }
     if (group.tile() != nullptr && is_prebuilt(group.nodes) && !is_faster_in_blocks(group)) return nullptr;
     if (group.nodes.size() > 1 || group.tile() != nullptr)
@@ -145,10 +144,21 @@ class Fuser {
   }
 
  private:
-  // For a node with a source. The others have nothing to gain from it.
-  [[nodiscard]] bool is_generated(const Node& node) const {
-    if (node.as<core::Resample>() != nullptr) return can_generate_resample(program_, node);
-    return node.reduces() || (node.as<core::Gather>() != nullptr && !uses_texture_unit(node));
+  using Generator = std::unique_ptr<Generated> (*)(const core::Program&, const core::Group&, Variant);
+
+  // Null for a node without a source, and for one that has nothing to gain from being compiled.
+  [[nodiscard]] Generator generator_for(const Node& node) const {
+    const core::Overloaded find{
+        [](const core::Point&) -> Generator { return nullptr; },
+        [](const core::Stencil&) -> Generator { return nullptr; },
+        [](const ops::Tile&) -> Generator { return nullptr; },
+        [](const ops::Count&) { return &generate_count; },
+        [](const ops::Moments&) { return &generate_moments; },
+        [&](const core::Resample&) { return can_generate_resample(program_, node) ? &generate_resample : nullptr; },
+        [&](const core::Gather&) { return uses_texture_unit(node) ? nullptr : &generate_gather; },
+        [](const ops::Derive&) -> Generator { return nullptr; },
+        [](const core::Hysteresis&) -> Generator { return nullptr; }};
+    return std::visit(find, node.operation);
   }
 
   // The general prebuilt reductions load a sample at a time; a block loads whole words, if it holds enough tiles.

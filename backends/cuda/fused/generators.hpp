@@ -27,9 +27,10 @@ std::unique_ptr<Generated> generate_block(const core::Program& program, const co
 // For a group of point operations round one such node.
 std::unique_ptr<Generated> generate_gather(const core::Program& program, const core::Group& group,
                                            Variant table_variant);
-/// For counts and moments.
-std::unique_ptr<Generated> generate_statistics(const core::Program& program, const core::Group& group,
-                                               Variant table_variant);
+std::unique_ptr<Generated> generate_count(const core::Program& program, const core::Group& group,
+                                          Variant table_variant);
+std::unique_ptr<Generated> generate_moments(const core::Program& program, const core::Group& group,
+                                            Variant table_variant);
 /// Whether shared memory holds the taps of even a small patch. If not, the generator gives null.
 bool can_generate_resample(const core::Program& program, const core::Node& node);
 std::unique_ptr<Generated> generate_resample(const core::Program& program, const core::Group& group,

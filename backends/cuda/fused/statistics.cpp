@@ -64,10 +64,13 @@ class MomentsKernel final : public SourceKernel {
 
 }  // namespace
 
-std::unique_ptr<Generated> generate_statistics(const core::Program& program, const core::Group& group,
-                                               Variant table_variant) {
-  if (group.nodes.back().as<ops::Count>() != nullptr)
-    return std::make_unique<CountKernel>(program, group, table_variant);
+std::unique_ptr<Generated> generate_count(const core::Program& program, const core::Group& group,
+                                          Variant table_variant) {
+  return std::make_unique<CountKernel>(program, group, table_variant);
+}
+
+std::unique_ptr<Generated> generate_moments(const core::Program& program, const core::Group& group,
+                                            Variant table_variant) {
   return std::make_unique<MomentsKernel>(program, group, table_variant);
 }
 

@@ -9,6 +9,7 @@
 
 #include "api/program/median_network.hpp"
 #include "backends/cuda/kernels/arguments.hpp"
+#include "support/overloaded.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -56,24 +57,37 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
   const auto append = [&](const auto& values) {
     std::ranges::copy(std::as_bytes(std::span(values)), std::back_inserter(parameters));
   };
-  const auto [width, height] = stencil.window;
+  const int width = stencil.window.width;
+  const int height = stencil.window.height;
   const std::string sides = fmt::format("{}, {}", width, height);
-  if (const auto* separable = std::get_if<core::Separable>(&stencil.filter)) {
+  const auto separable = [&](const core::Separable& filter) {
     name = fmt::format("SeparableWindow<{}, {}, {}>", to_string(from), to_string(to), sides);
-    append(separable->across);
-    append(separable->down);
-  } else if (const auto* dense = std::get_if<core::Dense>(&stencil.filter)) {
+    append(filter.across);
+    append(filter.down);
+  };
+  const auto dense = [&](const core::Dense& filter) {
     std::array<ops::u64, 2> used{};
-    for (std::size_t tap = 0; tap < dense->weights.size(); ++tap)
-      used.at(tap / 64) |= ops::u64{dense->weights[tap] != 0} << tap % 64;
+    for (std::size_t tap = 0; tap < filter.weights.size(); ++tap)
+      used.at(tap / 64) |= ops::u64{filter.weights[tap] != 0} << tap % 64;
     name = fmt::format("DenseWindow<{}, {}, {}, {:#x}ULL, {:#x}ULL>", to_string(from), to_string(to), sides, used[0],
                        used[1]);
-    append(dense->weights);
-  } else if (const auto* extremum = std::get_if<core::Extremum>(&stencil.filter)) {
-    name = fmt::format("ExtremumWindow<{}, {}, {}, pixlane::Shape({})>", to_string(from), sides, extremum->greatest,
-                       static_cast<int>(extremum->shape));
+    append(filter.weights);
+  };
+  const auto box = [&](const core::Box& /*filter*/) {
+    if (from == SampleType::f32) {
+      name = fmt::format("FloatBoxWindow<{}>", sides);
+      append(std::array{ops::box_scale(width, height)});
+    } else {
+      name = fmt::format("BoxWindow<{}, {}>", to_string(from), sides);
+      append(std::array{ops::Divisor::of(width * height)});
+    }
+  };
+  const auto extremum = [&](const core::Extremum& filter) {
+    name = fmt::format("ExtremumWindow<{}, {}, {}, pixlane::Shape({})>", to_string(from), sides, filter.greatest,
+                       static_cast<int>(filter.shape));
     append(std::array{0});
-  } else if (stencil.keeps_samples()) {
+  };
+  const auto median = [&](const core::Median& /*filter*/) {
     const std::string network = fmt::format("Network{}x{}", width, height);
     definition =
         fmt::format("#include \"backends/cuda/kernels/median.cuh\"\nstruct {} {{\n{}{}}};\n", network,
@@ -81,13 +95,8 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
                     function_of(core::NetworkBuilder::medians(width, height, kernels::median_windows, true), "select"));
     name = fmt::format("MedianWindow<{}, {}, {}>", to_string(from), sides, network);
     append(std::array{0});
-  } else if (from == SampleType::f32) {
-    name = fmt::format("FloatBoxWindow<{}>", sides);
-    append(std::array{ops::box_scale(width, height)});
-  } else {
-    name = fmt::format("BoxWindow<{}, {}>", to_string(from), sides);
-    append(std::array{ops::Divisor::of(width * height)});
-  }
+  };
+  std::visit(core::Overloaded{separable, dense, box, extremum, median}, stencil.filter);
 }
 
 WindowType::Share WindowType::share(int step, int most_samples) const {

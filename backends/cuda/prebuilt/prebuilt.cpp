@@ -5,6 +5,7 @@
 
 #include "api/program/sample_types.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
+#include "support/overloaded.hpp"
 
 namespace pixlane::gpu {
 
@@ -15,15 +16,18 @@ bool is_prebuilt(std::span<const core::Node> nodes) {
 }
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group, const Upload& upload) {
-  if (group.tile() != nullptr) return make_tile_kernel(program, group, upload);
-  if (group.nodes.empty() || group.nodes[0].point() != nullptr) return make_point_kernel(program, group, upload);
-  const core::Node& node = group.nodes[0];
-  if (node.keeps_samples()) return make_median_kernel(program, group, upload);
-  if (node.stencil() != nullptr) return make_stencil_kernel(program, group, upload);
-  if (node.as<core::Gather>() != nullptr) return make_gather_kernel(program, group, upload);
-  if (node.as<core::Resample>() != nullptr) return make_resample_kernel(program, group, upload);
-  if (node.as<core::Hysteresis>() != nullptr) return make_hysteresis_kernel(program, group, upload);
-  return make_table_kernel(program, group, upload);
+  if (group.nodes.empty()) return make_point_kernel(program, group, upload);
+  const core::Overloaded maker{
+      [](const core::Point&) { return &make_point_kernel; },
+      [](const core::Stencil& own) { return own.keeps_samples() ? &make_median_kernel : &make_stencil_kernel; },
+      [](const ops::Tile&) { return &make_tile_kernel; },
+      [](const ops::Count&) { return &make_count_kernel; },
+      [](const ops::Moments&) { return &make_moments_kernel; },
+      [](const core::Resample&) { return &make_resample_kernel; },
+      [](const core::Gather&) { return &make_gather_kernel; },
+      [](const ops::Derive&) { return &make_derive_kernel; },
+      [](const core::Hysteresis&) { return &make_hysteresis_kernel; }};
+  return std::visit(maker, group.nodes.back().operation)(program, group, upload);
 }
 
 bool uses_texture_unit(const core::Node& node) {

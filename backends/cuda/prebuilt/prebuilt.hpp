@@ -39,7 +39,11 @@ std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const c
                                            const Upload& upload);
 std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group,
                                              const Upload& upload);
-std::unique_ptr<Kernel> make_table_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
+std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
+std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group,
+                                            const Upload& upload);
+std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group,
+                                           const Upload& upload);
 std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group,
                                                const Upload& upload);
 

@@ -1,6 +1,8 @@
 // The prebuilt stencil kernels. They take any window, and so also serve those that outgrow a fused kernel.
 //
 // Separable filters make two passes: along the rows into working memory, then down its columns.
+#include <stdexcept>
+
 #include "backends/cuda/prebuilt/support.cuh"
 
 namespace pixlane::gpu {
@@ -247,22 +249,11 @@ class StencilKernel final : public Kernel {
       channels_.push_back({ChannelPlace::of_input(program, group, filtered ? node.inputs[index] : store.plane, upload),
                            store, filtered, filtered ? stencil_.fills[index] : 0});
     }
-    const auto send = [&](const auto& values) { return upload(std::as_bytes(std::span(values))); };
-    if (const auto* separable = std::get_if<core::Separable>(&stencil_.filter))
-      tables_ = {send(separable->across), send(separable->down)};
-    if (const auto* dense = std::get_if<core::Dense>(&stencil_.filter)) tables_ = {send(dense->weights)};
-    if (const auto* extremum = std::get_if<core::Extremum>(&stencil_.filter);
-        extremum != nullptr && extremum->shape != Shape::rect) {
-      std::vector<int> half_widths;
-      for (int dy = -stencil_.radius_y(); dy <= stencil_.radius_y(); ++dy) {
-        half_widths.push_back(ops::half_width(extremum->shape, stencil_.radius_x(), stencil_.radius_y(), dy));
-      }
-      tables_ = {send(half_widths)};
-    }
+    std::visit([&](const auto& filter) { send_tables(filter, upload); }, stencil_.filter);
   }
 
   std::size_t scratch_bytes(const Rect& rect) const override {
-    if (tables_.size() == 1) return 0;
+    if (!stencil_.separates()) return 0;
     const std::size_t rows = rect.height * (tables_.empty() ? 2 : 1) + stencil_.window.height - 1;
     const bool wide =
         std::holds_alternative<core::Box>(stencil_.filter) && !core::has_narrow_sum(stencil_.window, type_);
@@ -292,6 +283,26 @@ class StencilKernel final : public Kernel {
   };
 
   template <class T>
+  void send(const std::vector<T>& values, const Upload& upload) {
+    tables_.push_back(upload(std::as_bytes(std::span(values))));
+  }
+
+  void send_tables(const core::Separable& filter, const Upload& upload) {
+    send(filter.across, upload);
+    send(filter.down, upload);
+  }
+  void send_tables(const core::Dense& filter, const Upload& upload) { send(filter.weights, upload); }
+  void send_tables(const core::Box&, const Upload&) {}
+  void send_tables(const core::Median&, const Upload&) {}
+  void send_tables(const core::Extremum& filter, const Upload& upload) {
+    if (filter.separates()) return;
+    std::vector<int> half_widths;
+    for (int dy = -stencil_.radius_y(); dy <= stencil_.radius_y(); ++dy)
+      half_widths.push_back(ops::half_width(filter.shape, stencil_.radius_x(), stencil_.radius_y(), dy));
+    send(half_widths, upload);
+  }
+
+  template <class T>
   const T* table(int index) const {
     return reinterpret_cast<const T*>(tables_[index]);
   }
@@ -305,7 +316,9 @@ class StencilKernel final : public Kernel {
                        work, table<float>(1), rows);
   }
 
-  void run(const core::Median&, const Work&, const Launch&) const {}  // It has a kernel of its own.
+  void run(const core::Median&, const Work&, const Launch&) const {
+    throw std::logic_error("a median has a kernel to itself");
+  }
 
   void run(const core::Dense&, const Work& work, const Launch& launch) const {
     run_pixels(DenseSum{table<float>(0)}, work, launch);

@@ -136,10 +136,18 @@ void store_counts(const kernels::Counting& counting, const Channels& outputs, co
                      outputs, launch.rect);
 }
 
-std::unique_ptr<Kernel> make_table_kernel(const core::Program& program, const core::Group& group,
+std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group,
                                           const Upload& upload) {
-  if (group.nodes[0].as<ops::Count>() != nullptr) return std::make_unique<CountKernel>(program, group, upload);
-  if (group.nodes[0].as<ops::Moments>() != nullptr) return std::make_unique<MomentsKernel>(program, group, upload);
+  return std::make_unique<CountKernel>(program, group, upload);
+}
+
+std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group,
+                                            const Upload& upload) {
+  return std::make_unique<MomentsKernel>(program, group, upload);
+}
+
+std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group,
+                                           const Upload& upload) {
   return std::make_unique<DeriveKernel>(program, group, upload);
 }
 
