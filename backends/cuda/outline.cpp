@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "backends/cuda/fused/fused.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
@@ -14,18 +13,12 @@ namespace {
 
 constexpr Architecture hopper{.compute_capability = 90, .shared_bytes = 227 << 10, .multiprocessors = 132};
 
-// Each kind of generated kernel includes its own header, on its first line.
-std::string kind_of(const Generated& kernel) {
-  const std::string& source = kernel.source();
-  return std::filesystem::path(source.substr(0, source.find('\n'))).stem().string();
-}
-
 std::string name_of(const Generated* kernel, const core::Group& group, Variant asked) {
   if (kernel == nullptr) return "prebuilt kernel";
-  const std::string kind = kind_of(*kernel);
+  const std::string_view kind = kernel->kind_name();
   Variant variant = std::ranges::any_of(group.nodes, has_variants) ? asked : Variant::automatic;
-  if (kind == "block") variant = Variant::shared;
-  if (kind == "march" && variant == Variant::automatic) variant = Variant::constant;
+  if (kernel->kind() == Generated::Kind::block) variant = Variant::shared;
+  if (kernel->kind() == Generated::Kind::march && variant == Variant::automatic) variant = Variant::constant;
   return variant == Variant::automatic ? fmt::format("compiled {} kernel", kind)
                                        : fmt::format("compiled {} kernel, variant {}", kind, to_string(variant));
 }

@@ -43,7 +43,7 @@ class BlockKernel final : public PortKernel {
               : step.node->stencil() != nullptr ? write_stencil(step)
                                                 : write_tiles(step);
     }
-    write_source("block.cuh", plan_.warps * warp_size, write_preamble() + body);
+    write_source(Kind::block, plan_.warps * warp_size, write_preamble() + body);
   }
 
   void launch(const Launch& launch) override {

@@ -45,7 +45,7 @@ class GatherKernel final : public SourceKernel {
     body += declare_aligned(chunk);
     body += declare_sink(chunk);
     write_source(
-        "gather.cuh", kernels::gather_threads,
+        Kind::gather, kernels::gather_threads,
         fmt::format("{}{}  Gatherer<{}, {}, {}, {}>::run({}, rule, source, aligned, sink);\n", write_preamble(), body,
                     type_name(), node_.source().size(), node_.outputs.size(), chunk, field_.name));
   }

@@ -38,15 +38,28 @@ std::string ArgumentBlock::declaration() const {
                      bytes_.size());
 }
 
-void Generated::write_source(std::string_view header, int threads, std::string_view body) {
+std::string_view Generated::kind_name() const {
+  switch (kind_) {
+    case Kind::point: return "point";
+    case Kind::march: return "march";
+    case Kind::block: return "block";
+    case Kind::gather: return "gather";
+    case Kind::resample: return "resample";
+    case Kind::statistics: break;
+  }
+  return "statistics";
+}
+
+void Generated::write_source(Kind kind, int threads, std::string_view body) {
+  kind_ = kind;
   threads_ = threads;
   std::string types;
   for (const std::string& definition : definitions_) types += definition;
   source_ = fmt::format(
-      "#include \"backends/cuda/kernels/{}\"\nusing namespace pixlane::kernels;\n{}"
+      "#include \"backends/cuda/kernels/{}.cuh\"\nusing namespace pixlane::kernels;\n{}"
       "extern \"C\" __global__ void __launch_bounds__({}) pixlane_fused(const __grid_constant__ Arguments arguments) "
       "{{\n{}}}\n",
-      header, types + arguments_.declaration(),
+      kind_name(), types + arguments_.declaration(),
       fewest_blocks_ > 0 ? fmt::format("{}, {}", threads, fewest_blocks_) : std::to_string(threads), body);
 }
 

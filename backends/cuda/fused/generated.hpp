@@ -1,6 +1,7 @@
 // A kernel whose source is generated. The source only names types and joins templates; values are its argument.
 #pragma once
 
+#include <cstdint>
 #include <cstring>
 #include <set>
 #include <span>
@@ -48,14 +49,18 @@ class ArgumentBlock {
 
 class Generated : public Kernel {
  public:
+  /// Each has a header of its name in backends/cuda/kernels.
+  enum class Kind : std::uint8_t { point, march, block, gather, resample, statistics };
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] std::string_view kind_name() const;
   [[nodiscard]] const std::string& source() const { return source_; }
 
   /// Gives it the compiled kernel, and uploads what it keeps in device memory.
   virtual void bind(cudaKernel_t kernel, const Upload& upload);
 
  protected:
-  /// `header` is in backends/cuda/kernels.
-  void write_source(std::string_view header, int threads, std::string_view body);
+  void write_source(Kind kind, int threads, std::string_view body);
   void start(std::size_t blocks, int planes, cudaStream_t stream);
 
   static kernels::Surface surface_of(const core::Surface& surface) {
@@ -68,6 +73,7 @@ class Generated : public Kernel {
   int fewest_blocks_ = 0;  ///< If set, the compiler takes no more registers than let this many share a multiprocessor.
 
  private:
+  Kind kind_ = Kind::point;
   std::string source_;
   int threads_ = 0;
   cudaKernel_t kernel_ = nullptr;

@@ -74,7 +74,7 @@ class MarchKernel final : public Generated {
         (constant && std::ranges::all_of(stencil.fills, [](float fill) { return ops::bits_of(fill) == 0; }));
     definitions_.insert(window_.definition);
     const std::string weights = arguments_.add(window_.name, window_.parameters, alignof(float)).name;
-    write_source("march.cuh", kernels::march_threads,
+    write_source(Kind::march, kernels::march_threads,
                  fmt::format("  Marcher<{}, Path::{}, {}, {}, {}, {}>::run({}, {});\n", window_.name,
                              to_string(variant), share_.samples, step_, share_.rows, constant, field_.name, weights));
   }

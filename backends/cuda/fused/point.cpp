@@ -21,7 +21,7 @@ class PointKernel final : public PortKernel {
     }
     const Pass pass = write_pass(stored_planes(), std::to_string(chunk_), {});
     write_source(
-        "point.cuh", kernels::point_threads,
+        Kind::point, kernels::point_threads,
         fmt::format("{0}  constexpr int r = 0;\n  int x, y;\n  if (find_chunk<{2}>({1}, x, y)) {{\n{3}{4}{5}  }}\n",
                     write_preamble(), extent_.name, chunk_, write_fetches(pass, "1", false), pass.statements,
                     write_stores(extent_.name + ".rect")));

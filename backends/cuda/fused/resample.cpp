@@ -93,7 +93,7 @@ class ResampleKernel final : public SourceKernel {
     const int loaded = &node_ == group.nodes.data() ? 2 : 1;
     std::string body = declare_source();
     body += declare_sink(4);
-    write_source("resample.cuh", kernels::resample_threads,
+    write_source(Kind::resample, kernels::resample_threads,
                  fmt::format("{}{}  Resampler<{}, {}, {}, {}>({}).run(source, sink);\n", write_preamble(), body,
                              arithmetic, type_name(), node_.inputs.size(), loaded, field_.name));
   }
@@ -134,7 +134,7 @@ class ShrinkKernel final : public SourceKernel {
     while (rows > 1 && (down % rows != 0 || rows * chunk_ * across * pixel_bytes() > most_bytes)) --rows;
     std::string body = declare_source();
     body += declare_sink(chunk_);
-    write_source("resample.cuh", kernels::point_threads,
+    write_source(Kind::resample, kernels::point_threads,
                  fmt::format("{}{}  shrink<{}, {}, {}, {}, {}, {}>({}, source, sink);\n", write_preamble(), body,
                              type_name(), node_.inputs.size(), across, down, chunk_, rows, extent_.name));
   }

@@ -21,7 +21,7 @@ class CountKernel final : public SourceKernel {
     // About 64 bytes are on their way to each thread.
     const int rows = std::clamp(4 * size_of(source_.type) / pixel_bytes(), 1, 4);
     const std::string source = declare_source();
-    write_source("statistics.cuh", kernels::count_threads,
+    write_source(Kind::statistics, kernels::count_threads,
                  fmt::format("{}{}  count_tile<{}, {}, {}>({}, source);\n", write_preamble(), source, type_name(),
                              node_.inputs.size(), rows, field_.name));
   }
@@ -46,7 +46,7 @@ class MomentsKernel final : public SourceKernel {
   MomentsKernel(const core::Program& program, const core::Group& group, Variant table_variant)
       : SourceKernel(program, group, table_variant), field_(arguments_.add("Measuring", kernels::Measuring{})) {
     const std::string source = declare_source();
-    write_source("statistics.cuh", kernels::moments_threads,
+    write_source(Kind::statistics, kernels::moments_threads,
                  fmt::format("{}{}  measure_segment<{}, {}>({}, source);\n", write_preamble(), source, type_name(),
                              node_.inputs.size(), field_.name));
   }
