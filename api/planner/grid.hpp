@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "pixlane/format.hpp"
@@ -21,6 +22,15 @@ struct Grid {
     const int x = static_cast<int>(index % columns()) * width;
     const int y = static_cast<int>(index / columns()) * height;
     return {whole.x + x, whole.y + y, std::min(width, whole.width - x), std::min(height, whole.height - y)};
+  }
+
+  /// The blocks at the corners, the sides and the centre, which stand for all. They come in reading order.
+  [[nodiscard]] std::array<Rect, 9> typical_blocks() const {
+    const std::size_t rows = blocks() / columns();
+    std::array<Rect, 9> found;
+    for (std::size_t i = 0; i < found.size(); ++i)
+      found[i] = block(i / 3 * (rows - 1) / 2 * columns() + i % 3 * (columns() - 1) / 2);
+    return found;
   }
 };
 

@@ -111,7 +111,7 @@ class Planner {
     return planes;
   }
 
-  // A view is loaded from memory, so it must wait for the end of the group that makes its plane.
+  // A view is loaded from memory, which the group that starts at `first` has not written yet.
   [[nodiscard]] bool is_view_made_since(PlaneId plane, std::size_t first) const {
     return program_.planes[plane].view && made_by_[program_.stored(plane)] > first;
   }
@@ -120,33 +120,64 @@ class Planner {
   [[nodiscard]] bool can_join(std::size_t first, std::size_t next) const {
     const Node& node = nodes_[next];
     const std::span<const Node> before = nodes_.subspan(first, next - first);
-    if (before.back().reduces() || extent(node.inputs[0]) != extent(before.back().outputs[0])) return false;
-    if (!fusion_ && node.pass != nodes_[first].pass) return false;
-    if (std::ranges::any_of(node.inputs, [&](PlaneId plane) { return is_view_made_since(plane, first); })) return false;
-    if (node.point() == nullptr && sampler_of(before) != nullptr) return false;
-    if ((node.reduces() || node.samples()) && !needed_from(before, next + 1).empty()) return false;
-    if (node.samples() && (!std::ranges::all_of(before, &Node::point) ||
-                           std::ranges::any_of(node.aligned(), [&](PlaneId plane) { return made_by_[plane] > first; })))
-      return false;
     const std::span<const Node> joined = nodes_.subspan(first, next + 1 - first);
+
+    // A reduction's result is whole only when the group ends.
+    if (before.back().reduces()) return false;
+    // A group walks over one rectangle.
+    if (extent(node.inputs[0]) != extent(before.back().outputs[0])) return false;
+    if (!fusion_ && node.pass != nodes_[first].pass) return false;
+    if (reads_a_view_made_since(node, first)) return false;
+    // A sampler's results come pixel by pixel, without their neighbours.
+    if (node.point() == nullptr && sampler_of(before) != nullptr) return false;
+    // What comes before either is computed over another rectangle than the group stores, so it cannot be stored too.
+    if ((node.reduces() || node.samples()) && !needed_from(before, next + 1).empty()) return false;
+    if (node.samples() && !can_feed_sampler(node, before, first)) return false;
     if (wraps(node) && wraps_too_late(program_, joined)) return false;
     return can_fuse_(joined, needed_from(joined, next + 1));
   }
 
+  [[nodiscard]] bool reads_a_view_made_since(const Node& node, std::size_t first) const {
+    return std::ranges::any_of(node.inputs, [&](PlaneId plane) { return is_view_made_since(plane, first); });
+  }
+
+  // The nodes before a sampler run wherever it reads its source. So they must be point operations, and cannot also make
+  // its aligned planes, which it reads at its own pixels.
+  [[nodiscard]] bool can_feed_sampler(const Node& sampler, std::span<const Node> before, std::size_t first) const {
+    return std::ranges::all_of(before, &Node::point) &&
+           std::ranges::none_of(sampler.aligned(), [&](PlaneId plane) { return made_by_[plane] > first; });
+  }
+
+  // Whether the group of the nodes from `first` up to `end` can write a part of the output.
   [[nodiscard]] bool can_store(const Part& part, std::size_t first, std::size_t end) const {
     const std::span<const Node> nodes = nodes_.subspan(first, end - first);
+    // What is left after the last node is copied, one part to a group.
     if (nodes.empty()) return &part == parts_.data();
-    const auto made = [&](PlaneId plane) { return makes(nodes, plane); };
-    if (!any_plane(part, made) || extent(part[0].any_plane()) != extent(nodes.back().outputs[0]) ||
-        any_plane(part, [&](PlaneId plane) {
-          return made_by_[program_.stored(plane)] > end || is_view_made_since(plane, first);
-        }))
-      return false;
-    if (nodes.back().reduces())
-      return !program_.output.spec.format.is_camera() && nodes.back().outputs == program_.output.ids;
-    // Only where there are point operations, or rows that pass through rings, can other planes pass by.
-    const bool alone = nodes.size() == 1 && (nodes[0].samples() || nodes[0].keeps_samples());
-    return !alone || !any_plane(part, std::not_fn(made));
+
+    const auto made_here = [&](PlaneId plane) { return makes(nodes, plane); };
+    // Storing only other groups' planes would gain nothing.
+    if (!any_plane(part, made_here)) return false;
+    if (extent(part[0].any_plane()) != extent(nodes.back().outputs[0])) return false;
+    // A pixel's channels are written together.
+    if (waits_for_a_plane(part, first, end)) return false;
+    if (nodes.back().reduces()) return is_whole_output(nodes.back().outputs);
+    return lets_planes_pass(nodes) || !any_plane(part, std::not_fn(made_here));
+  }
+
+  [[nodiscard]] bool waits_for_a_plane(const Part& part, std::size_t first, std::size_t end) const {
+    return any_plane(part, [&](PlaneId plane) {
+      return made_by_[program_.stored(plane)] > end || is_view_made_since(plane, first);
+    });
+  }
+
+  // A reduction writes its planes in their order, and knows nothing of a camera frame's.
+  [[nodiscard]] bool is_whole_output(const std::vector<PlaneId>& planes) const {
+    return !program_.output.spec.format.is_camera() && planes == program_.output.ids;
+  }
+
+  // Only where there are point operations, or rows that pass through rings, can other planes go by on their way out.
+  static bool lets_planes_pass(std::span<const Node> nodes) {
+    return nodes.size() > 1 || !(nodes[0].samples() || nodes[0].keeps_samples());
   }
 
   // A group stores parts of the output only if it need store nothing else, which could take a larger rectangle.

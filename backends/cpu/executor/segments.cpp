@@ -99,14 +99,11 @@ class Joiner {
     return cost;
   }
 
-  // How much more than the whole at once it takes, judging by blocks at the corners, the sides and the centre.
+  // How much more than the whole at once it takes.
   double waste_of(std::size_t first, std::size_t last, const core::Grid& grid, const Cost& at_once) {
-    const std::size_t columns = grid.columns();
-    const std::size_t rows = grid.blocks() / columns;
     double loaded = 0;
     double pixels = 0;
-    for (std::size_t sample = 0; sample < 9; ++sample) {
-      const Rect block = grid.block(sample / 3 * (rows - 1) / 2 * columns + sample % 3 * (columns - 1) / 2);
+    for (const Rect& block : grid.typical_blocks()) {
       const Cost cost = cost_of(first, last, block);
       if (cost.kept > block_bytes) return most_waste;
       loaded += cost.loaded;

@@ -28,6 +28,18 @@ int code_size(const Node& node) {
 // This much takes about two seconds to compile; twice as much took five.
 constexpr int largest_code_size = 80;
 
+bool is_too_long_to_compile(std::span<const Node> nodes) {
+  int size = 0;
+  for (const Node& node : nodes) size += code_size(node);
+  return size > largest_code_size;
+}
+
+// Each takes shared memory.
+bool has_too_many_tables(std::span<const Node> nodes) {
+  const auto has_table = [](const Node& node) { return node.point() != nullptr && node.point()->table; };
+  return std::ranges::count_if(nodes, has_table) > BlockPlan::most_tables;
+}
+
 // The point operations round a node with a source are compiled several times over.
 constexpr std::size_t most_nodes_with_source = 24;
 
@@ -99,19 +111,14 @@ class Fuser {
         architecture_(architecture) {}
 
   [[nodiscard]] bool can_fuse(std::span<const Node> nodes, std::span<const PlaneId> kept) const {
-    const auto tables =
-        std::ranges::count_if(nodes, [](const Node& node) { return node.point_as<ops::Lookup>() != nullptr; });
-    int size = 0;
-    for (const Node& node : nodes) size += code_size(node);
-    if (size > largest_code_size || tables > BlockPlan::most_tables) return false;
+    if (is_too_long_to_compile(nodes) || has_too_many_tables(nodes)) return false;
     if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(nodes)) return true;
-    if (const auto found = std::ranges::find_if(nodes, has_source); found != nodes.end())
+    if (const auto found = std::ranges::find_if(nodes, has_source); found != nodes.end()) {
+      // A source is computed pixel by pixel, so no window can be part of it.
       return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) &&
              generator_for(*found) != nullptr;
-    const auto stands_alone = [&](const Node& node) {
-      return is_stencil(node) && (!fits_registers(*node.stencil()) || must_march(node));
-    };
-    return std::ranges::none_of(nodes, stands_alone) &&
+    }
+    return std::ranges::none_of(nodes, [&](const Node& node) { return needs_own_kernel(node); }) &&
            BlockPlan::make(program_, nodes, kept, architecture_).has_value();
   }
 
@@ -167,6 +174,11 @@ class Fuser {
     const ops::Tile& tile = *group.tile();
     return tile.size <= largest && !has_register_kernel(tile, group.stores[0].type) &&
            BlockPlan::make(program_, group.nodes, {}, architecture_);
+  }
+
+  // A block cannot hold a window that outgrows its registers, nor run a variant that was asked for by name.
+  [[nodiscard]] bool needs_own_kernel(const Node& node) const {
+    return is_stencil(node) && (!fits_registers(*node.stencil()) || must_march(node));
   }
 
   [[nodiscard]] bool must_march(const Node& node) const {
