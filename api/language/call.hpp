@@ -25,19 +25,24 @@ struct Place {
   [[noreturn]] void fail(const std::string& message) const;
 };
 
-/// A stage applied to a source, or an input.
+/// A stage applied to a source, or an input. An open call is both: the bare name of a stage that is newer than the
+/// first release, at the head of a chain. It stands for the input of that name if one is supplied, and else for the
+/// stage.
 struct Call {
   const Stage* stage = nullptr;  ///< Null for an input.
-  std::string input_name{};      ///< For an input; the main one is "input".
+  std::string input_name{};      ///< For an input or an open call; the main input's is "input".
   std::shared_ptr<const Call> source{};
   std::vector<Value> arguments{};  ///< One for each of the stage's parameters, with defaults filled in.
   Place place{};
   std::vector<std::size_t> argument_offsets{};
   int depth = 0;
-  bool lone_value =
-      false;  ///< Whether, of all that could be given without a name, just the first was, and without one.
+  /// Whether, of all that could be given without a name, just the first was, and without one.
+  bool lone_value = false;
 
   [[nodiscard]] bool is_main_input() const { return stage == nullptr && input_name == "input"; }
+  [[nodiscard]] bool is_open() const { return stage != nullptr && !input_name.empty(); }
+  /// The input at the start of its chain, or the open call there.
+  [[nodiscard]] const Call& head() const { return stage == nullptr || is_open() ? *this : source->head(); }
 };
 using CallPointer = std::shared_ptr<const Call>;
 

@@ -23,7 +23,7 @@ void check_readable(const Call& call, Format format, Stage::Reads reads, std::st
 }  // namespace
 
 Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with, const Notify& notify) {
-  return StageBuilder(input, with, notify).run(*pipeline.result());
+  return StageBuilder(input, with, notify).run(pipeline);
 }
 
 StageBuilder::StageBuilder(const ImageSpec& input, std::span<const NamedSpec> with, Notify notify)
@@ -36,8 +36,10 @@ StageBuilder::StageBuilder(const ImageSpec& input, std::span<const NamedSpec> wi
   }
 }
 
-Program StageBuilder::run(const Call& result) {
+Program StageBuilder::run(const Pipeline& pipeline) {
   const DefaultFloatMode mode;
+  bound_ = pipeline.bound_to(input_names());
+  const Call& result = *bound_.result();
   try {
     for (const Call* call : in_order(result)) {
       rescalings_[call] = call->source ? rescalings_.at(call->source.get()) : 1;
@@ -67,23 +69,23 @@ void StageBuilder::lower_stage(const Call& call) {
   lowered_[&call] = without_idle_layout(std::move(result));
 }
 
+std::vector<std::string> StageBuilder::input_names() const {
+  std::vector<std::string> names;
+  for (const auto& entry : inputs_) names.push_back(entry.first);
+  return names;
+}
+
 const Planes& StageBuilder::input_of(const Call& call) const {
   const std::string& name = call.input_name;
   if (const auto found = inputs_.find(name); found != inputs_.end()) return found->second;
-  std::vector<std::string> names;
-  for (const auto& entry : inputs_) names.push_back(entry.first);
   call.place.fail(fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}",
-                              name, look_up_stage(name) != nullptr ? "" : stage_suggestion(name, names)));
+                              name, look_up_stage(name) != nullptr ? "" : stage_suggestion(name, input_names())));
 }
 
-Format StageBuilder::chain_format() const {
-  const Call* head = current_;
-  while (head->source) head = head->source.get();
-  return lowered_.at(head).spec.format;
-}
+Format StageBuilder::chain_format() const { return lowered_.at(&current_->head()).spec.format; }
 
-std::optional<Layout> StageBuilder::layout_at(const Call& last) const {
-  for (const Call* call = &last; call != nullptr; call = call->source.get()) {
+std::optional<Layout> StageBuilder::chosen_layout() const {
+  for (const Call* call = bound_.result().get(); call != nullptr; call = call->source.get()) {
     if (const auto found = layouts_.find(call); found != layouts_.end()) return found->second;
   }
   return std::nullopt;

@@ -26,8 +26,8 @@ class StageBuilder : public Builder {
  public:
   StageBuilder(const ImageSpec& input, std::span<const NamedSpec> with, Notify notify);
 
-  /// Lowers every call that `result` depends on. It is called once.
-  Program run(const Call& result);
+  /// It is called once.
+  Program run(const Pipeline& pipeline);
 
   /// The planes of an image argument.
   [[nodiscard]] const Planes& image(const Value& argument) const { return lowered_.at(argument.image().get()); }
@@ -37,8 +37,8 @@ class StageBuilder : public Builder {
 
   /// Says that the stage chooses a layout, which a result of one channel would not show.
   void note_layout(Layout layout) { layouts_[current_] = layout; }
-  /// The last that was chosen on the way to a call that has been lowered.
-  [[nodiscard]] std::optional<Layout> layout_at(const Call& last) const;
+  /// After `run`: the last that was chosen in the result's chain.
+  [[nodiscard]] std::optional<Layout> chosen_layout() const;
 
   /// Says that the stage maps one full scale to another, with this factor.
   void note_rescaling(double factor) { rescalings_[current_] *= factor; }
@@ -50,7 +50,9 @@ class StageBuilder : public Builder {
  private:
   void lower_stage(const Call& call);
   [[nodiscard]] const Planes& input_of(const Call& call) const;
+  [[nodiscard]] std::vector<std::string> input_names() const;
 
+  Pipeline bound_;
   std::map<std::string, Planes> inputs_;
   std::unordered_map<const Call*, Planes> lowered_;
   std::unordered_map<const Call*, double> rescalings_;  // The product along each call's chain; NaN if unknown.

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "api/language/call.hpp"
+#include "api/language/first_release.hpp"
 #include "api/language/lexer.hpp"
 #include "api/language/stage.hpp"
 #include "pixlane/error.hpp"
@@ -110,8 +111,15 @@ class Parser {
       return make_input(name.text, place(name));
     }
     const bool bare = first.kind == Kind::word && !next(1).is('(');
-    if (bare && (names_.contains(first.text) || look_up_stage(first.text) == nullptr)) return image(take());
-    return call(names_["input"]);
+    if (!bare) return call(names_["input"]);
+    const Stage* stage = look_up_stage(first.text);
+    if (names_.contains(first.text) || stage == nullptr) return image(take());
+    if (is_stage_of_first_release(first.text)) return call(names_["input"]);
+    // Text that is older than the stage may mean an input by this name. Where the stage needs arguments, it does.
+    if (!suits(*stage, names_["input"], {})) return image(take());
+    Call open = *call(names_["input"]);
+    open.input_name = first.text;
+    return finish_call(std::move(open));
   }
 
   // A name that the text has not defined stands for a further input.
@@ -213,9 +221,10 @@ class Parser {
   // `grey | tile_median` reads as a further input called grey. That it ignores the main input gives it away.
   void refuse_misspelled_head(const Call& result) const {
     if (std::ranges::any_of(in_order(result), &Call::is_main_input)) return;
-    const Call* head = &result;
-    while (head->source) head = head->source.get();
+    const Call* head = &result.head();
     if (std::ranges::count(guessed_, head, &CallPointer::get) == 0) return;
+    // This names the arguments that it lacks.
+    if (const Stage* stage = look_up_stage(head->input_name)) make_call(*stage, names_.at("input"), {}, head->place);
     std::vector<std::string> names;
     for (const auto& entry : names_) names.push_back(entry.first);
     head->place.fail(fmt::format("unknown stage '{}'{}", head->input_name, stage_hint(head->input_name, names)));

@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "api/language/call.hpp"
 #include "api/language/lowering.hpp"
 #include "api/language/stage.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace {
@@ -24,20 +26,34 @@ CallPointer with_head(const CallPointer& call, const CallPointer& head) {
   }
   Call copy = *call;
   copy.source = with_head(call->source, head);
+  if (!copy.source->is_main_input()) copy.input_name.clear();  // After a `|`, a name is a stage's.
   return core::finish_call(std::move(copy));
 }
 
-// A copy of `call`'s graph that reads `input` in place of the main input.
-CallPointer with_input(const CallPointer& call, const CallPointer& input,
-                       std::unordered_map<const Call*, CallPointer>& copies) {
-  if (call->stage == nullptr) return call->is_main_input() ? input : call;
+using Copies = std::unordered_map<const Call*, CallPointer>;
+
+// A copy of `call`'s graph, with `replace(start)` for each input and each open call.
+template <class Replace>
+CallPointer with_starts(const CallPointer& call, const Replace& replace, Copies& copies) {
   if (const auto found = copies.find(call.get()); found != copies.end()) return found->second;
+  if (call->stage == nullptr || call->is_open()) return copies[call.get()] = replace(call);
   Call copy = *call;
-  copy.source = with_input(call->source, input, copies);
+  copy.source = with_starts(call->source, replace, copies);
   for (Value& argument : copy.arguments) {
-    if (argument.image()) argument = Pipeline(with_input(argument.image(), input, copies));
+    if (argument.image()) argument = Pipeline(with_starts(argument.image(), replace, copies));
   }
   return copies[call.get()] = core::finish_call(std::move(copy));
+}
+
+// Before their stages existed, open calls were inputs. Such text had to read the main input somewhere else, or to end
+// in a chain that starts elsewhere; so where it does neither, they can only be meant as stages.
+bool may_mean_inputs(const Call& result) {
+  const auto reads_main_input = [](const Call* call) {
+    const auto is_main = [](const Value& argument) { return argument.image() && argument.image()->is_main_input(); };
+    return call->stage != nullptr && !call->is_open() &&
+           (call->source->is_main_input() || std::ranges::any_of(call->arguments, is_main));
+  };
+  return !result.head().is_open() || std::ranges::any_of(core::in_order(result), reads_main_input);
 }
 
 }  // namespace
@@ -50,12 +66,26 @@ std::string Pipeline::text() const { return core::print(*result_); }
 
 std::vector<std::string> Pipeline::inputs() const {
   std::vector<std::string> names;
+  const bool with_open = may_mean_inputs(*result_);
   for (const Call* call : core::in_order(*result_)) {
-    if (call->stage == nullptr && !call->is_main_input() && std::ranges::count(names, call->input_name) == 0) {
-      names.push_back(call->input_name);
-    }
+    const bool further = call->stage == nullptr ? !call->is_main_input() : call->is_open() && with_open;
+    if (further && std::ranges::count(names, call->input_name) == 0) names.push_back(call->input_name);
   }
   return names;
+}
+
+Pipeline Pipeline::bound_to(std::span<const std::string> inputs) const {
+  if (std::ranges::none_of(core::in_order(*result_), &Call::is_open)) return *this;
+  const auto bind = [&](const CallPointer& start) {
+    if (!start->is_open()) return start;
+    if (std::ranges::count(inputs, start->input_name, core::lowercase) != 0)
+      return core::make_input(start->input_name, start->place);
+    Call stage = *start;
+    stage.input_name.clear();
+    return core::finish_call(std::move(stage));
+  };
+  Copies copies;
+  return Pipeline(with_starts(result_, bind, copies));
 }
 
 ImageSpec Pipeline::output_spec(const ImageSpec& input, std::span<const NamedSpec> with) const {
@@ -64,12 +94,13 @@ ImageSpec Pipeline::output_spec(const ImageSpec& input, std::span<const NamedSpe
 
 std::optional<Layout> Pipeline::chosen_layout(const ImageSpec& input, std::span<const NamedSpec> with) const {
   core::StageBuilder builder(input, with, {});
-  builder.run(*result_);
-  return builder.layout_at(*result_);
+  builder.run(*this);
+  return builder.chosen_layout();
 }
 
 bool Pipeline::converts_colors_of(std::string_view input) const {
-  return std::ranges::any_of(core::in_order(*result_), [&](const Call* call) {
+  const Pipeline bound = bound_to(std::array{std::string(input)});
+  return std::ranges::any_of(core::in_order(*bound.result_), [&](const Call* call) {
     if (call->stage == nullptr || call->stage->reads != core::Stage::Reads::camera_frames) return false;
     const Call* source = call->source.get();
     while (source->stage != nullptr && source->stage->info.kind == StageKind::geometry) source = source->source.get();
@@ -80,8 +111,9 @@ bool Pipeline::converts_colors_of(std::string_view input) const {
 Pipeline Pipeline::operator|(const Pipeline& next) const { return Pipeline(with_head(next.result_, result_)); }
 
 Pipeline Pipeline::then(const Pipeline& next) const {
-  std::unordered_map<const Call*, CallPointer> copies;
-  return Pipeline(with_input(next.result_, result_, copies));
+  Copies copies;
+  const auto feed = [&](const CallPointer& start) { return start->is_main_input() ? result_ : start; };
+  return Pipeline(with_starts(next.bound_to(next.inputs()).result_, feed, copies));
 }
 
 std::string to_string(const Value& value) { return core::print(value); }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "api/language/call.hpp"
+#include "api/language/first_release.hpp"
 #include "api/language/stage.hpp"
 
 namespace pixlane::core {
@@ -13,6 +14,7 @@ namespace {
 using Names = std::unordered_map<const Call*, std::string>;
 
 std::string print_call(const Call& call, const Names& names) {
+  if (call.is_open()) return call.input_name;
   std::string text;
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     const ParameterInfo& parameter = call.stage->info.parameters[i];
@@ -26,7 +28,9 @@ std::string print_call(const Call& call, const Names& names) {
       text += fmt::format("{}{}={}", text.empty() ? "" : ", ", parameter.name, value);
     }
   }
-  return text.empty() ? call.stage->info.name : fmt::format("{}({})", call.stage->info.name, text);
+  const std::string& name = call.stage->info.name;
+  const bool would_be_open = call.source->is_main_input() && !is_stage_of_first_release(name);
+  return text.empty() && !would_be_open ? name : fmt::format("{}({})", name, text);
 }
 
 // A further input at the head of a chain is spelled out, since a bare name there could be taken for a stage.

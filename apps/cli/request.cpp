@@ -74,7 +74,7 @@ Request::Request(const Arguments& arguments, Reads reads) {
     paths.push_back(pair.substr(equals + 1));
   }
   text = pipeline_text(arguments.pipeline);
-  pipeline = as_usage([&] { return Pipeline::parse(text, names); });
+  pipeline = as_usage([&] { return Pipeline::parse(text, names).bound_to(names); });
   const std::vector<std::string> used = pipeline.inputs();
   for (std::size_t i = 0; i < paths.size(); ++i) {
     further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i])).spec()

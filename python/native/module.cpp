@@ -92,6 +92,8 @@ void bind_pipelines(nb::module_& module) {
              const std::optional<Layout> chosen = pipeline.chosen_layout(input, specs_of(further));
              return chosen ? std::optional(chosen == Layout::planar) : std::nullopt;
            })
+      .def("bound_to",
+           [](const Pipeline& pipeline, const std::vector<std::string>& names) { return pipeline.bound_to(names); })
       .def("chain", &Pipeline::operator|)
       .def("then", &Pipeline::then)
       .def("output_spec", [](const Pipeline& pipeline, const ImageSpec& spec, const NamedSpecs& further) {

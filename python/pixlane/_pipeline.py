@@ -58,8 +58,8 @@ class Pipeline:
     def __hash__(self) -> int:
         return hash(str(self))
 
-    def __reduce__(self) -> tuple[type["Pipeline"], tuple[str, list[str]]]:
-        return Pipeline, (str(self), self.inputs)
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[str]]:
+        return Pipeline, (str(self),)
 
 
 _parsed: Cache[tuple[str, tuple[str, ...]], _native.Pipeline] = Cache(32 << 20)

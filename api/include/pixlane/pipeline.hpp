@@ -36,7 +36,7 @@ class Pipeline {
   Pipeline(const char* text) : Pipeline(parse(text)) {}         // NOLINT(google-explicit-constructor)
   Pipeline(const std::string& text) : Pipeline(parse(text)) {}  // NOLINT(google-explicit-constructor)
 
-  /// Throws `PipelineError`. Further inputs need listing in `inputs` only if they hide a stage of the same name,
+  /// Throws `PipelineError`. Further inputs need listing in `inputs` only if they hide a stage of release 0.1,
   /// or if the result does not depend on the main input.
   static Pipeline parse(std::string_view text, std::span<const std::string> inputs = {});
 
@@ -44,6 +44,10 @@ class Pipeline {
   [[nodiscard]] std::string text() const;
   /// The names of the further inputs that it reads.
   [[nodiscard]] std::vector<std::string> inputs() const;
+  /// A bare name that heads a chain, and is that of a stage added after 0.1, means the further input of that name if
+  /// one is supplied, and else the stage. Running settles that; this does so beforehand, for these inputs.
+  [[nodiscard]] Pipeline bound_to(std::span<const std::string> inputs) const;
+
   /// Checks the pipeline against its inputs, and returns the result's size and format.
   [[nodiscard]] ImageSpec output_spec(const ImageSpec& input, std::span<const NamedSpec> with = {}) const;
 
@@ -56,7 +60,7 @@ class Pipeline {
 
   /// Continues this chain with `next`'s. As in text, images that are arguments of `next` keep their own sources.
   [[nodiscard]] Pipeline operator|(const Pipeline& next) const;
-  /// Feeds this result to `next` as its main input, wherever `next` reads it.
+  /// Feeds this result to `next` as its main input, wherever `next` reads it. `next` is bound to its own `inputs()`.
   [[nodiscard]] Pipeline then(const Pipeline& next) const;
 
   friend bool operator==(const Pipeline& a, const Pipeline& b);

@@ -84,7 +84,7 @@ def map_files(
         output: A name with {stem}, {ext} or {dir}. Clashes are refused at once, with `FileError`.
         max_pixels: As in `pixlane.read`.
     """
-    checked = Pipeline._of(graph_of(pipeline, None))
+    checked = Pipeline._of(graph_of(pipeline, None).bound_to(()))
     if checked.inputs:
         raise PipelineError(f"map_files takes no further inputs, and the pipeline reads {checked.inputs[0]!r}")
     if isinstance(files, str | os.PathLike):
