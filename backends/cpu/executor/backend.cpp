@@ -59,10 +59,7 @@ std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
                               [&](const ops::Count&) { return make_count_kernel(setup); },
                               [&](const ops::Moments&) { return make_moments_kernel(setup); },
                               [&](const core::Resample&) { return make_resample_kernel(setup); },
-                              [&](const core::Gather& gather) {
-                                return std::visit([&](const auto& rule) { return make_gather_kernel(setup, rule); },
-                                                  gather.rule);
-                              },
+                              [&](const core::Gather&) { return make_gather_kernel(setup); },
                               [&](const ops::Derive&) { return make_derive_kernel(setup); },
                               [&](const core::Hysteresis&) { return make_hysteresis_kernel(setup); }};
   return std::visit(make, setup.group.nodes.back().operation);

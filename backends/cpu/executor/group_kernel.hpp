@@ -1,6 +1,7 @@
 // What runs one group on the CPU.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 
@@ -18,6 +19,13 @@ struct Part {
   std::span<const core::Surface> stores;
   int slot = 0;                 ///< Of the thread that computes it.
   std::byte* memory = nullptr;  ///< That thread's own.
+
+  /// Side by side, or one above the other. It has at least two pixels that way.
+  [[nodiscard]] std::array<Part, 2> halves(bool side_by_side) const {
+    const core::Grid grid = side_by_side ? core::Grid{rect, (rect.width + 1) / 2, rect.height}
+                                         : core::Grid{rect, rect.width, (rect.height + 1) / 2};
+    return {Part{grid.block(0), loads, stores, slot, memory}, Part{grid.block(1), loads, stores, slot, memory}};
+  }
 };
 
 /// The same rectangle of several images.
@@ -82,15 +90,23 @@ std::unique_ptr<GroupKernel> make_moments_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_hysteresis_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup);
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Move& rule);
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Warp& rule);
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::TableLookup& rule);
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Bilateral& rule);
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Demosaic& rule);
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Ridges& rule);
 
 /// Null if the window is too large for a selection network to pay.
 std::unique_ptr<GroupKernel> make_network_median_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_sliding_median_kernel(const KernelSetup& setup);
+
+/// The kernels of the gathers that have their own.
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Move& rule);
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Warp& rule);
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::TableLookup& rule);
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Bilateral& rule);
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Demosaic& rule);
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Ridges& rule);
+
+template <class Rule>
+concept HasTunedKernel = requires(const KernelSetup& setup, const Rule& rule) { make_tuned_kernel(setup, rule); };
+
+/// One of those, or else the general kernel.
+std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup);
 
 }  // namespace pixlane::cpu

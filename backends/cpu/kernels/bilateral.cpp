@@ -190,7 +190,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Bilateral& /*rule*/) {
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Bilateral& /*rule*/) {
   return PIXLANE_FOR_TARGET(setup.target, make_bilateral)(setup);
 }
 

@@ -108,7 +108,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Ridges& /*rule*/) {
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Ridges& /*rule*/) {
   return PIXLANE_FOR_TARGET(setup.target, make_ridges)(setup);
 }
 

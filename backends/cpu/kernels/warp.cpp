@@ -156,10 +156,7 @@ class WarpKernel final : public PatchKernel {
       Scratch scratch(memory.footprint);
       return compute_from(source_.load(part, area, source_.room(scratch, size)), part, memory);
     }
-    const core::Grid halves = rect.width > rect.height ? core::Grid{rect, (rect.width + 1) / 2, rect.height}
-                                                       : core::Grid{rect, rect.width, (rect.height + 1) / 2};
-    for (std::size_t half = 0; half < 2; ++half)
-      compute_part({halves.block(half), part.loads, part.stores, part.slot, part.memory}, memory);
+    for (const Part& half : part.halves(rect.width > rect.height)) compute_part(half, memory);
   }
 
   void compute_from(const PlaneRows& in, const Part& part, const Memory& memory) const {
@@ -176,15 +173,7 @@ class WarpKernel final : public PatchKernel {
   void compute_singly(const Part& part, const Memory& memory) const {
     for (int y = part.rect.y; y < part.rect.bottom(); ++y) {
       const PlaneRows out = memory.out.from(part.rect.x, y);
-      for (int x = part.rect.x; x < part.rect.right(); ++x) {
-        std::array<float, 2> map{};
-        for (int axis = 0; axis < map_.planes(); ++axis) map.at(axis) = *memory.map.at<float>(axis, x, y);
-        std::array<float, max_channels> pixel{};
-        warp_(Anywhere{source_, part}, x, y, map.data(), pixel.data());
-        with_sample_type(source_.type(), [&]<class T>() {
-          for (int c = 0; c < source_.planes(); ++c) *out.at<T>(c, x, y) = ops::round_to<T>(pixel.at(c));
-        });
-      }
+      gather_singly(warp_, {source_, part}, y, map_, source_.planes(), source_.type(), out);
       store(part, out, y, y + 1);
     }
   }
@@ -204,7 +193,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-std::unique_ptr<GroupKernel> make_gather_kernel(const KernelSetup& setup, const ops::Warp& /*rule*/) {
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Warp& /*rule*/) {
   return PIXLANE_FOR_TARGET(setup.target, make_warp)(setup);
 }
 
