@@ -51,6 +51,7 @@
   X(letterbox)            \
   X(flip)                 \
   X(transpose)            \
+  X(roll)                 \
   X(rotate)               \
   X(warp_affine)          \
   X(warp_perspective)     \

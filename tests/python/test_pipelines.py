@@ -87,3 +87,11 @@ def test_a_type_checker_knows_the_stages(tmp_path):
     command = [sys.executable, "-m", "mypy", "--strict", "user.py"]
     output = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
     assert [line.split(": ")[0] for line in output.splitlines() if ": error" in line] == ["user.py:5"], output
+
+
+def test_a_supplied_input_hides_a_new_stage_whenever_the_text_is_parsed(noise):
+    image, other = noise(5, 6), noise(5, 6)
+    text = "moved = roll | invert; minimum(moved)"
+    for pipeline in (text, px.Pipeline(text), pickle.loads(pickle.dumps(px.Pipeline(text)))):
+        assert np.array_equal(px.run(pipeline, image, inputs={"roll": other}), np.minimum(image, 255 - other))
+        assert np.array_equal(px.run(pipeline, image), np.minimum(image, 255 - image))

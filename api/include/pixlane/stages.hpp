@@ -220,6 +220,8 @@ Pipeline letterbox(const LetterboxOptions& options);
 /// `Axis::x` mirrors left and right.
 Pipeline flip(Axis axis);
 Pipeline transpose();
+/// To the right and down; what leaves on one side comes back on the other.
+Pipeline roll(int x, int y = 0);
 
 struct RotateOptions {
   double degrees = 0;

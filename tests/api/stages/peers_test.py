@@ -162,6 +162,12 @@ class OnNoise(unittest.TestCase):
                 cv2.copyMakeBorder(image, 2, 4, 1, 3, cv2.BORDER_REFLECT),
             )
 
+    def test_roll_equals_numpy(self) -> None:
+        for image in self.images():
+            height, width = image.shape[:2]
+            for x, y in ((0, 0), (5, 0), (0, -1), (-37, 11), (width // 2, height // 2), (3 * width + 1, 1 - 2**31)):
+                self.near(run(f"roll({x}, {y})", image), np.roll(image, (y, x), (0, 1)))
+
     def test_median_equals_opencv_and_scipy(self) -> None:
         for image in self.images():
             for size in (3, 5, 9, 31, 101):
