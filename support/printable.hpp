@@ -38,4 +38,7 @@ inline std::string printable(std::string_view text) {
   return result;
 }
 
+/// A name in quotes, with nothing in it that a terminal would obey.
+inline std::string in_quotes(const std::string& name) { return fmt::format("'{}'", printable(name)); }
+
 }  // namespace pixlane::core

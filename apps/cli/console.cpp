@@ -32,8 +32,6 @@ std::size_t usable_columns() {
 
 }  // namespace
 
-std::string in_quotes(const std::string& name) { return fmt::format("'{}'", core::printable(name)); }
-
 Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Console::~Console() {

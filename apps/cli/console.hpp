@@ -8,10 +8,11 @@
 #include <mutex>
 #include <string>
 
+#include "support/printable.hpp"
+
 namespace pixlane::cli {
 
-/// A name in quotes, with nothing in it that a terminal would obey.
-std::string in_quotes(const std::string& name);
+using core::in_quotes;
 
 class Console {
  public:

@@ -5,9 +5,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <thread>
 #include <tuple>
 
 #include "pixlane/io.hpp"
@@ -44,22 +44,6 @@ void set_up_process() {
   }
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::thread(end_on_one_of, signals).detach();
-}
-
-ReadingThread::ReadingThread(std::function<void()> read) {
-  std::packaged_task<void()> task(std::move(read));
-  result_ = task.get_future();
-  thread_ = std::jthread(std::move(task));
-}
-
-// A signal whose handler does nothing ends a read with an error. One can come just before the read, so they repeat.
-ReadingThread::~ReadingThread() {
-  if (!result_.valid()) return;
-  struct sigaction nothing{};
-  nothing.sa_handler = [](int /*number*/) {};
-  sigaction(SIGURG, &nothing, nullptr);
-  while (result_.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready)
-    pthread_kill(thread_.native_handle(), SIGURG);
 }
 
 }  // namespace pixlane::cli

@@ -55,24 +55,47 @@ void write_file(const Path& path, const std::vector<const Images*>& arrays, int 
               [&] { write_pages(path, joined(arrays), {.quality = quality, .compression = compression}); });
 }
 
-// Every page goes through, with the metadata that still holds.
-nb::list convert_file(const CountingEngine& engine, const Pipeline& pipeline, const Path& from, const Path& to,
-                      int quality, const std::string& compression, std::optional<std::uint64_t> max_pixels) {
+// A file's path, and what `{dir}` stands for.
+using Placed = std::pair<nb::bytes, nb::bytes>;
+
+std::string string_of(const nb::bytes& name) { return {name.c_str(), name.size()}; }
+nb::bytes bytes_of(const std::string& name) { return nb::bytes(name.data(), name.size()); }
+
+// Refuses clashes, and gives each file with its subfolder and its output.
+nb::tuple place_files(const std::vector<nb::bytes>& names, const nb::bytes& output,
+                      std::optional<std::uint64_t> max_pixels) {
+  std::vector<std::string> paths(names.size());
+  std::ranges::transform(names, paths.begin(), string_of);
+  const std::string pattern = string_of(output);
   Notices notices;
+  std::optional<FileBatch> batch;
   without_gil(Repeat::never, [&] {
-    ImageReader reader(from, {.max_pixels = max_pixels, .notice = notices.listener()});
-    std::uint64_t bytes = 0;
-    for (int page = 0; page < reader.pages(); ++page) bytes += pipeline.output_spec(reader.info(page).spec).bytes();
-    ImageWriter writer(to, {.quality = quality, .compression = compression, .big_tiff = bytes >= big_tiff_bytes});
-    for (int page = 0; page < reader.pages(); ++page) {
-      const PageInfo info = reader.info(page);
-      writer.check(pipeline.output_spec(info.spec));
-      const Image result = engine.get().run(pipeline, reader.read(page));
-      writer.add(result, info.metadata.after(pipeline, info.spec, result.spec()));
-    }
-    writer.commit();
+    FoundFiles found = find_files(paths, {.notice = notices.listener()});
+    std::ranges::for_each(found.failures, notices.listener());
+    batch = FileBatch(std::move(found.files), pattern, {.reading = {.max_pixels = max_pixels}});
   });
-  return notices.list();
+  nb::list placed;
+  for (const InputFile& input : batch->inputs())
+    placed.append(nb::make_tuple(bytes_of(input.path), bytes_of(input.subfolder), bytes_of(batch->output_of(input))));
+  return nb::make_tuple(placed, notices.list());
+}
+
+nb::tuple convert_file(const CountingEngine& engine, const Pipeline& pipeline, const Placed& file,
+                       const nb::bytes& output, int quality, const std::string& compression,
+                       std::optional<std::uint64_t> max_pixels) {
+  const InputFile input{string_of(file.first), string_of(file.second)};
+  const std::string pattern = string_of(output);
+  Notices notices;
+  FileResult result;
+  without_gil(Repeat::never, [&] {
+    const FileBatch batch({input}, pattern,
+                          {.reading = {.max_pixels = max_pixels, .notice = notices.listener()},
+                           .writing = {.quality = quality, .compression = compression},
+                           .make_folders = true,
+                           .notice = notices.listener()});
+    result = batch.convert(engine.get(), pipeline).at(0);
+  });
+  return nb::make_tuple(text_of(result.error), notices.list());
 }
 
 }  // namespace
@@ -80,6 +103,7 @@ nb::list convert_file(const CountingEngine& engine, const Pipeline& pipeline, co
 void bind_files(nb::module_& module) {
   module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("write", &write_file);
+  module.def("place_files", &place_files, nb::arg(), nb::arg(), nb::arg().none());
   module.def("convert", &convert_file, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg().none());
 }

@@ -41,6 +41,9 @@ _IN_PYTHON = {
     "can be read, with --page 1": "can be read, with page=0",
     "; --max-pixels raises that": "; max_pixels= raises that",
     "give --max-pixels": "give max_pixels=",
+    ", or give --in-place to replace each input by its own result": "",
+    ", or choose one with --page": "",
+    "--recursive takes them": "a pattern with ** takes them",
     "`pixlane stages` lists": "pixlane.stages() lists",
 }
 

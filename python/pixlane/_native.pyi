@@ -74,6 +74,16 @@ def read(
     path: bytes, page: int | None, all: bool, orient: bool, max_pixels: int | None, /
 ) -> tuple[list[npt.NDArray[np.generic]], list[str]]: ...
 def write(path: bytes, pages: list[Images], quality: int, compression: str, /) -> None: ...
+def place_files(
+    paths: list[bytes], output: bytes, max_pixels: int | None, /
+) -> tuple[list[tuple[bytes, bytes, bytes]], list[str]]: ...
 def convert(
-    engine: Engine, pipeline: Pipeline, source: bytes, to: bytes, quality: int, level: str, max_pixels: int | None, /
-) -> list[str]: ...
+    engine: Engine,
+    pipeline: Pipeline,
+    file: tuple[bytes, bytes],
+    output: bytes,
+    quality: int,
+    level: str,
+    max_pixels: int | None,
+    /,
+) -> tuple[str, list[str]]: ...

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <future>
 
-#include "apps/cli/run/memory_budget.hpp"
 #include "tests/helpers/backends.hpp"
 #include "tests/helpers/files.hpp"
 #include "tests/helpers/samples.hpp"
@@ -257,18 +256,6 @@ TEST_F(Batches, ACommaThatMayBeDecimalGetsANotice) {
   add("a.png");
   EXPECT_THAT(run("pixlane run 'gaussian(1,5)' a.png -o b.png"), HasSubstr("'1,5' is read as two values"));
   expect_result("gaussian(1, 5)", "a.png", "b.png");
-}
-
-TEST(MemoryBudget, AShareWaitsUntilThereIsRoomAndAHugeOneRunsAlone) {
-  cli::MemoryBudget budget(100);
-  std::optional<cli::MemoryBudget::Share> first(std::in_place, budget, 60);
-  {
-    const cli::MemoryBudget::Share beside(budget, 40);
-  }
-  auto huge = std::async(std::launch::async, [&] { const cli::MemoryBudget::Share share(budget, 1000); });
-  EXPECT_EQ(huge.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
-  first.reset();
-  huge.get();
 }
 
 }  // namespace

@@ -90,12 +90,31 @@ def test_a_stage_that_needs_the_whole_image_is_refused_by_name(text):
 
 
 def test_files_that_would_replace_one_another_are_refused(tmp_path):
-    with pytest.raises(px.FileError, match="would replace that of"):
+    with pytest.raises(px.FileError, match="would both be written to"):
         map_files("invert", [tmp_path / "a.png", tmp_path / "a.jpg"], tmp_path / "out/{stem}.png")
-    with pytest.raises(px.FileError, match="would replace the input"):
+    (tmp_path / "a.png").touch()
+    with pytest.raises(px.FileError, match=r"would overwrite an input; choose another name$"):
         map_files("invert", [tmp_path / "a.png"], "{dir}/{stem}.{ext}")
     with pytest.raises(px.FileError, match="no file matches"):
-        map_files("invert", tmp_path / "*.png", "{stem}.png")
+        map_files("invert", tmp_path / "*.tif", "{stem}.png")
+
+
+def test_files_have_the_pages_and_limits_of_the_command_line(noise, tmp_path):
+    pages = [noise(6, 8) for _ in range(3)]
+    px.write(tmp_path / "stack.tif", pages)
+
+    def convert(pipeline, output, **options):
+        (result,) = map_files(pipeline, [tmp_path / "stack.tif"], tmp_path / output, **options).compute()
+        return result
+
+    assert convert("invert", "{{x}}/{stem}-{page}.png").output == str(tmp_path / "{x}/stack-{page}.png")
+    for number, page in enumerate(pages, 1):
+        assert_same(px.read(tmp_path / "{x}" / f"stack-{number}.png"), 255 - page)
+    assert convert("invert", "one.png").error.endswith("put {page} in the output's name, write .tif")
+    assert "limit of 100 pixels; max_pixels= raises" in convert("resize(20, 20)", "a.tif", max_pixels=100).error
+    assert "MiB of memory" in convert("resize(250000, 250000) | convert(f32)", "a.tif", max_pixels=2**40).error
+    assert not convert("invert", "new/folder/all.tif").error
+    assert len(px.read_pages(tmp_path / "new/folder/all.tif")) == 3
 
 
 WORKER_BYTES = 256 << 20

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pixlane/catalog.hpp"
+#include "pixlane/convert.hpp"
 #include "pixlane/devices.hpp"
 #include "pixlane/engine.hpp"
 #include "pixlane/error.hpp"

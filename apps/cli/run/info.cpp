@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "apps/cli/run/inputs.hpp"
+#include "apps/cli/run/run.hpp"
 #include "support/printable.hpp"
 
 namespace pixlane::cli {
@@ -25,7 +25,7 @@ struct Description {
   double frame_rate = 0;
 };
 
-Description describe(OpenInput input) {
+Description describe(InputReader input) {
   if (input.frames) {
     const auto [frames, seconds] = input.frames->info().frame_rate;
     return {"Y4M", 0, {{.page = {input.frames->spec()}}}, seconds > 0 ? static_cast<double>(frames) / seconds : 0};
@@ -89,19 +89,20 @@ Json to_json(const std::string& path, const Description& file) {
 
 int info(const FileArguments& arguments) {
   Console console;
-  Inputs inputs = find_inputs(arguments, console);
+  const FoundFiles inputs = find_inputs(arguments, console);
+  bool failed = !inputs.failures.empty();
   Json files = Json::array();
-  for (const Input& input : inputs.files) {
+  for (const InputFile& input : inputs.files) {
     try {
       const Description file = describe({input.path, std::nullopt, read_options(arguments, console)});
       arguments.json ? files.push_back(to_json(input.path, file)) : print(input.path, file);
     } catch (const Error& error) {
       console.error(error);
-      ++inputs.failures;
+      failed = true;
     }
   }
   if (arguments.json) fmt::print("{}\n", files.dump(2, ' ', true, Json::error_handler_t::replace));
-  return inputs.failures > 0 ? exit_failed : 0;
+  return failed ? exit_failed : 0;
 }
 
 }  // namespace pixlane::cli

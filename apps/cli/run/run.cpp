@@ -1,30 +1,15 @@
-// `pixlane run`: a batch of files. Each thread takes one through decoding, computing and encoding, so these overlap.
+// `pixlane run`: a batch of files, with its messages and its progress bar.
 #include "apps/cli/run/run.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <thread>
 
 #include "apps/cli/measure/subject.hpp"
-#include "apps/cli/run/conversion.hpp"
-#include "support/printable.hpp"
-#include "support/resources.hpp"
 
 namespace pixlane::cli {
 namespace {
-
-struct FileCounts {
-  std::atomic<std::size_t> written = 0;
-  std::atomic<std::size_t> skipped = 0;
-  std::atomic<std::size_t> failed = 0;
-};
-
-std::size_t thread_count(const FileArguments& arguments) {
-  return arguments.threads > 0 ? arguments.threads : core::available_processors();
-}
 
 std::optional<ImageSpec> raw_spec(const FileArguments& arguments) {
   if (arguments.size.empty()) return std::nullopt;
@@ -37,80 +22,103 @@ std::vector<std::string> further_files(const FileArguments& arguments, const Req
   return paths;
 }
 
-// A mistake that every input would meet is reported once.
-void check_output_format(const FileArguments& arguments, const OutputNames& names) {
-  const std::string name = names.name({"{stem}.{ext}"});
-  if (arguments.writing.format.empty() && (name == standard_stream || name.ends_with("{ext}"))) return;
-  const ImageWriter unused(name, arguments.writing);
-}
-
 // Compiling takes a second, and saves a fraction of a millisecond an image.
-bool repays_compiling(const std::vector<Input>& inputs, bool raw) {
+bool repays_compiling(const std::vector<InputFile>& inputs, bool raw) {
   constexpr std::size_t enough_images = 100;
-  return raw || inputs.size() >= enough_images || std::ranges::any_of(inputs, [](const Input& input) {
+  return raw || inputs.size() >= enough_images || std::ranges::any_of(inputs, [](const InputFile& input) {
            return input.path == standard_stream ? isatty(STDIN_FILENO) == 0 && starts_like_video(stdin)
                                                 : input.path.ends_with(".y4m");
          });
 }
 
-void convert_all(const Batch& batch, const std::vector<Input>& inputs, FileCounts& counts) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    Image buffer;
-    for (std::size_t index = next++; index < inputs.size(); index = next++) {
-      bool worked = true;
-      try {
-        worked = convert_input(batch, inputs[index], buffer);
-        ++(worked ? counts.written : counts.skipped);
-      } catch (const std::exception& error) {
-        const bool names_file = batch.alone || dynamic_cast<const FileError*>(&error) != nullptr;
-        const char* cause = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
-        batch.console.error(
-            Error(names_file ? cause : fmt::format("{}: {}", core::printable(inputs[index].path), cause)));
-        ++counts.failed;
-      }
-      if (!batch.alone) batch.console.advance(worked);
-    }
+void show_timings(std::string_view input, const Timings& timings, Console& console) {
+  console.line(fmt::format("{}: {}, upload {:.3f} ms, compute {:.3f} ms, download {:.3f} ms, total {:.3f} ms", input,
+                           to_string(timings.backend), timings.upload_ms, timings.compute_ms, timings.download_ms,
+                           timings.total_ms));
+}
+
+// The bar counts the pages of an input that is `alone`, and otherwise files.
+void listen(BatchOptions& options, Console& console, const bool& alone) {
+  options.notice = [&](const std::string& message) { console.notice(message); };
+  options.progress = [&](const PageProgress& page) {
+    if (page.timings) show_timings(page.input, *page.timings, console);
+    if (!alone || page.total == 1) return;
+    page.done == 0 ? console.start_progress(page.total, page.total > 0 ? "pages" : "frames")
+                   : console.advance(!page.skipped);
   };
-  std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < batch.threads) helpers.emplace_back(work);
-  work();
+  options.finished = [&](const FileResult& result) {
+    if (!result.error.empty()) console.error(Error(result.error));
+    if (!alone) console.advance(!result.skipped);
+  };
+}
+
+FileBatch batch_of(std::vector<InputFile> inputs, const std::string& output, const BatchOptions& options) {
+  try {
+    return {std::move(inputs), output, options};
+  } catch (const NameClash& error) {
+    throw UsageError(error.what());
+  }
+}
+
+int sum_up(const std::vector<FileResult>& results, std::size_t failed_folders, Console& console) {
+  const std::size_t total = results.size() + failed_folders;
+  const std::size_t skipped = std::ranges::count_if(results, &FileResult::skipped);
+  const std::size_t failed =
+      failed_folders + std::ranges::count_if(results, [](const FileResult& each) { return !each.error.empty(); });
+  const bool watched = console.end_progress();
+  if (skipped > 0 || (total > 1 && (watched || failed > 0))) {
+    console.line(fmt::format("{}{} written{}", failed > 0 ? fmt::format("{} of {} inputs failed; ", failed, total) : "",
+                             total - failed - skipped,
+                             skipped > 0 ? fmt::format(", {} skipped as already done", skipped) : ""));
+  }
+  return failed > 0 ? exit_failed : 0;
 }
 
 }  // namespace
+
+FoundFiles find_inputs(const FileArguments& arguments, Console& console) {
+  FoundFiles found = find_files(arguments.inputs, {.recursive = arguments.recursive,
+                                                   .any_content = !arguments.size.empty(),
+                                                   .notice = [&](const std::string& text) { console.notice(text); }});
+  for (const std::string& failure : found.failures) console.error(FileError(failure));
+  return found;
+}
+
+ReadOptions read_options(const FileArguments& arguments, Console& console) {
+  return {.orient = !arguments.no_orient,
+          .max_pixels = arguments.max_pixels,
+          .notice = [&console](const std::string& message) { console.notice_of_file(message); }};
+}
 
 int run_files(const FileArguments& arguments) {
   const std::optional<ImageSpec> raw = raw_spec(arguments);
   Request request(arguments);
   Console console;
   for (const std::string& doubt : doubts_about(request.text, request.names)) console.notice(doubt);
-  OutputNames names(arguments, further_files(arguments, request));
-  check_output_format(arguments, names);
-  Inputs inputs = find_inputs(arguments, console);
-  names.reserve(inputs.files, raw);
+  BatchOptions options{.with = request.run_options().with,
+                       .reading = read_options(arguments, console),
+                       .writing = arguments.writing,
+                       .page = arguments.page > 0 ? std::optional(arguments.page - 1) : std::nullopt,
+                       .raw = raw,
+                       .skip_existing = arguments.skip_existing,
+                       .in_place = arguments.replace_inputs,
+                       .protected_files = further_files(arguments, request),
+                       .files_at_once = std::max(arguments.threads, 0),
+                       .timings = arguments.print_timings};
+  bool alone = false;
+  listen(options, console, alone);
+  FoundFiles found = find_inputs(arguments, console);
+  const FileBatch batch = batch_of(std::move(found.files), arguments.pattern, options);
+  const std::size_t count = batch.inputs().size();
+  alone = count == 1;
 
-  if (!repays_compiling(inputs.files, raw.has_value())) request.engine.compile = Compile::cached;
+  if (!repays_compiling(batch.inputs(), raw.has_value())) request.engine.compile = Compile::cached;
   // Left at 0, as it must be for a video, the engine counts for itself what doing without CUDA has cost.
-  if (inputs.files.size() > 1 && !arguments.skip_existing) request.engine.expected_images = inputs.files.size();
+  if (count > 1 && !arguments.skip_existing) request.engine.expected_images = count;
   request.engine.notify = once_each([&console](std::string_view message) { console.notice(std::string(message)); });
   const Engine engine(request.engine);
-  const std::uint64_t memory = available_memory();
-  MemoryBudget budget(memory / 2);
-  const bool alone = inputs.files.size() == 1;
-  if (inputs.files.size() > 1) console.start_progress(inputs.files.size(), "files");
-  const std::size_t threads = std::min(thread_count(arguments), inputs.files.size());
-  FileCounts counts{.failed = inputs.failures};
-  convert_all({arguments, request, engine, names, raw, memory, budget, console, threads, alone}, inputs.files, counts);
-
-  const bool watched = console.end_progress();
-  const std::size_t total = inputs.files.size() + inputs.failures;
-  if (counts.skipped > 0 || (total > 1 && (watched || counts.failed > 0))) {
-    console.line(fmt::format(
-        "{}{} written{}", counts.failed > 0 ? fmt::format("{} of {} inputs failed; ", counts.failed.load(), total) : "",
-        counts.written.load(),
-        counts.skipped > 0 ? fmt::format(", {} skipped as already done", counts.skipped.load()) : ""));
-  }
-  return counts.failed > 0 ? exit_failed : 0;
+  if (count > 1) console.start_progress(count, "files");
+  return sum_up(batch.convert(engine, request.pipeline), found.failures.size(), console);
 }
 
 }  // namespace pixlane::cli

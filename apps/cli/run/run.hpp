@@ -7,11 +7,9 @@
 #include <string_view>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/console.hpp"
 
 namespace pixlane::cli {
-
-/// The name that stands for standard input or output.
-constexpr std::string_view standard_stream = "-";
 
 struct FileArguments : Arguments {
   std::string pattern;  ///< Of the outputs' names.
@@ -25,6 +23,11 @@ struct FileArguments : Arguments {
   std::optional<std::uint64_t> max_pixels;
   WriteOptions writing;
 };
+
+/// The files that the arguments name. What fails is reported, and stays in the result to be counted.
+FoundFiles find_inputs(const FileArguments& arguments, Console& console);
+/// The flags' options, with notices going to the console.
+ReadOptions read_options(const FileArguments& arguments, Console& console);
 
 int run_files(const FileArguments& arguments);
 int info(const FileArguments& arguments);

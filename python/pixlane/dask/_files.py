@@ -9,7 +9,7 @@ from dask.delayed import Delayed, delayed
 
 from .. import _native
 from .._arguments import Path, file_name, pixel_limit, text, whole
-from .._errors import Error, FileError, PipelineError
+from .._errors import Error, FileError, PipelineError, give_notices, in_pythons_words
 from .._pipeline import Pipeline, graph_of
 from .._run import engine_for
 
@@ -17,51 +17,36 @@ from .._run import engine_for
 @dataclass(frozen=True)
 class FileResult:
     source: str
-    output: str
+    output: str  # With {page} left as it is.
     error: str = ""  # Why the output was not written; else empty.
     notices: tuple[str, ...] = ()
 
 
 def _convert(
-    pipeline: Pipeline, source: str, output: str, backend: str, threads: int, options: tuple[int, str, int | None]
+    pipeline: Pipeline,
+    file: tuple[bytes, bytes, bytes],
+    pattern: bytes,
+    backend: str,
+    threads: int,
+    options: tuple[int, str, int | None],
 ) -> FileResult:
+    source, subfolder, output = file
     engine = engine_for(backend, 0, threads)
     try:
-        os.makedirs(os.path.dirname(output), exist_ok=True)
-        notices = _native.convert(engine, pipeline._graph, file_name(source), file_name(output), *options)
-    except (Error, OSError, MemoryError) as error:
-        return FileResult(source, output, str(error) or type(error).__name__)
-    return FileResult(source, output, notices=(*notices, *engine.take_notices()))
+        error, notices = _native.convert(engine, pipeline._graph, (source, subfolder), pattern, *options)
+    except (Error, MemoryError) as failure:
+        error, notices = str(failure) or type(failure).__name__, []
+    told = (*notices, *engine.take_notices())
+    return FileResult(os.fsdecode(source), os.path.normpath(os.fsdecode(output)), in_pythons_words(error), told)
 
 
-def _identity(path: str) -> object:
-    """The same for every name of one file, hard links included."""
-    if not os.path.exists(path):
-        return os.path.realpath(path)
-    status = os.stat(path)
-    return status.st_dev, status.st_ino
-
-
-def _outputs_for(sources: list[str], pattern: str) -> list[str]:
-    shared = os.path.commonpath([os.path.dirname(source) for source in sources]) if sources else ""
-    outputs = []
-    for source in sources:
-        stem, extension = os.path.splitext(os.path.basename(source))
-        folder = os.path.dirname(source)
-        if not pattern.startswith("{dir}"):
-            folder = os.path.relpath(folder, shared)
-        try:
-            outputs.append(os.path.abspath(pattern.format(stem=stem, ext=extension[1:], dir=folder)))
-        except (KeyError, IndexError, ValueError):
-            raise FileError(f"the output {pattern!r} may hold only {{stem}}, {{ext}} and {{dir}}") from None
-
-    # A task may run twice when a worker dies, so not even a file's own result may replace it.
-    taken = {_identity(source): f"the input {source!r}" for source in sources}
-    for source, output in zip(sources, outputs, strict=True):
-        if (real := _identity(output)) in taken:
-            raise FileError(f"the output {output!r} of {source!r} would replace {taken[real]}")
-        taken[real] = f"that of {source!r}"
-    return outputs
+def _pattern_of(output: str) -> bytes:
+    """As the library takes it, with doubled braces made single, and the same from any worker's folder."""
+    try:
+        pattern = output.format(**{name: f"{{{name}}}" for name in ("stem", "ext", "dir", "page")})
+    except (KeyError, IndexError, ValueError):
+        raise FileError(f"the output {output!r} may hold only {{stem}}, {{ext}}, {{dir}} and {{page}}") from None
+    return file_name(pattern if pattern.startswith("{dir}") else os.path.join(os.getcwd(), pattern))
 
 
 def map_files(
@@ -80,8 +65,8 @@ def map_files(
     A bad file is reported in its result, and the others go on. Every worker must see the same paths.
 
     Args:
-        files: Paths, or one pattern such as "photos/**/*.jpg".
-        output: A name with {stem}, {ext} or {dir}. Clashes are refused at once, with `FileError`.
+        files: Files and folders, or one pattern such as "photos/**/*.jpg".
+        output: A name with {stem}, {ext}, {dir} or {page}. Clashes are refused at once, with `FileError`.
         max_pixels: As in `pixlane.read`.
     """
     checked = Pipeline._of(graph_of(pipeline, None).bound_to(()))
@@ -94,14 +79,10 @@ def map_files(
         )
         if not files:
             raise FileError(f"no file matches {pattern!r}")
-    sources = [os.path.abspath(path) for path in files]
-    outputs = _outputs_for(sources, os.fspath(output))
-    options = (
-        backend,
-        threads,
-        (whole("quality", quality), text("compression", str(compression)), pixel_limit(max_pixels)),
-    )
-    work: Delayed = delayed(
-        [delayed(_convert)(checked, *pair, *options) for pair in zip(sources, outputs, strict=True)]
-    )
+    names, limit = _pattern_of(os.fspath(output)), pixel_limit(max_pixels)
+    # A task may run twice when a worker dies, so no result may replace even its own input.
+    placed, notices = _native.place_files([file_name(os.path.abspath(path)) for path in files], names, limit)
+    give_notices(map(in_pythons_words, notices))
+    options = (whole("quality", quality), text("compression", str(compression)), limit)
+    work: Delayed = delayed([delayed(_convert)(checked, file, names, backend, threads, options) for file in placed])
     return work

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "apps/cli/run/inputs.hpp"
+#include "pixlane/convert.hpp"
 
-namespace pixlane::cli {
+namespace pixlane::converting {
 
 /// The pages of an input that are wanted: from `first` up to `end`, of `count`. A video's count is unknown, and is 0.
 struct PageRange {
@@ -18,8 +18,7 @@ struct PageRange {
   int end = 1;
   int count = 1;
 
-  /// `page` counts from 1, and 0 means all.
-  static PageRange of(const OpenInput& input, int page);
+  static PageRange of(const InputReader& input, std::optional<int> only);
 };
 
 /// Whether an output of this name is there already. A stream never is, wherever it leads.
@@ -27,34 +26,36 @@ bool is_written(const std::string& output);
 
 class OutputNames {
  public:
-  /// `others` are the further files that the run reads.
-  OutputNames(const FileArguments& arguments, std::vector<std::string> others);
+  /// The options must outlive it.
+  OutputNames(const std::string& output, const BatchOptions& options);
 
   [[nodiscard]] bool one_for_each_page() const { return pattern_.find("{page}") != std::string::npos; }
   [[nodiscard]] bool keeps_extension() const { return pattern_.ends_with("{ext}"); }
   /// Whether names come from the inputs, so that their folders are made as needed.
   [[nodiscard]] bool varies() const;
-  [[nodiscard]] std::string name(const Input& input, int page = 0, int page_count = 1) const;
+  [[nodiscard]] std::string name(const InputFile& input, int page, int page_count) const;
+  /// With `{page}` left as it is.
+  [[nodiscard]] std::string name(const InputFile& input) const { return filled(input, "{page}"); }
 
-  /// Throws `UsageError` unless every page has an output of its own, which is no input. It drops an input that is
+  /// Throws `NameClash` unless every page has an output of its own, which is no input. It drops an input that is
   /// listed twice and, when resuming, one that was found in a folder and is the output of another.
-  void reserve(std::vector<Input>& inputs, const std::optional<ImageSpec>& raw);
+  void reserve(std::vector<InputFile>& inputs);
   /// The same check for one name, since those of a stream's pages cannot be known beforehand. Any thread may call it.
-  void check(const Input& input, const std::string& output) const;
+  void check(const InputFile& input, const std::string& output) const;
 
  private:
   /// A device and an inode. It also sees through a file system that ignores letter case.
   using FileId = std::pair<std::uint64_t, std::uint64_t>;
 
+  [[nodiscard]] std::string filled(const InputFile& input, const std::string& page) const;
   static std::optional<FileId> id_of(const std::string& path, int standard_descriptor);
-  [[nodiscard]] std::vector<std::string> names(const Input& input, const std::optional<ImageSpec>& raw) const;
-  void drop_earlier_results(std::vector<Input>& inputs, const std::optional<ImageSpec>& raw) const;
+  [[nodiscard]] std::vector<std::string> names(const InputFile& input) const;
+  void drop_earlier_results(std::vector<InputFile>& inputs) const;
 
-  const FileArguments& arguments_;
+  const BatchOptions& options_;
   std::string pattern_;
-  std::vector<std::string> others_;
   std::set<FileId> sources_;
   std::map<std::string, std::string> writers_;  // From each output's one true spelling to its input.
 };
 
-}  // namespace pixlane::cli
+}  // namespace pixlane::converting

@@ -1,5 +1,5 @@
 // The name of each output, and making sure that none of them costs the user a file.
-#include "apps/cli/run/output_names.hpp"
+#include "io/output_names.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -9,8 +9,9 @@
 #include <array>
 
 #include "support/file_names.hpp"
+#include "support/printable.hpp"
 
-namespace pixlane::cli {
+namespace pixlane::converting {
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,11 +35,10 @@ std::string identity(const std::string& output) {
   return fmt::format("{}:{}", status.st_dev, status.st_ino);
 }
 
-std::string pattern_from(const FileArguments& arguments) {
-  const std::string& given = arguments.pattern;
+std::string pattern_from(const std::string& given, const BatchOptions& options) {
   std::error_code unknown;
   if (given == standard_stream || !(given.ends_with('/') || fs::is_directory(given, unknown))) return given;
-  const std::string& format = arguments.writing.format;
+  const std::string& format = options.writing.format;
   return fs::path(given) / fmt::format("{{dir}}/{{stem}}.{}", format.empty() ? "{ext}" : format);
 }
 
@@ -50,27 +50,32 @@ bool is_written(const std::string& output) {
          !core::follow_links(output).names_descriptor;
 }
 
-PageRange PageRange::of(const OpenInput& input, int page) {
+PageRange PageRange::of(const InputReader& input, std::optional<int> only) {
   const int count = input.pages ? input.pages->pages() : 0;
-  if (page > 0) return {page - 1, page, count};
+  if (only) return {*only, *only + 1, count};
   return {0, input.pages ? count : INT32_MAX, count};
 }
 
-OutputNames::OutputNames(const FileArguments& arguments, std::vector<std::string> others)
-    : arguments_(arguments), pattern_(pattern_from(arguments)), others_(std::move(others)) {}
+OutputNames::OutputNames(const std::string& output, const BatchOptions& options)
+    : options_(options), pattern_(pattern_from(output, options)) {}
 
 bool OutputNames::varies() const {
   return std::ranges::any_of(markers,
                              [&](std::string_view marker) { return pattern_.find(marker) != std::string::npos; });
 }
 
+std::string OutputNames::name(const InputFile& input, int page, int page_count) const {
+  return filled(input,
+                fmt::format("{:0{}}", page + 1, page_count == 0 ? frame_digits : std::to_string(page_count).size()));
+}
+
 // The pattern is read once, so a marker in an input's own name stays as it is.
-std::string OutputNames::name(const Input& input, int page, int page_count) const {
+std::string OutputNames::filled(const InputFile& input, const std::string& page) const {
   const fs::path path = input.path == standard_stream ? "stdin" : input.path;
   const std::string folder = pattern_.starts_with("{dir}") ? path.parent_path().string() : input.subfolder;
-  const std::array<std::string, markers.size()> values{
-      folder.empty() ? "." : folder, path.stem(), path.has_extension() ? path.extension().string().substr(1) : "",
-      fmt::format("{:0{}}", page + 1, page_count == 0 ? frame_digits : std::to_string(page_count).size())};
+  const std::array<std::string, markers.size()> values{folder.empty() ? "." : folder, path.stem(),
+                                                       path.has_extension() ? path.extension().string().substr(1) : "",
+                                                       page};
   std::string result;
   for (std::string_view rest = pattern_; !rest.empty();) {
     const auto* marker = std::ranges::find_if(markers, [&](std::string_view one) { return rest.starts_with(one); });
@@ -89,11 +94,12 @@ std::optional<OutputNames::FileId> OutputNames::id_of(const std::string& path, i
   return FileId{status.st_dev, status.st_ino};
 }
 
-std::vector<std::string> OutputNames::names(const Input& input, const std::optional<ImageSpec>& raw) const {
+std::vector<std::string> OutputNames::names(const InputFile& input) const {
   PageRange range;
   if (one_for_each_page() && input.path != standard_stream && id_of(input.path, STDIN_FILENO)) {
     try {
-      range = PageRange::of(OpenInput(input.path, raw, {.max_pixels = arguments_.max_pixels}), arguments_.page);
+      range = PageRange::of(InputReader(input.path, options_.raw, {.max_pixels = options_.reading.max_pixels}),
+                            options_.page);
     } catch (const Error&) {
       return {};  // It fails again in its turn, and is reported then.
     }
@@ -104,50 +110,52 @@ std::vector<std::string> OutputNames::names(const Input& input, const std::optio
   return result;
 }
 
-void OutputNames::drop_earlier_results(std::vector<Input>& inputs, const std::optional<ImageSpec>& raw) const {
+void OutputNames::drop_earlier_results(std::vector<InputFile>& inputs) const {
   std::set<std::string> made;
-  for (const Input& input : inputs) {
-    for (const std::string& output : names(input, raw)) {
+  for (const InputFile& input : inputs) {
+    for (const std::string& output : names(input)) {
       if (spelling(output) != spelling(input.path)) made.insert(spelling(output));
     }
   }
   std::erase_if(inputs,
-                [&](const Input& input) { return input.found_in_folder && made.contains(spelling(input.path)); });
+                [&](const InputFile& input) { return input.found_in_folder && made.contains(spelling(input.path)); });
 }
 
-void OutputNames::reserve(std::vector<Input>& inputs, const std::optional<ImageSpec>& raw) {
-  if (std::ranges::count(inputs, standard_stream, &Input::path) > 1) throw UsageError("standard input is named twice");
+void OutputNames::reserve(std::vector<InputFile>& inputs) {
+  if (std::ranges::count(inputs, standard_stream, &InputFile::path) > 1)
+    throw NameClash("standard input is named twice");
   std::set<std::pair<std::string, std::string>> seen;
-  std::erase_if(inputs,
-                [&](const Input& input) { return !seen.emplace(spelling(input.path), spelling(name(input))).second; });
-  if (arguments_.skip_existing) drop_earlier_results(inputs, raw);
+  std::erase_if(inputs, [&](const InputFile& input) {
+    return !seen.emplace(spelling(input.path), spelling(name(input))).second;
+  });
+  if (options_.skip_existing) drop_earlier_results(inputs);
   const auto protect = [&](const std::string& path) {
     if (const std::optional<FileId> id = id_of(path, STDIN_FILENO)) sources_.insert(*id);
   };
-  std::ranges::for_each(others_, protect);
-  std::ranges::for_each(inputs, protect, &Input::path);
-  for (const Input& input : inputs) {
-    for (const std::string& output : names(input, raw)) {
+  std::ranges::for_each(options_.protected_files, protect);
+  std::ranges::for_each(inputs, protect, &InputFile::path);
+  for (const InputFile& input : inputs) {
+    for (const std::string& output : names(input)) {
       check(input, output);
       writers_.emplace(identity(output), input.path);
     }
   }
 }
 
-void OutputNames::check(const Input& input, const std::string& output) const {
+void OutputNames::check(const InputFile& input, const std::string& output) const {
   if (const auto writer = writers_.find(identity(output)); writer != writers_.end() && writer->second != input.path) {
-    throw UsageError(
+    throw NameClash(
         fmt::format("{} and {} would both be written to {}; {{dir}}, {{stem}} and {{ext}} in the output's "
                     "name stand for each input's own",
-                    in_quotes(writer->second), in_quotes(input.path), in_quotes(output)));
+                    core::in_quotes(writer->second), core::in_quotes(input.path), core::in_quotes(output)));
   }
   const std::optional<FileId> id = id_of(output, STDOUT_FILENO);
   if (!id || !sources_.contains(*id)) return;
-  if (arguments_.replace_inputs && id == id_of(input.path, STDIN_FILENO)) return;
-  throw UsageError(
+  if (options_.in_place && id == id_of(input.path, STDIN_FILENO)) return;
+  throw NameClash(
       fmt::format("the output {} would overwrite an input; choose another name, or give --in-place to "
                   "replace each input by its own result",
-                  in_quotes(output)));
+                  core::in_quotes(output)));
 }
 
-}  // namespace pixlane::cli
+}  // namespace pixlane::converting

@@ -1,5 +1,4 @@
 // Finding the input files, and opening one.
-#include "apps/cli/run/inputs.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,33 +8,36 @@
 #include <cerrno>
 #include <system_error>
 
-namespace pixlane::cli {
+#include "pixlane/convert.hpp"
+#include "support/printable.hpp"
+
+namespace pixlane {
 namespace {
 
 namespace fs = std::filesystem;
 
 class FolderSearch {
  public:
-  FolderSearch(Inputs& inputs, Console& console, bool recursive, bool raw)
-      : inputs_(inputs), console_(console), recursive_(recursive), raw_(raw) {}
+  FolderSearch(FoundFiles& found, const FindOptions& options) : found_(found), options_(options) {}
 
   void run(const std::string& folder) {
-    const std::size_t before = inputs_.files.size() + inputs_.failures;
+    const std::size_t before = found_.files.size() + found_.failures.size();
     visit(folder, {});
     if (subfolders_ > 0) {
-      console_.notice(fmt::format("{}: {} subfolder(s) left out; {}", in_quotes(folder), subfolders_,
-                                  recursive_ ? "links to folders are not followed" : "--recursive takes them"));
+      notice(fmt::format("{}: {} subfolder(s) left out; {}", core::in_quotes(folder), subfolders_,
+                         options_.recursive ? "links to folders are not followed" : "--recursive takes them"));
     }
     if (others_ > 0)
-      console_.notice(fmt::format("{}: {} file(s) left out, which are not images", in_quotes(folder), others_));
-    if (inputs_.files.size() + inputs_.failures == before)
-      fail(fmt::format("there is no image in {}", in_quotes(folder)));
+      notice(fmt::format("{}: {} file(s) left out, which are not images", core::in_quotes(folder), others_));
+    if (found_.files.size() + found_.failures.size() == before)
+      fail(fmt::format("there is no image in {}", core::in_quotes(folder)));
   }
 
  private:
-  void fail(const std::string& message) {
-    console_.error(FileError(message));
-    ++inputs_.failures;
+  void fail(const std::string& message) { found_.failures.push_back(message); }
+
+  void notice(const std::string& message) const {
+    if (options_.notice) options_.notice(message);
   }
 
   void visit(const fs::path& folder, const fs::path& subfolder) {
@@ -45,15 +47,15 @@ class FolderSearch {
          next.increment(error)) {
       if (!next->path().filename().native().starts_with('.')) entries.push_back(*next);
     }
-    if (error) fail(fmt::format("cannot read the folder {}: {}", in_quotes(folder), error.message()));
+    if (error) fail(fmt::format("cannot read the folder {}: {}", core::in_quotes(folder), error.message()));
     std::ranges::sort(entries);
     for (const fs::directory_entry& entry : entries) {
       if (!entry.is_directory(error)) {
         // A pipe would keep the run waiting. A broken link is taken, so that it is reported.
-        const bool wanted = !entry.is_other(error) && (raw_ || looks_like_image(entry));
-        if (wanted) inputs_.files.push_back({entry.path(), subfolder, true});
+        const bool wanted = !entry.is_other(error) && (options_.any_content || looks_like_image(entry));
+        if (wanted) found_.files.push_back({entry.path(), subfolder, true});
         others_ += wanted ? 0 : 1;
-      } else if (recursive_ && !entry.is_symlink(error)) {
+      } else if (options_.recursive && !entry.is_symlink(error)) {
         visit(entry, subfolder / entry.path().filename());
       } else {
         ++subfolders_;
@@ -61,50 +63,50 @@ class FolderSearch {
     }
   }
 
-  Inputs& inputs_;
-  Console& console_;
-  bool recursive_;
-  bool raw_;
+  FoundFiles& found_;
+  const FindOptions& options_;
   std::size_t subfolders_ = 0;
   std::size_t others_ = 0;
 };
 
-fs::path folder_of(const Input& input) { return (fs::current_path() / input.path).lexically_normal().parent_path(); }
+fs::path folder_of(const InputFile& input) {
+  return (fs::current_path() / input.path).lexically_normal().parent_path();
+}
 
-void place_named_files(std::vector<Input>& files) {
+void place_named_files(std::vector<InputFile>& files) {
   std::optional<fs::path> common;
-  for (const Input& input : files) {
+  for (const InputFile& input : files) {
     if (input.found_in_folder) continue;
     const fs::path folder = folder_of(input);
     if (!common) common = folder;
     while (*folder.lexically_relative(*common).begin() == "..") common = common->parent_path();
   }
-  for (Input& input : files) {
+  for (InputFile& input : files) {
     if (!input.found_in_folder) input.subfolder = folder_of(input).lexically_relative(*common);
   }
 }
 
 }  // namespace
 
-Inputs find_inputs(const FileArguments& arguments, Console& console) {
-  Inputs inputs;
-  for (const std::string& path : arguments.inputs) {
+FoundFiles io::find_files(std::span<const std::string> paths, const FindOptions& options) {
+  FoundFiles found;
+  for (const std::string& path : paths) {
     if (std::error_code unknown; path != standard_stream && fs::is_directory(path, unknown)) {
-      FolderSearch(inputs, console, arguments.recursive, !arguments.size.empty()).run(path);
+      FolderSearch(found, options).run(path);
     } else {
-      inputs.files.push_back({path});
+      found.files.push_back({path});
     }
   }
-  place_named_files(inputs.files);
-  return inputs;
+  place_named_files(found.files);
+  return found;
 }
 
-OpenInput::OpenInput(const std::string& path, const std::optional<ImageSpec>& raw, const ReadOptions& options)
+io::InputReader::InputReader(const std::string& path, const std::optional<ImageSpec>& raw, const ReadOptions& options)
     : file_(path == standard_stream ? nullptr : std::fopen(path.c_str(), "rbe"), std::fclose) {
   const bool piped = path == standard_stream;
   std::FILE* stream = piped ? stdin : file_.get();
   if (stream == nullptr)
-    throw FileError(fmt::format("cannot read {}: {}", in_quotes(path), std::generic_category().message(errno)));
+    throw FileError(fmt::format("cannot read {}: {}", core::in_quotes(path), std::generic_category().message(errno)));
   if (piped && isatty(STDIN_FILENO) != 0)
     throw FileError("standard input is a terminal; pipe an image or a video to it");
   // A pipe's 64 KiB are a small part of a frame. This is refused for anything else, harmlessly.
@@ -121,10 +123,4 @@ OpenInput::OpenInput(const std::string& path, const std::optional<ImageSpec>& ra
   }
 }
 
-ReadOptions read_options(const FileArguments& arguments, Console& console) {
-  return {.orient = !arguments.no_orient,
-          .max_pixels = arguments.max_pixels,
-          .notice = [&console](const std::string& message) { console.notice_of_file(message); }};
-}
-
-}  // namespace pixlane::cli
+}  // namespace pixlane

@@ -3,9 +3,10 @@
 
 #include <span>
 
-#include "pixlane/pixlane.hpp"
+#include "pixlane/error.hpp"
+#include "pixlane/stages.hpp"
 
-namespace pixlane::cli {
+namespace pixlane::converting {
 
 /// Whether `frame` must become RGB before the pipeline sees it.
 inline bool needs_rgb(const Pipeline& pipeline, const ImageSpec& frame, std::span<const NamedSpec> with, bool y4m) {
@@ -25,4 +26,4 @@ inline Pipeline back_to_video(Format result, Format frame, bool y4m) {
                {.matrix = frame.matrix, .range = frame.range});
 }
 
-}  // namespace pixlane::cli
+}  // namespace pixlane::converting

@@ -1,11 +1,13 @@
 // Where the results of one input go.
-#include "apps/cli/run/destination.hpp"
+#include "io/destination.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
-namespace pixlane::cli {
+#include "support/printable.hpp"
+
+namespace pixlane::converting {
 
 namespace {
 
@@ -23,26 +25,26 @@ bool succeeds(const Action& action) {
 
 }  // namespace
 
-Destination::Destination(const FileArguments& arguments, const OutputNames& names, const Input& input,
+Destination::Destination(const BatchOptions& options, const OutputNames& names, const InputFile& input,
                          const PageRange& range, const std::string& own_format)
-    : arguments_(arguments), names_(names), input_(input), range_(range), options_(arguments.writing) {
-  options_.sync = arguments.replace_inputs;
+    : options_(options), names_(names), input_(input), range_(range), writing_(options.writing) {
+  writing_.sync = options.in_place;
   const auto names_a_format = [&] { return succeeds([&] { return ImageWriter(name(range_.first)); }); };
-  if (options_.format.empty() && (piped() || (names_.keeps_extension() && !names_a_format())))
-    options_.format = own_format;
+  if (writing_.format.empty() && (piped() || (names_.keeps_extension() && !names_a_format())))
+    writing_.format = own_format;
   if (piped()) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // As for the input.
 }
 
 ImageWriter Destination::writer_for(int page) const {
-  return piped() ? ImageWriter(stdout, "standard output", options_) : ImageWriter(name(page), options_);
+  return piped() ? ImageWriter(stdout, "standard output", writing_) : ImageWriter(name(page), writing_);
 }
 
-bool Destination::has(int page) const { return arguments_.skip_existing && is_written(name(page)); }
+bool Destination::has(int page) const { return options_.skip_existing && is_written(name(page)); }
 
 void Destination::check(const ImageSpec& result) const {
   const ImageWriter writer = writer_for(range_.first);
   writer.check(result);
-  if (!piped() && !names_.varies()) check_writable(name(range_.first), result, options_);
+  if (!piped() && !makes_folders()) check_writable(name(range_.first), result, writing_);
   if (piped() && isatty(STDOUT_FILENO) != 0 && !result.format.is_table())
     throw FileError("standard output is a terminal, which cannot show an image; redirect it, or name a file with -o");
   if (range_.count > 0 && range_.end - range_.first > 1 && !names_.one_for_each_page() && !writer.holds_pages())
@@ -51,7 +53,8 @@ void Destination::check(const ImageSpec& result) const {
 
 void Destination::refuse_pages(const ImageSpec& result) const {
   const bool tiff_holds_it = succeeds([&] { ImageWriter(".tif", {.format = "tif"}).check(result); });
-  throw FileError(fmt::format("{} has {}, and {} holds one; {}{} or choose one with --page", in_quotes(input_.path),
+  throw FileError(fmt::format("{} has {}, and {} holds one; {}{} or choose one with --page",
+                              core::in_quotes(input_.path),
                               range_.count > 0 ? fmt::format("{} pages", range_.count) : "several frames", format(),
                               piped() ? "write files with {page} in their name," : "put {page} in the output's name,",
                               tiff_holds_it ? " write .tif," : ""));
@@ -61,10 +64,11 @@ void Destination::add(int page, const ImageView& result, const Metadata& metadat
   if (writer_ && !writer_->holds_pages()) refuse_pages(result.spec());
   if (!writer_) {
     names_.check(input_, name(page));
-    if (const fs::path folder = fs::path(name(page)).parent_path(); names_.varies() && !folder.empty()) {
+    if (const fs::path folder = fs::path(name(page)).parent_path(); makes_folders() && !folder.empty()) {
       std::error_code error;
       fs::create_directories(folder, error);
-      if (error) throw FileError(fmt::format("cannot make the folder {}: {}", in_quotes(folder), error.message()));
+      if (error)
+        throw FileError(fmt::format("cannot make the folder {}: {}", core::in_quotes(folder), error.message()));
     }
     writer_ = writer_for(page);
   }
@@ -78,4 +82,4 @@ void Destination::finish() {
   writer_.reset();
 }
 
-}  // namespace pixlane::cli
+}  // namespace pixlane::converting

@@ -1,0 +1,25 @@
+// Taking one input through the pipeline to its outputs.
+#pragma once
+
+#include <optional>
+
+#include "io/destination.hpp"
+#include "io/memory_budget.hpp"
+
+namespace pixlane::converting {
+
+/// What the inputs of one run share.
+struct Batch {
+  const BatchOptions& options;
+  const OutputNames& names;
+  const Engine& engine;
+  Pipeline pipeline;
+  std::vector<NamedSpec> specs;  ///< Of the further inputs.
+  MemoryBudget& budget;
+  std::size_t threads = 1;
+};
+
+/// Returns false if `skip_existing` left nothing to do. Each thread keeps a `buffer`, which pages are decoded into.
+bool convert_input(const Batch& batch, const InputFile& input, Image& buffer);
+
+}  // namespace pixlane::converting

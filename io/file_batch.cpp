@@ -1,0 +1,120 @@
+// A batch of files. Each thread takes one through decoding, computing and encoding, so these overlap.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "io/conversion.hpp"
+#include "pixlane/convert.hpp"
+#include "pixlane/stop.hpp"
+#include "support/printable.hpp"
+#include "support/resources.hpp"
+
+namespace pixlane {
+namespace {
+
+using converting::Batch;
+
+BatchOptions checked(BatchOptions options) {
+  if (options.page && (*options.page < 0 || *options.page == INT32_MAX))
+    throw Error(fmt::format("page is {}; pages count from 0", *options.page));
+  if (options.files_at_once < 0)
+    throw Error(
+        fmt::format("files_at_once is {}; give 0 for one a processor, or a number from 1", options.files_at_once));
+  return options;
+}
+
+// A mistake that every input would meet is reported once.
+void check_output_format(const converting::OutputNames& names, const WriteOptions& writing) {
+  const std::string name = names.name({"{stem}.{ext}"});
+  if (writing.format.empty() && (name == standard_stream || name.ends_with("{ext}"))) return;
+  const ImageWriter unused(name, writing);
+}
+
+// Among several inputs, an error says whose it is. One about a file does so already.
+FileResult result_of(const Batch& batch, const InputFile& input, bool alone, Image& buffer) {
+  FileResult result{input.path, batch.names.name(input)};
+  const auto fail = [&](const char* cause, bool names_file) {
+    result.error = alone || names_file ? cause : fmt::format("{}: {}", core::printable(input.path), cause);
+  };
+  try {
+    result.skipped = !convert_input(batch, input, buffer);
+  } catch (const Stopped&) {
+    throw;
+  } catch (const FileError& error) {
+    fail(error.what(), true);
+  } catch (const std::bad_alloc&) {
+    fail("out of memory", false);
+  } catch (const std::exception& error) {
+    fail(error.what(), false);
+  }
+  return result;
+}
+
+std::vector<FileResult> convert_all(const Batch& batch, const std::vector<InputFile>& inputs) {
+  std::vector<FileResult> results(inputs.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&, stop = StopScope::flag()] {
+    const StopScope scope(stop);
+    Image buffer;
+    for (std::size_t index = next++; index < inputs.size(); index = next++) {
+      throw_if_stopped();
+      results[index] = result_of(batch, inputs[index], inputs.size() == 1, buffer);
+      if (batch.options.finished) batch.options.finished(results[index]);
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < batch.threads) helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+  return results;
+}
+
+}  // namespace
+
+struct FileBatch::State {
+  State(std::vector<InputFile> files, const std::string& output, BatchOptions given)
+      : options(checked(std::move(given))), names(output, options), inputs(std::move(files)) {
+    names.reserve(inputs);
+  }
+
+  BatchOptions options;
+  converting::OutputNames names;
+  std::vector<InputFile> inputs;
+};
+
+FileBatch::FileBatch(std::vector<InputFile> inputs, const std::string& output, BatchOptions options)
+    : state_(std::make_unique<State>(std::move(inputs), output, std::move(options))) {}
+FileBatch::FileBatch(FileBatch&& other) noexcept = default;
+FileBatch& FileBatch::operator=(FileBatch&& other) noexcept = default;
+FileBatch::~FileBatch() = default;
+
+const std::vector<InputFile>& FileBatch::inputs() const { return state_->inputs; }
+
+std::string FileBatch::output_of(const InputFile& input) const { return state_->names.name(input); }
+
+std::vector<FileResult> FileBatch::convert(const Engine& engine, const Pipeline& pipeline) const {
+  const BatchOptions& options = state_->options;
+  check_output_format(state_->names, options.writing);
+  std::vector<std::string> names;
+  std::vector<NamedSpec> specs;
+  for (const NamedImage& further : options.with)
+    specs.push_back({names.emplace_back(further.name), further.image.spec()});
+  const std::size_t wanted = options.files_at_once > 0 ? options.files_at_once : core::available_processors();
+  const std::shared_ptr<converting::MemoryBudget> budget = converting::MemoryBudget::of_process();
+  return convert_all({options, state_->names, engine, pipeline.bound_to(names), std::move(specs), *budget,
+                      std::min(wanted, inputs().size())},
+                     inputs());
+}
+
+std::vector<FileResult> io::convert_files(const Engine& engine, const Pipeline& pipeline,
+                                          const std::vector<std::string>& paths, const std::string& output,
+                                          const BatchOptions& options) {
+  FoundFiles found = find_files(paths, {.any_content = options.raw.has_value(), .notice = options.notice});
+  std::vector<FileResult> results = FileBatch(std::move(found.files), output, options).convert(engine, pipeline);
+  for (std::string& failure : found.failures) results.push_back({{}, {}, std::move(failure)});
+  return results;
+}
+
+}  // namespace pixlane
