@@ -1,5 +1,7 @@
-"""Draws picture.png, for the README: a generated landscape, and what four pipelines make of it. It needs Pillow."""
+"""Draws a generated landscape and what pipelines make of it: picture.png for the README, and gallery.jpg."""
 
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +10,57 @@ from PIL import Image, ImageDraw
 
 import pixlane as px
 
-SIDE, SHOWN, GAP, CAPTION = 448, 224, 8, 28
-PIPELINES = (
+SIDE, GAP = 448, 8
+FRONT_PAGE = (
     "input",
     "gray | tile_median(16)",
     "median(21)",
     "gray | gaussian(2) | canny(20, 50)",
     "rotate(30) | invert",
+)
+GALLERY = (
+    "input",
+    "gray",
+    "color(hsv) | channel(1)",
+    "channel(2)",
+    "linear(1.5, -10%)",
+    "invert",
+    "clamp(30%, 60%)",
+    "gamma(0.45)",
+    "gray | threshold(50%)",
+    "color_matrix([[0, 0, 1], [0, 1, 0], [1, 0, 0]])",
+    "blur = box(15); absdiff(blur) | multiply(12)",
+    "mirror = flip(x); blend(mirror)",
+    "gaussian(6)",
+    "box([41, 1])",
+    "correlate([[-4, 0, 0], [0, 1, 0], [0, 0, 4]])",
+    "gray | sobel | convert(u8, scale=3)",
+    "gray | laplacian | convert(u8, scale=8, offset=128)",
+    "unsharp(4, 3)",
+    "erode(11)",
+    "dilate(11, disk)",
+    "open(25, disk)",
+    "close(25, disk)",
+    "median(21)",
+    "bilateral(8, 30%)",
+    "gray | gaussian(2) | canny(20, 50)",
+    "resize(24, 24, filter=area)",
+    "crop(40, 160, 280, 180)",
+    "pad(90, border=symmetric)",
+    "letterbox(448, 260, fill=114)",
+    "flip(x)",
+    "transpose",
+    "roll(150, 60)",
+    "rotate(30)",
+    "warp_affine([[0.8, 0.3, 0], [0, 0.8, 40]])",
+    "warp_perspective([[1, 0.3, 0], [0, 1.2, 0], [0, 0.0013, 1]])",
+    "tile_median(32)",
+    "tile_max(32)",
+    "tile_mean(32) | untile(32, like=input)",
+    "gray | equalize",
+    "gray | otsu",
+    "gray | clahe(4)",
+    "gray | jacobi(200)",
 )
 # Heights, and the colour at each.
 COAST = {
@@ -39,16 +85,29 @@ def landscape() -> npt.NDArray[np.uint8]:
     return np.asarray((colours * light[..., None]).clip(0, 255), np.uint8)
 
 
-def main() -> None:
-    picture = Image.new("RGB", (len(PIPELINES) * (SHOWN + GAP) + GAP, SHOWN + GAP + CAPTION), "white")
+def sheet(pipelines: Sequence[str], columns: int, side: int, font_size: int, lines: int) -> Image.Image:
+    """Each result fitted into a square, above its pipeline's text."""
+    cell = (side + GAP, side + 2 * GAP + lines * (font_size + 3))
+    picture = Image.new("RGB", (columns * cell[0] + GAP, -(-len(pipelines) // columns) * cell[1] + GAP), "white")
     source = landscape()
-    for index, text in enumerate(PIPELINES):
+    for index, text in enumerate(pipelines):
         result = px.run(text, source)
-        left = GAP + index * (SHOWN + GAP)
-        picture.paste(Image.fromarray(px.run(f"resize({SHOWN}, {SHOWN}, filter=area)", result)), (left, GAP))
-        centre = (left + SHOWN // 2, SHOWN + GAP + CAPTION // 2)
-        ImageDraw.Draw(picture).text(centre, text, "black", anchor="mm", font_size=14)
-    picture.save(Path(__file__).with_suffix(".png"), optimize=True)
+        shown = px.run(f"resize({side}, {side}, fit=inside, filter=area)", result)
+        left, top = GAP + index % columns * cell[0], GAP + index // columns * cell[1]
+        picture.paste(Image.fromarray(shown), (left + (side - shown.shape[1]) // 2, top + (side - shown.shape[0]) // 2))
+        caption = textwrap.fill(text, 9 * side // (4 * font_size))
+        place = (left + side // 2, top + side + GAP // 2)
+        ImageDraw.Draw(picture).multiline_text(
+            place, caption, "black", anchor="ma", align="center", font_size=font_size
+        )
+    return picture
+
+
+def main() -> None:
+    sheet(FRONT_PAGE, len(FRONT_PAGE), 224, 14, 1).save(Path(__file__).with_suffix(".png"), optimize=True)
+    sheet(GALLERY, 6, 168, 12, 2).save(
+        Path(__file__).with_name("gallery.jpg"), quality=85, subsampling=0, optimize=True
+    )
 
 
 if __name__ == "__main__":

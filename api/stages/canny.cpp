@@ -35,7 +35,7 @@ Stage canny_stage() {
                                             .help = "an edge starts where it is above this",
                                             .required = true,
                                             .minimum = 0}},
-                            .examples = {"canny(100, 700)", "gray | gaussian(1.5) | canny(10, 90)",
+                            .examples = {"gray | gaussian(1.5) | canny(10, 90)", "canny(100, 700)",
                                          "canny(50, 150, border=wrap) | invert"}}),
           lower, GridEffect::none, check_border};
 }

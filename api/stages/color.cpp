@@ -92,7 +92,7 @@ Stage color_stage() {
                            .help = "of nv12 or i420; by default that of a camera input, else limited",
                            .named_only = true,
                            .words = yuv_range_names()}},
-           .examples = {"color(bgra)", "color(rgb)", "color(ycbcr)", "color(hsv)", "color(hsv) | color(bgr)",
+           .examples = {"color(ycbcr)", "color(bgra)", "color(rgb)", "color(hsv)", "color(hsv) | color(bgr)",
                         "color(ycbcr) | color(rgba)", "color(nv12)", "color(i420, matrix=bt709, range=full)",
                         "color(nv12) | color(rgb)", "color(bands) | invert"}},
           lower,

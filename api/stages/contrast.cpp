@@ -69,7 +69,7 @@ Stage otsu_stage() {
        .kind = StageKind::reduce,
        .help =
            "Thresholds a gray u8 or u16 image at the lowest level that maximises the variance between the two classes.",
-       .examples = {"otsu", "gray | box(3) | otsu"}},
+       .examples = {"gray | box(3) | otsu", "otsu"}},
       lower_whole<Kind::otsu>,
       GridEffect::none};
 }

@@ -67,7 +67,7 @@ Stage convert_stage() {
                        .help = "in the result's units",
                        .default_value = 0,
                        .named_only = true}},
-       .examples = {"convert(u8)", "convert(u16)", "convert(f32)", "convert(i16, scale=1)",
+       .examples = {"convert(f32)", "convert(u8)", "convert(u16)", "convert(i16, scale=1)",
                     "convert(i16, scale=-3.5, offset=10%)", "convert(f16)", "convert(f16, scale=300) | convert(f32)"}},
       lower,
       GridEffect::none,

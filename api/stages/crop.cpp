@@ -66,7 +66,7 @@ Stage center_crop_stage() {
        .help = "A crop at the centre. Its offset rounds half to even, as in torchvision.",
        .parameters = {side_parameter("width", "in pixels", true),
                       side_parameter("height", "by default, the width", false)},
-       .examples = {"center_crop(1)", "resize(64, 48) | center_crop(31, 24) | normalize(0.5, 0.25) | layout(planar)"}},
+       .examples = {"resize(64, 48) | center_crop(31, 24) | normalize(0.5, 0.25) | layout(planar)", "center_crop(1)"}},
       lower_center_crop,
       GridEffect::reframes};
 }

@@ -36,8 +36,8 @@ Stage untile_stage() {
                  .minimum = 1,
                  .maximum = std::numeric_limits<int>::max()},
                 {.name = "like", .kind = ParameterKind::image, .help = "an image of the full size", .required = true}},
-           .examples = {"tile_mean(5) | untile(5, like=input)",
-                        "page = gray; paper = page | tile_median(64) | untile(64, like=page); page | divide(paper)"}},
+           .examples = {"page = gray; paper = page | tile_median(64) | untile(64, like=page); page | divide(paper)",
+                        "tile_mean(5) | untile(5, like=input)"}},
           lower,
           GridEffect::scales};
 }

@@ -41,23 +41,47 @@ void print_details(const StageInfo& stage) {
   for (const std::string& example : stage.examples) fmt::print("  {}\n", shortened(example));
 }
 
-void print_list(std::span<const StageInfo> list, bool markdown) {
+void print_list(std::span<const StageInfo> list) {
   for (std::size_t i = 0; i < list.size(); ++i) {
-    const StageInfo& stage = list[i];
-    if (i == 0 || stage.kind != list[i - 1].kind) {
-      fmt::print("{}", i == 0 ? "" : "\n");
-      fmt::print(fmt::runtime(markdown ? "| {} stage | Meaning |\n|---|---|\n" : "{} stages\n"), to_string(stage.kind));
-    }
-    if (!markdown) {
-      fmt::print("  {}\n      {}\n", stage.signature(), stage.help);
-      continue;
-    }
-    fmt::print("| `{}` | {}", stage.signature(), stage.help);
-    for (const ParameterInfo& parameter : stage.parameters) {
-      if (parameter.name != "border" && parameter.name != "fill")
-        fmt::print(" `{}`: {}.", parameter.name, parameter.help);
-    }
-    fmt::print(" |\n");
+    if (i == 0 || list[i].kind != list[i - 1].kind)
+      fmt::print("{}{} stages\n", i == 0 ? "" : "\n", to_string(list[i].kind));
+    fmt::print("  {}\n      {}\n", list[i].signature(), list[i].help);
+  }
+}
+
+// Markdown would take `a * b * c` for emphasis.
+std::string as_markdown(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) escaped += c == '*' || c == '<' ? std::string{'\\', c} : std::string{c};
+  return escaped;
+}
+
+void print_index(std::span<const StageInfo> list) {
+  fmt::print("| Kind | Stages |\n|---|---|\n");
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    const bool first = i == 0 || list[i].kind != list[i - 1].kind;
+    const bool last = i + 1 == list.size() || list[i].kind != list[i + 1].kind;
+    fmt::print("{0}[{1}](#{1}){2}", first ? fmt::format("| {} | ", to_string(list[i].kind)) : "", list[i].name,
+               last ? " |\n" : ", ");
+  }
+}
+
+void print_entry(const StageInfo& stage) {
+  fmt::print("### {}\n\n`{}`\n\n{}\n\n", stage.name, stage.signature(), as_markdown(stage.help));
+  std::string items;
+  for (const ParameterInfo& parameter : stage.parameters) {
+    // The manual explains borders once, for all stages.
+    if (parameter.name != "border" && parameter.name != "fill")
+      items += fmt::format("- `{}`: {}.\n", parameter.name, as_markdown(parameter.help));
+  }
+  fmt::print("{}Example: `{}`\n", items.empty() ? "" : items + "\n", shortened(stage.examples.at(0)));
+}
+
+void print_markdown(std::span<const StageInfo> list) {
+  print_index(list);
+  for (const StageInfo& stage : list) {
+    fmt::print("\n");
+    print_entry(stage);
   }
 }
 
@@ -71,10 +95,12 @@ int stages(const Arguments& arguments) {
     Json all = Json::array();
     for (const StageInfo& stage : list) all.push_back(json_of(stage));
     fmt::print("{}\n", (one ? all[0] : all).dump(2));
-  } else if (one && !arguments.markdown) {
+  } else if (arguments.markdown) {
+    print_markdown(list);
+  } else if (one) {
     print_details(list[0]);
   } else {
-    print_list(list, arguments.markdown);
+    print_list(list);
   }
   return 0;
 }

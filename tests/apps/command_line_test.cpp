@@ -235,9 +235,8 @@ TEST_F(CommandLine, DescribesItselfAndItsStages) {
 }
 
 TEST_F(CommandLine, TheStageReferenceIsUpToDate) {
-  const std::string tables = output_of("pixlane stages --markdown");
-  EXPECT_TRUE(content_of("docs/stages.md").ends_with(tables))
-      << "replace the tables at the end of docs/stages.md by `pixlane stages --markdown`";
+  const std::string entries = output_of("pixlane stages --markdown");
+  EXPECT_TRUE(content_of("docs/stages.md").ends_with(entries)) << "run scripts/stage-reference";
 }
 
 TEST_F(CommandLine, TheMainJobChecksItsResultsAndSavesAMap) {

@@ -47,7 +47,7 @@ TEST(Advice, MakesEveryStageTakeEveryFormat) {
     // A 16-bit image with a table for bytes is a mistake in the table.
     for (const Format format : every_format()) {
       if (stage.name != "lut" || format.type != SampleType::u16)
-        follow("input", stage.examples[0], {256, 256, format}, 2);
+        follow("input", stage.examples[0], {256, 256, format}, 3);
     }
   }
 }
