@@ -28,6 +28,7 @@ def folder(tmp_path, noise):
     for name in ["photo.jpg", "frame.png", "dark.png", "scan.tif", "photos/a.jpg", "photos/x/b.jpg", "more/c.jpg"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         px.write(tmp_path / name, photo)
+    px.write(tmp_path / "flat.png", photo | 128)
     return tmp_path
 
 

@@ -1,0 +1,66 @@
+"""Each recipe of the manual does its job, on pictures whose right result is known."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from manual import example_with
+
+import pixlane as px
+
+
+def follow(words, folder):
+    recipe = example_with(words)
+    command = ["bash", "-ec", recipe] if recipe.startswith("pixlane ") else [sys.executable, "-c", recipe]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def shading(height, width):
+    """From 1 in one corner to a quarter in the other."""
+    return 1 - 0.75 * np.add.outer(np.linspace(0, 0.5, height), np.linspace(0, 0.5, width))
+
+
+def test_a_scan_keeps_its_ink_and_loses_its_shadow(tmp_path):
+    ink = np.zeros((400, 600), bool)
+    ink[20:380, 20:580] = np.random.default_rng(1).random((90, 140)).repeat(4, 0).repeat(4, 1) < 0.15
+    scan = (np.where(ink, 90, 240) * shading(400, 600)).astype(np.uint8)
+    assert scan[ink].max() > scan[~ink].min()
+    px.write(tmp_path / "scan.tif", scan)
+    follow("paper = page | close", tmp_path)
+    assert np.array_equal(px.read(tmp_path / "clean.png") == 0, ink)
+
+
+def test_a_flat_field_gives_the_scene_back(tmp_path):
+    random = np.random.default_rng(2)
+    scene, dark, lens = random.uniform(0, 1, (60, 80)), random.integers(90, 400, (60, 80)), 30000 * shading(60, 80)
+    for name, counts in {"frame": dark + scene * lens, "dark": dark, "flat": dark + lens}.items():
+        px.write(tmp_path / f"{name}.png", counts.round().astype(np.uint16))
+    follow("flat.png", tmp_path)
+    assert np.abs(px.read(tmp_path / "corrected.png") - scene * lens.mean()).max() < 4
+
+
+def test_thumbnails_keep_their_proportions_and_folders(tmp_path, noise):
+    originals = {"wide.jpg": noise(300, 600, 3), "x/clear.png": noise(1024, 512, 4), "small.png": np.ones((9, 7), "u2")}
+    (tmp_path / "photos/x").mkdir(parents=True)
+    for name, image in originals.items():
+        px.write(tmp_path / "photos" / name, image)
+    follow("thumbnails/", tmp_path)
+    shapes = [px.read(tmp_path / "thumbnails" / f"{name}.jpg").shape for name in ("wide", "x/clear", "small")]
+    assert shapes == [(128, 256, 3), (256, 128, 3), (9, 7)]
+
+
+def test_a_models_batch_is_what_pillow_and_numpy_make(tmp_path, noise):
+    pillow = pytest.importorskip("PIL.Image")
+    (tmp_path / "photos").mkdir()
+    px.write(tmp_path / "photo.jpg", noise(320, 480, 3))
+    px.write(tmp_path / "photos/a.jpg", noise(512, 512))
+    follow("batch.npy", tmp_path)
+    mean, std = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+    for made, name, width in zip(
+        np.load(tmp_path / "batch.npy"), ("photo.jpg", "photos/a.jpg"), (384, 256), strict=True
+    ):
+        resized = np.asarray(pillow.open(tmp_path / name).convert("RGB").resize((width, 256), pillow.BILINEAR))
+        centre = resized[16:240, width // 2 - 112 : width // 2 + 112]
+        assert np.array_equal(made, ((centre / np.float32(255) - mean) / std).transpose(2, 0, 1))
