@@ -51,8 +51,8 @@ void add_all() {
        {"resize(scale=0.27, filter=area)", "resize(scale=0.27, filter=cubic)", "resize(scale=0.6, filter=lanczos)",
         "resize(scale=1.3)", "resize(scale=0.05)", "resize(scale=0.3, filter=nearest)", "rotate(45)",
         "rotate(10, filter=cubic)", "rotate(10, sampler=hardware)",
-        "warp_perspective([[1, 0.1, 0], [0, 1, 0], [0.00001, 0.00002, 1]])", "flip(x)", "transpose", "pad(7)",
-        "histogram", "color(nv12)", "bilateral(1, 20)"})
+        "warp_perspective([[1, 0.1, 0], [0, 1, 0], [0.00001, 0.00002, 1]])", "flip(x)", "transpose", "roll(1000, 333)",
+        "pad(7)", "histogram", "color(nv12)", "bilateral(1, 20)"})
     add_case(text, "rgb8");
   for (const char* format : {"gray8", "rgba8", "gray16", "gray32f"}) {
     for (const char* text : {"resize(scale=0.25, filter=cubic)", "rotate(10)", "statistics"}) add_case(text, format);
