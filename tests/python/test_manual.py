@@ -10,7 +10,7 @@ import formulas
 import numpy as np
 import pytest
 from formulas import assert_same
-from manual import examples
+from manual import ROOT, examples
 
 import pixlane as px
 
@@ -42,8 +42,21 @@ def run(folder, *command):
 
 
 def test_every_example_is_in_a_language_that_a_test_runs():
-    # CMake's are built by scripts/test-packages.
-    assert {each.language for each in examples()} == {"sh", "python", "pixlane", "cpp", "cmake"}
+    # CMake's are built by scripts/test-packages, and the one block of text is a diagram.
+    assert [each.page for each in examples("text")] == ["architecture.md"]
+    assert {each.language for each in examples()} - {"text"} == {"sh", "python", "pixlane", "cpp", "cmake"}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                    page.name
+                )
 
 
 @pytest.mark.parametrize("example", examples("sh"), ids=str)
