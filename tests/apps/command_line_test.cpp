@@ -158,7 +158,7 @@ TEST_F(CommandLine, ExplainAnswersForAMachineWithAGpuAndForOneWithout) {
 TEST_F(CommandLine, CalibrateSavesAProfileThatIsUsedUntilItIsDamaged) {
   const std::string pixlane = "PIXLANE_PROFILE=new/profile.json CUDA_VISIBLE_DEVICES=-1 pixlane ";
   EXPECT_EQ(json::parse(output_of(pixlane + "explain gray --json"))["calibrated"], false);
-  EXPECT_THAT(output_of(pixlane + "calibrate --seconds 2"), HasSubstr("Only the CPU was measured"));
+  EXPECT_THAT(output_of(pixlane + "calibrate --seconds 5"), HasSubstr("Only the CPU was measured"));
   EXPECT_EQ(json::parse(output_of(pixlane + "explain gray --json"))["calibrated"], true);
   folder_.put("new/profile.json", "{");
   EXPECT_THAT(output_of(pixlane + "run gray in.png -o out.png 2>&1"), HasSubstr("notice: cannot read the profile"));

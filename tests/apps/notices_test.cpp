@@ -75,7 +75,7 @@ TEST_F(Commands, NeverPrintAFilesNameAsATerminalWouldObeyIt) {
         "run '@{}' a.png -o b.png", "run invert a.png --with '{}' -o b.png", "run invert a.png --with 'x={}' -o b.png",
         "run invert a.png -o '{}/b.png'", "explain invert --profile '{}'", "bench invert '{}'", "crossover --from '{}'",
         "crossover invert --csv '{}/b.csv'", "crossover invert --sizes 8 --csv '{0}' --plot '{0}'", "devices '{}'",
-        "calibrate --seconds 1 -o '{}.json'"}) {
+        "calibrate --seconds 5 -o '{}.json'"}) {
     if (small_cases_only() && std::string_view(command).starts_with("calibrate")) continue;
     const std::string printed = folder_.run("pixlane " + fmt::format(fmt::runtime(command), name) + " 2>&1").out;
     EXPECT_THAT(printed, HasSubstr("a\\x1B[2J\\x0Aforged")) << command;

@@ -157,5 +157,7 @@ a, wide, table = np.zeros((8, 8), np.uint16), np.zeros((8, 200), np.uint16), np.
 one_core = dict(backend='cpu', threads=1)  # CUDA's own memory would count too.
 for i in range(60):
     {call}
+import ctypes
+ctypes.CDLL(None).malloc_trim(0)  # malloc keeps up to 200 MB of what was freed, and not the same each time.
 print(int(open('/proc/self/statm').read().split()[1]) * os.sysconf('SC_PAGESIZE') >> 20)""")
     assert int(done.stdout) < 350, done.stderr
