@@ -114,6 +114,19 @@ class Joiner {
     return loaded / pixels / (at_once.loaded / grid.whole.width / grid.whole.height) * idle;
   }
 
+  // Typical blocks can miss one that reads far more, as at the seam of a roll. A diagonal meets every row and column.
+  bool has_outlier(std::size_t first, std::size_t last, const core::Grid& grid) {
+    constexpr double most_over_typical = 4;
+    const double typical = cost_of(first, last, grid.typical_blocks()[4]).loaded;
+    const std::size_t columns = grid.columns();
+    const std::size_t rows = grid.blocks() / columns;
+    for (std::size_t i = 0; i < std::max(rows, columns); ++i) {
+      const Cost cost = cost_of(first, last, grid.block(i % rows * columns + i % columns));
+      if (cost.loaded > most_over_typical * typical && cost.loaded > block_bytes) return true;
+    }
+    return false;
+  }
+
   std::optional<core::Size> best_block(std::size_t first, std::size_t last) {
     const Rect rect = whole_.group(last);
     const Cost at_once = cost_of(first, last, rect);
@@ -131,7 +144,7 @@ class Joiner {
         }
       }
     }
-    return best;
+    return best && !has_outlier(first, last, {rect, best->width, best->height}) ? best : std::nullopt;
   }
 
   const core::Schedule& schedule_;

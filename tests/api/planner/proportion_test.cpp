@@ -3,6 +3,7 @@
 
 #include "api/language/lowering.hpp"
 #include "backends/cpu/executor/backend.hpp"
+#include "backends/cpu/executor/segments.hpp"
 #include "tests/helpers/validation.hpp"
 
 namespace pixlane::test {
@@ -49,6 +50,18 @@ TEST(Crops, ThatPartAndMeetAgainGiveWhatEachStepGivesAlone) {
                                       {.with = {{"right", whole.region({1, 0, 99 - i, 9})}}});
   }
   EXPECT_TRUE(same(expected, result));
+}
+
+TEST(Fusion, NeverHasOneBlockComputeAWholeImageAgain) {
+  const auto segments_of = [](const char* text) {
+    const core::Program program = core::lower(text, {7680, 4320, gray8});
+    core::Schedule schedule = cpu::schedule_for(program, true);
+    return cpu::make_segments(schedule, true, 16).list.size();
+  };
+  EXPECT_EQ(segments_of("median(5) | roll(1001, 333)"), 2U);
+  EXPECT_EQ(segments_of("median(5) | roll(y=333)"), 2U);
+  for (const char* text : {"median(5) | flip(y)", "invert | rotate(10)", "gamma(2) | resize(scale=0.25) | box(3)"})
+    EXPECT_EQ(segments_of(text), 1U) << text;
 }
 
 TEST(Fusion, StillJoinsOrdinaryStencils) {
