@@ -45,6 +45,7 @@ std::span<const Synonyms> all_synonyms() {
       {" scale rescale zoom shrink thumbnail resample downsample upsample downscale upscale pyrdown pyrup ", "resize"},
       {" copymakeborder border ", "pad"},
       {" mirror flop hflip vflip fliplr flipud ", "flip"},
+      {" shift circshift fftshift ", "roll"},
       {" rot90 turn ", "rotate"},
       {" warp transform ", "warp_affine", "warp_perspective"},
       {" calchist hist ", "histogram"},
