@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "pixlane/samples.hpp"
 #include "tests/helpers/validation.hpp"
 
 namespace pixlane::test {
@@ -75,6 +76,14 @@ TEST(Images, CopyToAndFromTheGpuInAnyArrangement) {
     copy(from.view(), to.view());
     EXPECT_TRUE(to.holds(image));
   }
+}
+
+TEST(SampleTypes, ThatStagesDoNotComputeOnAreNeverTakenForAnother) {
+  const auto bytes = []<class T>() { return static_cast<int>(sizeof(T)); };
+  for (const SampleType type : {SampleType::u8, SampleType::u16, SampleType::i16, SampleType::f32})
+    EXPECT_EQ(with_sample_type(type, bytes), size_of(type));
+  for (const SampleType type : {SampleType::f16, SampleType::u64, SampleType::f64})
+    EXPECT_THROW(with_sample_type(type, bytes), ImageError);
 }
 
 }  // namespace
