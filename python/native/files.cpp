@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <mutex>
 
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
@@ -15,8 +16,12 @@ using Path = std::filesystem::path;
 
 class Notices {
  public:
+  // A video is read on one thread and written on another, and either may call it.
   [[nodiscard]] auto listener() {
-    return [this](const std::string& message) { messages_.push_back(message); };
+    return [this](const std::string& message) {
+      const std::lock_guard lock(mutex_);
+      messages_.push_back(message);
+    };
   }
   [[nodiscard]] nb::list list() const {
     nb::list texts;
@@ -25,6 +30,7 @@ class Notices {
   }
 
  private:
+  std::mutex mutex_;
   std::vector<std::string> messages_;
 };
 
