@@ -30,7 +30,7 @@ Destination::Destination(const BatchOptions& options, const OutputNames& names, 
     : options_(options), names_(names), input_(input), range_(range), writing_(options.writing) {
   writing_.sync = options.in_place;
   const auto names_a_format = [&] { return succeeds([&] { return ImageWriter(name(range_.first)); }); };
-  if (writing_.format.empty() && (piped() || (names_.keeps_extension() && !names_a_format())))
+  if (writing_.format.empty() && (piped() || (names_.keeps_extension(input) && !names_a_format())))
     writing_.format = own_format;
   if (piped()) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // As for the input.
 }

@@ -71,6 +71,7 @@ std::string OutputNames::name(const InputFile& input, int page, int page_count) 
 
 // The pattern is read once, so a marker in an input's own name stays as it is.
 std::string OutputNames::filled(const InputFile& input, const std::string& page) const {
+  if (!input.output.empty()) return input.output;
   const fs::path path = input.path == standard_stream ? "stdin" : input.path;
   const std::string folder = pattern_.starts_with("{dir}") ? path.parent_path().string() : input.subfolder;
   const std::array<std::string, markers.size()> values{folder.empty() ? "." : folder, path.stem(),
@@ -135,6 +136,10 @@ void OutputNames::reserve(std::vector<InputFile>& inputs) {
   std::ranges::for_each(options_.protected_files, protect);
   std::ranges::for_each(inputs, protect, &InputFile::path);
   for (const InputFile& input : inputs) {
+    if (one_for_each_page() && !input.output.empty()) {
+      throw NameClash(fmt::format("{} has an output of its own, so {{page}} cannot tell its pages apart",
+                                  core::in_quotes(input.path)));
+    }
     for (const std::string& output : names(input)) {
       check(input, output);
       writers_.emplace(identity(output), input.path);

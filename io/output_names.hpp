@@ -30,7 +30,9 @@ class OutputNames {
   OutputNames(const std::string& output, const BatchOptions& options);
 
   [[nodiscard]] bool one_for_each_page() const { return pattern_.find("{page}") != std::string::npos; }
-  [[nodiscard]] bool keeps_extension() const { return pattern_.ends_with("{ext}"); }
+  [[nodiscard]] bool keeps_extension(const InputFile& input) const {
+    return input.output.empty() && pattern_.ends_with("{ext}");
+  }
   /// Whether names come from the inputs, so that their folders are made as needed.
   [[nodiscard]] bool varies() const;
   [[nodiscard]] std::string name(const InputFile& input, int page, int page_count) const;

@@ -1,5 +1,6 @@
 // Reading, writing and converting image files, without the GIL.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/tuple.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -61,35 +62,52 @@ void write_file(const Path& path, const std::vector<const Images*>& arrays, int 
               [&] { write_pages(path, joined(arrays), {.quality = quality, .compression = compression}); });
 }
 
-// A file's path, and what `{dir}` stands for.
-using Placed = std::pair<nb::bytes, nb::bytes>;
+// A file's path, what `{dir}` stands for, and its own output or nothing.
+using Placed = std::tuple<nb::bytes, nb::bytes, nb::bytes>;
 
 std::string string_of(const nb::bytes& name) { return {name.c_str(), name.size()}; }
 nb::bytes bytes_of(const std::string& name) { return nb::bytes(name.data(), name.size()); }
 
-// Refuses clashes, and gives each file with its subfolder and its output.
-nb::tuple place_files(const std::vector<nb::bytes>& names, const nb::bytes& output,
-                      std::optional<std::uint64_t> max_pixels) {
+InputFile input_of(const Placed& file) {
+  const auto& [path, subfolder, output] = file;
+  return {.path = string_of(path), .subfolder = string_of(subfolder), .output = string_of(output)};
+}
+
+Placed placed(const InputFile& input) {
+  return {bytes_of(input.path), bytes_of(input.subfolder), bytes_of(input.output)};
+}
+
+nb::tuple find_inputs(const std::vector<nb::bytes>& names) {
   std::vector<std::string> paths(names.size());
   std::ranges::transform(names, paths.begin(), string_of);
-  const std::string pattern = string_of(output);
   Notices notices;
+  FoundFiles found;
+  without_gil(Repeat::never, [&] { found = find_files(paths, {.notice = notices.listener()}); });
+  std::ranges::for_each(found.failures, notices.listener());
+  nb::list files;
+  for (const InputFile& input : found.files) files.append(placed(input));
+  return nb::make_tuple(files, notices.list());
+}
+
+// Refuses clashes, and gives each file with its output.
+nb::list name_outputs(const std::vector<Placed>& files, const nb::bytes& output,
+                      std::optional<std::uint64_t> max_pixels) {
+  std::vector<InputFile> inputs(files.size());
+  std::ranges::transform(files, inputs.begin(), input_of);
+  const std::string pattern = string_of(output);
   std::optional<FileBatch> batch;
-  without_gil(Repeat::never, [&] {
-    FoundFiles found = find_files(paths, {.notice = notices.listener()});
-    std::ranges::for_each(found.failures, notices.listener());
-    batch = FileBatch(std::move(found.files), pattern, {.reading = {.max_pixels = max_pixels}});
-  });
-  nb::list placed;
+  without_gil(Repeat::never,
+              [&] { batch = FileBatch(std::move(inputs), pattern, {.reading = {.max_pixels = max_pixels}}); });
+  nb::list named;
   for (const InputFile& input : batch->inputs())
-    placed.append(nb::make_tuple(bytes_of(input.path), bytes_of(input.subfolder), bytes_of(batch->output_of(input))));
-  return nb::make_tuple(placed, notices.list());
+    named.append(nb::make_tuple(placed(input), bytes_of(batch->output_of(input))));
+  return named;
 }
 
 nb::tuple convert_file(const CountingEngine& engine, const Pipeline& pipeline, const Placed& file,
                        const nb::bytes& output, int quality, const std::string& compression,
                        std::optional<std::uint64_t> max_pixels) {
-  const InputFile input{string_of(file.first), string_of(file.second)};
+  const InputFile input = input_of(file);
   const std::string pattern = string_of(output);
   Notices notices;
   FileResult result;
@@ -109,7 +127,8 @@ nb::tuple convert_file(const CountingEngine& engine, const Pipeline& pipeline, c
 void bind_files(nb::module_& module) {
   module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("write", &write_file);
-  module.def("place_files", &place_files, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("find_inputs", &find_inputs);
+  module.def("name_outputs", &name_outputs, nb::arg(), nb::arg(), nb::arg().none());
   module.def("convert", &convert_file, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg().none());
 }

@@ -74,13 +74,14 @@ def read(
     path: bytes, page: int | None, all: bool, orient: bool, max_pixels: int | None, /
 ) -> tuple[list[npt.NDArray[np.generic]], list[str]]: ...
 def write(path: bytes, pages: list[Images], quality: int, compression: str, /) -> None: ...
-def place_files(
-    paths: list[bytes], output: bytes, max_pixels: int | None, /
-) -> tuple[list[tuple[bytes, bytes, bytes]], list[str]]: ...
+def find_inputs(paths: list[bytes], /) -> tuple[list[tuple[bytes, bytes, bytes]], list[str]]: ...
+def name_outputs(
+    files: list[tuple[bytes, bytes, bytes]], output: bytes, max_pixels: int | None, /
+) -> list[tuple[tuple[bytes, bytes, bytes], bytes]]: ...
 def convert(
     engine: Engine,
     pipeline: Pipeline,
-    file: tuple[bytes, bytes],
+    file: tuple[bytes, bytes, bytes],
     output: bytes,
     quality: int,
     level: str,

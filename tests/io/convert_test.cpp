@@ -67,6 +67,15 @@ TEST_F(Converting, RefusesMistakesBeforeItWritesAnything) {
   EXPECT_THAT(scratch_.names(), ElementsAre("empty", "in"));
 }
 
+TEST_F(Converting, TakesAnInputsOwnOutputAsItStands) {
+  const std::vector<InputFile> inputs{{.path = scratch_ / "in/a.png", .output = scratch_ / "{stem}.tif"},
+                                      {.path = scratch_ / "in/c.png", .output = scratch_ / "c.xyz"}};
+  const std::vector<FileResult> results = FileBatch(inputs, "{stem}.{ext}").convert(engine_, "invert");
+  EXPECT_TRUE(same(engine_.run("invert", image_), read(scratch_ / "{stem}.tif")));
+  EXPECT_THAT(results.at(1).error, HasSubstr("xyz"));
+  EXPECT_THROW(FileBatch(inputs, "{page}.png"), NameClash);
+}
+
 TEST_F(Converting, CanBeStopped) {
   std::atomic<bool> stop = false;
   const StopScope scope(&stop);

@@ -99,6 +99,32 @@ def test_files_that_would_replace_one_another_are_refused(tmp_path):
         map_files("invert", tmp_path / "*.tif", "{stem}.png")
 
 
+@pytest.mark.parametrize(
+    ("output", "name"),
+    [
+        ("{stem:0>6}.png", "000042.png"),
+        ("{stem[0]}/{dir}/{stem}.{ext:.3}", "4/42.tif"),
+        ("{{stem}}-{stem}.png", "{stem}-42.png"),
+        ("{{page}}.png", "{page}.png"),
+    ],
+)
+def test_the_name_of_an_output_is_a_template_of_str_format(noise, tmp_path, output, name):
+    image = noise(6, 8)
+    px.write(tmp_path / "42.tiff", image)
+    (result,) = map_files("invert", [tmp_path / "42.tiff"], tmp_path / output).compute()
+    assert (result.output, result.error) == (str(tmp_path / name), "")
+    assert_same(px.read(tmp_path / name), 255 - image)
+
+
+def test_formatted_names_are_checked_like_any_others(tmp_path):
+    files = [tmp_path / "ab.png", tmp_path / "ac.png"]
+    with pytest.raises(px.FileError, match="would both be written to"):
+        map_files("invert", files, tmp_path / "{stem:.1}.png")
+    for output in ("{name}.png", "{stem.png", "{stem:d}.png", "{stem:.1}{page}.png"):
+        with pytest.raises(px.FileError, match="may hold only"):
+            map_files("invert", files, output)
+
+
 def test_files_have_the_pages_and_limits_of_the_command_line(noise, tmp_path):
     pages = [noise(6, 8) for _ in range(3)]
     px.write(tmp_path / "stack.tif", pages)

@@ -33,6 +33,8 @@ struct InputFile {
   /// it is seen from the folder that all such files are in.
   std::string subfolder{};
   bool found_in_folder = false;
+  /// If set, it is the name of its output just as it stands, in place of the one that the batch would give it.
+  std::string output{};
 };
 
 struct FindOptions {

@@ -12,6 +12,7 @@ from .._arguments import Path, file_name, pixel_limit, text, whole
 from .._errors import Error, FileError, PipelineError, give_notices, in_pythons_words
 from .._pipeline import Pipeline, graph_of
 from .._run import engine_for
+from ._names import File, pattern_for
 
 
 @dataclass(frozen=True)
@@ -24,29 +25,20 @@ class FileResult:
 
 def _convert(
     pipeline: Pipeline,
-    file: tuple[bytes, bytes, bytes],
+    file: File,
+    output: bytes,
     pattern: bytes,
     backend: str,
     threads: int,
     options: tuple[int, str, int | None],
 ) -> FileResult:
-    source, subfolder, output = file
     engine = engine_for(backend, 0, threads)
     try:
-        error, notices = _native.convert(engine, pipeline._graph, (source, subfolder), pattern, *options)
+        error, notices = _native.convert(engine, pipeline._graph, file, pattern, *options)
     except (Error, MemoryError) as failure:
         error, notices = str(failure) or type(failure).__name__, []
     told = (*notices, *engine.take_notices())
-    return FileResult(os.fsdecode(source), os.path.normpath(os.fsdecode(output)), in_pythons_words(error), told)
-
-
-def _pattern_of(output: str) -> bytes:
-    """As the library takes it, with doubled braces made single, and the same from any worker's folder."""
-    try:
-        pattern = output.format(**{name: f"{{{name}}}" for name in ("stem", "ext", "dir", "page")})
-    except (KeyError, IndexError, ValueError):
-        raise FileError(f"the output {output!r} may hold only {{stem}}, {{ext}}, {{dir}} and {{page}}") from None
-    return file_name(pattern if pattern.startswith("{dir}") else os.path.join(os.getcwd(), pattern))
+    return FileResult(os.fsdecode(file[0]), os.path.normpath(os.fsdecode(output)), in_pythons_words(error), told)
 
 
 def map_files(
@@ -79,10 +71,12 @@ def map_files(
         )
         if not files:
             raise FileError(f"no file matches {pattern!r}")
-    names, limit = _pattern_of(os.fspath(output)), pixel_limit(max_pixels)
-    # A task may run twice when a worker dies, so no result may replace even its own input.
-    placed, notices = _native.place_files([file_name(os.path.abspath(path)) for path in files], names, limit)
+    found, notices = _native.find_inputs([file_name(os.path.abspath(path)) for path in files])
     give_notices(map(in_pythons_words, notices))
+    names, found = pattern_for(os.fspath(output), found)
+    limit = pixel_limit(max_pixels)
     options = (whole("quality", quality), text("compression", str(compression)), limit)
-    work: Delayed = delayed([delayed(_convert)(checked, file, names, backend, threads, options) for file in placed])
+    # A task may run twice when a worker dies, so no result may replace even its own input.
+    named = _native.name_outputs(found, names, limit)
+    work: Delayed = delayed([delayed(_convert)(checked, *pair, names, backend, threads, options) for pair in named])
     return work
