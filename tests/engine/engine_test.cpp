@@ -3,9 +3,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cfenv>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
 #include <future>
+#include <thread>
 
 #ifdef __x86_64__
 #include <pmmintrin.h>
@@ -195,6 +200,15 @@ TEST(Engines, RefuseOptionsThatTheMachineCannotMeet) {
               HasSubstr("CUDA is unavailable: "));
 }
 
+// Whether every thread of the process but this one is waiting for something.
+bool other_threads_sleep() {
+  return std::ranges::all_of(std::filesystem::directory_iterator("/proc/self/task"), [](const auto& thread) {
+    std::string status;
+    std::getline(std::ifstream(thread.path() / "stat"), status);
+    return thread.path().filename() == std::to_string(gettid()) || status.find(") S ") != std::string::npos;
+  });
+}
+
 // Another thread is in the middle of a run at most of the forks.
 TEST(Engines, KeepWorkingOnTheCpuInAForkedChild) {
   const Engine engine({.backend = Backend::cpu});
@@ -205,12 +219,15 @@ TEST(Engines, KeepWorkingOnTheCpuInAForkedChild) {
   std::optional<FrameQueue> inherited(std::in_place, engine, "box(3)");
   std::atomic<bool> done{false};
   auto busy = std::async(std::launch::async, [&] {
-    // AddressSanitizer's allocator has locks of its own that do not survive a fork.
     while (!done && !small_cases_only()) {
       plan.run(input, output);
       engine.run("box(3)", input, output);
     }
   });
+  // AddressSanitizer's allocator has locks that do not survive a fork, and even a thread that starts or ends takes
+  // them.
+  for (int quiet = 0; small_cases_only() && quiet < 3; quiet = other_threads_sleep() ? quiet + 1 : 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
   const auto in_child = [&] {
     alarm(60);
     const Image own = flat(expected.spec(), 0);
