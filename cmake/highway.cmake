@@ -3,13 +3,15 @@
 target_include_directories(pixlane SYSTEM PRIVATE ${PIXLANE_HIGHWAY_INCLUDE})
 target_link_libraries(pixlane PRIVATE ${PIXLANE_HIGHWAY_LIBRARIES})
 
-# Sanitizers make each target's kernels slow to compile. Races and parsers do not depend on the target, and code that
-# this machine cannot run shows them nothing.
+# Sanitizers make each target's kernels slow to compile. Races and parsers do not depend on the target, and of those that
+# this machine can run, the widest reaches furthest past a row's end.
 if(PIXLANE_SANITIZE MATCHES "thread|fuzzer")
   target_compile_definitions(pixlane PRIVATE HWY_COMPILE_ONLY_SCALAR)
 elseif(PIXLANE_SANITIZE AND EXISTS /proc/cpuinfo)
   file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
-  if(NOT has_avx512)
+  if(has_avx512)
+    target_compile_definitions(pixlane PRIVATE HWY_BROKEN_TARGETS=HWY_AVX2)
+  else()
     target_compile_definitions(pixlane PRIVATE HWY_BROKEN_TARGETS=HWY_AVX3)
   endif()
 endif()

@@ -51,21 +51,10 @@ endfunction()
 # Adds the files that match the patterns. A new file is picked up by the next build.
 function(pixlane_sources target)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  target_sources(${target} PRIVATE ${sources})
   if(PIXLANE_SANITIZE AND NOT PIXLANE_SANITIZE MATCHES fuzzer)
-    pixlane_hasten_sanitized(${target} ${sources})
+    pixlane_sanitized_sources(${target} ${sources})
+  else()
+    target_sources(${target} PRIVATE ${sources})
   endif()
 endfunction()
-
-# Under a sanitizer, most of the time goes on parsing the standard library and optimising code that runs once. So only
-# the files with long loops are optimised, and the others share a precompiled header.
-function(pixlane_hasten_sanitized target)
-  set(hot ${ARGN})
-  list(FILTER hot INCLUDE REGEX
-       "/(backends/(reference|cpu/[a-z]+)|io|io/codecs|tests/helpers)/[^/]+$|/(views|resampling|point_values|arena|fit|images)\\.cpp$")
-  set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
-  if(NOT hot STREQUAL ARGN)
-    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex>
-                              <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/core.h>)
-  endif()
-endfunction()
+include(cmake/sanitized.cmake)
