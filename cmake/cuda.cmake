@@ -31,7 +31,7 @@ if(NOT nvcc_banner MATCHES "release ([0-9]+)\\." OR CMAKE_MATCH_1 LESS 13)
   pixlane_without_cuda(WARNING "${nvcc} is not from CUDA 13 or later")
 endif()
 
-# CUDA 13.0 ships a CCCL without cuda::launch. A newer one is only headers, and works with its nvcc.
+# CUDA 13.0 ships a CCCL without cuda::shared_memory_mdspan. A newer one is only headers, and works with its nvcc.
 get_filename_component(toolkit ${nvcc}/../.. ABSOLUTE)
 find_package(CCCL 3.3 CONFIG QUIET COMPONENTS libcudacxx HINTS ${toolkit} ${toolkit}/lib64/cmake)
 if(CCCL_FOUND)

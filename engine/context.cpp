@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "api/language/lowering.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "backends/reference/backend.hpp"
 #include "engine/backends.hpp"
@@ -134,12 +133,6 @@ bool Context::regret(double share) {
   if (regret_.fetch_add(share) + share < 1) return false;
   regret_ = 0;
   return true;
-}
-
-std::shared_ptr<const core::Program> Context::lower(const Pipeline& pipeline, const ImageSpec& input,
-                                                    std::span<const NamedSpec> with) {
-  return std::make_shared<const core::Program>(
-      core::lower(pipeline, input, with, [this](const std::string& notice) { notify(notice); }));
 }
 
 void Context::notify_once(std::string_view notice) { notify(std::string(notice), false); }

@@ -68,9 +68,7 @@ class Context {
   /// Adds to the share of a start of the GPU that going without has cost, and says whether it now comes to a whole.
   bool regret(double share);
 
-  /// `core::lower`, with its notices given as the engine's.
-  std::shared_ptr<const core::Program> lower(const Pipeline& pipeline, const ImageSpec& input,
-                                             std::span<const NamedSpec> with);
+  void notify(const std::string& notice, bool again = true);
 
   /// Gives a notice, unless it is among the latest.
   void notify_once(std::string_view notice);
@@ -81,7 +79,6 @@ class Context {
 
   void load_profile();
   void ignore_profile(const std::string& reason);
-  void notify(const std::string& notice, bool again = true);
 
   EngineOptions options_;
   const core::GpuDriver& driver_;

@@ -2,6 +2,7 @@
 #include "engine/dispatcher.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "api/image/views.hpp"
 #include "engine/backends.hpp"
@@ -16,18 +17,54 @@ namespace {
 using core::is_direct;
 
 Load load_of(const Task& task) {
-  const ImageSpec& whole = task.prepared->program()->output.spec;
+  const ImageSpec& whole = task.prepared->program()->output().spec;
   const ImageView& output = task.job.output.view;
   const Work& work = task.prepared->work();
   const double share = static_cast<double>(output.width()) / whole.width * output.height() / whole.height;
   return {&work,
           std::ranges::all_of(task.job.inputs, is_direct, &core::Patch::view) ? Memory::pinned : Memory::pageable,
-          is_direct(output) ? Memory::pinned : Memory::pageable, 1, std::max(share, 1 / work.most_bands)};
+          is_direct(output) ? Memory::pinned : Memory::pageable, static_cast<double>(task.job.images),
+          std::max(share, 1 / work.most_bands)};
 }
 
-bool is_compiled(std::span<const Task> tasks) { return tasks[0].prepared->on_gpu().compiled(); }
+std::size_t images_in(std::span<const Task> tasks) { return tasks.size() * tasks[0].job.images; }
+
+// Readying one program for the GPU does not help the next call, unless that has the same sizes and values.
+bool is_lone_and_lasting(std::span<const Task> tasks) {
+  return images_in(tasks) == 1 && tasks[0].prepared->life() == Prepared::Life::lasting;
+}
+
+// The GPU would take them one by one there, where it can take them all at once.
+bool would_lose_its_batch(std::span<const Task> tasks) { return tasks[0].prepared->life() == Prepared::Life::one_call; }
+
+Times times_of(const Model& model, bool compiled, std::span<const Task> tasks) {
+  Times times = predict(model, compiled);
+  if (would_lose_its_batch(tasks)) times.back() = std::numeric_limits<double>::infinity();
+  return times;
+}
 
 }  // namespace
+
+// Other calls take their kernels from those of the engine, and are priced as if these had been compiled.
+bool Dispatcher::is_compiled(std::span<const Task> tasks) const {
+  if (is_lone_and_lasting(tasks)) return tasks[0].prepared->on_gpu().compiled();
+  return context_->options().compile == Compile::automatic && context_->driver().can_compile();
+}
+
+template <class Use>
+void Dispatcher::unstack(std::span<const Task> tasks, const Use& use) {
+  const core::Job& stack = tasks[0].job;
+  if (stack.images == 1) return use(tasks);
+  constexpr std::size_t most_at_once = 4096;
+  patches_.reserve(std::min(stack.images, most_at_once) * stack.patches());
+  for (std::size_t first = 0; first < stack.images; first += most_at_once) {
+    singles_.clear();
+    patches_.clear();
+    for (std::size_t i = first; i < std::min(first + most_at_once, stack.images); ++i)
+      singles_.push_back({tasks[0].prepared, stack.of_image(i, patches_)});
+    use(std::span<const Task>(singles_));
+  }
+}
 
 void Dispatcher::ready(Prepared& prepared) {
   const EngineOptions& options = context_->options();
@@ -91,11 +128,15 @@ void Dispatcher::run_automatic(std::span<const Task> tasks, const RunOptions& op
 
 Model Dispatcher::model_of(std::span<const Task> tasks) {
   loads_.clear();
-  for (const Task& task : tasks) {
-    const Load load = load_of(task);
+  // Pricing a program takes as long as the GPU takes to run a small one, so in a large batch some stand for the rest.
+  constexpr std::size_t most_priced = 16;
+  const std::size_t priced = would_lose_its_batch(tasks) ? std::min(tasks.size(), most_priced) : tasks.size();
+  for (std::size_t i = 0; i < priced; ++i) {
+    Load load = load_of(tasks[i * tasks.size() / priced]);
+    load.images *= static_cast<double>(tasks.size()) / static_cast<double>(priced);
     if (!loads_.empty() && loads_.back().work == load.work && loads_.back().input == load.input &&
         loads_.back().output == load.output) {
-      ++loads_.back().images;
+      loads_.back().images += load.images;
     } else {
       loads_.push_back(load);
     }
@@ -107,8 +148,8 @@ StartupState Dispatcher::startup_of(std::span<const Task> tasks) const {
   StartupState startup{context_->driver().started(), context_->has_gpu(), 0,
                        context_->options().compile == Compile::automatic};
   for (const Task& task : tasks) {
-    const bool first = &task == tasks.data() || task.prepared != (&task - 1)->prepared;
-    if (first && !task.prepared->is_on_gpu()) ++startup.unprepared_programs;
+    if (task.prepared->life() == Prepared::Life::lasting ? !task.prepared->is_on_gpu() : !has_chosen_gpu_)
+      startup.unprepared_programs = 1;
     // Only CUDA pins memory.
     if (!task.job.inputs.empty() && task.job.inputs[0].view.location().memory == Memory::pinned)
       startup.cuda_started = true;
@@ -124,18 +165,19 @@ bool Dispatcher::fits_gpu() const {
 Backend Dispatcher::choose(std::span<const Task> tasks) {
   const Model model = model_of(tasks);
   const StartupState startup = startup_of(tasks);
-  const double calls = context_->calls_ahead(tasks.size());
+  const double calls = context_->calls_ahead(images_in(tasks));
   if (!fits_gpu()) return Backend::cpu;
   if (startup.unprepared_programs > 0) {
-    history_.expect(predict(model, startup.can_compile));
+    history_.expect(times_of(model, startup.can_compile, tasks));
     // Without knowing how many calls follow, waiting until as much is lost as the start takes never costs twice the
     // best.
     const double needed = payback(context_->costs(), model, startup, history_.cpu_ms()).calls;
     if (needed > calls && (context_->knows_the_end() || !context_->regret(1 / needed))) return Backend::cpu;
     if (!context_->try_gpu()) return Backend::cpu;
-    for (const Task& task : tasks) task.prepared->on_gpu();
+    has_chosen_gpu_ = true;
+    for (const Task& task : tasks) task.prepared->gpu_job(task.job);
   }
-  history_.expect(predict(model, is_compiled(tasks)));
+  history_.expect(times_of(model, is_compiled(tasks), tasks));
   return history_.choose();
 }
 
@@ -143,8 +185,8 @@ Backend Dispatcher::choose(std::span<const Task> tasks) {
 Backend Dispatcher::refine_hybrid(std::span<const Task> tasks) {
   if (touches_device(tasks) || context_->driver().inherited()) return Backend::cuda;
   const Model model = model_of(tasks);
-  if (model.can_split()) return Backend::hybrid;
-  return fits_gpu() ? candidates[fastest(predict(model, is_compiled(tasks)))] : Backend::cpu;
+  if (model.can_split() && !would_lose_its_batch(tasks)) return Backend::hybrid;
+  return fits_gpu() ? candidates[fastest(times_of(model, is_compiled(tasks), tasks))] : Backend::cpu;
 }
 
 void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings) {
@@ -152,7 +194,7 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
   if (backend == Backend::cuda || backend == Backend::hybrid) {
     core::Accelerator& gpu = context_->gpu();
     gpu_jobs_.clear();
-    for (const Task& task : tasks) gpu_jobs_.push_back({&task.prepared->on_gpu(for_plan_), task.job});
+    for (const Task& task : tasks) gpu_jobs_.push_back(task.prepared->gpu_job(task.job, for_plan_));
     if (!streams_) streams_ = context_->own(gpu.open());
   }
   if (backend == Backend::cuda) {
@@ -161,13 +203,12 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
   }
   // Earlier work in the stream may still be writing the input, or reading the output.
   if (options.stream) gpu_memory().wait(*options.stream, context_->options().device);
-  if (backend != Backend::hybrid) {
-    host_.run(tasks, backend, context_->workers(), timings);
-    return;
-  }
-  const Model model = model_of(tasks);
-  run_hybrid(tasks, {model.time(Backend::cpu, false).total_ms, model.unaided_gpu_ms(is_compiled(tasks))}, host_,
-             context_->workers(), *streams_, timings, options.timings != nullptr);
+  unstack(tasks, [&](std::span<const Task> singles) {
+    if (backend != Backend::hybrid) return host_.run(singles, backend, timings);
+    const Model model = model_of(singles);
+    run_hybrid(singles, {model.time(Backend::cpu, false).total_ms, model.unaided_gpu_ms(is_compiled(singles))}, host_,
+               *streams_, timings, options.timings != nullptr);
+  });
 }
 
 }  // namespace pixlane::engine

@@ -2,11 +2,14 @@
 #include "pixlane/engine.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <tuple>
 #include <utility>
 
+#include "api/language/lowering.hpp"
+#include "api/language/variables.hpp"
 #include "engine/backends.hpp"
 #include "engine/cost/explain.hpp"
 #include "engine/idle_runners.hpp"
@@ -14,6 +17,23 @@
 #include "support/forks.hpp"
 
 namespace pixlane {
+
+namespace {
+
+std::array<NamedImages, 1> unnamed(const Images& outputs) { return {{{{}, outputs}}}; }
+
+// The pipeline of one result, without variables.
+Pipeline settled(const engine::RunnerSetup& setup, const Values& values, std::string_view result) {
+  const Pipeline written = setup.pipeline.with_values(values);
+  return result.empty() ? written : written.only(result);
+}
+
+const core::Program& program_of(const engine::RunnerSetup& setup) {
+  if (!setup.program) core::refuse_missing_value(setup.pipeline.variables()[0]);
+  return *setup.program;
+}
+
+}  // namespace
 
 class Plan::State {
  public:
@@ -33,7 +53,7 @@ class Plan::State {
     return use(turn_->runner);
   }
 
-  void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const std::optional<Rect>& region,
+  void run(const Images& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
            const RunOptions& options) {
     with_runner([&](engine::Runner& runner) { runner.run(inputs, outputs, region, options); });
   }
@@ -53,7 +73,7 @@ class Plan::State {
 
   void adopt() {
     auto fresh = std::make_unique<Turn>(
-        engine::RunnerSetup{setup_.context, setup_.pipeline, setup_.with, setup_.program, false});
+        engine::RunnerSetup{setup_.context, setup_.pipeline, setup_.with, setup_.input, setup_.program, false});
     const auto lock = core::fork_safe_lock();
     if (is_abandoned()) std::ignore = std::exchange(turn_, std::move(fresh)).release();
     generation_ = core::generation();
@@ -80,19 +100,41 @@ Plan::State& Plan::state() const {
   return *state_;
 }
 
-const ImageSpec& Plan::input_spec() const { return state().setup().program->inputs[0].spec; }
-const ImageSpec& Plan::output_spec() const { return state().setup().program->output.spec; }
+const ImageSpec& Plan::input_spec() const { return state().setup().input.value(); }
+
+const ImageSpec& Plan::output_spec() const {
+  const engine::RunnerSetup& setup = state().setup();
+  if (setup.pipeline.result()->is_output())
+    throw PipelineError("the plan's results have names; give `output_spec` one");
+  return program_of(setup).output().spec;
+}
+
+ImageSpec Plan::output_spec(const Values& values, std::string_view result) const {
+  return settled(state().setup(), values, result).output_spec(input_spec(), state().setup().with);
+}
+
+Transform Plan::transform(const Values& values, std::string_view result) const {
+  return settled(state().setup(), values, result).transform(input_spec(), state().setup().with);
+}
 
 void Plan::run(const ImageView& input, const ImageView& output, const RunOptions& options) {
-  state().run({&input, 1}, {&output, 1}, std::nullopt, options);
+  run_batch(input, output, options);
 }
 
 void Plan::run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const RunOptions& options) {
+  run_batch(inputs, outputs, options);
+}
+
+void Plan::run_batch(const Images& inputs, const Images& outputs, const RunOptions& options) {
+  state().run(inputs, unnamed(outputs), std::nullopt, options);
+}
+
+void Plan::run_into(const Images& inputs, const std::vector<NamedImages>& outputs, const RunOptions& options) {
   state().run(inputs, outputs, std::nullopt, options);
 }
 
 void Plan::run(const ImageView& input, const Rect& region, const ImageView& output, const RunOptions& options) {
-  state().run({&input, 1}, {&output, 1}, region, options);
+  state().run(input, unnamed(output), region, options);
 }
 
 Rect Plan::input_region(const Rect& region, std::string_view input) const {
@@ -103,7 +145,7 @@ void Plan::run_part(const ImageView& part, const Rect& region, const ImageView& 
   state().with_runner([&](engine::Runner& runner) { runner.run_part(part, region, output, options); });
 }
 
-std::string Plan::whole_image_stage() const { return engine::whole_image_stage(*state().setup().program); }
+std::string Plan::whole_image_stage() const { return engine::whole_image_stage(program_of(state().setup())); }
 
 std::size_t Plan::memory_held() const {
   return state().with_runner([](const engine::Runner& runner) { return runner.memory_held(); });
@@ -118,20 +160,26 @@ class Engine::State {
 
   [[nodiscard]] engine::Context& context() const { return *context_; }
 
-  /// Without an `input`, for any.
-  [[nodiscard]] engine::RunnerSetup setup(const Pipeline& pipeline, const std::optional<ImageSpec>& input,
-                                          const std::vector<NamedSpec>& with, bool for_plan) const {
-    return {context_, pipeline, with, input ? context_->lower(pipeline, *input, with) : nullptr, for_plan};
+  [[nodiscard]] engine::RunnerSetup setup_of_plan(const Pipeline& pipeline, const ImageSpec& input,
+                                                  const std::vector<NamedSpec>& with) const {
+    engine::RunnerSetup setup{context_, pipeline, with, input, nullptr, true};
+    const std::vector<ImageSpec> specs = core::specs_of(input, with);
+    std::ranges::for_each(specs, &ImageSpec::check);
+    core::StageBuilder builder(pipeline, core::input_names(with));
+    const core::Notify notify = [&](const std::string& notice) { context_->notify(notice); };
+    if (builder.variables().empty())
+      setup.program = std::make_shared<const core::Program>(builder.run({specs}, &notify));
+    return setup;
   }
 
   template <class Use>
-  void with_runner(const Pipeline& pipeline, std::span<const ImageView> inputs, const RunOptions& options,
-                   const Use& use) {
-    if (std::ranges::any_of(inputs, &ImageView::empty)) throw ImageError("the input is a null view");
-    Key key{pipeline.text(), inputs.size() == 1 ? std::optional(inputs[0].spec()) : std::nullopt, {}};
-    for (const NamedImage& further : options.with) {
-      if (further.image.empty()) throw ImageError("the input '" + std::string(further.name) + "' is a null view");
+  void with_runner(const Pipeline& pipeline, const Images& inputs, const RunOptions& options, const Use& use) {
+    const bool lone = inputs.size() == 1 && !inputs[0].empty();
+    Key key{pipeline.text(), lone ? std::optional(inputs[0].spec()) : std::nullopt, {}};
+    for (const NamedImage& further : options.with)
       key.with.push_back({std::string(further.name), further.image.spec()});
+    for (const Each& further : options.each) {
+      if (further.images() != nullptr) key.with.push_back({further.name(), {}});
     }
     with_runner(pipeline, key, use);
   }
@@ -139,7 +187,7 @@ class Engine::State {
   template <class Use>
   void with_runner(const Pipeline& pipeline, const Key& key, const Use& use) {
     engine::IdleRunners::Taken taken = idle_.take(key);
-    if (taken.empty()) taken.emplace_back(key, setup(pipeline, key.input, key.with, false));
+    if (taken.empty()) taken.emplace_back(key, engine::RunnerSetup{context_, pipeline, key.with, key.input});
     use(taken.front().runner);
     idle_.put_back(std::move(taken));
   }
@@ -167,21 +215,60 @@ std::vector<Image> Engine::run(const Pipeline& pipeline, std::span<const ImageVi
                                const RunOptions& options) const {
   std::vector<Image> results;
   state_->with_runner(pipeline, inputs, options, [&](engine::Runner& runner) {
+    const std::vector<ImageSpec> specs = runner.output_specs(inputs, options);
     results.reserve(inputs.size());
-    for (const ImageView& input : inputs) results.emplace_back(runner.output_spec(input), input.location());
-    runner.run(inputs, std::vector<ImageView>(results.begin(), results.end()), std::nullopt, options);
+    for (std::size_t i = 0; i < inputs.size(); ++i) results.emplace_back(specs[i], inputs[i].location());
+    runner.run(inputs, unnamed(std::vector<ImageView>(results.begin(), results.end())), std::nullopt, options);
   });
   return results;
 }
 
 void Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs, std::span<const ImageView> outputs,
                  const RunOptions& options) const {
+  run_batch(pipeline, inputs, outputs, options);
+}
+
+void Engine::run_batch(const Pipeline& pipeline, const Images& inputs, const Images& outputs,
+                       const RunOptions& options) const {
+  state_->with_runner(pipeline, inputs, options,
+                      [&](engine::Runner& runner) { runner.run(inputs, unnamed(outputs), std::nullopt, options); });
+}
+
+void Engine::run_into(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
+                      const RunOptions& options) const {
   state_->with_runner(pipeline, inputs, options,
                       [&](engine::Runner& runner) { runner.run(inputs, outputs, std::nullopt, options); });
 }
 
+Results Engine::results(const Pipeline& pipeline, const ImageView& input, const RunOptions& options) const {
+  const std::vector<std::string> names = pipeline.results();
+  if (names.empty())
+    throw PipelineError("the pipeline has one result, which has no name; use `run`, or end it in output(...)");
+  const std::vector<ImageSpec> specs = output_specs(pipeline, input, options);
+  Results made;
+  std::vector<NamedImages> outputs;
+  for (std::size_t i = 0; i < names.size(); ++i)
+    outputs.push_back({names[i], made[names[i]] = Image(specs[i], input.location())});
+  run_into(pipeline, input, outputs, options);
+  return made;
+}
+
+std::vector<ImageSpec> Engine::output_specs(const Pipeline& pipeline, const Images& inputs,
+                                            const RunOptions& options) const {
+  std::vector<ImageSpec> specs;
+  state_->with_runner(pipeline, inputs, options,
+                      [&](engine::Runner& runner) { specs = runner.output_specs(inputs, options); });
+  return specs;
+}
+
+void Engine::check(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
+                   const RunOptions& options) const {
+  state_->with_runner(pipeline, inputs, options,
+                      [&](engine::Runner& runner) { runner.check(inputs, outputs, options); });
+}
+
 Plan Engine::prepare(const Pipeline& pipeline, const ImageSpec& input, const std::vector<NamedSpec>& with) const {
-  return Plan(std::make_unique<Plan::State>(state_->setup(pipeline, input, with, true)));
+  return Plan(std::make_unique<Plan::State>(state_->setup_of_plan(pipeline, input, with)));
 }
 
 std::size_t Engine::working_memory(const Pipeline& pipeline, const ImageSpec& input,

@@ -7,6 +7,8 @@
 #include <limits>
 #include <list>
 #include <map>
+#include <string>
+#include <vector>
 
 #include "pixlane/frame_queue.hpp"
 #include "support/stopwatch.hpp"
@@ -18,6 +20,8 @@ struct Frame {
 
   ImageView input;
   ImageView output;
+  Values values{};
+  std::vector<std::pair<std::string, ImageView>> with{};
   FrameResult result{};
   Stage stage = Stage::waiting;
   core::Stopwatch age{};

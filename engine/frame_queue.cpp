@@ -14,11 +14,24 @@
 #include "engine/frame_line.hpp"
 #include "pixlane/error.hpp"
 #include "support/forks.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 
 using engine::Frame;
 using engine::FrameLine;
+
+namespace {
+
+Frame frame_of(const ImageView& input, const ImageView& output, const RunOptions& options) {
+  if (options.stream || options.timings != nullptr || !options.each.empty() || options.any_layout)
+    throw Error("a frame's options can hold only `values` and `with`");
+  Frame frame{input, output, options.values};
+  for (const NamedImage& further : options.with) frame.with.emplace_back(further.name, further.image);
+  return frame;
+}
+
+}  // namespace
 
 class FrameQueue::State {
  public:
@@ -134,8 +147,15 @@ class FrameQueue::State {
   void run(Frame& frame) {
     FrameResult& result = frame.result;
     try {
-      const RunOptions options{.with = options_.with, .timings = options_.timings ? &result.timings : nullptr};
-      if (frame.output.empty()) {
+      RunOptions options{.with = options_.with,
+                         .timings = options_.timings ? &result.timings : nullptr,
+                         .values = std::move(frame.values)};
+      for (const auto& own : frame.with)
+        std::erase_if(options.with, [&](const NamedImage& usual) { return core::same_name(usual.name, own.first); });
+      for (const auto& [name, image] : frame.with) options.with.push_back({name, image});
+      if (frame.output.empty() && !pipeline_.results().empty()) {
+        result.results = engine_.results(pipeline_, frame.input, options);
+      } else if (frame.output.empty()) {
         result.image = engine_.run(pipeline_, frame.input, options);
       } else {
         engine_.run(pipeline_, frame.input, frame.output, options);
@@ -196,6 +216,15 @@ std::optional<std::uint64_t> FrameQueue::submit(Image&& frame, Priority priority
 
 std::optional<std::uint64_t> FrameQueue::submit(const ImageView& frame, const ImageView& output, Priority priority) {
   return state().submit({frame, output}, nullptr, priority);
+}
+
+std::optional<std::uint64_t> FrameQueue::submit(Image&& frame, const RunOptions& options, Priority priority) {
+  return state().submit(frame_of(frame, {}, options), &frame, priority);
+}
+
+std::optional<std::uint64_t> FrameQueue::submit(const ImageView& frame, const ImageView& output,
+                                                const RunOptions& options, Priority priority) {
+  return state().submit(frame_of(frame, output, options), nullptr, priority);
 }
 
 std::optional<FrameResult> FrameQueue::next() { return state().next(std::nullopt); }

@@ -23,7 +23,7 @@ class BandQueue {
   explicit BandQueue(std::span<const Task> tasks) {
     for (const Task& task : tasks) {
       const Work& work = task.prepared->work();
-      const double height = task.prepared->program()->output.spec.height;
+      const double height = task.prepared->program()->output().spec.height;
       const Rest& rest = rests_.emplace_back(Rest{task, (work.input_bytes + work.output_bytes) / height,
                                                   static_cast<int>(std::ceil(height / work.most_bands))});
       total_ += rest.row_bytes * task.job.output.view.height();
@@ -89,8 +89,8 @@ void or_stop(BandQueue& queue, const Side& side) {
 
 }  // namespace
 
-void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, const core::Workers& workers,
-                core::StreamSet& streams, Timings& timings, bool timed) {
+void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, core::StreamSet& streams, Timings& timings,
+                bool timed) {
   BandQueue queue(tasks);
   const double cpu_share = paces.gpu_ms / (paces.cpu_ms + paces.gpu_ms);
   const auto least = [](double milliseconds, double of) { return std::min(milliseconds / of, 0.25); };
@@ -99,7 +99,7 @@ void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, con
     gpu_bands.clear();
     queue.take(false, (1 - cpu_share) / 5, least(least_gpu_ms, paces.gpu_ms), most_gpu_ms / paces.gpu_ms, gpu_bands);
     if (gpu_bands.empty()) return std::nullopt;
-    return core::GpuJob{&gpu_bands[0].prepared->on_gpu(), gpu_bands[0].job};
+    return gpu_bands[0].prepared->gpu_job(gpu_bands[0].job);
   };
   Timings gpu;
   // If the CPU's side throws, the future's destructor waits for this one.
@@ -109,7 +109,7 @@ void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, con
     for (std::vector<Task> bands;; bands.clear()) {
       queue.take(true, cpu_share / 2, least(least_cpu_ms, paces.cpu_ms), 1, bands);
       if (bands.empty()) return;
-      host.run(bands, Backend::cpu, workers, timings);
+      host.run(bands, Backend::cpu, timings);
     }
   });
   gpu_side.get();

@@ -14,8 +14,9 @@ struct Paces {
   double gpu_ms = 1;
 };
 
-/// For host images whose programs are ready on the GPU. If either side fails, both have stopped when it throws.
-void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, const core::Workers& workers,
-                core::StreamSet& streams, Timings& timings, bool timed);
+/// For tasks of one host image each, whose programs are ready on the GPU. If either side fails, both have stopped when
+/// it throws.
+void run_hybrid(std::span<const Task> tasks, const Paces& paces, Host& host, core::StreamSet& streams, Timings& timings,
+                bool timed);
 
 }  // namespace pixlane::engine

@@ -23,7 +23,7 @@ InputRegions::InputRegions(const std::shared_ptr<const core::Program>& program, 
 }
 
 std::span<const Rect> InputRegions::of(const Rect& region) {
-  core::check_region(region, program_->output.spec);
+  core::check_region(region, program_->output().spec);
   for (core::Regions& regions : regions_) regions.update(region);
   for (std::size_t i = 0; i < needed_.size(); ++i) {
     Rect& needed = needed_[i] = {};

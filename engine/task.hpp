@@ -2,25 +2,41 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include "api/image/views.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "engine/context.hpp"
+#include "engine/cost/work.hpp"
 
 namespace pixlane::engine {
-
-/// Roughly the memory that a program takes, with its schedules, kernels and weights.
-std::size_t planning_bytes(const core::Program& program);
 
 /// One thread at a time may use its host side, and one its GPU side. The context must outlive it.
 class Prepared {
  public:
-  Prepared(std::shared_ptr<const core::Program> program, Context& context)
-      : program_(std::move(program)), context_(&context), plan_bytes_(planning_bytes(*program_)) {}
+  enum class Life : std::uint8_t {
+    lasting,           ///< It serves every image of its size.
+    until_new_values,  ///< It does so while the variables keep their values.
+    one_call,          ///< It is one of many in a batch.
+  };
+
+  Prepared(std::shared_ptr<const core::Program> program, Context& context, Life life)
+      : program_(std::move(program)), context_(&context), life_(life) {}
 
   [[nodiscard]] const std::shared_ptr<const core::Program>& program() const { return program_; }
+  [[nodiscard]] Life life() const { return life_; }
+  /// The host's working memory passes to the new program.
+  void replace(std::shared_ptr<const core::Program> program) {
+    program_ = std::move(program);
+    work_.reset();
+    gpu_.reset();
+    if (host_) earlier_host_ = std::move(host_);
+  }
 
   const Work& work() {
     if (!work_) work_.emplace(cpu::schedule_for(*program_, context_->options().fusion));
@@ -29,11 +45,9 @@ class Prepared {
 
   /// `cpu` or `reference`.
   core::Executable& on_host(Backend backend) {
-    if (!host_) host_ = context_->host(backend).prepare(program_, true);
+    if (!host_) host_ = context_->host(backend).prepare(program_, {.earlier = std::exchange(earlier_host_, {}).get()});
     return *host_;
   }
-  /// Frees the host's working memory.
-  void leave_host() { host_.reset(); }
 
   [[nodiscard]] bool is_on_gpu() const { return gpu_ != nullptr; }
   /// Only the first call's `wait` counts.
@@ -41,16 +55,24 @@ class Prepared {
     if (!gpu_) gpu_ = context_->own(context_->gpu().prepare(program_, wait));
     return *gpu_;
   }
+  core::GpuJob gpu_job(const core::Job& job, bool wait = false) {
+    return {program_.get(), life_ == Life::one_call ? nullptr : &on_gpu(wait && life_ == Life::lasting),
+            life_ != Life::lasting, job};
+  }
 
   /// Of the host's memory, in bytes.
-  [[nodiscard]] std::size_t memory_held() const { return plan_bytes_ + (host_ ? host_->memory_held() : 0); }
+  [[nodiscard]] std::size_t memory_held() const {
+    return program_->planning_bytes() + (host_ ? host_->memory_held() : 0) +
+           (earlier_host_ ? earlier_host_->memory_held() : 0);
+  }
 
  private:
   std::shared_ptr<const core::Program> program_;
   Context* context_;
-  std::size_t plan_bytes_;
+  Life life_;
   std::optional<Work> work_;
   std::unique_ptr<core::Executable> host_;  // An engine uses only one of the host's backends.
+  std::unique_ptr<core::Executable> earlier_host_;
   GpuOwned<core::GpuProgram> gpu_;
 };
 
@@ -62,9 +84,7 @@ struct Task {
 using core::on_device;
 
 inline bool touches_device(std::span<const Task> tasks) {
-  return std::ranges::any_of(tasks, [](const Task& task) {
-    return on_device(task.job.output.view) || std::ranges::any_of(task.job.inputs, on_device, &core::Patch::view);
-  });
+  return !std::ranges::all_of(tasks, [](const Task& task) { return task.job.every_view(std::not_fn(on_device)); });
 }
 
 }  // namespace pixlane::engine

@@ -2,6 +2,7 @@
 #include "support/words.hpp"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -64,6 +65,11 @@ std::string suggestion(std::string_view word, std::span<const std::string> candi
     }
   }
   return result;
+}
+
+bool same_name(std::string_view a, std::string_view b) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
+  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
 }
 
 int index_of(std::string_view word, std::span<const std::string> words, std::string_view what) {

@@ -12,6 +12,8 @@
 namespace pixlane::core {
 
 std::string lowercase(std::string_view text);
+/// Whatever their case.
+bool same_name(std::string_view a, std::string_view b);
 
 /// "a, b or c".
 std::string one_of(std::span<const std::string> words);

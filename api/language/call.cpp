@@ -8,7 +8,9 @@
 
 #include "api/language/parameters.hpp"
 #include "api/language/stage.hpp"
+#include "api/language/variables.hpp"
 #include "pixlane/error.hpp"
+#include "support/lasting.hpp"
 #include "support/words.hpp"
 
 namespace pixlane::core {
@@ -35,6 +37,39 @@ std::size_t match(const StageInfo& info, const GivenArgument& given, std::size_t
     place.fail(fmt::format("{}: too many values without a name; it is written {}", info.name, info.signature()));
   }
   return position;
+}
+
+bool is_when(const Argument& argument) { return lowercase(argument.name) == "when"; }
+
+// What depends on a variable is checked when that has a value.
+void set_argument(Call& call, std::size_t index, const Value& value) {
+  const ParameterInfo& parameter = call.stage->info.parameters[index];
+  call.arguments[index] = value;
+  if (value.kind() == Value::Kind::word)
+    call.arguments[index] = parameter.takes_image() ? Value(input(value.word())) : Value(lowercase(value.word()));
+  if (!has_variables(value)) {
+    if (const std::string problem = problem_with(parameter, call.arguments[index]); !problem.empty())
+      Arguments(call).fail(parameter.name, problem);
+  } else if (parameter.kind == ParameterKind::word || parameter.kind == ParameterKind::image) {
+    Arguments(call).fail(parameter.name, fmt::format("a variable stands for numbers, and {} must be {}", parameter.name,
+                                                     parameter.accepts()));
+  }
+}
+
+void set_when(Call& call, const Value& value) {
+  call.when = value.kind() == Value::Kind::word ? Value(lowercase(value.word())) : value;
+  check_when(call);
+}
+
+CallPointer checked(Call call) {
+  if (call.stage->check != nullptr && std::ranges::none_of(call.arguments, has_variables))
+    call.stage->check(Arguments(call));
+  return finish_call(std::move(call));
+}
+
+void refuse_output_as_image(const Call& image, const Place& place) {
+  if (image.is_output())
+    place.fail("nothing can read a pipeline that ends in output; take one of its results with `only`");
 }
 
 void visit(const Call& call, std::unordered_set<const Call*>& seen, std::vector<const Call*>& order) {
@@ -70,13 +105,31 @@ void Place::fail(const std::string& message) const {
   throw PipelineError(fmt::format("{}{}\n  {}\n  {}^", where, message, line, std::string(column, ' ')));
 }
 
-CallPointer make_input(std::string_view name, const Place& place) {
-  const std::string lower = lowercase(name);
+bool Call::is_skipped() const {
+  return when.kind() == Value::Kind::number ? when.number() == 0
+                                            : when.kind() == Value::Kind::word && when.word() == "false";
+}
+
+void check_when(const Call& call) {
+  const Value& when = call.when;
+  if (!when.is_set() || when.kind() == Value::Kind::variable) return;
+  if (when.kind() == Value::Kind::number && (when.number() == 0 || when.number() == 1)) return;
+  if (when.kind() == Value::Kind::word && (when.word() == "true" || when.word() == "false")) return;
+  Place{call.place.text, call.when_offset}.fail(
+      fmt::format("{}(when={}): when must be 0, 1, false or true", call.stage->info.name, print_briefly(when)));
+}
+
+std::string checked_name(std::string_view name, std::string_view what, const Place& place) {
+  std::string lower = lowercase(name);
   if (lower.empty() || (lower[0] >= '0' && lower[0] <= '9') ||
       lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
-    place.fail(fmt::format("'{}' cannot name an input: use letters, digits and '_', and start with a letter", name));
+    place.fail(fmt::format("'{}' cannot name {}: use letters, digits and '_', and start with a letter", name, what));
   }
-  return std::make_shared<const Call>(Call{.input_name = lower, .place = place});
+  return lower;
+}
+
+CallPointer make_input(std::string_view name, const Place& place) {
+  return std::make_shared<const Call>(Call{.input_name = checked_name(name, "an input", place), .place = place});
 }
 
 CallPointer make_call(const Stage& stage, CallPointer source, const std::vector<GivenArgument>& given,
@@ -90,20 +143,21 @@ CallPointer make_call(const Stage& stage, CallPointer source, const std::vector<
   bool after_named = false;
   for (std::size_t position = 0; position < given.size(); ++position) {
     const Place here{place.text, given[position].offset};
+    if (is_when(given[position].argument)) {
+      if (call.when.is_set()) here.fail(fmt::format("{}: when is given twice", info.name));
+      call.when_offset = here.offset;
+      set_when(call, given[position].argument.value);
+      after_named = true;
+      continue;
+    }
     const std::size_t index = match(info, given[position], position, after_named, here);
     after_named = after_named || !given[position].argument.name.empty();
     const Value& value = given[position].argument.value;
     if (!value.is_set()) continue;
     const ParameterInfo& parameter = info.parameters[index];
     if (call.arguments[index].is_set()) here.fail(fmt::format("{}: {} is given twice", info.name, parameter.name));
-    call.arguments[index] = value;
-    if (value.kind() == Value::Kind::word) {
-      call.arguments[index] = parameter.takes_image() ? Value(input(value.word())) : Value(lowercase(value.word()));
-    }
     call.argument_offsets[index] = here.offset;
-    if (const std::string problem = problem_with(parameter, call.arguments[index]); !problem.empty()) {
-      Arguments(call).fail(parameter.name, problem);
-    }
+    set_argument(call, index, value);
   }
   call.lone_value = !given.empty() && given[0].argument.name.empty() && call.arguments[0].is_set();
   for (std::size_t index = 0; index < info.parameters.size(); ++index) {
@@ -113,14 +167,48 @@ CallPointer make_call(const Stage& stage, CallPointer source, const std::vector<
     if (parameter.required) place.fail(fmt::format("{} needs {}: {}", info.name, parameter.name, parameter.accepts()));
     call.arguments[index] = parameter.default_value;
   }
-  if (stage.check != nullptr) stage.check(Arguments(call));
+  return checked(std::move(call));
+}
+
+CallPointer with_argument(Call call, const Argument& argument) {
+  if (call.stage == nullptr || call.is_output())
+    throw PipelineError("the pipeline does not end in a stage that could take an argument");
+  call.input_name.clear();
+  if (is_when(argument)) {
+    call.when_offset = call.place.offset;
+    set_when(call, argument.value);
+    return checked(std::move(call));
+  }
+  if (argument.name.empty() || !argument.value.is_set()) throw PipelineError("an argument needs a name and a value");
+  const std::size_t index = match(call.stage->info, {argument}, 0, false, call.place);
+  if (index > 0 && !call.stage->info.parameters[index].named_only) call.lone_value = false;
+  set_argument(call, index, argument.value);
+  return checked(std::move(call));
+}
+
+CallPointer make_output(const std::vector<NamedPipeline>& results, const Place& place) {
+  static const auto& stage = lasting(Stage{{.name = "output", .help = ""}, nullptr, GridEffect::none});
+  if (results.empty() || results.size() > max_results)
+    place.fail(fmt::format("output lists from 1 to {} results, as in output(mask, counts)", max_results));
+  Call call{.stage = &stage, .source = results[0].pipeline.result(), .place = place};
+  for (const NamedPipeline& result : results) {
+    const std::string name = checked_name(result.name, "a result", place);
+    if (std::ranges::count(call.result_names, name) != 0) place.fail(fmt::format("output lists '{}' twice", name));
+    if (name == "input" && !result.pipeline.result()->is_main_input())
+      place.fail("'input' is the main input; choose another name");
+    call.result_names.push_back(name);
+    call.arguments.emplace_back(result.pipeline);
+  }
   return finish_call(std::move(call));
 }
 
 CallPointer finish_call(Call call) {
+  refuse_output_as_image(*call.source, call.place);
   call.depth = call.source->depth + 1;
   for (const Value& argument : call.arguments) {
-    if (argument.image()) call.depth = std::max(call.depth, argument.image()->depth + 1);
+    if (!argument.image()) continue;
+    refuse_output_as_image(*argument.image(), call.place);
+    call.depth = std::max(call.depth, argument.image()->depth + 1);
   }
   if (call.depth > max_depth) call.place.fail(fmt::format("more than {} stages follow one another", max_depth));
   return std::make_shared<const Call>(std::move(call));

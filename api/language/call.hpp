@@ -38,6 +38,14 @@ struct Call {
   int depth = 0;
   /// Whether, of all that could be given without a name, just the first was, and without one.
   bool lone_value = false;
+  Value when{};  ///< Unset if the stage always applies.
+  std::size_t when_offset = 0;
+  /// Set only for `output`, whose arguments are the results and whose source is the first of them.
+  std::vector<std::string> result_names{};
+
+  [[nodiscard]] bool is_output() const { return !result_names.empty(); }
+  /// Whether `when` is 0 or `false`.
+  [[nodiscard]] bool is_skipped() const;
 
   [[nodiscard]] bool is_main_input() const { return stage == nullptr && input_name == "input"; }
   [[nodiscard]] bool is_open() const { return stage != nullptr && !input_name.empty(); }
@@ -52,11 +60,21 @@ struct GivenArgument {
   std::size_t offset = 0;
 };
 
+/// In lower case. It refuses one that text could not spell; `what` is such as "an input".
+std::string checked_name(std::string_view name, std::string_view what, const Place& place = {});
+
 CallPointer make_input(std::string_view name, const Place& place = {});
 
 /// Matches the arguments to the stage's parameters, and checks all that does not depend on the image.
 CallPointer make_call(const Stage& stage, CallPointer source, const std::vector<GivenArgument>& given,
                       const Place& place = {});
+
+/// Replaces one argument, or `when`, and checks the call again.
+CallPointer with_argument(Call call, const Argument& argument);
+/// Refuses a `when` that is neither 0, 1, `false`, `true` nor a variable.
+void check_when(const Call& call);
+
+CallPointer make_output(const std::vector<NamedPipeline>& results, const Place& place = {});
 
 /// Sets the depth of a call whose source and arguments are in place, and refuses one that is too deep.
 CallPointer finish_call(Call call);
@@ -67,5 +85,7 @@ std::vector<const Call*> in_order(const Call& result);
 /// The text of a graph or of one value.
 std::string print(const Call& result);
 std::string print(const Value& value);
+/// The same, cut short for a message.
+std::string print_briefly(const Value& value);
 
 }  // namespace pixlane::core

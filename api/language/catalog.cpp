@@ -79,7 +79,8 @@ Pipeline stage(std::string_view name, const std::vector<Argument>& arguments) {
 std::vector<Step> steps_of(const Pipeline& pipeline) {
   std::vector<Step> steps;
   for (core::CallPointer call = pipeline.result(); call->stage != nullptr; call = call->source)
-    steps.push_back({&call->stage->info, call->stage->effect.of(*call), Pipeline(call->source), Pipeline(call)});
+    steps.push_back({&call->stage->info, call->is_skipped() ? GridEffect::none : call->stage->effect.of(*call),
+                     Pipeline(call->source), Pipeline(call)});
   std::ranges::reverse(steps);
   return steps;
 }

@@ -109,6 +109,10 @@ class Lexer {
     return value;
   }
 
+  [[nodiscard]] std::size_t end_of_word(std::size_t at) const {
+    return std::find_if_not(text_.begin() + at, text_.end(), is_word_character) - text_.begin();
+  }
+
   void step() {
     const char c = text_[position_];
     if (const std::size_t next = after_blanks(position_); next > position_) {
@@ -124,7 +128,11 @@ class Lexer {
     } else if (is_digit(c) || c == '.' || c == '-' || c == '+') {
       number();
     } else if (is_word_character(c)) {
-      add(Kind::word, std::find_if_not(text_.begin() + position_, text_.end(), is_word_character) - text_.begin());
+      add(Kind::word, end_of_word(position_));
+    } else if (c == '$') {
+      const std::size_t end = end_of_word(position_ + 1);
+      if (end == position_ + 1 || is_digit(text_[position_ + 1])) fail("a variable is a '$' and a name, as in $gain");
+      add(Kind::variable, end);
     } else {
       symbol(c);
     }
@@ -134,6 +142,7 @@ class Lexer {
     const char* end_of_text = text_.data() + text_.size();
     const char* sign = text_.data() + position_;
     const char* digits = sign + (*sign == '+' || *sign == '-' ? 1 : 0);
+    if (digits != end_of_text && *digits == '$') fail("a variable takes no sign; give it the value that you want");
     if (digits == end_of_text || (!is_digit(*digits) && *digits != '.')) fail("expected a number");
     double value = 0;
     const auto [end, error] = std::from_chars(digits, end_of_text, value);

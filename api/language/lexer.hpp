@@ -12,7 +12,7 @@
 namespace pixlane::core {
 
 struct Token {
-  enum class Kind : std::uint8_t { word, number, percent, symbol, end_of_statement, end_of_text };
+  enum class Kind : std::uint8_t { word, variable, number, percent, symbol, end_of_statement, end_of_text };
 
   Kind kind = Kind::end_of_text;
   std::size_t offset = 0;

@@ -3,9 +3,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "api/language/stage.hpp"
+#include "api/language/variables.hpp"
 #include "support/float_mode.hpp"
 
 namespace pixlane::core {
@@ -20,87 +22,170 @@ void check_readable(const Call& call, Format format, Stage::Reads reads, std::st
     Arguments(call).fail(fmt::format("it cannot read f16; put convert(f32) {}", place));
 }
 
+constexpr Transform unchanged{1, 0, 0, 0, 1, 0, 0, 0, 1};
+
+Transform product(const Transform& later, const Transform& earlier) {
+  Transform result{};
+  for (int i = 0; i < 27; ++i) result[i / 3] += later[i / 9 * 3 + i % 3] * earlier[i % 3 * 3 + i / 3 % 3];
+  return result;
+}
+
 }  // namespace
 
-Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with, const Notify& notify) {
-  return StageBuilder(input, with, notify).run(pipeline);
-}
-
-StageBuilder::StageBuilder(const ImageSpec& input, std::span<const NamedSpec> with, Notify notify)
-    : notify_(std::move(notify)) {
-  inputs_["input"] = add_input(input);
-  for (const NamedSpec& further : with) {
-    const std::string name = make_input(further.name)->input_name;
-    if (inputs_.contains(name)) throw PipelineError(fmt::format("two inputs are named '{}'", name));
-    inputs_[name] = add_input(further.spec);
-  }
-}
-
-Program StageBuilder::run(const Pipeline& pipeline) {
-  const DefaultFloatMode mode;
-  bound_ = pipeline.bound_to(input_names());
-  const Call& result = *bound_.result();
-  try {
-    for (const Call* call : in_order(result)) {
-      rescalings_[call] = call->source ? rescalings_.at(call->source.get()) : 1;
-      if (call->stage != nullptr) {
-        lower_stage(*call);
-      } else {
-        lowered_[call] = input_of(*call);
-      }
-    }
-    return finish(lowered_.at(&result));
-  } catch (const TooManyOperations& error) {
-    Arguments(*current_).fail(error.what());
-  }
-}
-
-void StageBuilder::lower_stage(const Call& call) {
-  current_ = &call;
-  begin_stage(call.stage->info.name);
-  const Planes& source = lowered_.at(call.source.get());
-  check_readable(call, source.spec.format, call.stage->reads, "before it");
-  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
-    // Of an image that only lends its size, the format does not matter.
-    if (call.arguments[i].image() && call.stage->info.parameters[i].name != "like")
-      check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples, "on the other image");
-  }
-  Planes result = call.stage->lower(Arguments(call), source, *this);
-  lowered_[&call] = without_idle_layout(std::move(result));
-}
-
-std::vector<std::string> StageBuilder::input_names() const {
+std::vector<std::string> input_names(std::span<const NamedSpec> with) {
   std::vector<std::string> names;
-  for (const auto& entry : inputs_) names.push_back(entry.first);
+  for (const NamedSpec& further : with) names.push_back(further.name);
   return names;
 }
 
-const Planes& StageBuilder::input_of(const Call& call) const {
-  const std::string& name = call.input_name;
-  if (const auto found = inputs_.find(name); found != inputs_.end()) return found->second;
-  call.place.fail(fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}",
-                              name, look_up_stage(name) != nullptr ? "" : stage_suggestion(name, input_names())));
+std::vector<ImageSpec> specs_of(const ImageSpec& input, std::span<const NamedSpec> with) {
+  std::vector<ImageSpec> specs{input};
+  for (const NamedSpec& further : with) specs.push_back(further.spec);
+  return specs;
 }
 
-Format StageBuilder::chain_format() const { return lowered_.at(&current_->head()).spec.format; }
+Program lower(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with) {
+  return StageBuilder(pipeline, input_names(with)).run({specs_of(input, with)});
+}
 
-std::optional<Layout> StageBuilder::chosen_layout() const {
-  for (const Call* call = bound_.result().get(); call != nullptr; call = call->source.get()) {
-    if (const auto found = layouts_.find(call); found != layouts_.end()) return found->second;
+StageBuilder::StageBuilder(const Pipeline& pipeline, std::span<const std::string> further_inputs)
+    : input_names_{"input"} {
+  for (const std::string& further : further_inputs) {
+    const std::string name = checked_name(further, "an input");
+    if (std::ranges::count(input_names_, name) != 0)
+      throw PipelineError(fmt::format("two inputs are named '{}'", name));
+    input_names_.push_back(name);
   }
-  return std::nullopt;
+  bound_ = pipeline.bound_to(input_names_);
+  const Call& last = *bound_.result();
+  variables_ = variables_of(last);
+  for (const Call* call : in_order(last)) {
+    if (call->is_output()) break;
+    Step step{.call = call, .head = steps_.size()};
+    if (call->stage == nullptr) {
+      step.input = std::ranges::find(input_names_, call->input_name) - input_names_.begin();
+    } else {
+      step.source = positions_.at(call->source.get());
+      step.head = steps_[step.source].head;
+      if (takes_variables(*call)) step.written = *call;
+    }
+    positions_[call] = steps_.size();
+    steps_.push_back(std::move(step));
+  }
+  if (!last.is_output()) results_.push_back(steps_.size() - 1);
+  for (std::size_t i = 0; i < last.result_names.size(); ++i)
+    results_.push_back(positions_.at(last.arguments[i].image().get()));
+  find_what_steps_serve();
+}
+
+void StageBuilder::find_what_steps_serve() {
+  for (std::size_t i = 0; i < results_.size(); ++i) steps_[results_[i]].serves |= std::uint64_t{1} << i;
+  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+    if (step->call->stage == nullptr) continue;
+    steps_[step->source].serves |= step->serves;
+    for (const Value& argument : step->call->arguments) {
+      if (argument.image()) steps_[positions_.at(argument.image().get())].serves |= step->serves;
+    }
+  }
+}
+
+Program StageBuilder::run(const Particulars& particulars, const Notify* notify) {
+  if (particulars.values.size() < variables_.size()) refuse_missing_value(variables_[particulars.values.size()]);
+  const DefaultFloatMode mode;
+  const Assignment assignment{variables_, particulars.values};
+  notify_ = notify;
+  restart();
+  inputs_.resize(particulars.inputs.size());
+  for (std::size_t i = 0; i < inputs_.size(); ++i) inputs_[i] = add_input(particulars.inputs[i]);
+  for (Step& step : steps_) {
+    if (step.written) assignment.write_in(*step.call, *step.written);
+  }
+  try {
+    try {
+      for (current_ = 0; current_ < steps_.size(); ++current_) lower_step(steps_[current_]);
+      current_ = steps_.size() - 1;
+      add_results(particulars.layouts);
+    } catch (const TooManyOperations& error) {
+      Arguments(*steps_[current_].call).fail(error.what());
+    }
+  } catch (const PipelineError& error) {
+    assignment.blame(steps_[current_].call, error.what());
+  }
+  return finish();
+}
+
+void StageBuilder::lower_step(Step& step) {
+  const Call& call = step.written ? *step.written : *step.call;
+  if (call.stage == nullptr) {
+    if (step.input == inputs_.size()) refuse_unknown_input(call);
+    step.planes = inputs_[step.input];
+    return;
+  }
+  const Step& source = steps_[step.source];
+  const StageInfo& info = call.stage->info;
+  begin_stage(info.name, step.serves);
+  check_readable(call, source.planes.spec.format, call.stage->reads, "before it");
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    // Of an image that only lends its size, the format does not matter.
+    if (call.arguments[i].image() && info.parameters[i].name != "like")
+      check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples, "on the other image");
+  }
+  step.notes = {source.notes.rescaling, source.notes.layout};
+  step.planes = without_idle_layout(call.stage->lower(Arguments(call), source.planes, *this));
+  if (!step.notes.transform && info.kind != StageKind::geometry && !step.planes.spec.format.is_table())
+    note_transform(unchanged);
+
+  if (call.when.is_set() && step.planes.spec != source.planes.spec) {
+    Place{call.place.text, call.when_offset}.fail(
+        fmt::format("{}: when= needs a stage that keeps the size and format, and this one makes {} of {}", info.name,
+                    step.planes.spec.name(), source.planes.spec.name()));
+  }
+  if (!call.is_skipped()) return;
+  step.planes = source.planes;
+  step.notes = {source.notes.rescaling, source.notes.layout, unchanged};
+}
+
+void StageBuilder::add_results(std::span<const Layout> layouts) {
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    Planes result = steps_[results_[i]].planes;
+    Format& format = result.spec.format;
+    // A table is written once, where it is made.
+    if (format.is_table() && std::ranges::count(results_, results_[i]) > 1)
+      bound_.result()->place.fail("output lists one table under two names");
+    if (!layouts.empty() && format.channels() > 1 && !format.is_camera() && !format.is_table())
+      format.layout = layouts[i];
+    add_output(std::move(result));
+  }
+}
+
+Transform StageBuilder::transform(std::span<const ImageSpec> inputs) {
+  wants_transform_ = true;
+  run({inputs});
+  const DefaultFloatMode mode;
+  Transform whole = unchanged;
+  for (const Step* step = &steps_.back(); step->call->stage != nullptr; step = &steps_[step->source]) {
+    if (!step->notes.transform) Arguments(*step->call).fail("no matrix says where it takes a position");
+    whole = product(whole, *step->notes.transform);
+  }
+  return whole;
+}
+
+void StageBuilder::refuse_unknown_input(const Call& call) const {
+  const std::string& name = call.input_name;
+  call.place.fail(fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}",
+                              name, look_up_stage(name) != nullptr ? "" : stage_suggestion(name, input_names_)));
 }
 
 void StageBuilder::expect_same_scale(const Value& other) {
-  if (!notify_ || !other.image()) return;
-  const double own = rescalings_.at(current_);
-  const double others = rescalings_.at(other.image().get());
+  if (notify_ == nullptr || !other.image()) return;
+  const double own = notes().rescaling;
+  const double others = step_of(other).notes.rescaling;
   const auto is_rescaled = [](double factor) { return std::abs(factor - 1) > 1e-6; };
   if (std::isnan(own * others) || is_rescaled(own) == is_rescaled(others)) return;
-  notify_(fmt::format(
+  (*notify_)(fmt::format(
       "{}: convert has rescaled {} but not {}; if their samples were in the same units, convert both, or give convert "
       "scale=1",
-      current_->stage->info.name, is_rescaled(own) ? "its input" : "the other image",
+      steps_[current_].call->stage->info.name, is_rescaled(own) ? "its input" : "the other image",
       is_rescaled(own) ? "the other image" : "its input"));
 }
 

@@ -92,8 +92,8 @@ bool is_accepted(const ParameterInfo& parameter, const Value& value) {
   return value.kind() == Kind::image || level(value) || is_list_of(value, 1, max_channels, level);
 }
 
-std::vector<Value> items_or_self(const Value& value) {
-  return value.kind() == Kind::list ? value.items() : std::vector<Value>(1, value);
+std::span<const Value> items_or_self(const Value& value) {
+  return value.kind() == Kind::list ? std::span(value.items()) : std::span(&value, 1);
 }
 
 }  // namespace
@@ -124,11 +124,13 @@ std::size_t Arguments::index(std::string_view name) const {
 }
 
 int Arguments::word_position(std::string_view name) const {
-  return index_of(word(name), call_->stage->info.parameters[index(name)].words, name);
+  const std::size_t position = index(name);
+  const std::vector<std::string>& words = call_->stage->info.parameters[position].words;
+  return static_cast<int>(std::ranges::find(words, call_->arguments[position].word()) - words.begin());
 }
 
 Size Arguments::window(std::string_view name) const {
-  const std::vector<Value> sides = items_or_self(value(name));
+  const std::span<const Value> sides = items_or_self(value(name));
   return {static_cast<int>(sides.front().number()), static_cast<int>(sides.back().number())};
 }
 
@@ -144,11 +146,12 @@ Matrix Arguments::matrix(std::string_view name) const {
 }
 
 std::vector<double> Arguments::per_channel(std::string_view name, int channels, double full_scale) const {
-  const std::vector<Value> items = items_or_self(value(name));
+  const std::span<const Value> items = items_or_self(value(name));
   if (items.size() != 1 && std::ssize(items) != channels) {
     fail(name, fmt::format("{} has {} values, but applies to {} channel(s) here", name, items.size(), channels));
   }
   std::vector<double> result;
+  result.reserve(channels);
   for (int channel = 0; channel < channels; ++channel) {
     const Value& item = items[items.size() == 1 ? 0 : channel];
     result.push_back(item.kind() == Kind::percent ? item.number() * full_scale / 100 : item.number());
@@ -157,11 +160,8 @@ std::vector<double> Arguments::per_channel(std::string_view name, int channels, 
 }
 
 void Arguments::fail(std::string_view name, const std::string& problem) const {
-  constexpr std::size_t longest = 40;
-  std::string shown = print(value(name));
-  if (shown.size() > longest) shown = shown.substr(0, longest) + "...";
   Place{call_->place.text, call_->argument_offsets[index(name)]}.fail(
-      fmt::format("{}({}={}): {}", call_->stage->info.name, name, shown, problem));
+      fmt::format("{}({}={}): {}", call_->stage->info.name, name, print_briefly(value(name)), problem));
 }
 
 void Arguments::fail(const std::string& problem) const {

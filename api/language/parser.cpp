@@ -1,9 +1,10 @@
 // From pipeline text to a graph.
 //
+//   text      = {statement} ["output" "(" {name ","} ")"]
 //   statement = [name "="] head {"|" call}
 //   head      = name | "input" ["(" name ")"] | call
 //   call      = stage ["(" {[name "="] value ","} ")"]
-//   value     = number | number "%" | word | "[" {value ","} "]"
+//   value     = number | number "%" | word | "$" name | "[" {value ","} "]"
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -50,12 +51,23 @@ class Parser {
       if (unnamed != nullptr) {
         fail(*unnamed, "this statement's result is never used; give it a name, or join it to the next with '|'");
       }
+      if (next().text == "output" && next(1).is('(')) {
+        result = results();
+        break;
+      }
       if (!next(1).is('=')) unnamed = &next();
       result = statement();
     }
     if (!result) throw PipelineError("the pipeline is empty; try 'gray | tile_median(32)', or 'input' to copy");
     refuse_misspelled_head(*result);
     return result;
+  }
+
+  Value lone_value() {
+    Value found = value(0);
+    if (next().is(',')) fail(next(), "a list is written in brackets, as in [1, 2], and a decimal as 1.5");
+    if (skip_separators()) expected("the end of the value");
+    return found;
   }
 
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
@@ -102,6 +114,30 @@ class Parser {
     return result;
   }
 
+  CallPointer results() {
+    const Token& keyword = take();
+    take();
+    std::vector<NamedPipeline> listed;
+    items(')', [&] {
+      const Token& name = word("the name of a result");
+      if (next().is('|') || next().is('(') || next().is('='))
+        fail(name, "output lists names; name each result first, as in 'mask = otsu; output(mask)'");
+      const auto found = names_.find(name.text);
+      if (found == names_.end())
+        fail(name, fmt::format("no image is named '{0}'; define it first ({0} = ...){1}", name.text,
+                               suggestion(name.text, known_names())));
+      listed.push_back({name.text, Pipeline(found->second)});
+    });
+    if (skip_separators()) fail(next(), "output is the last statement, and nothing follows it");
+    return make_output(listed, place(keyword));
+  }
+
+  [[nodiscard]] std::vector<std::string> known_names() const {
+    std::vector<std::string> names;
+    for (const auto& entry : names_) names.push_back(entry.first);
+    return names;
+  }
+
   CallPointer head() {
     const Token& first = next();
     if (first.text == "input" && next(1).is('(')) {
@@ -134,6 +170,7 @@ class Parser {
     if (stage == nullptr && names_.contains(name.text)) {
       fail(name, fmt::format("'{}' is an image, not a stage; it can start a chain or be an argument", name.text));
     }
+    if (name.text == "output") fail(name, "output is a statement of its own, as in 'mask = otsu; output(mask)'");
     if (stage == nullptr) fail(name, fmt::format("unknown stage '{}'{}", name.text, stage_hint(name.text)));
     const std::size_t start = position_;
     const std::vector<GivenArgument> given = arguments(stage->info);
@@ -209,6 +246,7 @@ class Parser {
       return take().kind == Kind::percent ? Value(Percent{*joined}) : Value(*joined);
     }
     if (next().kind == Kind::number) return take().number;
+    if (next().kind == Kind::variable) return variable(take().text.substr(1));
     if (next().kind == Kind::percent) return Percent{take().number};
     if (next().kind == Kind::word) return std::string_view(take().text);
     if (nesting == max_nesting) fail(next(), fmt::format("lists are nested more than {} deep", max_nesting));
@@ -225,9 +263,8 @@ class Parser {
     if (std::ranges::count(guessed_, head, &CallPointer::get) == 0) return;
     // This names the arguments that it lacks.
     if (const Stage* stage = look_up_stage(head->input_name)) make_call(*stage, names_.at("input"), {}, head->place);
-    std::vector<std::string> names;
-    for (const auto& entry : names_) names.push_back(entry.first);
-    head->place.fail(fmt::format("unknown stage '{}'{}", head->input_name, stage_hint(head->input_name, names)));
+    head->place.fail(
+        fmt::format("unknown stage '{}'{}", head->input_name, stage_hint(head->input_name, known_names())));
   }
 
   std::shared_ptr<const std::string> text_;
@@ -245,6 +282,11 @@ class Parser {
 Pipeline Pipeline::parse(std::string_view text, std::span<const std::string> inputs) {
   const core::DefaultFloatMode mode;
   return Pipeline(core::Parser(text, inputs).run());
+}
+
+Value parse_value(std::string_view text) {
+  const core::DefaultFloatMode mode;
+  return core::Parser(text, {}).lone_value();
 }
 
 std::vector<std::string> doubts_about(std::string_view text, std::span<const std::string> inputs) {

@@ -10,6 +10,10 @@
 #include "api/language/call.hpp"
 #include "api/language/lowering.hpp"
 #include "api/language/stage.hpp"
+#include "api/language/variables.hpp"
+#include "pixlane/error.hpp"
+#include "support/float_mode.hpp"
+#include "support/printable.hpp"
 #include "support/words.hpp"
 
 namespace pixlane {
@@ -21,6 +25,7 @@ using core::CallPointer;
 // A copy of `call`'s chain that starts from `head`.
 CallPointer with_head(const CallPointer& call, const CallPointer& head) {
   if (call->is_main_input()) return head;
+  if (call->is_output()) call->place.fail("a pipeline that ends in output cannot follow a '|'; use `then`");
   if (call->stage == nullptr) {
     call->place.fail(fmt::format("a chain that starts from '{}' cannot follow a '|'", call->input_name));
   }
@@ -43,6 +48,24 @@ CallPointer with_starts(const CallPointer& call, const Replace& replace, Copies&
     if (argument.image()) argument = Pipeline(with_starts(argument.image(), replace, copies));
   }
   return copies[call.get()] = core::finish_call(std::move(copy));
+}
+
+CallPointer written_in(const CallPointer& call, const core::Assignment& assignment, Copies& copies) {
+  if (call->stage == nullptr) return call;
+  if (const auto found = copies.find(call.get()); found != copies.end()) return found->second;
+  Call copy = *call;
+  copy.source = written_in(call->source, assignment, copies);
+  for (Value& argument : copy.arguments) {
+    if (argument.image()) argument = Pipeline(written_in(argument.image(), assignment, copies));
+  }
+  assignment.write_in(*call, copy);
+  return copies[call.get()] = core::finish_call(std::move(copy));
+}
+
+const Pipeline& with_one_result(const Pipeline& pipeline) {
+  if (!pipeline.result()->is_output()) return pipeline;
+  throw PipelineError(
+      fmt::format("the pipeline's results have names; say which is meant: {}", core::one_of(pipeline.results())));
 }
 
 // Before their stages existed, open calls were inputs. Such text had to read the main input somewhere else, or to end
@@ -88,13 +111,62 @@ Pipeline Pipeline::bound_to(std::span<const std::string> inputs) const {
   return Pipeline(with_starts(result_, bind, copies));
 }
 
+Value variable(std::string_view name) {
+  Value value(core::checked_name(name, "a variable"));
+  value.kind_ = Value::Kind::variable;
+  return value;
+}
+
+std::vector<std::string> Pipeline::variables() const { return core::variables_of(*result_); }
+
+Pipeline Pipeline::with_values(const Values& values) const {
+  const core::DefaultFloatMode mode;
+  const std::vector<std::string> names = variables();
+  std::vector<const Value*> found(names.size());
+  core::match_values(names, values, found);
+  if (const auto missing = std::ranges::find(found, nullptr); missing != found.end())
+    core::refuse_missing_value(names[missing - found.begin()]);
+  Copies copies;
+  return names.empty() ? *this : Pipeline(written_in(result_, {names, found}, copies));
+}
+
+Pipeline Pipeline::with_argument(std::string_view name, const Value& value) const {
+  return Pipeline(core::with_argument(*result_, {std::string(name), value}));
+}
+
+Pipeline Pipeline::when(const Value& condition) const { return with_argument("when", condition); }
+
+Pipeline output(const std::vector<NamedPipeline>& results) { return Pipeline(core::make_output(results)); }
+
+std::vector<std::string> Pipeline::results() const { return result_->result_names; }
+
+Pipeline Pipeline::only(std::string_view result) const {
+  const std::vector<std::string>& names = result_->result_names;
+  const auto found = std::ranges::find(names, core::lowercase(result));
+  if (found != names.end()) return Pipeline(result_->arguments[found - names.begin()].image());
+  throw PipelineError(
+      fmt::format("the pipeline has no result '{}'; {}", core::printable(result),
+                  names.empty() ? "only output(...) gives results names" : "use " + core::one_of(names)));
+}
+
+Pipeline Pipeline::keeping(std::span<const std::string> results) const {
+  std::vector<NamedPipeline> kept;
+  for (const std::string& name : results) kept.push_back({name, only(name)});
+  return output(kept);
+}
+
 ImageSpec Pipeline::output_spec(const ImageSpec& input, std::span<const NamedSpec> with) const {
-  return core::lower(*this, input, with).output.spec;
+  return core::lower(with_one_result(*this), input, with).output().spec;
+}
+
+Transform Pipeline::transform(const ImageSpec& input, std::span<const NamedSpec> with) const {
+  core::StageBuilder builder(with_one_result(*this), core::input_names(with));
+  return builder.transform(core::specs_of(input, with));
 }
 
 std::optional<Layout> Pipeline::chosen_layout(const ImageSpec& input, std::span<const NamedSpec> with) const {
-  core::StageBuilder builder(input, with, {});
-  builder.run(*this);
+  core::StageBuilder builder(with_one_result(*this), core::input_names(with));
+  builder.run({core::specs_of(input, with)});
   return builder.chosen_layout();
 }
 

@@ -28,6 +28,7 @@ std::string print_call(const Call& call, const Names& names) {
       text += fmt::format("{}{}={}", text.empty() ? "" : ", ", parameter.name, value);
     }
   }
+  if (call.when.is_set()) text += fmt::format("{}when={}", text.empty() ? "" : ", ", print(call.when));
   const std::string& name = call.stage->info.name;
   const bool would_be_open = call.source->is_main_input() && !is_stage_of_first_release(name);
   return text.empty() && !would_be_open ? name : fmt::format("{}({})", name, text);
@@ -49,7 +50,27 @@ std::string print_chain(const Call& last, const Names& names) {
   return fmt::format("{} | {}", call->stage == nullptr ? print_input(*call) : names.at(call), text);
 }
 
+// A result that does not have its own name yet gets it here, where that can hide nothing.
+std::string print_output(const Call& output, const Names& names) {
+  std::string statements;
+  std::string list;
+  for (std::size_t i = 0; i < output.arguments.size(); ++i) {
+    const Call& result = *output.arguments[i].image();
+    const std::string& name = output.result_names[i];
+    const std::string held = result.stage == nullptr ? print_input(result) : names.at(&result);
+    if (held != name) statements += fmt::format("{} = {}; ", name, held);
+    list += (i == 0 ? "" : ", ") + name;
+  }
+  return fmt::format("{}output({})", statements, list);
+}
+
 }  // namespace
+
+std::string print_briefly(const Value& value) {
+  constexpr std::size_t longest = 40;
+  const std::string text = print(value);
+  return text.size() > longest ? text.substr(0, longest) + "..." : text;
+}
 
 std::string print(const Value& value) {
   switch (value.kind()) {
@@ -57,6 +78,7 @@ std::string print(const Value& value) {
     case Value::Kind::number: return fmt::format("{}", value.number());
     case Value::Kind::percent: return fmt::format("{}%", value.number());
     case Value::Kind::word: return value.word();
+    case Value::Kind::variable: return '$' + value.word();
     case Value::Kind::image: return value.image()->stage == nullptr ? value.image()->input_name : print(*value.image());
     case Value::Kind::list: break;
   }
@@ -75,17 +97,26 @@ std::string print(const Call& result) {
     ++uses[call->source.get()];
     for (const Value& argument : call->arguments) uses[argument.image().get()] += 2;
   }
+  Names wanted;
+  for (std::size_t i = 0; i < result.result_names.size(); ++i) {
+    const std::string& name = result.result_names[i];
+    if (taken.insert(name).second && look_up_stage(name) == nullptr)
+      wanted.emplace(result.arguments[i].image().get(), name);
+  }
   Names names;
   std::string text;
   int counter = 0;
   for (const Call* call : order) {
     if (call->stage == nullptr || uses[call] < 2) continue;
-    std::string name;
-    while (taken.contains(name = fmt::format("v{}", ++counter))) continue;
+    std::string name = wanted[call];
+    while (name.empty()) {
+      name = fmt::format("v{}", ++counter);
+      if (taken.contains(name)) name.clear();
+    }
     text += fmt::format("{} = {}; ", name, print_chain(*call, names));
     names[call] = name;
   }
-  return text + print_chain(result, names);
+  return text + (result.is_output() ? print_output(result, names) : print_chain(result, names));
 }
 
 }  // namespace pixlane::core

@@ -111,4 +111,10 @@ Bands cut_into_bands(const Rect& whole, Format format, std::size_t memory_limit,
   return format.is_table() ? cutter.in_one_piece() : cutter.within(memory_limit, cutter.for_speed());
 }
 
+Bands cut_into_bands(const Rect& whole, const Program& program, std::size_t memory_limit, const MemoryOf& memory_of) {
+  const Format format = program.output().spec.format;
+  return program.can_be_cut() ? cut_into_bands(whole, format, memory_limit, memory_of)
+                              : Cutter(whole, format, memory_of).in_one_piece();
+}
+
 }  // namespace pixlane::core

@@ -60,9 +60,11 @@ void Regions::update(std::size_t first, std::size_t last, const Rect& stored) {
 
 Rect Regions::stored_by(const Group& group, const Rect& output) const {
   const Program& program = *schedule_->program;
-  if (const Port& port = group.stores[0]; port.storage == Port::Storage::output)
-    return port.chroma ? chroma_of(output, program.output.spec.format)
-                       : moved(output, program.output_x, program.output_y);
+  if (const Port& port = group.stores[0]; port.storage == Port::Storage::output) {
+    const Result& result = program.outputs[port.image];
+    const Rect wanted = port.image == 0 ? output : Rect{0, 0, result.spec.width, result.spec.height};
+    return port.chroma ? chroma_of(wanted, result.spec.format) : moved(wanted, result.x, result.y);
+  }
   Rect stored;
   for (const Port& port : group.stores) stored = unite(stored, planes_[port.planes[0]]);
   return stored;
@@ -83,10 +85,10 @@ void Regions::work_back(std::size_t index, const Rect& stored) {
     Rect read =
         moved(seen_by(view, footprint(program, group, port, stored)), view.x >> view.shift_x, view.y >> view.shift_y);
     if (port.storage == Port::Storage::input) {
-      const ImageSpec& image = program.inputs[port.input].spec;
+      const ImageSpec& image = program.inputs[port.image].spec;
       read = pixels_of_chroma(port.chroma ? read : chroma_of(read, image.format), image);
     }
-    Rect& needed = port.storage == Port::Storage::input ? inputs_[port.input] : planes_[program.stored(port.planes[0])];
+    Rect& needed = port.storage == Port::Storage::input ? inputs_[port.image] : planes_[program.stored(port.planes[0])];
     needed = unite(needed, read);
   }
 }
@@ -103,9 +105,10 @@ Surface Regions::stored_surface(const Port& port, const Job& job, std::span<std:
     return {buffers[schedule_->buffer_of[plane]], buffer_stride(plane), port.pixel_bytes(), planes_[plane]};
   }
   const bool input = port.storage == Port::Storage::input;
-  const Patch& patch = input ? job.inputs[port.input] : job.output;
+  const Patch& patch = input ? job.inputs[port.image] : job.result(port.image);
   const Plane& plane = patch.view.planes()[port.image_plane];
-  const Rect rect = input ? patch.rect() : moved(patch.rect(), program.output_x, program.output_y);
+  const Rect rect =
+      input ? patch.rect() : moved(patch.rect(), program.outputs[port.image].x, program.outputs[port.image].y);
   const Rect held = port.chroma ? chroma_of(rect, patch.view.format()) : rect;
   // In a plane one pixel wide the pixel stride means nothing, and may be anything. Chroma in yuyv has no plane's.
   const bool own_stride = held.width > 1 && patch.view.format().color != ColorModel::yuyv;

@@ -27,12 +27,12 @@ bool wraps_too_late(const Program& program, std::span<const Node> nodes) {
 }
 
 // The ports that hold an image, with all of their planes.
-std::vector<Port> ports_of(const Planes& image, Port::Storage storage, int input) {
+std::vector<Port> ports_of(const Planes& image, Port::Storage storage, int index) {
   const Format format = image.spec.format;
   const std::vector<PlaneId>& ids = image.ids;
   std::vector<Port> ports;
   const auto add = [&](int image_plane, std::span<const PlaneId> planes) {
-    Port port{storage, input, image_plane, storage_type(format.type), static_cast<int>(planes.size())};
+    Port port{storage, index, image_plane, storage_type(format.type), static_cast<int>(planes.size())};
     std::ranges::copy(planes, port.planes.begin());
     port.chroma = format.is_camera() && !ports.empty();
     ports.push_back(port);
@@ -66,9 +66,12 @@ class Planner {
       for (const PlaneId plane : nodes_[i].inputs) last_read_[program.stored(plane)] = i;
       for (const PlaneId plane : nodes_[i].outputs) made_by_[plane] = i + 1;
     }
-    for (const Port& port : ports_of(program.output, Port::Storage::output, 0)) {
-      if (parts_.empty() || parts_.back()[0].chroma != port.chroma) parts_.emplace_back();
-      parts_.back().push_back(port);
+    for (std::size_t i = 0; i < program.outputs.size(); ++i) {
+      for (const Port& port : ports_of(program.outputs[i], Port::Storage::output, static_cast<int>(i))) {
+        if (parts_.empty() || parts_.back()[0].chroma != port.chroma || parts_.back()[0].image != port.image)
+          parts_.emplace_back();
+        parts_.back().push_back(port);
+      }
     }
   }
 
@@ -84,7 +87,7 @@ class Planner {
   }
 
  private:
-  // Ports of the output that are of one size, and that one group stores.
+  // Ports of one output that are of one size, and that one group stores.
   using Part = std::vector<Port>;
 
   [[nodiscard]] Size extent(PlaneId plane) const { return program_.planes[plane].size; }
@@ -127,6 +130,8 @@ class Planner {
     // A group walks over one rectangle.
     if (extent(node.inputs[0]) != extent(before.back().outputs[0])) return false;
     if (!fusion_ && node.pass != nodes_[first].pass) return false;
+    // What only one result needs has groups of its own, the last of which can then write that result.
+    if (node.serves != nodes_[first].serves) return false;
     if (reads_a_view_made_since(node, first)) return false;
     // A sampler's results come pixel by pixel, without their neighbours.
     if (node.point() == nullptr && sampler_of(before) != nullptr) return false;
@@ -160,7 +165,7 @@ class Planner {
     if (extent(part[0].any_plane()) != extent(nodes.back().outputs[0])) return false;
     // A pixel's channels are written together.
     if (waits_for_a_plane(part, first, end)) return false;
-    if (nodes.back().reduces()) return is_whole_output(nodes.back().outputs);
+    if (nodes.back().reduces()) return is_whole_output(nodes.back().outputs, program_.outputs[part[0].image]);
     return lets_planes_pass(nodes) || !any_plane(part, std::not_fn(made_here));
   }
 
@@ -171,8 +176,8 @@ class Planner {
   }
 
   // A reduction writes its planes in their order, and knows nothing of a camera frame's.
-  [[nodiscard]] bool is_whole_output(const std::vector<PlaneId>& planes) const {
-    return !program_.output.spec.format.is_camera() && planes == program_.output.ids;
+  static bool is_whole_output(const std::vector<PlaneId>& planes, const Result& output) {
+    return !output.spec.format.is_camera() && planes == output.ids;
   }
 
   // Only where there are point operations, or rows that pass through rings, can other planes go by on their way out.
@@ -180,12 +185,12 @@ class Planner {
     return nodes.size() > 1 || !(nodes[0].samples() || nodes[0].keeps_samples());
   }
 
-  // A group stores parts of the output only if it need store nothing else, which could take a larger rectangle.
+  // A group stores parts of one output, and only if it need store nothing else, which could take a larger rectangle.
   void add_stores(Group& group, std::size_t first, std::size_t end) {
     const std::vector<Part> all = parts_;
     std::vector<Part> others;
     for (const Part& part : parts_) {
-      if (can_store(part, first, end)) {
+      if (can_store(part, first, end) && (group.stores.empty() || group.stores[0].image == part[0].image)) {
         group.stores.insert(group.stores.end(), part.begin(), part.end());
       } else {
         others.push_back(part);
@@ -206,7 +211,7 @@ class Planner {
     group.nodes = nodes_.subspan(first, end - first);
     group.reach = reach_of(group.nodes);
     add_stores(group, first, end);
-    group.size = extent(group.reduces() ? group.nodes.back().inputs[0] : group.stores[0].any_plane());
+    group.size = extent(group.typical_plane());
     std::set<PlaneId> sampled;
     std::set<PlaneId> aligned;
     const Node* sampler = group.sampler();
@@ -314,6 +319,17 @@ std::string Group::name() const {
     if (i == 0 || nodes[i].pass != nodes[i - 1].pass) text += (i == 0 ? "" : " | ") + nodes[i].stage;
   }
   return text.empty() ? "copy" : text;
+}
+
+void Schedule::rebind(const Program& other) {
+  program = &other;
+  const Node* next = other.nodes.data();
+  for (Group& group : groups) {
+    group.nodes = {next, group.nodes.size()};
+    next += group.nodes.size();
+    group.size = other.planes[group.typical_plane()].size;
+    for (Port& port : group.loads) port.view = other.planes[port.any_plane()].view.value_or(View{});
+  }
 }
 
 std::map<PlaneId, Reach> reach_of(std::span<const Node> nodes) {

@@ -28,8 +28,8 @@ struct Port {
   enum class Storage : std::uint8_t { input, buffer, output };
 
   Storage storage = Storage::buffer;
-  int input = 0;        ///< For `Storage::input`: which one.
-  int image_plane = 0;  ///< For an input or the output: which plane of its view.
+  int image = 0;        ///< For an input or an output: which one.
+  int image_plane = 0;  ///< And which plane of its view.
   SampleType type = SampleType::u8;
   int channels = 1;
   std::array<PlaneId, max_channels> planes{no_plane, no_plane, no_plane, no_plane};  ///< `no_plane` where unused.
@@ -68,6 +68,8 @@ struct Group {
   std::vector<Port> stores;
   std::map<PlaneId, Reach> reach;  ///< For every plane of that size that it touches, constants included.
 
+  /// A plane of that size.
+  [[nodiscard]] PlaneId typical_plane() const { return reduces() ? nodes.back().inputs[0] : stores[0].any_plane(); }
   [[nodiscard]] const ops::Tile* tile() const { return nodes.empty() ? nullptr : nodes.back().tile(); }
   [[nodiscard]] bool reduces() const { return !nodes.empty() && nodes.back().reduces(); }
   [[nodiscard]] const Node* sampler() const { return sampler_of(nodes); }
@@ -78,9 +80,12 @@ struct Group {
 /// It points into its program, which must outlive it.
 struct Schedule {
   const Program* program = nullptr;
-  std::vector<Group> groups;   ///< The last stores the output or, of a camera frame, a part of it.
+  std::vector<Group> groups;   ///< The last stores an output or, of a camera frame, a part of one.
   std::vector<int> buffer_of;  ///< For each stored plane that passes between groups, its buffer; else -1.
   int buffers = 0;
+
+  /// Makes it the schedule of a program with the same `Structure`. The one that it had need not be there any more.
+  void rebind(const Program& other);
 };
 
 /// Whether a backend can run these two or more nodes as one group, which would store `kept` of their planes.

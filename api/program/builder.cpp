@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "api/image/views.hpp"
 #include "api/program/sample_types.hpp"
@@ -28,6 +29,7 @@ const Planes& Builder::add_input(const ImageSpec& spec) {
   if (spec.format.is_table())
     throw ImageError(fmt::format("an input of {} is a table, which no stage reads", spec.name()));
   Planes input{spec, {}};
+  input.ids.reserve(spec.format.channels());
   for (int channel = 0; channel < spec.format.channels(); ++channel) {
     const bool chroma = channel > 0 && spec.format.is_camera();
     input.ids.push_back(static_cast<PlaneId>(program_.planes.size()));
@@ -38,22 +40,37 @@ const Planes& Builder::add_input(const ImageSpec& spec) {
   return program_.inputs.emplace_back(without_idle_layout(std::move(input)));
 }
 
-void Builder::begin_stage(std::string name) {
-  stage_ = std::move(name);
+void Builder::begin_stage(std::string_view name, std::uint64_t serves) {
+  stage_ = name;
+  serves_ = serves;
   next_pass();
 }
 
-Program Builder::finish(Planes output) {
+void Builder::add_output(Planes output) {
   if (output.spec.format.color == ColorModel::yuyv)
     throw PipelineError("a result cannot be yuyv; end the pipeline with color(rgb), color(nv12) or gray");
-  if (const std::optional<Rect> kept = output.spec.format.is_camera() ? std::nullopt : uncrop(output.ids)) {
-    program_.output_x = kept->x;
-    program_.output_y = kept->y;
-  }
+  serves_ = std::uint64_t{1} << program_.outputs.size();
+  const Rect kept = output.spec.format.is_camera() ? Rect{} : uncrop(output.ids).value_or(Rect{});
   for (PlaneId& plane : output.ids) plane = crop_first(plane);
-  program_.output = std::move(output);
+  program_.outputs.push_back({std::move(output), kept.x, kept.y});
+}
+
+Program Builder::finish() {
+  last_planes_ = program_.planes.size();
+  last_nodes_ = program_.nodes.size();
   drop_unused_work(program_);
-  return std::move(program_);
+  return std::exchange(program_, {});
+}
+
+void Builder::restart() {
+  program_ = {};
+  program_.planes.reserve(last_planes_);
+  program_.nodes.reserve(last_nodes_);
+  views_.clear();
+  point_makers_.clear();
+  cropped_first_.clear();
+  copies_.clear();
+  pass_ = 0;
 }
 
 std::vector<PlaneId> Builder::add(Node node, int outputs, const PlaneInfo& like) {
@@ -73,10 +90,13 @@ std::vector<PlaneId> Builder::append(Node node, int outputs, const PlaneInfo& li
   if (program_.nodes.size() >= max_nodes)
     throw TooManyOperations(fmt::format("the pipeline comes to more than {} operations", max_nodes));
   node.outputs.clear();
+  node.outputs.reserve(outputs);
+  node.serves = serves_;
   for (int i = 0; i < outputs; ++i) {
     node.outputs.push_back(static_cast<PlaneId>(program_.planes.size()));
     program_.planes.push_back(like);
-    if (node.point() != nullptr) point_makers_[node.outputs.back()] = program_.nodes.size();
+    point_makers_.resize(program_.planes.size(), -1);
+    if (node.point() != nullptr) point_makers_.back() = static_cast<int>(program_.nodes.size());
   }
   return program_.nodes.emplace_back(std::move(node)).outputs;
 }
@@ -141,18 +161,20 @@ Planes Builder::reshaped(Operation operation, const Planes& input, Size size) {
 
 void drop_unused_work(Program& program) {
   std::vector<bool> used(program.planes.size());
-  for (const PlaneId plane : program.output.ids) used[program.stored(plane)] = true;
-  std::vector<Node> kept;
+  for (const Result& output : program.outputs) {
+    for (const PlaneId plane : output.ids) used[program.stored(plane)] = true;
+  }
   for (auto node = program.nodes.rbegin(); node != program.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](PlaneId plane) { return bool{used[plane]}; })) continue;
+    if (std::ranges::none_of(node->outputs, [&](PlaneId plane) { return bool{used[plane]}; })) {
+      node->outputs.clear();
+      continue;
+    }
     for (auto i = std::ssize(node->outputs) - 1; i >= 0 && !node->mixes_planes(); --i) {
       if (!used[node->outputs[i]]) node->drop_plane(i);
     }
     for (const PlaneId plane : node->inputs) used[program.stored(plane)] = true;
-    kept.push_back(std::move(*node));
   }
-  std::ranges::reverse(kept);
-  program.nodes = std::move(kept);
+  std::erase_if(program.nodes, [](const Node& node) { return node.outputs.empty(); });
 }
 
 }  // namespace pixlane::core

@@ -61,9 +61,12 @@ class Builder {
 
  protected:
   const Planes& add_input(const ImageSpec& spec);
-  /// The operations that follow belong to the stage of this name.
-  void begin_stage(std::string name);
-  Program finish(Planes output);
+  /// The operations that follow belong to the stage of this name, which must outlast them. See `Node::serves`.
+  void begin_stage(std::string_view name, std::uint64_t serves);
+  void add_output(Planes output);
+  /// Hands over the program. It and `restart` leave the builder empty.
+  Program finish();
+  void restart();
 
  private:
   std::vector<PlaneId> add(Node node, int outputs, const PlaneInfo& like);
@@ -73,13 +76,19 @@ class Builder {
   PlaneId view(const View& seen, Size size);
   std::optional<Rect> uncrop(std::vector<PlaneId>& planes);
   PlaneId crop_first(PlaneId plane);
+  [[nodiscard]] int point_maker(PlaneId plane) const {
+    return plane < std::ssize(point_makers_) ? point_makers_[plane] : -1;
+  }
 
   Program program_;
   std::map<std::array<int, 7>, PlaneId> views_;
-  std::unordered_map<PlaneId, std::size_t> point_makers_;  // The node of each plane that a point operation made.
+  std::vector<int> point_makers_;  // The node of each plane that a point operation made; else -1.
   std::unordered_map<PlaneId, PlaneId> cropped_first_;
   std::unordered_map<std::size_t, int> copies_;  // How often each node has been repeated on a crop.
-  std::string stage_;
+  std::string_view stage_;
+  std::uint64_t serves_ = 0;
+  std::size_t last_planes_ = 0;  // Of the last program, which the next is likely to resemble.
+  std::size_t last_nodes_ = 0;
   int pass_ = 0;
 };
 

@@ -60,18 +60,18 @@ std::optional<Rect> Builder::uncrop(std::vector<PlaneId>& planes) {
 // every path between them would get its own copies, so beyond a few the result is stored and the crop stays a view.
 PlaneId Builder::crop_first(PlaneId plane) {
   const PlaneInfo info = program_.planes[plane];
-  if (!info.view || info.view->enlarges() || !point_makers_.contains(info.view->of)) return plane;
+  if (!info.view || info.view->enlarges() || point_maker(info.view->of) < 0) return plane;
   if (!cropped_first_.contains(plane)) {
     constexpr int most_copies = 2;
-    if (++copies_[point_makers_.at(info.view->of)] > most_copies) return plane;
+    if (++copies_[point_maker(info.view->of)] > most_copies) return plane;
     const Rect rect{info.view->x, info.view->y, info.size.width, info.size.height};
-    Node copy = program_.nodes[point_makers_.at(info.view->of)];
+    Node copy = program_.nodes[point_maker(info.view->of)];
     for (PlaneId& input : copy.inputs) input = crop_first(crop(input, rect));
     const std::vector<PlaneId> whole = copy.outputs;
     const std::vector<PlaneId> made = append(std::move(copy), static_cast<int>(whole.size()), {info.type, info.size});
     for (std::size_t i = 0; i < whole.size(); ++i) {
       cropped_first_[crop(whole[i], rect)] = made[i];
-      point_makers_.erase(made[i]);
+      point_makers_[made[i]] = -1;
     }
   }
   return cropped_first_.at(plane);

@@ -97,6 +97,14 @@ bool Node::samples() const { return consequences_of(reads()).samples; }
 bool Node::needs_whole_image() const { return consequences_of(reads()).needs_whole_image; }
 bool Node::is_indivisible() const { return consequences_of(reads()).is_indivisible; }
 
+std::size_t Program::planning_bytes() const {
+  constexpr std::size_t for_any = 16 << 10;
+  constexpr std::size_t for_a_node = 2 << 10;
+  std::size_t bytes = for_any + nodes.size() * for_a_node + planes.size() * sizeof(PlaneInfo);
+  for (const Node& node : nodes) bytes += node.weight_bytes();
+  return bytes;
+}
+
 void Node::drop_plane(std::ptrdiff_t index) {
   inputs.erase(inputs.begin() + index);
   outputs.erase(outputs.begin() + index);

@@ -116,8 +116,9 @@ struct Node {
   Operation operation;
   std::vector<PlaneId> inputs;
   std::vector<PlaneId> outputs{};
-  int pass = 0;         ///< Nodes of one stage, or of one iteration of it, share a number.
-  std::string stage{};  ///< For profilers and messages.
+  int pass = 0;              ///< Nodes of one stage, or of one iteration of it, share a number.
+  std::string stage{};       ///< For profilers and messages.
+  std::uint64_t serves = 0;  ///< A bit for each of the program's results that its stage leads to.
 
   [[nodiscard]] const Point* point() const { return std::get_if<Point>(&operation); }
   [[nodiscard]] const Stencil* stencil() const { return std::get_if<Stencil>(&operation); }
@@ -173,14 +174,27 @@ struct Node {
   }
 };
 
+/// An image that a program writes.
+struct Result : Planes {
+  /// Where it lies in its planes, which are larger than it after a crop.
+  int x = 0;
+  int y = 0;
+};
+
+/// As many as `Node::serves` has bits.
+constexpr std::size_t max_results = 64;
+
 struct Program {
   std::vector<PlaneInfo> planes;
   std::vector<Planes> inputs;  ///< The main input, then the further ones in the caller's order.
   std::vector<Node> nodes;     ///< Each follows those that it reads, and each is needed.
-  Planes output;
-  /// Where the output lies in its planes, which are larger than it after a crop.
-  int output_x = 0;
-  int output_y = 0;
+  std::vector<Result> outputs;
+
+  /// The first. Where there are others, all are computed whole.
+  [[nodiscard]] const Result& output() const { return outputs[0]; }
+  [[nodiscard]] bool can_be_cut() const { return outputs.size() == 1 && !output().spec.format.is_table(); }
+  /// Roughly the memory that it takes, with its schedules, kernels and weights.
+  [[nodiscard]] std::size_t planning_bytes() const;
 
   /// The plane that has the memory.
   [[nodiscard]] PlaneId stored(PlaneId plane) const { return planes[plane].view ? planes[plane].view->of : plane; }

@@ -1,4 +1,4 @@
-// Resampling: which samples each result takes along an axis, and with what weights.
+// Resampling as a node, and its weights on the host.
 #pragma once
 
 #include <cmath>
@@ -9,38 +9,16 @@
 #include "api/ops/border.hpp"
 #include "api/ops/operation.hpp"
 #include "api/ops/resample.hpp"
+#include "api/ops/resample_axis.hpp"
 #include "pixlane/stop.hpp"
 
 namespace pixlane::core {
 
-/// `count` samples from `first`. Neither end ever moves back from one result to the next.
-struct Taps {
-  int first = 0;
-  int count = 0;
+using ops::ResampleAxis;
+using ops::Taps;
 
-  [[nodiscard]] int end() const { return first + count; }
-};
-
-struct ResampleAxis {
-  /// `centres` is linear between the centres of tiles, and level beyond them.
-  enum class Filter : std::uint8_t { linear, cubic, lanczos, area, centres };
-
-  Filter filter = Filter::linear;
-  int from = 1;
-  int to = 1;
-  bool antialias = true;
-  int tile = 1;  ///< For `centres`.
-
-  [[nodiscard]] Taps taps(int index) const;
-  /// No result has more.
-  [[nodiscard]] int most_taps() const;
-  /// Appends the weights of one result. They add up to `total()`.
-  void add_weights(int index, std::vector<double>& weights) const;
-  /// 1 but for `area`, whose weights are whole numbers, scaled by a power of two to bring this just below 1.
-  [[nodiscard]] double total() const;
-  /// For `area`: the sum of those whole numbers.
-  [[nodiscard]] int whole_total() const;
-};
+/// Appends the weights of one result. They add up to `axis.total()`.
+void add_weights(const ResampleAxis& axis, int index, std::vector<double>& weights);
 
 /// Applied to each input plane separately, as api/ops/resample.hpp describes.
 struct Resample {
@@ -77,12 +55,9 @@ struct WeightTable {
       if (index % 1024 == 0) throw_if_stopped();
       taps[index] = axis.taps(index);
       own.clear();
-      axis.add_weights(index, own);
-      for (std::size_t tap = 0; tap < own.size(); ++tap) {
-        // Each fixed-point weight is rounded alone, away from zero on a tie.
-        const double scaled = own[tap] * (1 << ops::FixedPoint::bits) + std::copysign(0.5, own[tap]);
-        weights[index * stride + tap] = static_cast<Weight>(std::is_integral_v<Weight> ? scaled : own[tap]);
-      }
+      add_weights(axis, index, own);
+      for (std::size_t tap = 0; tap < own.size(); ++tap)
+        weights[index * stride + tap] = ResampleAxis::stored<Weight>(own[tap]);
     }
   }
 

@@ -39,6 +39,7 @@ Stage gamma_stage() {
 
 }  // namespace core
 
-Pipeline gamma(double value) { return stage("gamma", {{"value", value}}); }
+Pipeline gamma(double value) { return gamma(Value(value)); }
+Pipeline gamma(const Value& value) { return stage("gamma", {{"value", value}}); }
 
 }  // namespace pixlane

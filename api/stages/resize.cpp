@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "api/stages/geometry.hpp"
+#include "api/stages/transforms.hpp"
 
 namespace pixlane {
 namespace core {
@@ -13,6 +14,12 @@ namespace {
 
 const std::vector<std::string>& fit_names() {
   static const auto& names = lasting_words({"stretch", "inside", "cover"});
+  return names;
+}
+
+const std::vector<std::string>& anchor_names() {
+  static const auto& names = lasting_words(
+      {"center", "top_left", "top", "top_right", "left", "right", "bottom_left", "bottom", "bottom_right"});
   return names;
 }
 
@@ -40,7 +47,12 @@ std::pair<double, double> wanted_size(const Arguments& arguments, Size from, con
       const std::int64_t truncated = side * arguments.integer("shorter") / std::min(from.width, from.height);
       return static_cast<double>(truncated);
     };
-    return {cut(from.width), cut(from.height)};
+    const double longer = std::max(cut(from.width), cut(from.height));
+    if (!arguments.has("max") || longer <= arguments.number("max")) return {cut(from.width), cut(from.height)};
+    // Torchvision shrinks the size that it has just truncated, and truncates again.
+    const double most = arguments.number("max");
+    const double shorter = std::max(std::floor(most * arguments.number("shorter") / longer), 1.0);
+    return from.width <= from.height ? std::pair(shorter, most) : std::pair(most, shorter);
   }
   const int width = arguments.integer("width");
   const int height = arguments.integer("height");
@@ -111,6 +123,7 @@ Planes lower_resize(const Arguments& arguments, const Planes& input, StageBuilde
     width = std::min<double>(width, input.spec.width);
     height = std::min<double>(height, input.spec.height);
   }
+  builder.note_transform(scaling(width / input.spec.width, height / input.spec.height));
   return resized(arguments, input, checked_size(arguments, width, height), arguments.flag("antialias"), builder);
 }
 
@@ -129,6 +142,8 @@ void check_resize(const Arguments& arguments) {
                                            [&](const char* name) { return arguments.has(name); });
   if (given != (both ? 2 : 1))
     arguments.fail("give both sides, or just one of width=, height=, shorter=, scale= and like=");
+  if (arguments.has("max") && !arguments.has("shorter"))
+    arguments.fail("max", "it goes with shorter=; to fit inside a size, give both sides and fit=inside");
   if (arguments.has("scale") && arguments.number("scale") == 0)
     arguments.fail("scale", "the result would have no pixels");
   if (arguments.choice<Fit>("fit") != Fit::stretch && !both && !arguments.has("like"))
@@ -140,8 +155,12 @@ Planes lower_letterbox(const Arguments& arguments, const Planes& input, StageBui
   const auto [width, height] = fitted(extent_of(input), box, Fit::inside);
   const Size size = checked_size(arguments, width, height);
   const Gather border{.rule = {}, .border = Border::constant, .fills = fills_of(arguments, input.spec.format)};
-  return placed(resized(arguments, input, size, true, builder), (box.width - size.width) / 2,
-                (box.height - size.height) / 2, box, border, builder);
+  const std::string& anchor = arguments.word("anchor");
+  const auto offset = [](int spare, bool first, bool last) { return first ? 0 : last ? spare : spare / 2; };
+  const int left = offset(box.width - size.width, anchor.ends_with("left"), anchor.ends_with("right"));
+  const int top = offset(box.height - size.height, anchor.starts_with("top"), anchor.starts_with("bottom"));
+  builder.note_transform({width / input.spec.width, 0, 1.0 * left, 0, height / input.spec.height, 1.0 * top, 0, 0, 1});
+  return placed(resized(arguments, input, size, arguments.flag("antialias"), builder), left, top, box, border, builder);
 }
 
 // A side that `resize` derives keeps the pixels' shape, though it is rounded.
@@ -175,11 +194,13 @@ Stage resize_stage() {
             flag_parameter("enlarge", "false lets no side grow", true),
             resize_filter("nearest, linear, cubic (a = -0.5), lanczos (3 lobes) or area, the exact mean"),
             flag_parameter("antialias", "whether linear, cubic and lanczos widen when they shrink", true),
-            alpha_parameter()},
+            alpha_parameter(),
+            named(
+                side_parameter("max", "with shorter: the most that the longer side may be, as in torchvision", false))},
        .examples = {"resize(scale=0.37)", "resize(101, 37, filter=cubic)",
                     "resize(scale=2.3, filter=lanczos, alpha=independent)", "resize(scale=0.25, filter=area)",
                     "resize(40, 30, fit=inside, filter=area)", "resize(57, 90, filter=nearest)",
-                    "resize(3, 2, antialias=false)"}},
+                    "resize(3, 2, antialias=false)", "resize(shorter=40, max=50)"}},
       lower_resize,
       resize_effect,
       check_resize,
@@ -188,21 +209,28 @@ Stage resize_stage() {
 }
 
 Stage letterbox_stage() {
-  return {
-      {.name = "letterbox",
-       .kind = StageKind::geometry,
-       .help = "Resizes to fit inside a size, and centres the result on the fill.",
-       .parameters = {side_parameter("width", "in pixels", true),
-                      side_parameter("height", "in pixels", true),
-                      resize_filter("as in resize"),
-                      {.name = "fill",
-                       .kind = ParameterKind::levels,
-                       .help = "the bars' value; by default 0",
-                       .named_only = true},
-                      alpha_parameter()},
-       .examples = {"letterbox(64, 48, fill=114)", "letterbox(96, 96, filter=cubic) | convert(f16) | layout(planar)"}},
-      lower_letterbox,
-      GridEffect::warps};
+  return {{.name = "letterbox",
+           .kind = StageKind::geometry,
+           .help = "Resizes to fit inside a size, and puts the result on the fill.",
+           .parameters = {side_parameter("width", "in pixels", true),
+                          side_parameter("height", "in pixels", true),
+                          resize_filter("as in resize"),
+                          {.name = "fill",
+                           .kind = ParameterKind::levels,
+                           .help = "the bars' value; by default 0",
+                           .named_only = true},
+                          alpha_parameter(),
+                          flag_parameter("antialias", "as in resize", true),
+                          {.name = "anchor",
+                           .kind = ParameterKind::word,
+                           .help = "where the image goes; at the centre, an odd pixel goes to the right or the bottom",
+                           .default_value = "center",
+                           .named_only = true,
+                           .words = anchor_names()}},
+           .examples = {"letterbox(64, 48, fill=114)", "letterbox(32, 40, antialias=false, anchor=top_left)",
+                        "letterbox(96, 96, filter=cubic) | convert(f16) | layout(planar)"}},
+          lower_letterbox,
+          GridEffect::warps};
 }
 
 }  // namespace core
@@ -217,7 +245,8 @@ Pipeline resize(const ResizeOptions& options) {
                           core::flag_argument("enlarge", options.enlarge),
                           core::filter_argument(options.filter),
                           core::flag_argument("antialias", options.antialias),
-                          core::alpha_argument(options.alpha)});
+                          core::alpha_argument(options.alpha),
+                          {"max", options.max}});
 }
 
 Pipeline letterbox(const LetterboxOptions& options) {
@@ -225,7 +254,9 @@ Pipeline letterbox(const LetterboxOptions& options) {
                              {"height", options.height},
                              core::filter_argument(options.filter),
                              {"fill", options.fill},
-                             core::alpha_argument(options.alpha)});
+                             core::alpha_argument(options.alpha),
+                             core::flag_argument("antialias", options.antialias),
+                             {"anchor", core::word_for(options.anchor, core::anchor_names())}});
 }
 
 }  // namespace pixlane

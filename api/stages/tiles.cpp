@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "api/language/stage.hpp"
+#include "api/stages/transforms.hpp"
 #include "pixlane/stages.hpp"
 
 namespace pixlane {
@@ -11,11 +12,13 @@ namespace {
 template <ops::Statistic Statistic>
 Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const int size = arguments.integer("size");
+  builder.note_transform(scaling(1.0 / size, 1.0 / size));
   return size == 1 ? input : builder.tiles({size, Statistic, 50}, input);
 }
 
 Planes lower_percentile(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const int size = arguments.integer("size");
+  builder.note_transform(scaling(1.0 / size, 1.0 / size));
   return size == 1 ? input : builder.tiles({size, ops::Statistic::rank, arguments.number("percent")}, input);
 }
 

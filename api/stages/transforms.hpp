@@ -8,10 +8,8 @@
 
 namespace pixlane::core {
 
-/// Acts on the column (x, y, 1). Row after row.
-using Transform = std::array<double, 9>;
-
 constexpr Transform translation(double x, double y) { return {1, 0, x, 0, 1, y, 0, 0, 1}; }
+constexpr Transform scaling(double x, double y) { return {x, 0, 0, 0, y, 0, 0, 0, 1}; }
 
 /// Anticlockwise where y points down. Quarter turns are exact.
 Transform rotation(double degrees);

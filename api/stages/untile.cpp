@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "api/stages/geometry.hpp"
+#include "api/stages/transforms.hpp"
 
 namespace pixlane {
 namespace core {
@@ -15,6 +16,7 @@ Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& buil
     arguments.fail("size", fmt::format("an image of {}x{} has {}x{} such tiles, but the input is {}x{}", size.width,
                                        size.height, tiles.width, tiles.height, input.spec.width, input.spec.height));
   }
+  builder.note_transform(scaling(tile, tile));
   if (size == tiles) return input;
   constexpr auto centres = ResampleAxis::Filter::centres;
   return builder.reshaped(

@@ -87,6 +87,10 @@ Planes lower_rotate(const Arguments& arguments, const Planes& input, StageBuilde
   };
   const Size size = arguments.flag("expand") ? checked_size(arguments, around(width, height), around(height, width))
                                              : extent_of(input);
+  if (builder.wants_transform()) {
+    builder.note_transform(compose(translation(-width / 2, -height / 2), rotation(arguments.number("degrees")),
+                                   translation(size.width / 2.0, size.height / 2.0)));
+  }
   return transformed(
       compose(translation(-size.width / 2.0, -size.height / 2.0), turn, translation(width / 2, height / 2)), arguments,
       input, size, builder);
@@ -123,15 +127,17 @@ Transform from_points(const Arguments& arguments, bool perspective) {
   return *fitted;
 }
 
-// From the result to the input.
-Transform backward(const Arguments& arguments, bool perspective) {
+// From the input to the result.
+Transform forward_of(const Arguments& arguments, bool perspective) {
   if (arguments.has("source") == arguments.has("matrix") || arguments.has("source") != arguments.has("target"))
     arguments.fail("give a matrix, or points as both source= and target=");
-  const bool given = arguments.has("matrix");
-  const Transform forward = given ? from_matrix(arguments, perspective) : from_points(arguments, perspective);
+  return arguments.has("matrix") ? from_matrix(arguments, perspective) : from_points(arguments, perspective);
+}
+
+Transform backward(const Arguments& arguments, const Transform& forward) {
   const std::optional<Transform> back = inverse(forward);
   if (!back) {
-    arguments.fail(given ? "matrix" : "source",
+    arguments.fail(arguments.has("matrix") ? "matrix" : "source",
                    fmt::format("the matrix is singular (its determinant is {:.3g}), so it cannot be undone",
                                determinant(forward)));
   }
@@ -142,7 +148,9 @@ template <bool Perspective>
 Planes lower_warp(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const auto side = [&](const char* name, int own) { return arguments.has(name) ? arguments.number(name) : own; };
   const Size size = checked_size(arguments, side("width", input.spec.width), side("height", input.spec.height));
-  return transformed(backward(arguments, Perspective), arguments, input, size, builder);
+  const Transform forward = forward_of(arguments, Perspective);
+  builder.note_transform(forward);
+  return transformed(backward(arguments, forward), arguments, input, size, builder);
 }
 
 Planes lower_remap(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
@@ -163,7 +171,7 @@ void check(const Arguments& arguments) {
 template <bool Perspective>
 void check_warp(const Arguments& arguments) {
   check(arguments);
-  backward(arguments, Perspective);
+  backward(arguments, forward_of(arguments, Perspective));
 }
 
 StageInfo describe(StageInfo info) {

@@ -12,12 +12,8 @@ namespace {
 
 class DeviceState {
  public:
-  DeviceState(const EngineOptions& engine_options, const Architecture& its_architecture,
-              std::shared_ptr<core::Workers> workers)
-      : options(engine_options),
-        architecture(its_architecture),
-        pool(options.device, options.gpu_memory),
-        workers_(std::move(workers)) {
+  DeviceState(const EngineOptions& options, const Architecture& architecture, std::shared_ptr<core::Workers> workers)
+      : resources(options, architecture), device(options.device), workers_(std::move(workers)) {
     idle_.reserve(most_idle);
   }
 
@@ -27,23 +23,23 @@ class DeviceState {
       idle_.pop_back();
       return streams;
     }
-    const CurrentDevice current(options.device);
-    return {new StreamSet(options.device, pool, *workers_), {options.device}};
+    const CurrentDevice current(device);
+    return {new StreamSet(resources, *workers_), {device}};
   }
 
   void take_back(OnDevice<StreamSet> streams) noexcept {
-    const CurrentDevice current(options.device, std::nothrow);
+    const CurrentDevice current(device, std::nothrow);
     if (!current) return;
-    streams->settle();
+    streams->release();
+    Pool& pool = resources.pool;
     // Memory that is scarce should not lie idle, and a buffer that has spilled would stay slow.
     if (pool.has_spilled() || pool.used() > std::min(pool.limit() / 2, most_idle_bytes)) streams->shed();
     const std::scoped_lock lock(mutex_);
     if (idle_.size() < most_idle) idle_.push_back(std::move(streams));
   }
 
-  EngineOptions options;
-  Architecture architecture;
-  Pool pool;
+  Resources resources;
+  int device;
 
  private:
   // Making one pins memory, which takes up to 50 ms; but each that is kept holds that memory.
@@ -55,20 +51,22 @@ class DeviceState {
   std::vector<OnDevice<StreamSet>> idle_;
 };
 
+// A run that joins a batch never asks for its kernels.
 class Program final : public CudaProgram {
  public:
-  Program(std::shared_ptr<const core::Program> program, std::shared_ptr<DeviceState> shared, bool wait)
-      : program_(std::move(program)),
-        shared_(std::move(shared)),
-        kernels_(new ProgramKernels(*program_, shared_->options, shared_->architecture, shared_->pool, wait),
-                 {shared_->options.device}) {}
+  Program(std::shared_ptr<const core::Program> program, std::shared_ptr<DeviceState> shared)
+      : program_(std::move(program)), shared_(std::move(shared)) {}
 
-  ProgramKernels& kernels() override { return *kernels_; }
+  ProgramKernels& kernels(bool has_variables) override {
+    if (!kernels_) kernels_ = {new ProgramKernels(*program_, has_variables, shared_->resources), {shared_->device}};
+    return *kernels_;
+  }
 
-  bool compiled() override {
-    if (compiled_) return true;
-    const CurrentDevice current(shared_->options.device);
-    return compiled_ = kernels_->fused_is_ready();
+  bool compiled() override { return compiled_ || compile(false); }
+
+  bool compile(bool wait) {
+    const CurrentDevice current(shared_->device);
+    return compiled_ = kernels(false).fused_is_ready(wait);
   }
 
  private:
@@ -92,6 +90,7 @@ class BorrowedStreamSet final : public core::StreamSet {
   void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* timings) override {
     streams_->serve(next, timings);
   }
+  [[nodiscard]] bool is_captured() const override { return streams_->is_captured(); }
 
  private:
   std::shared_ptr<DeviceState> shared_;
@@ -103,8 +102,9 @@ class Accelerator final : public core::Accelerator {
   explicit Accelerator(std::shared_ptr<DeviceState> shared) : shared_(std::move(shared)) {}
 
   std::unique_ptr<core::GpuProgram> prepare(std::shared_ptr<const core::Program> program, bool wait) override {
-    const CurrentDevice current(shared_->options.device);
-    return std::make_unique<Program>(std::move(program), shared_, wait);
+    auto prepared = std::make_unique<Program>(std::move(program), shared_);
+    if (wait) prepared->compile(true);
+    return prepared;
   }
   std::unique_ptr<core::StreamSet> open() override { return std::make_unique<BorrowedStreamSet>(shared_); }
 

@@ -1,79 +1,80 @@
-// A program as a sequence of kernel launches.
+// A class of programs as a sequence of kernels, and one program's way through it.
 #include "backends/cuda/kernel_sequence.hpp"
 
 #include <algorithm>
-#include <array>
+#include <optional>
 
+#include "api/image/views.hpp"
+#include "api/planner/footprints.hpp"
 #include "pixlane/error.hpp"
-#include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 
-std::byte* StreamSlot::reserve(std::vector<Buffer>& buffers, std::size_t index, std::size_t bytes) {
-  if (bytes == 0) return nullptr;
-  while (buffers.size() <= index) buffers.emplace_back(*pool_, stream_);
-  return buffers[index].reserve(bytes);
+Binding::Binding(SharedSequence sequence)
+    : sequence_(std::move(sequence)),
+      schedule_(sequence_->schedule),
+      regions_(schedule_),
+      blocks_(schedule_.buffers + 1) {
+  for (const core::Group& group : schedule_.groups) surfaces_.reserve(group.loads.size() + group.stores.size());
 }
 
-ImageView StreamSlot::staging(std::size_t index, const ImageSpec& spec, int device) {
-  const int count = spec.format.planes();
-  std::array<Plane, max_channels> planes;
-  std::array<std::size_t, max_channels + 1> starts{};
-  for (int i = 0; i < count; ++i) {
-    const ImageSpec own = spec.plane(i);
-    const std::ptrdiff_t pixel = own.format.plane_pixel_bytes();
-    planes[i] = {nullptr, core::round_up(pixel * own.width, core::Regions::buffer_alignment), pixel};
-    starts[i + 1] = starts[i] + core::round_up<std::size_t>(planes[i].row_stride * own.height, Buffer::alignment);
-  }
-  std::byte* data = reserve(staging_, index, starts[count]);
-  for (int i = 0; i < count; ++i) planes[i].data = data + starts[i];
-  return {spec, std::span(planes).first(count), {Memory::device, device}};
+ConstantBytes Binding::constant_bytes() const {
+  ConstantBytes bytes;
+  for (std::size_t i = 0; i < schedule_.groups.size(); ++i)
+    sequence_->kernels[i]->count_constants(*schedule_.program, schedule_.groups[i], bytes);
+  return bytes;
 }
 
-KernelSequence::KernelSequence(core::Schedule schedule, const MakeKernel& make_kernel)
-    : schedule_(std::move(schedule)), regions_(schedule_), buffers_(schedule_.buffers) {
-  for (const core::Group& group : schedule_.groups) {
-    kernels_.push_back(make_kernel(group, kernels_.size()));
-    names_.push_back(group.name());
-    surfaces_.reserve(group.loads.size() + group.stores.size());
-  }
-}
-
-const core::Regions& KernelSequence::regions(const Rect& output) {
+const core::Regions& Binding::regions(const Rect& output) {
   regions_.update(output);
   return regions_;
 }
 
-std::size_t KernelSequence::scratch_bytes() const {
+std::size_t Binding::block_bytes(std::size_t index) const {
+  if (index > 0) return regions_.buffer_bytes(index - 1);
   std::size_t bytes = 0;
-  for (std::size_t i = 0; i < kernels_.size(); ++i)
-    bytes = std::max(bytes, kernels_[i]->scratch_bytes(regions_.group(i)));
+  for (std::size_t i = 0; i < schedule_.groups.size(); ++i)
+    bytes = std::max(
+        bytes, sequence_->kernels[i]->scratch_bytes({*schedule_.program, schedule_.groups[i], regions_.group(i)}));
   return bytes;
 }
 
-std::size_t KernelSequence::working_bytes() const {
-  std::size_t bytes = scratch_bytes();
-  for (std::size_t i = 0; i < buffers_.size(); ++i) bytes += regions_.buffer_bytes(i);
+std::size_t Binding::working_bytes() const {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < blocks_.size(); ++i) bytes += block_bytes(i);
   return bytes;
 }
 
-void KernelSequence::launch(const core::Job& job, StreamSlot& slot, cudaStream_t stream) {
-  regions_.update(job.output.rect());
+void Binding::launch(const core::Job& job, Launcher& launcher, Memo& memo) {
   for (std::size_t i = 0; i < job.inputs.size(); ++i) {
     if (const Rect held = job.inputs[i].rect(); core::unite(held, regions_.input(i)) != held)
       throw BackendError("this GPU's kernels need more of an input than the part that they were given");
   }
-  std::byte* scratch = slot.working(0, scratch_bytes());
-  for (std::size_t i = 0; i < buffers_.size(); ++i) buffers_[i] = slot.working(i + 1, regions_.buffer_bytes(i));
-  for (std::size_t i = 0; i < kernels_.size(); ++i) {
-    const Range range(names_[i].c_str());
+  memo.rewind();
+  for (std::size_t i = 0; i < schedule_.groups.size(); ++i) {
+    std::optional<Range> range;
+    if (launcher.stream()) range.emplace(sequence_->names[i].c_str());
     const core::Group& group = schedule_.groups[i];
     surfaces_.clear();
-    regions_.add_surfaces(group, job, buffers_, surfaces_);
+    regions_.add_surfaces(group, job, std::span(blocks_).subspan(1), surfaces_);
     const std::span<const core::Surface> all = surfaces_;
-    kernels_[i]->launch(
-        {regions_.group(i), all.first(group.loads.size()), all.subspan(group.loads.size()), scratch, stream});
+    sequence_->kernels[i]->launch({{*schedule_.program, group, regions_.group(i)},
+                                   all.first(group.loads.size()),
+                                   all.subspan(group.loads.size()),
+                                   blocks_[0],
+                                   launcher,
+                                   memo});
   }
+}
+
+bool suits_fused_kernels(const core::Job& job) {
+  return job.every_view([](const ImageView& view) {
+    const int sample = size_of(view.format().type);
+    const auto aligned = [&](const Plane& plane) {
+      return ((plane.row_stride | reinterpret_cast<std::intptr_t>(plane.data)) & (sample - 1)) == 0;
+    };
+    return !core::on_device(view) || (core::has_adjacent_pixels(view) && std::ranges::all_of(view.planes(), aligned));
+  });
 }
 
 }  // namespace pixlane::gpu

@@ -1,64 +1,65 @@
-// A program as a sequence of kernel launches.
+// A class of programs as a sequence of kernels, and one program's way through it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/kernel.hpp"
 
 namespace pixlane::gpu {
 
-/// A stream, and the device memory for the one piece of work that is in flight on it.
-class StreamSlot {
- public:
-  explicit StreamSlot(Pool& pool) : pool_(&pool) {}
-
-  [[nodiscard]] const Stream& stream() const { return stream_; }
-  [[nodiscard]] bool has_memory() const { return !staging_.empty() || !working_.empty(); }
-
-  /// Device memory that stands in for an input or for the output.
-  ImageView staging(std::size_t index, const ImageSpec& spec, int device);
-  /// The memory between two groups, or within one.
-  std::byte* working(std::size_t index, std::size_t bytes) { return reserve(working_, index, bytes); }
-
- private:
-  std::byte* reserve(std::vector<Buffer>& buffers, std::size_t index, std::size_t bytes);
-
-  Pool* pool_;
-  Stream stream_;
-  std::vector<Buffer> staging_;
-  std::vector<Buffer> working_;
+/// A schedule, with a kernel for each of its groups. Once it is made, many threads may use it.
+struct KernelSequence {
+  std::shared_ptr<const core::Program> model;  ///< What both were made for.
+  core::Schedule schedule;
+  std::vector<std::shared_ptr<Compilation>> compilations{};
+  std::vector<std::unique_ptr<Kernel>> kernels{};
+  std::vector<std::string> names{};
 };
 
-/// A schedule, with a kernel for each of its groups.
-class KernelSequence {
+using SharedSequence = std::shared_ptr<const KernelSequence>;
+
+/// A sequence, bound to one program of its class at a time.
+class Binding {
  public:
-  using MakeKernel = std::function<std::unique_ptr<Kernel>(const core::Group& group, std::size_t index)>;
+  explicit Binding(SharedSequence sequence);
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+  ~Binding() = default;
 
-  KernelSequence(core::Schedule schedule, const MakeKernel& make_kernel);
-  KernelSequence(const KernelSequence&) = delete;
-  KernelSequence& operator=(const KernelSequence&) = delete;
-  ~KernelSequence() = default;
+  [[nodiscard]] const SharedSequence& sequence() const { return sequence_; }
+  /// The program must outlive its use.
+  void bind(const core::Program& program) { schedule_.rebind(program); }
+  [[nodiscard]] ConstantBytes constant_bytes() const;
 
-  /// What a rectangle of the output needs. It holds until the next call.
+  /// What a rectangle of the output needs. It holds until the next call, and the three below are for that rectangle.
   const core::Regions& regions(const Rect& output);
-
-  /// The memory within and between groups that the rectangle of the last `regions` takes.
+  /// Working memory comes in blocks: one for within groups, and then one for each buffer between them.
+  [[nodiscard]] std::size_t blocks() const { return blocks_.size(); }
+  [[nodiscard]] std::size_t block_bytes(std::size_t index) const;
   [[nodiscard]] std::size_t working_bytes() const;
 
-  /// Queues every group for a job whose images are all in device memory.
-  void launch(const core::Job& job, StreamSlot& slot, cudaStream_t stream);
+  /// Launches every group for a job whose images are all in device memory. `block(index, bytes)` gives working memory.
+  template <class Block>
+  void launch(const core::Job& job, const Block& block, Launcher& launcher, Memo& memo) {
+    for (std::size_t i = 0; i < blocks_.size(); ++i) blocks_[i] = block(i, block_bytes(i));
+    launch(job, launcher, memo);
+  }
 
  private:
-  [[nodiscard]] std::size_t scratch_bytes() const;
+  void launch(const core::Job& job, Launcher& launcher, Memo& memo);
 
+  SharedSequence sequence_;
   core::Schedule schedule_;
   core::Regions regions_;
-  std::vector<std::unique_ptr<Kernel>> kernels_;
-  std::vector<std::string> names_;
-  std::vector<std::byte*> buffers_;
+  std::vector<std::byte*> blocks_;
   std::vector<core::Surface> surfaces_;
 };
+
+/// Fused kernels move whole words, and need adjacent pixels and aligned samples. Host images are staged that way.
+bool suits_fused_kernels(const core::Job& job);
 
 }  // namespace pixlane::gpu

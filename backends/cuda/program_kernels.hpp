@@ -1,53 +1,76 @@
-// The two ways to run a program on the GPU, and the choice between them. Both give the same result.
+// A program whose images go through the GPU one at a time: its kernels, and the weights that it has uploaded.
 #pragma once
 
 #include <memory>
 #include <optional>
-#include <vector>
 
-#include "backends/cuda/device.hpp"
-#include "backends/cuda/fused/compiler.hpp"
-#include "backends/cuda/fused/fused.hpp"
-#include "backends/cuda/kernel_sequence.hpp"
+#include "backends/cuda/constants.hpp"
+#include "backends/cuda/kernel_classes.hpp"
+#include "backends/cuda/stream_slot.hpp"
 
 namespace pixlane::gpu {
 
+/// What one engine's programs and stream sets share. The GPU must be current when it is made and destroyed.
+struct Resources {
+  Resources(EngineOptions engine_options, const Architecture& architecture)
+      : options(std::move(engine_options)), pool(options.device, options.gpu_memory), classes(options, architecture) {}
+
+  EngineOptions options;
+  Pool pool;
+  Stream constants_stream;
+  KernelClasses classes;
+};
+
 class ProgramKernels {
  public:
-  /// With `wait`, or with a variant asked for by name, the fused kernels are compiled on return. The program and the
-  /// options must outlive it.
-  ProgramKernels(const core::Program& program, const EngineOptions& options, const Architecture& architecture,
-                 Pool& pool, bool wait);
+  /// The program and the resources must outlive it.
+  ProgramKernels(const core::Program& program, bool has_variables, Resources& resources);
 
+  /// It starts the compiling, if need be.
+  bool fused_is_ready(bool wait = false);
   /// The fused kernels if they are ready and can address the job's images; else the prebuilt ones.
-  KernelSequence& choose(const core::Job& job);
+  Binding& choose(const core::Job& job);
+  /// Queues the kernels of the last `choose`, for a job whose images are all in device memory.
+  void launch(const core::Job& job, StreamSlot& slot, Textures& textures, cudaStream_t stream);
 
-  bool fused_is_ready();
-
-  /// For a CUDA graph that may outlive this object.
-  void keep_kernels_loaded();
-
-  /// Whether kernels read memory that this object owns.
-  [[nodiscard]] bool has_constants() const { return !constants_.empty(); }
+  /// What launches read. They must stay until those have ended.
+  [[nodiscard]] const std::shared_ptr<Constants>& constants() const { return constants_; }
 
  private:
-  KernelSequence& prebuilt();
-  void report(const Compilation& failed) const;
-  [[nodiscard]] Upload uploader();
+  struct Way {
+    Way(const SharedSequence& sequence, const core::Program& program) : binding(sequence) { binding.bind(program); }
+
+    Binding binding;
+    Memo memo;
+  };
+
+  class Direct final : public Launcher {
+   public:
+    [[nodiscard]] std::size_t images() const override { return 1; }
+    [[nodiscard]] bool takes_tables() const override { return false; }
+    void start(const Start& start, std::span<const std::byte> argument) override {
+      launch_kernel(start, 1, argument.data(), into);
+    }
+    const std::byte* upload(std::span<const std::byte> bytes) override;
+    ResampleWeights weights(const core::Resample& resample, bool in_fours) override;
+    [[nodiscard]] std::optional<cudaStream_t> stream() const override { return into; }
+    Textures* textures() override { return known_textures; }
+
+    cudaStream_t into = nullptr;
+    Constants* constants = nullptr;
+    Textures* known_textures = nullptr;
+  };
 
   const core::Program& program_;
-  const EngineOptions& options_;
-  bool fusion_;
-  Variant variant_;
-  Pool& pool_;
-  Stream stream_;
-  std::vector<Buffer> constants_;
-  std::optional<FusedProgram> pending_;  // Until its kernels are compiled.
-  std::vector<std::shared_ptr<Compilation>> compilations_;
-  bool variant_required_ = false;
-  std::unique_ptr<const core::Program> fused_program_;
-  std::optional<KernelSequence> prebuilt_;
-  std::optional<KernelSequence> fused_;
+  Use use_;
+  Resources& resources_;
+  std::shared_ptr<Constants> constants_;
+  std::optional<core::Program> adapted_;
+  std::shared_ptr<KernelClass> fused_class_;
+  std::optional<Way> prebuilt_;
+  std::optional<Way> fused_;
+  Way* chosen_ = nullptr;
+  Direct launcher_;
 };
 
 }  // namespace pixlane::gpu

@@ -103,6 +103,7 @@ class Buffer {
 
   /// At least `bytes`, ready for any stream on return. Growing loses the contents.
   std::byte* reserve(std::size_t bytes);
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
  private:
   struct Memory;

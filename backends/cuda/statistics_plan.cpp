@@ -9,15 +9,18 @@
 
 namespace pixlane::gpu {
 
-CountPlan::CountPlan(const core::Program& program, const core::Group& group, int planes) {
-  const core::Node& node = group.nodes.back();
+CountPlan::CountPlan(const Piece& piece, int planes, std::size_t images) {
+  const core::Program& program = piece.program;
+  const core::Node& node = piece.group.nodes.back();
   const ops::Count& count = *node.as<ops::Count>();
-  for (const core::PlaneId plane : node.outputs) outputs_.push_back(ChannelPlace::of_output(group, plane));
-  // Any GPU gives a block this much without being asked.
-  constexpr std::size_t most_shared_bytes = 48 << 10;
+  planes_ = node.outputs.size();
+  const ops::i64 pixels = ops::i64{count.tile_width} * count.tile_height;
   const std::size_t one_copy =
       (program.planes[node.inputs[0]].type == SampleType::u8 ? 256 : count.bins + 1) * planes * sizeof(ops::u32);
-  const std::size_t copies = std::min<std::size_t>(std::bit_floor(most_shared_bytes / one_copy), kernels::warp_size);
+  // Clearing a copy and adding it up takes about as long as counting this many pixels.
+  constexpr ops::i64 pixels_a_copy = 1024;
+  const auto worthwhile = static_cast<std::size_t>(std::clamp<ops::i64>(pixels / pixels_a_copy, 1, kernels::warp_size));
+  const std::size_t copies = std::bit_floor(std::min(most_shared_bytes / one_copy, worthwhile));
   shared_bytes_ = copies * one_copy;
   // Each block clears its counters and adds them up, so there are only enough to fill a large GPU. Those count in 32
   // bits.
@@ -25,9 +28,9 @@ CountPlan::CountPlan(const core::Program& program, const core::Group& group, int
   constexpr ops::i64 fewest_pixels = 1 << 15;
   constexpr ops::i64 most_pixels = 1 << 30;
   const ops::i64 tiles = program.planes[node.outputs[0]].size.height;
-  const ops::i64 pixels = ops::i64{count.tile_width} * count.tile_height;
   const ops::i64 blocks =
-      std::max(std::min(enough_blocks / tiles, pixels / fewest_pixels), core::divide_up(pixels, most_pixels));
+      std::max(std::min(enough_blocks / tiles / static_cast<ops::i64>(images), pixels / fewest_pixels),
+               core::divide_up(pixels, most_pixels));
   counting_ = {count, nullptr, static_cast<ops::u32>(tiles), static_cast<ops::u32>(blocks), static_cast<int>(copies)};
 }
 
@@ -38,14 +41,15 @@ kernels::Counting CountPlan::arguments(const Launch& launch, std::size_t first_p
 }
 
 void CountPlan::clear(const Launch& launch) const {
-  check(cudaMemsetAsync(launch.scratch, 0, scratch_bytes(), launch.stream), "clearing counts");
+  clear_words(reinterpret_cast<ops::u64*>(launch.scratch), planes_ * plane_counts(), launch.launcher);
 }
 
-void CountPlan::store(const Launch& launch) const {
-  store_counts(arguments(launch, 0), Channels::of(outputs_, launch.stores), launch);
+void CountPlan::store(const Launch& launch, std::span<const ChannelPlace> outputs) const {
+  store_counts(arguments(launch, 0), Channels::stored(outputs, launch), launch);
 }
 
-kernels::Measuring measuring(const core::Group& group, std::span<const core::PlaneId> outputs, const Launch& launch) {
+kernels::Measuring measuring(std::span<const core::PlaneId> outputs, const Launch& launch) {
+  const core::Group& group = launch.group;
   kernels::Measuring found{{},
                            launch.stores[0].row_stride,
                            group.size.width,

@@ -11,27 +11,30 @@ namespace pixlane::gpu {
 /// Counts go into totals in scratch memory, and from there to the stores, which need not be aligned.
 class CountPlan {
  public:
-  /// One launch counts `planes` of the node's planes.
-  CountPlan(const core::Program& program, const core::Group& group, int planes);
+  /// Any GPU gives a block this much without being asked.
+  static constexpr std::size_t most_shared_bytes = 48 << 10;
 
-  [[nodiscard]] std::size_t scratch_bytes() const { return outputs_.size() * plane_counts() * sizeof(ops::u64); }
+  /// One launch counts `planes` of the node's planes, in each of `images` images.
+  CountPlan(const Piece& piece, int planes, std::size_t images = 1);
+
+  [[nodiscard]] std::size_t scratch_bytes() const { return planes_ * plane_counts() * sizeof(ops::u64); }
   [[nodiscard]] std::size_t shared_bytes() const { return shared_bytes_; }
   [[nodiscard]] std::size_t blocks() const { return std::size_t{counting_.tiles} * counting_.blocks_a_tile; }
   [[nodiscard]] kernels::Counting arguments(const Launch& launch, std::size_t first_plane) const;
 
   void clear(const Launch& launch) const;
-  void store(const Launch& launch) const;
+  void store(const Launch& launch, std::span<const ChannelPlace> outputs) const;
 
  private:
   [[nodiscard]] std::size_t plane_counts() const { return std::size_t{counting_.tiles} * counting_.count.bins; }
 
   kernels::Counting counting_{};
   std::size_t shared_bytes_ = 0;
-  std::vector<ChannelPlace> outputs_;
+  std::size_t planes_ = 0;  // Of the node.
 };
 
 /// For some of the outputs of a group that ends in moments.
-kernels::Measuring measuring(const core::Group& group, std::span<const core::PlaneId> outputs, const Launch& launch);
+kernels::Measuring measuring(std::span<const core::PlaneId> outputs, const Launch& launch);
 std::size_t blocks_for(const kernels::Measuring& measuring);
 
 }  // namespace pixlane::gpu

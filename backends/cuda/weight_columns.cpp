@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cstring>
 #include <vector>
 
+#include "support/arithmetic.hpp"
 #include "support/float_mode.hpp"
 
 namespace pixlane::gpu {
@@ -36,30 +37,47 @@ std::vector<std::array<u32, 4>> by_fours(const core::WeightTable<int>& table) {
   return fours;
 }
 
+kernels::WeightColumns upload_axis(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic, bool in_fours,
+                                   Launcher& launcher) {
+  const WeightLayout layout(axis, arithmetic, in_fours);
+  std::vector<std::byte> bytes(layout.bytes());
+  core::with_arithmetic(arithmetic, [&]<class Arithmetic>() {
+    const core::WeightTable<typename Arithmetic::Weight> table(axis);
+    if constexpr (std::is_same_v<Arithmetic, ops::FixedPoint>) {
+      if (layout.fours) std::memcpy(bytes.data(), by_fours(table).data(), layout.weight_bytes);
+    }
+    if (!layout.fours) std::memcpy(bytes.data(), transposed(table).data(), layout.weight_bytes);
+    for (int i = 0; i < axis.to; ++i) {
+      const kernels::Span taps{table.taps[i].first, table.taps[i].end()};
+      std::memcpy(&bytes[layout.weight_bytes + i * sizeof taps], &taps, sizeof taps);
+    }
+  });
+  return layout.at(launcher.upload(bytes));
+}
+
 }  // namespace
 
-kernels::WeightColumns upload_weights(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic,
-                                      bool in_fours, const Upload& upload) {
+WeightLayout::WeightLayout(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic, bool in_fours)
+    : fours(in_fours && arithmetic == core::Resample::Arithmetic::fixed),
+      count(axis.to),
+      depth(fours ? (axis.most_taps() + 6) / 4 : axis.most_taps()),
+      weight_bytes(std::size_t{fours                                               ? 16U
+                               : arithmetic == core::Resample::Arithmetic::doubles ? 8U
+                                                                                   : 4U} *
+                   depth * count) {}
+
+std::size_t WeightLayout::bytes() const {
+  return core::round_up(weight_bytes + count * sizeof(kernels::Span), ConstantBytes::alignment);
+}
+
+kernels::WeightColumns WeightLayout::at(const std::byte* memory) const {
+  return {reinterpret_cast<const kernels::Span*>(memory + weight_bytes), memory, count, depth};
+}
+
+ResampleWeights upload_weights(const core::Resample& resample, bool in_fours, Launcher& launcher) {
   const core::DefaultFloatMode mode;
-  return core::with_arithmetic(arithmetic, [&]<class Arithmetic>() {
-    const core::WeightTable<typename Arithmetic::Weight> table(axis);
-    // One upload takes both, since each waits for the GPU.
-    const auto with_taps = [&](const auto& weights) -> kernels::WeightColumns {
-      const std::span<const std::byte> front = std::as_bytes(std::span(weights));
-      std::vector<std::byte> bytes(front.begin(), front.end());
-      for (const core::Taps& taps : table.taps)
-        std::ranges::copy(
-            std::bit_cast<std::array<std::byte, sizeof(kernels::Span)>>(kernels::Span{taps.first, taps.end()}),
-            std::back_inserter(bytes));
-      const std::byte* copy = upload(bytes);
-      return {reinterpret_cast<const kernels::Span*>(copy + front.size()), copy, axis.to,
-              static_cast<int>(weights.size() / axis.to)};
-    };
-    if constexpr (std::is_same_v<Arithmetic, ops::FixedPoint>) {
-      if (in_fours) return with_taps(by_fours(table));
-    }
-    return with_taps(transposed(table));
-  });
+  return {upload_axis(resample.across, resample.arithmetic, in_fours, launcher),
+          upload_axis(resample.down, resample.arithmetic, false, launcher)};
 }
 
 }  // namespace pixlane::gpu

@@ -1,14 +1,33 @@
 // Resampling weights in device memory, for prebuilt and fused kernels alike.
 #pragma once
 
-#include "api/program/resampling.hpp"
+#include <cstddef>
+#include <vector>
+
 #include "backends/cuda/kernel.hpp"
-#include "backends/cuda/kernels/patches.hpp"
 
 namespace pixlane::gpu {
 
-/// With `in_fours`, as `kernels::Resampling` describes for fixed point.
-kernels::WeightColumns upload_weights(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic,
-                                      bool in_fours, const Upload& upload);
+/// The weights of one axis, and then its taps.
+struct WeightLayout {
+  /// Only fixed point comes `in_fours`.
+  WeightLayout(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic, bool in_fours);
+
+  [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] kernels::WeightColumns at(const std::byte* memory) const;
+
+  bool fours;
+  int count;
+  int depth;
+  std::size_t weight_bytes;
+};
+
+/// Lanczos needs the host's sine.
+inline bool gpu_can_weigh(const core::Resample& resample) {
+  return resample.across.filter != core::ResampleAxis::Filter::lanczos;
+}
+
+/// Computes them on the host.
+ResampleWeights upload_weights(const core::Resample& resample, bool in_fours, Launcher& launcher);
 
 }  // namespace pixlane::gpu

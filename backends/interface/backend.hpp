@@ -22,6 +22,7 @@ struct RunContext {
 class Executable {
  public:
   virtual ~Executable() = default;
+  /// Each job is for one image.
   virtual void run(std::span<const Job> jobs, const RunContext& context) = 0;
   /// The working memory that a run on a whole image takes, in bytes. None is taken before the first run.
   [[nodiscard]] virtual std::size_t memory_needed() = 0;
@@ -29,12 +30,18 @@ class Executable {
   [[nodiscard]] virtual std::size_t memory_held() const = 0;
 };
 
+struct PrepareOptions {
+  bool one_thread = false;        ///< For an image that is small beside the rest of its call.
+  Executable* earlier = nullptr;  ///< One of the same backend that will not run again, and may be robbed of its memory.
+};
+
 /// A backend, set up with an engine's options. It serves many threads at once.
 class Executor {
  public:
   virtual ~Executor() = default;
-  /// With `wait`, all compiling is done on return. The executable keeps alive whatever it needs.
-  [[nodiscard]] virtual std::unique_ptr<Executable> prepare(std::shared_ptr<const Program> program, bool wait) = 0;
+  /// The executable keeps alive whatever it needs.
+  [[nodiscard]] virtual std::unique_ptr<Executable> prepare(std::shared_ptr<const Program> program,
+                                                            const PrepareOptions& options) = 0;
 };
 
 /// Memory that only a GPU's driver can provide.

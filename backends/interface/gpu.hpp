@@ -23,12 +23,14 @@ class GpuProgram {
 };
 
 struct GpuJob {
-  GpuProgram* program = nullptr;
+  const Program* program = nullptr;  ///< It need last only as long as the call.
+  GpuProgram* kept = nullptr;        ///< The same program, if it may run again.
+  bool has_variables = false;        ///< Whether the next call is likely to bring other values.
   Job job;
 };
 
 /// Streams and working memory that carry jobs through the GPU, one call at a time. Its destructor waits for work that
-/// is still in a caller's stream, so it must go before the programs that it ran.
+/// is still in a caller's stream.
 class StreamSet {
  public:
   virtual ~StreamSet() = default;
@@ -36,13 +38,15 @@ class StreamSet {
   /// Asks for a job whenever the GPU has room for one, until there is none. It leaves the host's cores to other work:
   /// it sleeps while it waits, and copies pageable memory on its own thread.
   virtual void serve(const std::function<std::optional<GpuJob>()>& next, Timings* timings) = 0;
+  /// Whether a CUDA graph uses its memory.
+  [[nodiscard]] virtual bool is_captured() const { return false; }
 };
 
 /// One GPU, set up with an engine's options. It serves many threads at once. What it makes keeps it alive.
 class Accelerator {
  public:
   virtual ~Accelerator() = default;
-  /// With `wait`, all compiling is done on return.
+  /// With `wait`, all compiling for a lone image is done on return. Without, next to nothing is done yet.
   [[nodiscard]] virtual std::unique_ptr<GpuProgram> prepare(std::shared_ptr<const Program> program, bool wait) = 0;
   /// It has the memory of one that was destroyed, if there is any.
   [[nodiscard]] virtual std::unique_ptr<StreamSet> open() = 0;

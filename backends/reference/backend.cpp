@@ -32,7 +32,7 @@ class Executable final : public core::Executable {
           std::ranges::fill(fresh(id).values, *value);
       }
       for (const core::Node& node : program_->nodes) compute(node);
-      store(job.output);
+      for (std::size_t i = 0; i < job.outputs(); ++i) store(program_->outputs[i], job.result(i));
     }
     if (context.timings != nullptr) context.timings->compute_ms += stopwatch.milliseconds();
   }
@@ -61,7 +61,9 @@ class Executable final : public core::Executable {
   void assign_stores() {
     const core::Program& program = *program_;
     std::vector<int> readers(program.planes.size());
-    for (const PlaneId id : program.output.ids) ++readers[program.stored(id)];
+    for (const core::Result& output : program.outputs) {
+      for (const PlaneId id : output.ids) ++readers[program.stored(id)];
+    }
     store_of_.assign(program.planes.size(), 0);
     std::vector<bool> computed(program.planes.size());
     for (const core::Node& node : program.nodes) {
@@ -131,10 +133,10 @@ class Executable final : public core::Executable {
     });
   }
 
-  void store(const core::Patch& output) {
-    const core::Patch patch{output.view, output.x + program_->output_x, output.y + program_->output_y};
+  void store(const core::Result& result, const core::Patch& output) {
+    const core::Patch patch{output.view, output.x + result.x, output.y + result.y};
     for (int c = 0; c < output.view.format().channels(); ++c) {
-      const Samples& samples = read(program_->output.ids[c]);
+      const Samples& samples = read(result.ids[c]);
       const auto write = [&]<class T>(const auto& values) {
         each_sample(patch, c, [&](std::byte* to, int x, int y) {
           const auto sample = static_cast<T>(values[samples.index(x, y)]);
@@ -200,7 +202,8 @@ class Executable final : public core::Executable {
 
 class Executor final : public core::Executor {
  public:
-  std::unique_ptr<core::Executable> prepare(std::shared_ptr<const core::Program> program, bool /*wait*/) override {
+  std::unique_ptr<core::Executable> prepare(std::shared_ptr<const core::Program> program,
+                                            const core::PrepareOptions& /*options*/) override {
     return std::make_unique<Executable>(std::move(program));
   }
 };

@@ -51,7 +51,11 @@ double RunHistory::Trial::median() const {
 }
 
 void RunHistory::expect(const Times& predicted) {
-  if (predicted != predicted_) trials_ = {};
+  // Batches of random sizes are never predicted quite alike.
+  constexpr double alike = 1.15;
+  if (std::ranges::equal(predicted, predicted_, [](double a, double b) { return a <= alike * b && b <= alike * a; }))
+    return;
+  trials_ = {};
   predicted_ = predicted;
 }
 

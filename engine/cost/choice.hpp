@@ -42,7 +42,7 @@ class RunHistory {
   /// The model is seldom further out than this.
   static constexpr double reach = 2;
 
-  /// Other predictions than the last mean another kind of call, and start afresh.
+  /// Predictions that are far from the last mean another kind of call, and start afresh.
   void expect(const Times& predicted);
   [[nodiscard]] Backend choose() const;
   void record(Backend backend, double milliseconds);

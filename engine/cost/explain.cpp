@@ -26,22 +26,24 @@ void add_groups(Forecast& forecast, const core::Schedule& schedule, std::span<co
   }
 }
 
-void add_bands(Forecast& forecast, const core::Schedule& schedule, bool on_host, std::size_t memory_limit) {
+void add_bands(Forecast& forecast, const core::Schedule& schedule, const Load& load, std::size_t memory_limit) {
   const core::Program& program = *schedule.program;
   core::Regions regions(schedule);
   const auto memory_of = [&](const Rect& band) {
-    const auto crossing = [&](const Rect& part, const core::Planes& image) {
-      return on_host ? ImageSpec{part.width, part.height, image.spec.format}.bytes() : 0;
+    const auto crossing = [&](Memory memory, const Rect& part, const core::Planes& image) {
+      return memory != Memory::device ? ImageSpec{part.width, part.height, image.spec.format}.bytes() : 0;
     };
     regions.update(band);
-    core::BandMemory bytes{.download = crossing(band, program.output)};
+    core::BandMemory bytes{.download = crossing(load.output, band, program.output())};
+    for (const core::Result& further : std::span(program.outputs).subspan(1))
+      bytes.download += crossing(load.output, {0, 0, further.spec.width, further.spec.height}, further);
     for (std::size_t i = 0; i < program.inputs.size(); ++i)
-      bytes.upload += crossing(regions.input(i), program.inputs[i]);
+      bytes.upload += crossing(load.input, regions.input(i), program.inputs[i]);
     for (int i = 0; i < schedule.buffers; ++i) bytes.working += regions.buffer_bytes(i);
     return bytes;
   };
-  const core::Bands bands = core::cut_into_bands({0, 0, program.output.spec.width, program.output.spec.height},
-                                                 program.output.spec.format, memory_limit, memory_of);
+  const core::Bands bands = core::cut_into_bands({0, 0, program.output().spec.width, program.output().spec.height},
+                                                 program, memory_limit, memory_of);
   forecast.bands = bands.grid.blocks();
   forecast.memory_bytes = std::min(bands.slots, forecast.bands) * bands.slot_bytes;
   for (std::size_t band = 0; band < forecast.bands; ++band) {
@@ -56,18 +58,21 @@ class Explainer {
   Explainer(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options)
       : context_(context),
         engine_(context.options()),
-        program_(std::make_shared<const core::Program>(core::lower(pipeline, input, options.with))),
+        program_(std::make_shared<const core::Program>(
+            core::lower(pipeline.with_values(options.values), input, options.with))),
         schedule_(cpu::schedule_for(*program_, engine_.fusion)),
         work_(schedule_),
-        load_{&work_, options.memory, options.memory},
-        result_{pipeline.text(), input, program_->output.spec, options.memory, options.images} {
+        load_{&work_, options.memory, options.result_memory.value_or(options.memory)},
+        result_{pipeline.text(), input, program_->output().spec, options.memory, options.images} {
+    result_.result_memory = load_.output;
     startup_.can_compile = engine_.compile == Compile::automatic;
     if (options.profile) {
       look_at(*options.profile);
     } else {
       look_here();
     }
-    startup_.cuda_started = startup_.cuda_started || options.memory != Memory::pageable;
+    startup_.cuda_started =
+        startup_.cuda_started || load_.input != Memory::pageable || load_.output != Memory::pageable;
   }
 
   Explanation run() {
@@ -104,14 +109,18 @@ class Explainer {
     startup_.can_compile = startup_.can_compile && gpu.problem.empty() && context_.driver().can_compile();
   }
 
-  [[nodiscard]] bool on_host() const { return result_.memory != Memory::device; }
+  [[nodiscard]] bool on_host() const { return load_.input != Memory::device && load_.output != Memory::device; }
+  [[nodiscard]] const char* reason_to_stay() const {
+    return load_.input == Memory::device ? "the image is on the GPU, and stays there"
+                                         : "the result is wanted on the GPU";
+  }
   [[nodiscard]] std::size_t gpu_memory() const {
     return engine_.gpu_memory != 0 ? engine_.gpu_memory : result_.machine.gpu_memory;
   }
 
   [[nodiscard]] Forecast on_cpu(const Model& model) const {
-    Forecast cpu{.upload_bytes = on_host() ? 0 : result_.output.bytes(),
-                 .download_bytes = on_host() ? 0 : static_cast<std::size_t>(work_.input_bytes),
+    Forecast cpu{.upload_bytes = load_.output != Memory::device ? 0 : static_cast<std::size_t>(work_.output_bytes),
+                 .download_bytes = load_.input != Memory::device ? 0 : static_cast<std::size_t>(work_.input_bytes),
                  .memory_bytes = static_cast<std::size_t>(work_.working_bytes),
                  .time = model.time(Backend::cpu, false)};
     add_groups(cpu, schedule_, std::vector(schedule_.groups.size(), fmt::format("{} rows", result_.machine.simd)));
@@ -128,7 +137,7 @@ class Explainer {
     }
     if (!gpu.problem.empty()) return gpu;
     if (outline) add_groups(gpu, outline->schedule, outline->kernels);
-    add_bands(gpu, outline ? outline->schedule : schedule_, on_host(), gpu_memory() - gpu_memory() / 8);
+    add_bands(gpu, outline ? outline->schedule : schedule_, load_, gpu_memory() - gpu_memory() / 8);
     gpu.time = model.time(Backend::cuda, startup_.can_compile);
     gpu.startup_ms = startup_ms(costs_, model, startup_);
     return gpu;
@@ -137,7 +146,7 @@ class Explainer {
   [[nodiscard]] Forecast on_both(const Model& model) const {
     const Forecast& gpu = result_.forecast(Backend::cuda);
     Forecast both{.backend = Backend::hybrid, .problem = gpu.problem};
-    if (gpu.problem.empty() && !on_host()) both.problem = "the image is on the GPU, and stays there";
+    if (gpu.problem.empty() && !on_host()) both.problem = reason_to_stay();
     if (both.problem.empty() && !model.can_split()) both.problem = "each band would need too much of the image";
     if (!both.problem.empty()) return both;
     both.memory_bytes = gpu.memory_bytes;
@@ -154,7 +163,7 @@ class Explainer {
     const Forecast& gpu = result_.forecast(Backend::cuda);
     if (engine_.backend != Backend::automatic) return decide(engine_.backend, "it was asked for");
     if (!gpu.problem.empty()) return decide(Backend::cpu, "CUDA is unavailable: " + gpu.problem);
-    if (!on_host()) return decide(Backend::cuda, "the image is on the GPU, and stays there");
+    if (!on_host()) return decide(Backend::cuda, reason_to_stay());
     if (work_.spills(engine_.gpu_memory))
       return decide(Backend::cpu, "the pipeline needs the whole image at once, which is more than the GPU may hold");
 
@@ -196,8 +205,10 @@ class Explainer {
 
 Explanation explain(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options) {
   if (options.images == 0) throw Error("images is 0; give a number from 1");
-  if (options.memory != Memory::pageable && options.memory != Memory::pinned && options.memory != Memory::device)
-    throw Error("the options hold a value that is no kind of memory");
+  for (const Memory memory : {options.memory, options.result_memory.value_or(options.memory)}) {
+    if (memory != Memory::pageable && memory != Memory::pinned && memory != Memory::device)
+      throw Error("the options hold a value that is no kind of memory");
+  }
   return Explainer(context, pipeline, input, options).run();
 }
 

@@ -48,8 +48,11 @@ const Forecast& Explanation::forecast(Backend backend) const {
 }
 
 std::string Explanation::text() const {
-  std::string all = fmt::format("{}\n{} to {}, in {} memory, {}\n{}; {}\n\n", pipeline, input.name(), output.name(),
-                                to_string(memory), core::counted(static_cast<double>(images), "image"), machine.name(),
+  const std::string where = result_memory == memory
+                                ? fmt::format("in {}", to_string(memory))
+                                : fmt::format("from {} to {}", to_string(memory), to_string(result_memory));
+  std::string all = fmt::format("{}\n{} to {}, {} memory, {}\n{}; {}\n\n", pipeline, input.name(), output.name(), where,
+                                core::counted(static_cast<double>(images), "image"), machine.name(),
                                 calibrated ? "calibrated" : "default costs, which `pixlane calibrate` replaces");
   for (const Forecast& each : forecasts) all += text_of(each);
   return all + fmt::format("\nchoice  {}: {}\n", to_string(choice), reason);

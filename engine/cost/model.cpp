@@ -66,14 +66,24 @@ double Model::copy_time(double bytes, double bands, int threads, Cost shared) co
 
 Model::GpuTime Model::gpu_time(bool compiled, int copiers) const {
   GpuTime all;
-  for (const Load& load : loads_) {
+  for (Load load : loads_) {
     const Work& work = *load.work;
+    // Small images go in rounds, each of which is priced as one image.
+    const double staged = load.share * ((load.input == Memory::device ? 0 : work.input_bytes) +
+                                        (load.output == Memory::device ? 0 : work.output_bytes));
+    const double joined =
+        staged > core::largest_batched_bytes
+            ? 1
+            : std::clamp(core::batch_round_bytes / std::max(staged, 1.0), 1.0, std::max(images_, 1.0));
+    load.images /= joined;
+    load.share *= joined;
     const double up_bytes = load.input == Memory::device ? 0 : load.share * work.input_bytes;
     const double down_bytes = load.output == Memory::device ? 0 : load.share * work.output_bytes;
-    const double bands = std::min(core::ideal_band_count(up_bytes, down_bytes), work.most_bands);
+    const double bands = joined > 1 ? 1 : std::min(core::ideal_band_count(up_bytes, down_bytes), work.most_bands);
 
     double kernels = bands * (compiled ? work.compiled_launches : work.prebuilt_launches) * costs_[Cost::gpu_launch];
-    for (const Pass& pass : work.passes) {
+    for (Pass pass : work.passes) {
+      pass[Effort::window] /= joined;
       kernels += load.share * together(pass.bytes * costs_[Cost::gpu_byte],
                                        costs_.of(pass, compiled ? Doer::compiled : Doer::prebuilt));
     }

@@ -80,16 +80,16 @@ std::size_t bytes_of(const core::Schedule& schedule, const std::vector<core::Por
 
 Work::Work(const core::Schedule& schedule) {
   const core::Program& program = *schedule.program;
-  const auto [width, height, format] = program.output.spec;
+  const auto [width, height, format] = program.output().spec;
   core::Regions regions(schedule);
   input_bytes = bytes_read(program, regions, {0, 0, width, height});
-  output_bytes = static_cast<double>(program.output.spec.bytes());
+  for (const core::Result& result : program.outputs) output_bytes += static_cast<double>(result.spec.bytes());
   for (int i = 0; i < schedule.buffers; ++i) working_bytes += static_cast<double>(regions.buffer_bytes(i));
   for (const core::Group& group : schedule.groups)
     passes.push_back(pass_of(schedule, group, regions.group(passes.size()), *this));
   prebuilt_launches = std::max(prebuilt_launches, 1.0);
   // Only the first band shows a border that wraps.
-  for (int rows = height / 2; rows >= 1; rows /= 2) {
+  for (int rows = height / 2; rows >= 1 && program.can_be_cut(); rows /= 2) {
     const double band = std::max(bytes_read(program, regions, {0, 0, width, rows}),
                                  bytes_read(program, regions, {0, (height - rows) / 2, width, rows}));
     if (band * height / rows > 1.125 * input_bytes) break;

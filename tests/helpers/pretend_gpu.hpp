@@ -41,8 +41,6 @@ class PretendGpu final : public core::GpuDriver {
  private:
   struct Program final : core::GpuProgram {
     bool compiled() override { return true; }
-
-    std::unique_ptr<core::Executable> executable;
   };
 
   struct StreamSet final : core::StreamSet {
@@ -52,8 +50,14 @@ class PretendGpu final : public core::GpuDriver {
       for (const core::GpuJob& each : jobs) {
         if (gpu.jobs_until_failure-- == 0) throw BackendError("CUDA failed while pretending: out of memory");
         std::this_thread::sleep_for(gpu.delay);
-        static_cast<Program*>(each.program)->executable->run({&each.job, 1}, {});
-        gpu.rows += each.job.output.view.height();
+        const std::shared_ptr<const core::Program> program(std::shared_ptr<void>(), each.program);
+        const std::unique_ptr<core::Executable> executable = reference::make_executor()->prepare(program, {});
+        for (std::size_t i = 0; i < each.job.images; ++i) {
+          std::vector<core::Patch> patches;
+          const core::Job job = each.job.of_image(i, patches);
+          executable->run({&job, 1}, {});
+          gpu.rows += job.output.view.height();
+        }
       }
     }
     void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* /*timings*/) override {
@@ -66,10 +70,9 @@ class PretendGpu final : public core::GpuDriver {
   struct Accelerator final : core::Accelerator {
     explicit Accelerator(const PretendGpu& owner) : gpu(owner) {}
 
-    std::unique_ptr<core::GpuProgram> prepare(std::shared_ptr<const core::Program> program, bool wait) override {
-      auto prepared = std::make_unique<Program>();
-      prepared->executable = reference::make_executor()->prepare(std::move(program), wait);
-      return prepared;
+    std::unique_ptr<core::GpuProgram> prepare(std::shared_ptr<const core::Program> /*program*/,
+                                              bool /*wait*/) override {
+      return std::make_unique<Program>();
     }
     std::unique_ptr<core::StreamSet> open() override { return std::make_unique<StreamSet>(gpu); }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pixlane/batch.hpp"
 #include "pixlane/image.hpp"
 #include "pixlane/pipeline.hpp"
 #include "pixlane/profile.hpp"
@@ -81,14 +83,25 @@ struct RunOptions {
   /// A `cudaStream_t`. The run takes its place in that stream's order and, if every image is in device or pinned
   /// memory, may return before it ends. Without a stream the result is ready on return.
   /// A CUDA graph can capture a `Plan` that has run once on such device images; the plan must outlive the graph.
+  /// The graph keeps the values that it was captured with.
   std::optional<CUstream_st*> stream{};
   std::vector<NamedImage> with{};
   /// Filled in if given; the run then always waits for its result.
   Timings* timings = nullptr;
+  /// Every variable needs a value, here for the whole call or in `each`.
+  Values values{};
+  /// Values and further inputs that differ from image to image.
+  std::vector<Each> each{};
+  /// Whether each result takes the layout of its output, whatever the pipeline says.
+  bool any_layout = false;
 };
 
+/// The results of a pipeline that ends in `output`, by name.
+using Results = std::map<std::string, Image, std::less<>>;
+
 /// A pipeline checked, compiled and given its memory for one size and format of input.
-/// After its first run on `cpu` or `cuda`, runs there on images laid out the same way allocate nothing.
+/// After its first run on `cpu` or `cuda`, runs there on images laid out the same way, with the same values, allocate
+/// nothing. With variables, it is checked and compiled when it first gets values.
 /// It runs one call at a time. Its copies run side by side, and it may outlive its engine.
 class Plan {
  public:
@@ -99,16 +112,24 @@ class Plan {
   ~Plan();
 
   [[nodiscard]] const ImageSpec& input_spec() const;
+  /// Throws `PipelineError` if there are variables or several results.
   [[nodiscard]] const ImageSpec& output_spec() const;
+  /// As in `Pipeline`. One of several results needs its name.
+  [[nodiscard]] ImageSpec output_spec(const Values& values, std::string_view result = {}) const;
+  [[nodiscard]] Transform transform(const Values& values = {}, std::string_view result = {}) const;
 
   /// `output` must not overlap an input.
   void run(const ImageView& input, const ImageView& output, const RunOptions& options = {});
   /// Several images of the plan's size. On the GPU, one's transfers overlap another's compute.
   void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const RunOptions& options = {});
+  /// As in `Engine`.
+  void run_batch(const Images& inputs, const Images& outputs, const RunOptions& options = {});
+  void run_into(const Images& inputs, const std::vector<NamedImages>& outputs, const RunOptions& options = {});
   /// Computes only `region` of the result, into an `output` of the region's size.
   void run(const ImageView& input, const Rect& region, const ImageView& output, const RunOptions& options = {});
 
   /// The rectangle of the main input, or of a further one, that `region` of the result depends on. It is never empty.
+  /// This and the next two are for a plan without variables, and with one result.
   [[nodiscard]] Rect input_region(const Rect& region, std::string_view input = "input") const;
   /// As `run` on a region, for images that are nowhere whole: `part` and each further input hold only their
   /// `input_region`.
@@ -144,11 +165,28 @@ class Engine {
            const RunOptions& options = {}) const;
 
   /// Many images, of any sizes and formats. All are checked before any runs. They share the CPU's cores, and on the GPU
-  /// one's transfers overlap another's compute.
+  /// small ones share their launches and transfers.
   [[nodiscard]] std::vector<Image> run(const Pipeline& pipeline, std::span<const ImageView> inputs,
                                        const RunOptions& options = {}) const;
   void run(const Pipeline& pipeline, std::span<const ImageView> inputs, std::span<const ImageView> outputs,
            const RunOptions& options = {}) const;
+
+  /// The same, where either side can be a stack.
+  void run_batch(const Pipeline& pipeline, const Images& inputs, const Images& outputs,
+                 const RunOptions& options = {}) const;
+
+  /// These two are for a pipeline that ends in `output`. Each result needs its place: see `Pipeline::keeping`.
+  [[nodiscard]] Results results(const Pipeline& pipeline, const ImageView& input, const RunOptions& options = {}) const;
+  void run_into(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
+                const RunOptions& options = {}) const;
+
+  /// Checks a call, and gives the size and format of each image's result. If there are several, those of one image
+  /// follow one another.
+  [[nodiscard]] std::vector<ImageSpec> output_specs(const Pipeline& pipeline, const Images& inputs,
+                                                    const RunOptions& options = {}) const;
+  /// Throws what `run_into` would for a mistake, and runs nothing. The output of a lone result has an empty name.
+  void check(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
+             const RunOptions& options = {}) const;
 
   [[nodiscard]] Plan prepare(const Pipeline& pipeline, const ImageSpec& input,
                              const std::vector<NamedSpec>& with = {}) const;

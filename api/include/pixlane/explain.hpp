@@ -14,7 +14,9 @@ struct ExplainOptions {
   Memory memory = Memory::pageable;  ///< Of the inputs and the result.
   std::size_t images = 1;            ///< How many there are to run, one after another.
   std::vector<NamedSpec> with{};
-  std::optional<Profile> profile{};  ///< Answers for that machine instead of this one.
+  std::optional<Profile> profile{};       ///< Answers for that machine instead of this one.
+  std::optional<Memory> result_memory{};  ///< If the results are not where the inputs are.
+  Values values{};
 };
 
 /// Stages that make one pass through memory together.
@@ -41,7 +43,7 @@ struct Forecast {
 struct Explanation {
   std::string pipeline;
   ImageSpec input;
-  ImageSpec output;
+  ImageSpec output;  ///< The first, if there are several.
   Memory memory = Memory::pageable;
   std::size_t images = 1;
   Machine machine{};
@@ -49,6 +51,7 @@ struct Explanation {
   std::vector<Forecast> forecasts{};  ///< For `cpu`, `cuda` and `hybrid`.
   Backend choice = Backend::cpu;
   std::string reason{};
+  Memory result_memory = Memory::pageable;
 
   /// Throws `Error` for a backend that has none.
   [[nodiscard]] const Forecast& forecast(Backend backend) const;

@@ -42,6 +42,7 @@ struct FrameResult {
   std::exception_ptr error{};  ///< Why it failed.
   double latency_ms = 0;       ///< From `submit` to the end of its run.
   Timings timings{};
+  Results results{};  ///< In place of `image`, for a pipeline that ends in `output`.
 };
 
 /// Takes frames of any size from any thread. Each frame that it accepts gives exactly one result, and results come in
@@ -59,6 +60,14 @@ class FrameQueue {
   /// The same for the caller's memory, which must stay until the frame's result is taken or the queue is destroyed.
   /// With an empty `output`, the result is a new image.
   [[nodiscard]] std::optional<std::uint64_t> submit(const ImageView& frame, const ImageView& output,
+                                                    Priority priority = Priority::background);
+
+  /// The same two with this frame's own `values`, and further inputs in `with`, whose memory must stay as long. Those
+  /// hide the queue's of the same name. The other options must be unset.
+  [[nodiscard]] std::optional<std::uint64_t> submit(Image&& frame, const RunOptions& options,
+                                                    Priority priority = Priority::background);
+  [[nodiscard]] std::optional<std::uint64_t> submit(const ImageView& frame, const ImageView& output,
+                                                    const RunOptions& options,
                                                     Priority priority = Priority::background);
 
   /// Waits for the next result. Returns nothing once the queue is closed and every result has been taken.

@@ -87,6 +87,8 @@ class ImageView {
   [[nodiscard]] ImageView read_only() const;
 
  private:
+  friend class Images;
+
   [[nodiscard]] std::byte* chroma_address(int x, int y, int channel) const;
   void validate(int index) const;
   void require_fit(std::size_t bytes) const;

@@ -1,6 +1,7 @@
 // Pipelines: immutable graphs of stages, built from text or from functions.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
@@ -27,7 +28,16 @@ struct NamedSpec {
   friend bool operator==(const NamedSpec&, const NamedSpec&) = default;
 };
 
-/// A graph of stages with one result. Copies share the graph, and any thread may use them.
+class Value;
+struct Argument;
+
+/// A value for each of a pipeline's variables, by name: `{{"gain", 1.2}, {"offset", {3, 0, -3}}}`.
+using Values = std::vector<Argument>;
+
+/// A 3x3 matrix, row after row. It acts on the column (x, y, 1), where pixel (x, y) covers [x, x + 1) x [y, y + 1).
+using Transform = std::array<double, 9>;
+
+/// A graph of stages with one result, or several that have names. Copies share the graph, and any thread may use them.
 class Pipeline {
  public:
   /// The main input, unchanged.
@@ -48,9 +58,29 @@ class Pipeline {
   /// one is supplied, and else the stage. Running settles that; this does so beforehand, for these inputs.
   [[nodiscard]] Pipeline bound_to(std::span<const std::string> inputs) const;
 
-  /// Checks the pipeline against its inputs, and returns the result's size and format.
+  /// The names of its variables, without their `$`.
+  [[nodiscard]] std::vector<std::string> variables() const;
+  /// The same pipeline with these values written in. Throws `PipelineError` unless each variable has one that suits it.
+  [[nodiscard]] Pipeline with_values(const Values& values) const;
+  /// The same with another argument for the last stage. It puts a variable where that stage's options take only
+  /// numbers.
+  [[nodiscard]] Pipeline with_argument(std::string_view name, const Value& value) const;
+  /// The same with `when=` on the last stage: where `condition` is 0, the image passes that stage unchanged.
+  [[nodiscard]] Pipeline when(const Value& condition) const;
+
+  /// The names that `output` lists; empty for a pipeline with one result.
+  [[nodiscard]] std::vector<std::string> results() const;
+  /// The pipeline that gives only one of those, or only some.
+  [[nodiscard]] Pipeline only(std::string_view result) const;
+  [[nodiscard]] Pipeline keeping(std::span<const std::string> results) const;
+
+  /// Checks the pipeline against its inputs, and returns the result's size and format. Here and in the next two,
+  /// variables need `with_values` first, and several results need `only`.
   [[nodiscard]] ImageSpec output_spec(const ImageSpec& input, std::span<const NamedSpec> with = {}) const;
 
+  /// From positions in the input that the result's chain starts from, to positions in the result. Throws
+  /// `PipelineError` with the name of a stage that has no such matrix.
+  [[nodiscard]] Transform transform(const ImageSpec& input, std::span<const NamedSpec> with = {}) const;
   /// The layout that the last `layout` stage of the result's chain chooses, if there is one. A format of one channel
   /// has none, but an array of it has.
   [[nodiscard]] std::optional<Layout> chosen_layout(const ImageSpec& input, std::span<const NamedSpec> with = {}) const;
@@ -81,10 +111,10 @@ struct Percent {
   double value = 0;
 };
 
-/// The value of a stage's parameter: a number, a percentage, a word, a list or an image.
+/// The value of a stage's parameter: a number, a percentage, a word, a list, an image or a variable.
 class Value {
  public:
-  enum class Kind : std::uint8_t { unset, number, percent, word, list, image };
+  enum class Kind : std::uint8_t { unset, number, percent, word, list, image, variable };
 
   // NOLINTBEGIN(google-explicit-constructor): arguments read as they do in text.
   Value() = default;
@@ -104,11 +134,14 @@ class Value {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool is_set() const { return kind_ != Kind::unset; }
   [[nodiscard]] double number() const { return number_; }
+  /// Of a variable, its name.
   [[nodiscard]] const std::string& word() const { return word_; }
   [[nodiscard]] const std::vector<Value>& items() const { return items_; }
   [[nodiscard]] const std::shared_ptr<const core::Call>& image() const { return image_; }
 
  private:
+  friend Value variable(std::string_view name);
+
   Kind kind_ = Kind::unset;
   double number_ = 0;
   std::string word_;
@@ -116,10 +149,14 @@ class Value {
   std::shared_ptr<const core::Call> image_;
 };
 
+/// `$name` in text. It stands for a number or a list of numbers, which each run supplies.
+Value variable(std::string_view name);
+
 /// As pipeline text spells it; empty if it is unset.
 std::string to_string(const Value& value);
 
-/// One argument of `stage`. An empty name makes it positional, and an unset value leaves the default.
+/// The value of a variable, or one argument of `stage`. There an empty name makes it positional, and an unset value
+/// leaves the default.
 struct Argument {
   std::string name;
   Value value;
@@ -127,5 +164,14 @@ struct Argument {
 
 /// Any stage by name, for programs that choose stages at run time. Throws `PipelineError`.
 Pipeline stage(std::string_view name, const std::vector<Argument>& arguments = {});
+
+struct NamedPipeline {
+  std::string name;
+  Pipeline pipeline;
+};
+
+/// A pipeline with several results, which `Engine::run_into` and `Engine::results` run. Stages that they share, by
+/// being built on copies of one `Pipeline`, are computed once.
+Pipeline output(const std::vector<NamedPipeline>& results);
 
 }  // namespace PIXLANE_PUBLIC pixlane

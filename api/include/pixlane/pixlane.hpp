@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 
+#include "pixlane/batch.hpp"
 #include "pixlane/catalog.hpp"
 #include "pixlane/convert.hpp"
 #include "pixlane/devices.hpp"

@@ -1,6 +1,7 @@
 // The stages as functions. `pixlane stages NAME` and docs/stages.md give the exact meaning of each.
 //
 // A `Value` member takes what pipeline text takes there: `128`, `Percent{50}`, `{255, 0, 0}` or another pipeline.
+// That includes `variable("gain")`; where a member is a plain number, `Pipeline::with_argument` puts a variable in.
 // Left unset, it has the default that the manual gives. Bad parameters throw `PipelineError` at once.
 #pragma once
 
@@ -48,6 +49,7 @@ struct ClampOptions {
 };
 Pipeline clamp(const ClampOptions& options);
 Pipeline gamma(double value);
+Pipeline gamma(const Value& value);
 Pipeline lut(const Value& table);
 Pipeline threshold(const Value& level);
 struct NormalizeOptions {
@@ -187,10 +189,14 @@ struct ResizeOptions {
   Filter filter = Filter::linear;
   bool antialias = true;
   Alpha alpha = Alpha::weighted;
+  Value max{};  ///< Beside `shorter`: the most that the longer side may be.
 };
 Pipeline resize(const ResizeOptions& options);
 
 Pipeline crop(const Rect& rect);
+/// With a border or a fill, the box may overhang the edge.
+Pipeline crop(const Value& x, const Value& y, const Value& width, const Value& height,
+              const BorderOptions& options = {});
 struct CenterCropOptions {
   int width = 0;
   Value height{};
@@ -205,15 +211,19 @@ struct PadOptions {
   int bottom = 0;
   std::optional<Border> border{};
   Value fill{};
+  Value multiple{};
 };
 Pipeline pad(const PadOptions& options);
 
+enum class Anchor : std::uint8_t { center, top_left, top, top_right, left, right, bottom_left, bottom, bottom_right };
 struct LetterboxOptions {
   int width = 0;
   int height = 0;
   Filter filter = Filter::linear;
   Value fill{};
   Alpha alpha = Alpha::weighted;
+  bool antialias = true;
+  Anchor anchor = Anchor::center;
 };
 Pipeline letterbox(const LetterboxOptions& options);
 

@@ -2,6 +2,7 @@
 #include "backends/cpu/executor/backend.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/executor/group_kernel.hpp"
 #include "backends/cpu/executor/segments.hpp"
@@ -72,6 +73,9 @@ struct Buffers {
 
   void reserve(std::size_t index, std::size_t bytes) { starts[index] = memory[index].reserve(bytes); }
 
+  void take_memory(Buffers& earlier, int first, int end) {
+    for (int i = first; i < end; ++i) memory[i] = std::exchange(earlier.memory[i], {});
+  }
   [[nodiscard]] std::size_t held() const {
     std::size_t bytes = 0;
     for (const core::AlignedBuffer& buffer : memory) bytes += buffer.capacity();
@@ -89,6 +93,8 @@ class Executable final : public core::Executable {
   Executable(std::shared_ptr<const core::Program> program, bool fusion, Target target,
              std::shared_ptr<core::Workers> workers)
       : program_(std::move(program)),
+        fusion_(fusion),
+        target_(target),
         workers_(std::move(workers)),
         schedule_(schedule_for(*program_, fusion)),
         segments_(make_segments(schedule_, fusion, workers_->threads())),
@@ -107,9 +113,21 @@ class Executable final : public core::Executable {
       own_.emplace_back(schedule_).surfaces.reserve(ports);
   }
 
+  // Fresh pages cost as much as a light stage does. What is far too large is not worth keeping.
+  void take_memory(Executable& earlier) {
+    constexpr std::size_t most_spare = 4;
+    if (earlier.memory_.capacity() <= most_spare * slot_bytes_ * workers_->slots())
+      memory_ = std::exchange(earlier.memory_, {});
+    shared_.take_memory(earlier.shared_, 0, std::min(segments_.shared_buffers, earlier.segments_.shared_buffers));
+    if (segments_.shared_buffers != earlier.segments_.shared_buffers) return;
+    for (std::size_t slot = 0; slot < std::min(own_.size(), earlier.own_.size()); ++slot)
+      own_[slot].take_memory(earlier.own_[slot], segments_.shared_buffers,
+                             std::min(schedule_.buffers, earlier.schedule_.buffers));
+  }
+
   // A segment's own buffers are left out, since they fit in a core's cache.
   std::size_t memory_needed() override {
-    shared_.regions.update({0, 0, program_->output.spec.width, program_->output.spec.height});
+    shared_.regions.update({0, 0, program_->output().spec.width, program_->output().spec.height});
     std::size_t bytes = kernel_bytes_;
     for (int i = 0; i < segments_.shared_buffers; ++i) bytes += shared_.regions.buffer_bytes(i);
     return bytes;
@@ -118,11 +136,13 @@ class Executable final : public core::Executable {
   [[nodiscard]] std::size_t memory_held() const override {
     std::size_t bytes = (has_run_ ? kernel_bytes_ : 0) + shared_.held();
     for (const Buffers& buffers : own_) bytes += buffers.held();
+    for (const std::unique_ptr<Executable>& single : singles_) bytes += single->memory_held();
     return bytes;
   }
 
   void run(std::span<const core::Job> jobs, const core::RunContext& context) override {
     const core::Stopwatch stopwatch;
+    if (suit_a_thread_each(jobs)) run_singly(std::exchange(jobs, {}));
     while (!jobs.empty()) {
       // Jobs that share no buffer go to the threads together, so that none waits between images.
       std::size_t count = 1;
@@ -135,6 +155,24 @@ class Executable final : public core::Executable {
   }
 
  private:
+  // Images that share buffers would go one after another, and a small one keeps few threads busy.
+  [[nodiscard]] bool suit_a_thread_each(std::span<const core::Job> jobs) const {
+    constexpr std::size_t largest_bytes = std::size_t{2} << 20;
+    return segments_.shared_buffers > 0 && workers_->slots() > 1 && std::ssize(jobs) >= workers_->slots() &&
+           std::max(program_->inputs[0].spec.bytes(), program_->output().spec.bytes()) <= largest_bytes;
+  }
+
+  void run_singly(std::span<const core::Job> jobs) {
+    while (std::ssize(singles_) < workers_->slots()) {
+      auto single = std::make_unique<Executable>(program_, fusion_, target_, std::make_shared<core::Workers>(1));
+      // Any thread may get no image in one run, and should not have to allocate in the next.
+      single->shared_.regions.update(jobs[0].output.rect());
+      single->reserve_shared();
+      singles_.push_back(std::move(single));
+    }
+    workers_->run(jobs.size(), [&](std::size_t job, int slot) { singles_[slot]->run(jobs.subspan(job, 1), {}); });
+  }
+
   // The system grants more than it has, and kills the process once that is used. So this asks first.
   void reserve_shared() {
     std::size_t more = has_run_ ? 0 : kernel_bytes_;
@@ -143,11 +181,12 @@ class Executable final : public core::Executable {
     core::require_memory<Error>(more, "the work between the pipeline's input and its result");
     for (int i = 0; i < segments_.shared_buffers; ++i) shared_.reserve(i, shared_.regions.buffer_bytes(i));
     if (has_run_) return;
+    const bool fresh = memory_.capacity() < slot_bytes_ * workers_->slots();
     memory_.reserve(slot_bytes_ * workers_->slots());
     // Kernels compute on the slack past each row, where stale bytes could be denormals, which are slow. Memory
-    // beyond this much comes zeroed from the system.
+    // beyond this much comes zeroed from the system, and what an earlier program left holds values of the same kinds.
     constexpr std::size_t most_reused_bytes = std::size_t{32} << 20;
-    if (slot_bytes_ < most_reused_bytes) std::fill_n(memory_.data(), memory_.capacity(), std::byte{0});
+    if (fresh && slot_bytes_ < most_reused_bytes) std::fill_n(memory_.data(), memory_.capacity(), std::byte{0});
     has_run_ = true;
   }
 
@@ -210,6 +249,8 @@ class Executable final : public core::Executable {
   }
 
   std::shared_ptr<const core::Program> program_;
+  bool fusion_;
+  Target target_;
   std::shared_ptr<core::Workers> workers_;
   core::Schedule schedule_;
   Segments segments_;
@@ -221,6 +262,7 @@ class Executable final : public core::Executable {
   std::size_t slot_bytes_ = 0;
   std::size_t kernel_bytes_ = 0;  // Of all the slots, and of the kernels' own memory.
   bool has_run_ = false;
+  std::vector<std::unique_ptr<Executable>> singles_;  // For each thread, if they take whole images.
 };
 
 class Executor final : public core::Executor {
@@ -228,15 +270,20 @@ class Executor final : public core::Executor {
   Executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers)
       : fusion_(options.fusion), target_(choose_target(options.simd)), workers_(std::move(workers)) {}
 
-  std::unique_ptr<core::Executable> prepare(std::shared_ptr<const core::Program> program, bool /*wait*/) override {
+  std::unique_ptr<core::Executable> prepare(std::shared_ptr<const core::Program> program,
+                                            const core::PrepareOptions& options) override {
     const core::DefaultFloatMode mode;
-    return std::make_unique<Executable>(std::move(program), fusion_, target_, workers_);
+    auto executable =
+        std::make_unique<Executable>(std::move(program), fusion_, target_, options.one_thread ? one_thread_ : workers_);
+    if (auto* earlier = dynamic_cast<Executable*>(options.earlier)) executable->take_memory(*earlier);
+    return executable;
   }
 
  private:
   bool fusion_;
   Target target_;
   std::shared_ptr<core::Workers> workers_;
+  std::shared_ptr<core::Workers> one_thread_ = std::make_shared<core::Workers>(1);
 };
 
 }  // namespace

@@ -45,7 +45,7 @@ class Joiner {
         whole_(schedule),
         part_(schedule),
         last_load_(program_.planes.size()) {
-    whole_.update({0, 0, program_.output.spec.width, program_.output.spec.height});
+    whole_.update({0, 0, program_.output().spec.width, program_.output().spec.height});
     for (std::size_t index = 0; index < schedule.groups.size(); ++index) {
       for (const Port& port : schedule.groups[index].loads) last_load_[program_.stored(port.any_plane())] = index;
     }

@@ -30,7 +30,7 @@ class BlockKernel final : public PortKernel {
     std::optional<BlockPlan> plan = BlockPlan::make(program, group.nodes, stored_planes(), architecture);
     if (!plan) throw BackendError(fmt::format("{} does not fit in shared memory", group.name()));
     plan_ = std::move(*plan);
-    shared_bytes_ = plan_.bytes;
+    most_shared_bytes_ = plan_.bytes;
     std::string body = fmt::format("  const Block<{}, {}, {}, {}, {}> block({});\n", plan_.width, plan_.margin,
                                    plan_.own_width, plan_.own_height, plan_.warps, extent_.name);
     for (std::size_t index = 0; index < plan_.slots.size(); ++index) {
@@ -46,13 +46,15 @@ class BlockKernel final : public PortKernel {
     write_source(Kind::block, plan_.warps * warp_size, write_preamble() + body);
   }
 
-  void launch(const Launch& launch) override {
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
+    const core::Size size = launch.group.size;
     const Rect rect =
-        group_.tile() != nullptr ? core::pixels_of_tiles(launch.rect, group_.tile()->size, group_.size) : launch.rect;
+        group_.tile() != nullptr ? core::pixels_of_tiles(launch.rect, group_.tile()->size, size) : launch.rect;
     const auto columns = static_cast<ops::u32>(divide_up(rect.width, plan_.own_width));
-    arguments_.set(extent_, kernels::Extent{core::area_of(rect), group_.size.width, group_.size.height, columns});
-    set_surfaces(launch);
-    start(std::size_t{columns} * divide_up(rect.height, plan_.own_height), 1, launch.stream);
+    arguments.set(extent_, kernels::Extent{core::area_of(rect), size.width, size.height, columns});
+    set_surfaces(launch, arguments);
+    start(launch, arguments, std::size_t{columns} * divide_up(rect.height, plan_.own_height), plan_.bytes);
   }
 
  private:
@@ -70,7 +72,7 @@ class BlockKernel final : public PortKernel {
     std::string stores = step.outputs.empty() ? write_stores("block.own") : "";
     for (const std::size_t slot : step.outputs) {
       wanted.push_back(plan_.slots[slot].plane);
-      stores += fmt::format("    s{}.put(column, row + r, p{}.values);\n", slot, wanted.back());
+      stores += fmt::format("    s{}.put(column, row + r, {}.values);\n", slot, name_of(wanted.back()));
     }
     for (const PlaneId plane : wanted) widest = std::max(widest, size_of(program_.planes[plane].type));
     const int chunk = widest_chunk(widest);
@@ -103,18 +105,27 @@ class BlockKernel final : public PortKernel {
     const WindowType window(program_, *step.node);
     const core::Stencil& stencil = window.stencil;
     definitions_.insert(window.definition);
+    const auto stencil_in = [at = position_of(*step.node)](const Launch& launch) {
+      return launch.group.nodes[at].stencil();
+    };
     std::string text;
     std::string offsets;
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       offsets += fmt::format("s{}.offset, ", step.inputs[i]);
       if (stencil.border == Border::wrap) continue;
-      const std::string border = arguments_.add("pixlane::Border", stencil.border).name;
+      const std::string border =
+          arguments_.add("pixlane::Border", [=](const Launch& launch) { return stencil_in(launch)->border; }).name;
+      const std::string fill =
+          arguments_.add("float", [=](const Launch& launch) { return stencil_in(launch)->fills[i]; }).name;
       text += fmt::format("  block.extend<{}>({}, s{}, {}, {});\n", window.name, text_of(step.reach), step.inputs[i],
-                          border, arguments_.add("float", stencil.fills[i]).name);
+                          border, fill);
     }
     const WindowType::Share share = window.share(1, widest_chunk(std::max(size_of(window.from), size_of(window.to))));
     const int columns = static_cast<int>(step.inputs.size()) * plan_.width / warp_size / share.samples;
-    const std::string weights = arguments_.add(window.name, window.parameters, alignof(float)).name;
+    const auto write = [=, from = window.from](const Launch& launch, std::byte* to) {
+      write_parameters(*stencil_in(launch), from, to);
+    };
+    const std::string weights = arguments_.add(window.name, window.parameter_bytes, alignof(float), write).name;
     return text + fmt::format(
                       "  block.filter<{}, {}, {}>({}, {}, {{{}}}, [&](int plane, int column, int row, const auto& "
                       "results) {{\n{}  }});\n",
@@ -138,7 +149,7 @@ class BlockKernel final : public PortKernel {
 
   std::string write_tiles(const BlockPlan::Step& step) {
     const core::Node& node = *step.node;
-    const std::string tile = arguments_.add("Tile", *node.tile()).name;
+    const std::string tile = arguments_.add("Tile", [](const Launch& launch) { return *launch.group.tile(); }).name;
     std::string text;
     for (std::size_t index = 0; index < group_.stores.size(); ++index) {
       const core::Port& port = group_.stores[index];

@@ -220,7 +220,7 @@ std::shared_ptr<Compilation> compile(const std::string& source, int compute_capa
   if (urgency == Urgency::only_if_cached) return failed("the kernel is not in the cache");
   if (urgency == Urgency::now) {
     compilation->finish();
-  } else {
+  } else if (urgency == Urgency::background) {
     Registry::instance().queue(compilation, compute_capability);
   }
   return compilation;

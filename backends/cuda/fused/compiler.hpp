@@ -58,9 +58,14 @@ class Compilation {
   cudaKernel_t kernel_ = nullptr;
 };
 
-enum class Urgency : std::uint8_t { now, background, only_if_cached };
+enum class Urgency : std::uint8_t {
+  now,
+  soon,  ///< The caller will call `finish`.
+  background,
+  only_if_cached,
+};
 
-/// Unless `urgency` is `background`, the result is done.
+/// Unless `urgency` is `soon` or `background`, the result is done.
 std::shared_ptr<Compilation> compile(const std::string& source, int compute_capability, Urgency urgency);
 
 /// Sets how many bytes of kernels that no plan uses stay in memory, and returns the last limit. It is for tests.

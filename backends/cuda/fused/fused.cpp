@@ -79,7 +79,7 @@ core::Program with_planes_round_stencils(const core::Program& original) {
   const auto copy = [&](PlaneId& plane, const Node& like) {
     program.planes.push_back({program.planes[plane].type, program.planes[plane].size});
     const auto made = static_cast<PlaneId>(program.planes.size()) - 1;
-    program.nodes.push_back({core::Point{ops::Cast{}}, {plane}, {made}, like.pass, like.stage});
+    program.nodes.push_back({core::Point{ops::Cast{}}, {plane}, {made}, like.pass, like.stage, like.serves});
     plane = made;
   };
   for (Node node : original.nodes) {
@@ -95,9 +95,16 @@ core::Program with_planes_round_stencils(const core::Program& original) {
     program.nodes.push_back(std::move(node));
   }
   const Node& last = original.nodes.back();
-  const Format format = program.output.spec.format;
-  if (is_stencil_with_variants(last) && (format.planes() < format.channels() || last.outputs != program.output.ids)) {
-    for (PlaneId& plane : program.output.ids) copy(plane, last);
+  for (core::Result& output : program.outputs) {
+    const Format format = output.spec.format;
+    const bool is_as_made = format.planes() == format.channels() && last.outputs == output.ids;
+    const auto leads_here = [&](const Node& node) {
+      return is_stencil_with_variants(node) && std::ranges::find_first_of(output.ids, node.outputs) != output.ids.end();
+    };
+    if (is_as_made || !(program.outputs.size() == 1 ? is_stencil_with_variants(last)
+                                                    : std::ranges::any_of(original.nodes, leads_here)))
+      continue;
+    for (PlaneId& plane : output.ids) copy(plane, last);
   }
   return program;
 }
@@ -202,18 +209,64 @@ bool has_variants(const Node& node) {
                                    : node.point() != nullptr && node.point()->has_variants;
 }
 
-FusedProgram fuse(const core::Program& program, bool fusion, Variant variant, const Architecture& architecture) {
+core::Program adapted_for_fusion(const core::Program& program, bool fusion, Variant variant) {
   const bool marches = variant != Variant::automatic && variant != Variant::shared &&
                        std::ranges::any_of(program.nodes, is_stencil_with_variants);
-  FusedProgram fused;
   core::Program adapted = marches ? with_planes_round_stencils(program) : program;
   if (fusion && variant == Variant::automatic) tabulate(adapted);
-  fused.program = std::make_unique<const core::Program>(std::move(adapted));
+  return adapted;
+}
+
+FusedProgram fuse(const core::Program& program, bool fusion, Variant variant, const Architecture& architecture) {
+  return fuse_as_it_is(adapted_for_fusion(program, fusion, variant), fusion, variant, architecture);
+}
+
+FusedProgram fuse_as_it_is(core::Program program, bool fusion, Variant variant, const Architecture& architecture) {
+  FusedProgram fused;
+  fused.program = std::make_unique<const core::Program>(std::move(program));
   const Fuser fuser(*fused.program, variant, architecture);
   fused.schedule =
       core::make_schedule(*fused.program, fusion, [&](auto nodes, auto kept) { return fuser.can_fuse(nodes, kept); });
   for (const core::Group& group : fused.schedule.groups) fused.kernels.push_back(fuser.generate(group));
   return fused;
+}
+
+void add_class_of(const core::Program& program, bool any_weights, core::Structure& structure) {
+  for (const Node& node : program.nodes) {
+    const auto point = [&](const core::Point& own) {
+      // Nodes that share a table share its copy.
+      const auto shares_table = [&](const Node& other) {
+        return other.point() != nullptr && other.point()->table == own.table;
+      };
+      if (own.table)
+        structure.add(own.has_variants, std::ranges::find_if(program.nodes, shares_table) - program.nodes.begin());
+    };
+    const auto stencil = [&](const core::Stencil& own) {
+      const core::Size size = program.planes[node.inputs[0]].size;
+      structure.add(own.has_variants, size.height == 1);
+      for (int channels = 2; channels <= max_channels; ++channels) structure.add(size.width <= max_side / channels);
+      if (const auto* extremum = std::get_if<core::Extremum>(&own.filter))
+        structure.add(extremum->greatest, extremum->shape);
+      const auto* dense = std::get_if<core::Dense>(&own.filter);
+      if (dense == nullptr || !fits_registers(own)) return;
+      for (const ops::u64 bits : any_weights&& own.has_variants ? std::array<ops::u64, 2>{} : mask_of(*dense))
+        structure.add(bits, bits >> 32);
+    };
+    std::visit(
+        core::Overloaded{point, stencil, [&](const ops::Tile& own) { structure.add(own.size, own.statistic); },
+                         [&](const core::Resample&) { add_class_of_resample(program, node, structure); },
+                         [&](const core::Gather& own) { add_class_of(own, structure); }, [](const ops::Count&) {},
+                         [](const ops::Moments&) {}, [](const ops::Derive&) {}, [](const core::Hysteresis&) {}},
+        node.operation);
+  }
+}
+
+void forget_weights(core::Program& program) {
+  for (Node& node : program.nodes) {
+    auto* stencil = std::get_if<core::Stencil>(&node.operation);
+    auto* dense = stencil != nullptr && stencil->has_variants ? std::get_if<core::Dense>(&stencil->filter) : nullptr;
+    if (dense != nullptr) std::ranges::fill(dense->weights, 0);
+  }
 }
 
 }  // namespace pixlane::gpu

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "api/planner/structure.hpp"
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/fused/generated.hpp"
 #include "pixlane/engine.hpp"
@@ -11,8 +12,7 @@
 namespace pixlane::gpu {
 
 struct FusedProgram {
-  std::unique_ptr<const core::Program>
-      program;  ///< The one given, with tables for runs of operations, or the copies that a variant needs.
+  std::unique_ptr<const core::Program> program;
   core::Schedule schedule;
   std::vector<std::unique_ptr<Generated>> kernels;  ///< For each group; null where a prebuilt kernel is the best.
 };
@@ -20,7 +20,16 @@ struct FusedProgram {
 /// Whether `EngineOptions::variant` applies to a node.
 bool has_variants(const core::Node& node);
 
-/// Throws `VariantError` if the variant cannot serve the program.
+/// The program with tables for runs of operations, or with the copies that a variant needs.
+core::Program adapted_for_fusion(const core::Program& program, bool fusion, Variant variant);
+
+/// These throw `VariantError` if the variant cannot serve the program. The first adapts it.
 FusedProgram fuse(const core::Program& program, bool fusion, Variant variant, const Architecture& architecture);
+FusedProgram fuse_as_it_is(core::Program program, bool fusion, Variant variant, const Architecture& architecture);
+
+/// Adds all that kernels are made for, beyond a program's structure. With `any_weights`, that leaves out which weights
+/// of a user's window are 0, and `forget_weights` must be called on the program that they are made for.
+void add_class_of(const core::Program& program, bool any_weights, core::Structure& structure);
+void forget_weights(core::Program& program);
 
 }  // namespace pixlane::gpu

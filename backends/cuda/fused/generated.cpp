@@ -4,38 +4,35 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <mutex>
 
-#include "pixlane/error.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
 
-ArgumentBlock::Field ArgumentBlock::add(std::string_view type, std::span<const std::byte> bytes,
-                                        std::size_t alignment) {
+ArgumentBlock::Field ArgumentBlock::add(std::string_view type, std::size_t bytes, std::size_t alignment,
+                                        Binder binder) {
   const std::size_t offset = core::round_up(size_, alignment);
-  size_ = offset + bytes.size();
-  bytes_.resize(core::round_up(size_, alignof(void*)));
-  std::ranges::copy(bytes, &bytes_[offset]);
+  size_ = offset + bytes;
   members_ += fmt::format("  {} a{};\n", type, count_);
+  if (binder) binders_.emplace_back(offset, std::move(binder));
   return {fmt::format("arguments.a{}", count_++), offset};
 }
 
-ArgumentBlock::Field ArgumentBlock::add_uploaded(std::string_view type, std::span<const std::byte> bytes) {
-  for (const auto& [field, table] : tables_) {
-    if (table.data() == bytes.data()) return field;
-  }
-  return tables_.emplace_back(add(type, static_cast<const void*>(nullptr)), bytes).first;
-}
+std::size_t ArgumentBlock::padded_size() const { return core::round_up(size_, alignof(void*)); }
 
-void ArgumentBlock::upload_tables(const Upload& upload) {
-  for (const auto& [field, table] : tables_) set(field, upload(table));
+ArgumentBlock::Bytes ArgumentBlock::bound_to(const Launch& launch) const {
+  const std::span<std::byte> bytes = launch.launcher.room(padded_size());
+  launch.memo.recall(bytes, [&] {
+    std::ranges::fill(bytes, std::byte{0});
+    for (const auto& [offset, binder] : binders_) binder(launch, &bytes[offset]);
+  });
+  return {bytes};
 }
 
 std::string ArgumentBlock::declaration() const {
   return fmt::format("struct alignas(8) Arguments {{\n{}}};\nstatic_assert(sizeof(Arguments) == {});\n", members_,
-                     bytes_.size());
+                     padded_size());
 }
 
 std::string_view Generated::kind_name() const {
@@ -53,36 +50,47 @@ std::string_view Generated::kind_name() const {
 void Generated::write_source(Kind kind, int threads, std::string_view body) {
   kind_ = kind;
   threads_ = threads;
-  std::string types;
-  for (const std::string& definition : definitions_) types += definition;
-  source_ = fmt::format(
-      "#include \"backends/cuda/kernels/{}.cuh\"\nusing namespace pixlane::kernels;\n{}"
-      "extern \"C\" __global__ void __launch_bounds__({}) pixlane_fused(const __grid_constant__ Arguments arguments) "
-      "{{\n{}}}\n",
-      kind_name(), types + arguments_.declaration(),
-      fewest_blocks_ > 0 ? fmt::format("{}, {}", threads, fewest_blocks_) : std::to_string(threads), body);
+  body_ = body;
 }
 
-void Generated::bind(cudaKernel_t kernel, const Upload& upload) {
+std::string Generated::source(bool takes_table) const {
+  std::string types = takes_table ? "#include \"backends/cuda/kernels/batch.hpp\"\n" : "";
+  for (const std::string& definition : definitions_) types += definition;
+  const char* opening = takes_table ? "const Entry<Arguments>* __restrict__ table) {\n"
+                                      "  if (!table[blockIdx.z].has_this_block()) return;\n"
+                                      "  const Arguments& arguments = table[blockIdx.z].argument;\n"
+                                    : "const __grid_constant__ Arguments arguments) {\n";
+  return fmt::format(
+      "#include \"backends/cuda/kernels/{}.cuh\"\nusing namespace pixlane::kernels;\n{}"
+      "extern \"C\" __global__ void __launch_bounds__({}) pixlane_fused({}{}}}\n",
+      kind_name(), types + arguments_.declaration(),
+      fewest_blocks_ > 0 ? fmt::format("{}, {}", threads_, fewest_blocks_) : std::to_string(threads_), opening, body_);
+}
+
+// Its stencils' weights and its constant planes are in its argument.
+void Generated::count_constants(const core::Program& /*program*/, const core::Group& group,
+                                ConstantBytes& bytes) const {
+  for (const core::Node& node : group.nodes) bytes.add(node);
+}
+
+void Generated::bind(cudaKernel_t kernel) {
   kernel_ = kernel;
-  arguments_.upload_tables(upload);
-  if (shared_bytes_ == 0) return;
+  if (most_shared_bytes_ == 0) return;
   // Plans share a kernel, so one that needs less must not take away what another asked for.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel), "asking about a kernel");
-  if (static_cast<int>(shared_bytes_) > attributes.maxDynamicSharedSizeBytes) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes_)),
-          "asking for shared memory");
+  if (static_cast<int>(most_shared_bytes_) > attributes.maxDynamicSharedSizeBytes) {
+    check(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most_shared_bytes_)),
+        "asking for shared memory");
   }
 }
 
-void Generated::start(std::size_t blocks, int planes, cudaStream_t stream) {
-  if (blocks > std::numeric_limits<int>::max()) throw BackendError("the image needs more blocks than a CUDA grid has");
-  void* argument = arguments_.data();
-  check(cudaLaunchKernel(kernel_, dim3(blocks, planes), dim3(threads_), &argument, shared_bytes_, stream),
-        "launching a fused kernel");
+void Generated::start(const Launch& launch, ArgumentBlock::Bytes arguments, std::size_t blocks,
+                      std::size_t shared_bytes, std::size_t planes) const {
+  launch.launcher.start({kernel_, blocks, planes, threads_, shared_bytes}, arguments.all);
 }
 
 }  // namespace pixlane::gpu

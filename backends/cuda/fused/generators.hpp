@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "api/planner/structure.hpp"
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/fused/generated.hpp"
 #include "pixlane/engine.hpp"
@@ -35,6 +36,10 @@ std::unique_ptr<Generated> generate_moments(const core::Program& program, const 
 bool can_generate_resample(const core::Program& program, const core::Node& node);
 std::unique_ptr<Generated> generate_resample(const core::Program& program, const core::Group& group,
                                              Variant table_variant);
+
+/// These add what the generators look at, beyond a program's structure.
+void add_class_of(const core::Gather& gather, core::Structure& structure);
+void add_class_of_resample(const core::Program& program, const core::Node& node, core::Structure& structure);
 
 /// Throws `VariantError`.
 [[noreturn]] void refuse_variant(Variant variant, std::string_view reason);

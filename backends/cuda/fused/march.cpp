@@ -48,7 +48,7 @@ class MarchKernel final : public Generated {
         multiprocessors_(architecture.multiprocessors),
         step_(group.stores[0].channels),
         load_of_(match_ports(group)),
-        field_(arguments_.add("March", march_)) {
+        field_(arguments_.add("March", [this](const Launch& launch) { return march_for(launch); })) {
     const core::Stencil& stencil = window_.stencil;
     share_ = window_.share(step_, std::min(widest_share, 16 / std::max(size_of(window_.from), size_of(window_.to))));
     if (group.size.height == 1) share_.rows = 1;
@@ -59,90 +59,114 @@ class MarchKernel final : public Generated {
     if (lanes_ < warp_size / 4)
       refuse_variant(variant, fmt::format("a halo of {} samples on each side leaves a warp too few lanes", halo));
     const core::Node& node = group.nodes[0];
-    for (std::size_t index = 0; index < group.stores.size(); ++index) {
-      for (int c = 0; c < step_; ++c) {
-        march_.planes[index].fills[c] =
-            stencil.fills[std::ranges::find(node.outputs, group.stores[index].planes[c]) - node.outputs.begin()];
-      }
+    for (const core::Port& port : group.stores) {
+      for (int c = 0; c < step_; ++c)
+        plane_of_.push_back(std::ranges::find(node.outputs, port.planes[c]) - node.outputs.begin());
     }
-    march_.width = group.size.width;
-    march_.height = group.size.height;
-    march_.border = stencil.border;
     const bool constant = stencil.border == Border::constant;
-    march_.texture_border =
-        stencil.border == Border::replicate ||
-        (constant && std::ranges::all_of(stencil.fills, [](float fill) { return ops::bits_of(fill) == 0; }));
     definitions_.insert(window_.definition);
-    const std::string weights = arguments_.add(window_.name, window_.parameters, alignof(float)).name;
+    const auto write = [from = window_.from](const Launch& launch, std::byte* to) {
+      write_parameters(*launch.group.nodes[0].stencil(), from, to);
+    };
+    const std::string weights = arguments_.add(window_.name, window_.parameter_bytes, alignof(float), write).name;
     write_source(Kind::march, kernels::march_threads,
                  fmt::format("  Marcher<{}, Path::{}, {}, {}, {}, {}>::run({}, {});\n", window_.name,
                              to_string(variant), share_.samples, step_, share_.rows, constant, field_.name, weights));
   }
 
-  void bind(cudaKernel_t kernel, const Upload& upload) override {
-    Generated::bind(kernel, upload);
-    if (variant_ == Variant::global || variant_ == Variant::readonly) march_.window = upload(window_.parameters);
+  void count_constants(const core::Program& /*program*/, const core::Group& /*group*/,
+                       ConstantBytes& bytes) const override {
+    if (uploads_weights()) bytes.add_upload(window_.parameter_bytes);
+  }
+
+  void bind(cudaKernel_t kernel) override {
+    Generated::bind(kernel);
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kernels::march_threads, 0),
           "asking about a kernel");
     resident_warps_ = std::max(blocks, 1) * multiprocessors_ * kernels::march_threads / warp_size;
   }
 
-  void launch(const Launch& launch) override {
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
+    auto march = arguments.get<kernels::March>(field_);
     const Rect& rect = launch.rect;
-    march_.rect = {rect.x * step_, rect.y, rect.right() * step_, rect.bottom()};
-    place_chunks(launch);
-    textures_.make_room();
+    march.rect = {rect.x * step_, rect.y, rect.right() * step_, rect.bottom()};
+    place_chunks(launch, march);
+    if (variant_ == Variant::texture) launch.launcher.textures()->make_room();
     for (std::size_t index = 0; index < load_of_.size(); ++index) {
       const core::Surface& input = launch.loads[load_of_[index]];
-      kernels::March::Plane& plane = march_.planes[index];
+      kernels::March::Plane& plane = march.planes[index];
       plane.input = surface_of(input);
       plane.output = surface_of(launch.stores[index]);
       if (variant_ != Variant::texture) continue;
-      const bool zero_border = march_.border == Border::constant;
-      plane.narrow_texture = textures_.over(input, size_of(window_.from), zero_border);
-      if (march_.columns > 0)
-        plane.wide_texture = textures_.over(input, share_.samples * size_of(window_.from), zero_border);
+      const bool zero_border = march.border == Border::constant;
+      plane.narrow_texture = launch.launcher.textures()->over(input, size_of(window_.from), zero_border);
+      if (march.columns > 0)
+        plane.wide_texture =
+            launch.launcher.textures()->over(input, share_.samples * size_of(window_.from), zero_border);
     }
-    march_.rows = strip_rows(rect.height);
-    const std::size_t margin_columns = rect.width * step_ - (march_.end - march_.begin);
-    march_.margin_blocks =
+    march.rows = strip_rows(rect.height, march.columns * load_of_.size() * launch.launcher.images());
+    const std::size_t margin_columns = rect.width * step_ - (march.end - march.begin);
+    march.margin_blocks =
         divide_up(margin_columns * divide_up(rect.height, kernels::margin_rows), kernels::march_threads);
-    const std::size_t warps = std::size_t{march_.columns} * divide_up(rect.height, march_.rows);
-    arguments_.set(field_, march_);
-    start(march_.margin_blocks + divide_up(warps, kernels::march_threads / warp_size),
-          static_cast<int>(load_of_.size()), launch.stream);
+    const std::size_t warps = std::size_t{march.columns} * divide_up(rect.height, march.rows);
+    arguments.set(field_, march);
+    start(launch, arguments, march.margin_blocks + divide_up(warps, kernels::march_threads / warp_size), 0,
+          load_of_.size());
   }
 
  private:
+  [[nodiscard]] bool uploads_weights() const { return variant_ == Variant::global || variant_ == Variant::readonly; }
+
+  // What is the same for every rectangle.
+  [[nodiscard]] kernels::March march_for(const Launch& launch) const {
+    const core::Stencil& stencil = *launch.group.nodes[0].stencil();
+    kernels::March march{};
+    for (std::size_t i = 0; i < plane_of_.size(); ++i)
+      march.planes[i / step_].fills[i % step_] = stencil.fills[plane_of_[i]];
+    march.width = launch.group.size.width;
+    march.height = launch.group.size.height;
+    march.border = stencil.border;
+    const auto is_zero = [](float fill) { return ops::bits_of(fill) == 0; };
+    march.texture_border = stencil.border == Border::replicate ||
+                           (stencil.border == Border::constant && std::ranges::all_of(stencil.fills, is_zero));
+    if (uploads_weights()) {
+      std::vector<std::byte> parameters(window_.parameter_bytes);
+      write_parameters(stencil, window_.from, parameters.data());
+      march.window = launch.launcher.upload(parameters);
+    }
+    return march;
+  }
+
   // Lays the lanes' chunks so that their stores are aligned, or so that each is one texel.
-  void place_chunks(const Launch& launch) {
+  void place_chunks(const Launch& launch, kernels::March& march) const {
     const int chunk = share_.samples;
-    int left = march_.rect.left;
-    int right = march_.rect.right;
+    int left = march.rect.left;
+    int right = march.rect.right;
     for (const core::Surface& input : launch.loads) {
       left = std::max(left, input.held.x * step_ + margin_);
       right = std::min(right, input.held.right() * step_ - margin_);
     }
     constexpr int sector = 32;
     const auto address = reinterpret_cast<std::uintptr_t>(launch.stores[0].at(launch.rect.x, launch.rect.y));
-    march_.first = march_.rect.left - static_cast<int>(address % sector) / size_of(window_.to);
+    march.first = march.rect.left - static_cast<int>(address % sector) / size_of(window_.to);
     if (variant_ == Variant::texture) {
       const int origin = launch.loads[0].held.x * step_;
-      march_.first = origin + (march_.rect.left - origin) / chunk * chunk;
+      march.first = origin + (march.rect.left - origin) / chunk * chunk;
       const auto same_origin = [&](const core::Surface& input) { return input.held.x == launch.loads[0].held.x; };
       if (!std::ranges::all_of(launch.loads, same_origin)) right = left;
     }
-    march_.begin = march_.first + round_up(left - march_.first, chunk);
-    march_.end = march_.begin + std::max(right - march_.begin, 0) / chunk * chunk;
-    if (march_.end == march_.begin) march_.first = march_.begin = march_.end = march_.rect.right;
-    march_.columns = divide_up(march_.end - march_.first, lanes_ * chunk);
+    march.begin = march.first + round_up(left - march.first, chunk);
+    march.end = march.begin + std::max(right - march.begin, 0) / chunk * chunk;
+    if (march.end == march.begin) march.first = march.begin = march.end = march.rect.right;
+    march.columns = divide_up(march.end - march.first, lanes_ * chunk);
   }
 
   // Each strip reads its halo again, so long ones waste less; but the GPU must have a whole number of waves of them.
-  [[nodiscard]] int strip_rows(int height) const {
+  [[nodiscard]] int strip_rows(int height, std::size_t columns) const {
     const int halo = window_.stencil.window.height - 1;
-    const std::int64_t warps_a_row = std::max<std::int64_t>(march_.columns * load_of_.size(), 1);
+    const std::int64_t warps_a_row = std::max(static_cast<std::int64_t>(columns), std::int64_t{1});
     // Small windows on wide samples are bound by memory, which short strips read in a better order.
     const std::int64_t longest = std::max(8, 8 * halo / (halo > 4 ? 1 : size_of(window_.from)));
     const std::int64_t waves = divide_up(warps_a_row * divide_up<std::int64_t>(height, longest), resident_warps_);
@@ -156,13 +180,12 @@ class MarchKernel final : public Generated {
   int multiprocessors_;
   int step_;
   std::vector<std::size_t> load_of_;
-  kernels::March march_{};
+  std::vector<std::size_t> plane_of_;  // For each channel of each store, its place among the node's planes.
   ArgumentBlock::Field field_;
   WindowType::Share share_{};
   int margin_ = 0;         // The samples that a chunk reads on each side of its own.
   int lanes_ = warp_size;  // Those that write.
   int resident_warps_ = 1;
-  Textures textures_;
 };
 
 }  // namespace

@@ -20,14 +20,15 @@ class PointKernel final : public PortKernel {
       while (chunk_ > 4 && chunk_ * port.pixel_bytes() > 32) chunk_ /= 2;
     }
     const Pass pass = write_pass(stored_planes(), std::to_string(chunk_), {});
+    const std::string stores = write_stores(extent_.name + ".rect");
     write_source(
         Kind::point, kernels::point_threads,
         fmt::format("{0}  constexpr int r = 0;\n  int x, y;\n  if (find_chunk<{2}>({1}, x, y)) {{\n{3}{4}{5}  }}\n",
-                    write_preamble(), extent_.name, chunk_, write_fetches(pass, "1", false), pass.statements,
-                    write_stores(extent_.name + ".rect")));
+                    write_preamble(), extent_.name, chunk_, write_fetches(pass, "1", false), pass.statements, stores));
   }
 
-  void launch(const Launch& launch) override {
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
     Rect rect = launch.rect;
     const std::int64_t pixels = std::int64_t{rect.width} * rect.height;
     const auto continuous = [&](const core::Surface& surface) {
@@ -41,12 +42,12 @@ class PointKernel final : public PortKernel {
       const auto flat = [&](const core::Surface& surface) {
         return surface_of({surface.at(launch.rect.x, launch.rect.y), 0, 0, rect});
       };
-      for (std::size_t i = 0; i < loads_.size(); ++i) arguments_.set(loads_[i], flat(launch.loads[i]));
-      for (std::size_t i = 0; i < stores_.size(); ++i) arguments_.set(stores_[i], flat(launch.stores[i]));
+      for (std::size_t i = 0; i < loads_.size(); ++i) arguments.set(loads_[i], flat(launch.loads[i]));
+      for (std::size_t i = 0; i < stores_.size(); ++i) arguments.set(stores_[i], flat(launch.stores[i]));
     } else {
-      set_surfaces(launch);
+      set_surfaces(launch, arguments);
     }
-    start_chunks(rect, chunk_, aligning_shift(launch.stores[0], launch.rect), launch.stream);
+    start_chunks(launch, arguments, rect, chunk_, aligning_shift(launch.stores[0], launch.rect));
   }
 
  private:

@@ -22,11 +22,10 @@ struct PortKernel::Writing {
 PortKernel::PortKernel(const core::Program& program, const core::Group& group, Variant table_variant)
     : program_(program),
       group_(group),
-      extent_(arguments_.add("Extent", kernels::Extent{})),
+      extent_(arguments_.add<kernels::Extent>("Extent")),
       table_variant_(table_variant) {
-  for (std::size_t i = 0; i < group.loads.size(); ++i) loads_.push_back(arguments_.add("Surface", kernels::Surface{}));
-  for (std::size_t i = 0; i < group.stores.size(); ++i)
-    stores_.push_back(arguments_.add("Surface", kernels::Surface{}));
+  for (std::size_t i = 0; i < group.loads.size(); ++i) loads_.push_back(arguments_.add<kernels::Surface>("Surface"));
+  for (std::size_t i = 0; i < group.stores.size(); ++i) stores_.push_back(arguments_.add<kernels::Surface>("Surface"));
   for (const core::Node& node : group.nodes) {
     for (const PlaneId plane : node.outputs) maker_[plane] = &node;
   }
@@ -48,7 +47,11 @@ void PortKernel::define(PlaneId plane, Writing& writing) {
     value = shared->second;
   } else if (info.constant) {
     std::string& argument = constants_[plane];
-    if (argument.empty()) argument = arguments_.add("float", *info.constant).name;
+    if (argument.empty())
+      argument =
+          arguments_
+              .add("float", [plane](const Launch& launch) { return launch.program.planes[plane].constant.value(); })
+              .name;
     value = fmt::format("Samples<{}, {}>::all({})", to_string(info.type), writing.pass.chunk, argument);
   } else if (const auto maker = maker_.find(plane); maker != maker_.end()) {
     define_results(*maker->second, writing);
@@ -58,7 +61,7 @@ void PortKernel::define(PlaneId plane, Writing& writing) {
     value = fmt::format("{}.channel(r, {})", fetched(place.port, writing), place.channel);
   }
   writing.defined.insert(plane);
-  writing.pass.statements += fmt::format("    const auto p{} = {};\n", plane, value);
+  writing.pass.statements += fmt::format("    const auto {} = {};\n", name_of(plane), value);
 }
 
 std::string PortKernel::fetched(std::size_t port, Writing& writing) const {
@@ -74,14 +77,15 @@ void PortKernel::define_results(const core::Node& node, Writing& writing) {
   std::string inputs;
   for (const PlaneId plane : node.inputs) {
     define(plane, writing);
-    inputs += fmt::format(", p{}", plane);
+    inputs += ", " + name_of(plane);
   }
   const PlaneId first = node.outputs[0];
-  writing.pass.statements += fmt::format("    const auto r{} = apply<{}>({}{});\n", first,
+  writing.pass.statements += fmt::format("    const auto from_{} = apply<{}>({}{});\n", name_of(first),
                                          to_string(program_.planes[first].type), operation_of(node), inputs);
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     if (writing.defined.insert(node.outputs[i]).second) {
-      writing.pass.statements += fmt::format("    const auto& p{} = r{}.planes[{}];\n", node.outputs[i], first, i);
+      writing.pass.statements +=
+          fmt::format("    const auto& {} = from_{}.planes[{}];\n", name_of(node.outputs[i]), name_of(first), i);
     }
   }
 }
@@ -92,7 +96,8 @@ bool PortKernel::define_packed_luma(const core::Node& node, Writing& writing) {
     if (port.sampled != writing.sampled || !core::is_byte_luma(node, port)) continue;
     const bool blue_first = node.inputs[0] == port.planes[2];
     const std::string load = fetched(index, writing);
-    writing.pass.statements += fmt::format("    const auto p{} = {}.luma(r, {});\n", node.outputs[0], load, blue_first);
+    writing.pass.statements +=
+        fmt::format("    const auto {} = {}.luma(r, {});\n", name_of(node.outputs[0]), load, blue_first);
     writing.defined.insert(node.outputs[0]);
     return true;
   }
@@ -103,9 +108,12 @@ const std::string& PortKernel::operation_of(const core::Node& node) {
   std::string& text = operations_[&node];
   if (!text.empty()) return text;
   if (node.point()->table) return text = table_of(node);
-  const auto name = [&]<class Operation>(const Operation& operation) {
+  const auto name = [&]<class Operation>(const Operation& /*operation*/) {
+    const auto value_of = [at = position_of(node)](const Launch& launch) {
+      return *launch.group.nodes[at].point_as<Operation>();
+    };
     return std::is_empty_v<Operation> ? fmt::format("{}{{}}", Operation::name)
-                                      : arguments_.add(Operation::name, operation).name;
+                                      : arguments_.add(Operation::name, value_of).name;
   };
   return text = std::visit(name, node.point()->operation);
 }
@@ -115,9 +123,19 @@ std::string PortKernel::table_of(const core::Node& node) {
   const bool small = program_.planes[node.inputs[0]].type == SampleType::u8;
   Variant variant = node.point()->has_variants ? table_variant_ : Variant::automatic;
   if (variant == Variant::automatic) variant = small ? Variant::shared : Variant::readonly;
-  if (variant == Variant::constant) return arguments_.add("ByteTable", table, alignof(ops::u32)).name;
-  const std::string argument =
-      arguments_.add_uploaded(variant == Variant::readonly ? "ReadonlyLookup" : "Lookup", table).name;
+  const auto table_in = [at = position_of(node)](const Launch& launch) {
+    return std::span(*launch.group.nodes[at].point()->table);
+  };
+  if (variant == Variant::constant) {
+    const auto copy = [table_in](const Launch& launch, std::byte* field) {
+      std::ranges::copy(table_in(launch), field);
+    };
+    return arguments_.add("ByteTable", table.size(), alignof(ops::u32), copy).name;
+  }
+  std::string& argument = uploaded_tables_[table.data()];
+  const auto upload = [table_in](const Launch& launch) { return launch.launcher.upload(table_in(launch)); };
+  if (argument.empty())
+    argument = arguments_.add(variant == Variant::readonly ? "ReadonlyLookup" : "Lookup", upload).name;
   if (variant != Variant::shared) return argument;
   return shared_tables_.try_emplace(argument, fmt::format("table{}", shared_tables_.size())).first->second;
 }
@@ -144,12 +162,12 @@ std::string PortKernel::write_fetches(const Pass& pass, const std::string& rows,
   return text;
 }
 
-std::string PortKernel::write_stores(std::string_view wanted) const {
+std::string PortKernel::write_stores(std::string_view wanted) {
   std::string text;
   for (std::size_t index = 0; index < stores_.size(); ++index) {
     const core::Port& port = group_.stores[index];
     text += fmt::format("    write({}, x, y + r, {}", stores_[index].name, wanted);
-    for (int c = 0; c < port.channels; ++c) text += fmt::format(", p{}", port.planes[c]);
+    for (int c = 0; c < port.channels; ++c) text += ", " + name_of(port.planes[c]);
     text += ");\n";
   }
   return text;
@@ -162,19 +180,24 @@ std::vector<PlaneId> PortKernel::stored_planes() const {
   return planes;
 }
 
-void PortKernel::set_surfaces(const Launch& launch) {
-  for (std::size_t i = 0; i < loads_.size(); ++i) arguments_.set(loads_[i], surface_of(launch.loads[i]));
-  for (std::size_t i = 0; i < stores_.size(); ++i) arguments_.set(stores_[i], surface_of(launch.stores[i]));
+std::string PortKernel::name_of(PlaneId plane) {
+  return fmt::format("p{}", numbers_.try_emplace(plane, numbers_.size()).first->second);
 }
 
-void PortKernel::start_chunks(const Rect& rect, int chunk, int shift, cudaStream_t stream) {
+void PortKernel::set_surfaces(const Launch& launch, ArgumentBlock::Bytes arguments) const {
+  for (std::size_t i = 0; i < loads_.size(); ++i) arguments.set(loads_[i], surface_of(launch.loads[i]));
+  for (std::size_t i = 0; i < stores_.size(); ++i) arguments.set(stores_[i], surface_of(launch.stores[i]));
+}
+
+void PortKernel::start_chunks(const Launch& launch, ArgumentBlock::Bytes arguments, const Rect& rect, int chunk,
+                              int shift) const {
   const int columns = core::divide_up(rect.width + shift, chunk);
   const core::Grid parts{rect, rect.width, (1 << 30) / columns};  // Threads are numbered in 32 bits.
   for (std::size_t index = 0; index < parts.blocks(); ++index) {
     const Rect part = parts.block(index);
-    arguments_.set(extent_, kernels::Extent{core::area_of(part), group_.size.width, group_.size.height,
-                                            static_cast<ops::u32>(columns), shift});
-    start(core::divide_up(columns * part.height, kernels::point_threads), 1, stream);
+    arguments.set(extent_, kernels::Extent{core::area_of(part), launch.group.size.width, launch.group.size.height,
+                                           static_cast<ops::u32>(columns), shift});
+    start(launch, arguments, core::divide_up(columns * part.height, kernels::point_threads));
   }
 }
 

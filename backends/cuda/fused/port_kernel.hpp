@@ -19,7 +19,7 @@ class PortKernel : public Generated {
   /// What one pass needs, found by working back from the planes that it wants.
   struct Pass {
     std::vector<std::size_t> ports;  ///< The loads that it fetches.
-    std::string statements;          ///< For the row `r` of a batch. They define `p7` for plane 7.
+    std::string statements;          ///< For the row `r` of a batch. They define each plane under its `name_of`.
     std::string chunk;               ///< An expression for its number of pixels.
     int fetched_bytes = 0;           ///< For each pixel.
   };
@@ -31,15 +31,21 @@ class PortKernel : public Generated {
   /// Declares and fetches a pass's loads at `x` and `y`.
   [[nodiscard]] std::string write_fetches(const Pass& pass, const std::string& rows, bool wraps) const;
   /// Writes the group's stores at `x` and `y + r`, within the `Area` that `wanted` names.
-  [[nodiscard]] std::string write_stores(std::string_view wanted) const;
+  std::string write_stores(std::string_view wanted);
   /// What the kernel must do first, with all its threads: copy tables to shared memory.
   [[nodiscard]] std::string write_preamble() const;
 
   [[nodiscard]] std::vector<core::PlaneId> stored_planes() const;
-  void set_surfaces(const Launch& launch);
-  /// Starts a kernel whose threads call `find_chunk`.
-  void start_chunks(const Rect& rect, int chunk, int shift, cudaStream_t stream);
+  /// Planes are numbered as they come up, so that programs which number them differently share one kernel.
+  std::string name_of(core::PlaneId plane);
+  /// By which a launch finds its own node, in `Group::nodes`.
+  [[nodiscard]] std::size_t position_of(const core::Node& node) const { return &node - group_.nodes.data(); }
 
+  void set_surfaces(const Launch& launch, ArgumentBlock::Bytes arguments) const;
+  /// Starts a kernel whose threads call `find_chunk`.
+  void start_chunks(const Launch& launch, ArgumentBlock::Bytes arguments, const Rect& rect, int chunk, int shift) const;
+
+  // What it was made for. Only their structure holds for other programs.
   const core::Program& program_;
   const core::Group& group_;
   ArgumentBlock::Field extent_;
@@ -59,6 +65,8 @@ class PortKernel : public Generated {
   std::map<core::PlaneId, const core::Node*> maker_;
   std::map<const core::Node*, std::string> operations_;
   std::map<core::PlaneId, std::string> constants_;
+  std::map<core::PlaneId, std::size_t> numbers_;
+  std::map<const void*, std::string> uploaded_tables_;
   std::map<std::string, std::string> shared_tables_;  // From an argument to its copy.
 };
 

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <optional>
 
 #include "api/planner/grid.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/source_kernel.hpp"
-#include "backends/cuda/weight_columns.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -34,61 +34,100 @@ struct Tiling {
   std::size_t bytes = 0;
 };
 
-// The patch that does the least work, counting threads that idle and a GPU that too few blocks leave idle.
-std::optional<Tiling> choose_tiling(const core::Program& program, const core::Node& node) {
-  const core::Resample& resample = *node.as<core::Resample>();
-  const int sample_bytes = size_of(program.planes[node.inputs[0]].type);
-  const int between_bytes = resample.arithmetic == Arithmetic::fixed    ? 1
-                            : resample.arithmetic == Arithmetic::floats ? 4
-                                                                        : 8;
-  const auto span = [](const core::ResampleAxis& axis, int results) {
-    return std::min<double>(std::ceil((results - 1.0) * axis.from / axis.to) + axis.most_taps() + 1, axis.from);
-  };
-  // Every GPU has room for this beside the tables of point operations; an H100 holds six blocks of the second.
-  constexpr double most_bytes = 56 << 10;
-  constexpr double roomy_bytes = 36 << 10;
-  constexpr double enough_blocks = 400;
-  std::optional<Tiling> best;
-  double least = 0;
-  for (const int width : {32, 64, 128, 256}) {
-    for (const int height : {1, 2, 4, 8, 12, 16, 20, 24, 28, 32, 48, 64}) {
-      const int rows_at_once = kernels::resample_threads * kernels::Resampling::thread_rows / width;
-      const double pitch = 16 * std::ceil(span(resample.across, width) * sample_bytes / 16 + 1);
-      const double rows = span(resample.down, height);
-      const auto planes = static_cast<double>(node.inputs.size());
-      // Where rows are long, some threads sit the first pass out.
-      int batch = rows_at_once;
-      while (batch > kernels::Resampling::thread_rows && planes * batch * pitch > roomy_bytes) batch /= 2;
-      const double bytes = planes * (batch * pitch + (rows + kernels::Resampling::thread_rows) * width * between_bytes);
-      if (bytes > most_bytes) continue;
-      const auto blocks =
-          static_cast<double>(core::Grid{{0, 0, resample.across.to, resample.down.to}, width, height}.blocks());
-      const double across = std::ceil(rows / batch) *
-                            (batch * pitch / sample_bytes + rows_at_once * width * (resample.across.most_taps() + 4.0));
-      const double down = round_up(height, rows_at_once) * width * (resample.down.most_taps() + 4.0);
-      const double cost =
-          std::max(blocks, enough_blocks) * (across + down) * (1 + std::max(0.0, bytes / roomy_bytes - 1) / 2);
-      if (best && cost >= least) continue;
-      least = cost;
-      best = {{width, height}, batch, static_cast<int>(pitch), static_cast<std::size_t>(bytes)};
+// Every GPU has room for this beside the tables of point operations; an H100 holds six blocks of the second.
+constexpr double most_bytes = 56 << 10;
+constexpr double roomy_bytes = 36 << 10;
+
+class Tiler {
+ public:
+  Tiler(const core::Program& program, const core::Node& node)
+      : resample_(*node.as<core::Resample>()),
+        planes_(static_cast<double>(node.inputs.size())),
+        sample_bytes_(size_of(program.planes[node.inputs[0]].type)),
+        between_bytes_(resample_.arithmetic == Arithmetic::fixed    ? 1
+                       : resample_.arithmetic == Arithmetic::floats ? 4
+                                                                    : 8),
+        taps_across_(resample_.across.most_taps()),
+        taps_down_(resample_.down.most_taps()) {}
+
+  [[nodiscard]] bool has_any() const { return bytes_of(columns_of(widths[0]), rows_of(heights[0])) <= most_bytes; }
+
+  // The patch that does the least work, counting threads that idle and a GPU that too few blocks leave idle.
+  [[nodiscard]] Tiling best(std::size_t images) const {
+    const double enough_blocks = 400.0 / static_cast<double>(images);
+    std::array<double, heights.size()> all_rows{};
+    std::ranges::transform(heights, all_rows.begin(), [&](int height) { return rows_of(height); });
+    Tiling found;
+    double least = std::numeric_limits<double>::infinity();
+    for (const int width : widths) {
+      const Columns columns = columns_of(width);
+      const double a_batch =
+          columns.batch * columns.pitch / sample_bytes_ + columns.rows_at_once * width * (taps_across_ + 4.0);
+      const double side_by_side = core::divide_up(resample_.across.to, width);
+      for (std::size_t i = 0; i < heights.size(); ++i) {
+        const double bytes = bytes_of(columns, all_rows[i]);
+        if (bytes > most_bytes) break;
+        const double blocks = side_by_side * core::divide_up(resample_.down.to, heights[i]);
+        const double across = core::divide_up(static_cast<int>(all_rows[i]), columns.batch) * a_batch;
+        const double down = round_up(heights[i], columns.rows_at_once) * width * (taps_down_ + 4.0);
+        const double cost =
+            std::max(blocks, enough_blocks) * (across + down) * (1 + std::max(0.0, bytes / roomy_bytes - 1) / 2);
+        if (cost >= least) continue;
+        least = cost;
+        found = {{width, heights[i]}, columns.batch, static_cast<int>(columns.pitch), static_cast<std::size_t>(bytes)};
+      }
     }
+    return found;
   }
-  return best;
-}
+
+ private:
+  static constexpr std::array widths{32, 64, 128, 256};
+  static constexpr std::array heights{1, 2, 4, 8, 12, 16, 20, 24, 28, 32, 48, 64};
+
+  // What follows from a patch's width.
+  struct Columns {
+    int width;
+    int rows_at_once;
+    int batch;
+    double pitch;
+  };
+
+  static double span_of(const core::ResampleAxis& axis, int taps, int results) {
+    return static_cast<double>(std::min<std::int64_t>(
+        core::divide_up<std::int64_t>(std::int64_t{results - 1} * axis.from, axis.to) + taps + 1, axis.from));
+  }
+
+  [[nodiscard]] double rows_of(int height) const { return span_of(resample_.down, taps_down_, height); }
+
+  [[nodiscard]] Columns columns_of(int width) const {
+    const int rows_at_once = kernels::resample_threads * kernels::Resampling::thread_rows / width;
+    const double pitch = 16 * std::ceil(span_of(resample_.across, taps_across_, width) * sample_bytes_ / 16 + 1);
+    // Where rows are long, some threads sit the first pass out.
+    int batch = rows_at_once;
+    while (batch > kernels::Resampling::thread_rows && planes_ * batch * pitch > roomy_bytes) batch /= 2;
+    return {width, rows_at_once, batch, pitch};
+  }
+
+  [[nodiscard]] double bytes_of(const Columns& columns, double rows) const {
+    return planes_ *
+           (columns.batch * columns.pitch + (rows + kernels::Resampling::thread_rows) * columns.width * between_bytes_);
+  }
+
+  const core::Resample& resample_;
+  double planes_;
+  int sample_bytes_;
+  int between_bytes_;
+  int taps_across_;
+  int taps_down_;
+};
 
 class ResampleKernel final : public SourceKernel {
  public:
-  ResampleKernel(const core::Program& program, const core::Group& group, Variant table_variant, const Tiling& tiling)
-      : SourceKernel(program, group, table_variant),
-        resample_(*node_.as<core::Resample>()),
-        patch_(tiling.patch),
-        field_(arguments_.add("Resampling", resampling_)) {
-    resampling_.batch = tiling.batch;
-    resampling_.pitch = tiling.pitch;
-    resampling_.divisor = resample_.divisor();
-    shared_bytes_ = tiling.bytes;
+  ResampleKernel(const core::Program& program, const core::Group& group, Variant table_variant)
+      : SourceKernel(program, group, table_variant), field_(arguments_.add<kernels::Resampling>("Resampling")) {
+    most_shared_bytes_ = static_cast<std::size_t>(most_bytes);
     const char* arithmetic = std::array{"FixedPoint", "FloatingPoint<float>", "FloatingPoint<double>"}.at(
-        static_cast<int>(resample_.arithmetic));
+        static_cast<int>(node_.as<core::Resample>()->arithmetic));
     // Two rows keep more bytes on their way, but where point operations come first it is better to spread those out.
     const int loaded = &node_ == group.nodes.data() ? 2 : 1;
     std::string body = declare_source();
@@ -98,24 +137,20 @@ class ResampleKernel final : public SourceKernel {
                              arithmetic, type_name(), node_.inputs.size(), loaded, field_.name));
   }
 
-  void bind(cudaKernel_t kernel, const Upload& upload) override {
-    Generated::bind(kernel, upload);
-    resampling_.across = upload_weights(resample_.across, resample_.arithmetic, true, upload);
-    resampling_.down = upload_weights(resample_.down, resample_.arithmetic, false, upload);
-  }
-
-  void launch(const Launch& launch) override {
-    const auto [patches, blocks] = patches_of(launch.rect, patch_);
-    resampling_.patches = patches;
-    arguments_.set(field_, resampling_);
-    set_surfaces(launch);
-    start(blocks, 1, launch.stream);
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
+    const core::Resample& resample = *node_in(launch).as<core::Resample>();
+    const Tiling tiling =
+        launch.memo.once([&] { return Tiler(launch.program, node_in(launch)).best(launch.launcher.images()); });
+    const ResampleWeights weights = launch.memo.once([&] { return launch.launcher.weights(resample, true); });
+    const auto [patches, blocks] = patches_of(launch.rect, tiling.patch);
+    arguments.set(field_,
+                  kernels::Resampling{patches, tiling.batch, tiling.pitch, weights[0], weights[1], resample.divisor()});
+    set_surfaces(launch, arguments);
+    start(launch, arguments, blocks, tiling.bytes);
   }
 
  private:
-  const core::Resample& resample_;
-  core::Size patch_;
-  kernels::Resampling resampling_{};
   ArgumentBlock::Field field_;
 };
 
@@ -128,10 +163,10 @@ class ShrinkKernel final : public SourceKernel {
     const int down = resample.down.from / resample.down.to;
     // A thread has between these many bytes on their way from memory.
     constexpr int fewest_bytes = 32;
-    constexpr int most_bytes = 192;
+    constexpr int most_loaded_bytes = 192;
     while (chunk_ < 16 && chunk_ * across * pixel_bytes() < fewest_bytes) chunk_ *= 2;
     int rows = down;
-    while (rows > 1 && (down % rows != 0 || rows * chunk_ * across * pixel_bytes() > most_bytes)) --rows;
+    while (rows > 1 && (down % rows != 0 || rows * chunk_ * across * pixel_bytes() > most_loaded_bytes)) --rows;
     std::string body = declare_source();
     body += declare_sink(chunk_);
     write_source(Kind::resample, kernels::point_threads,
@@ -139,9 +174,18 @@ class ShrinkKernel final : public SourceKernel {
                              type_name(), node_.inputs.size(), across, down, chunk_, rows, extent_.name));
   }
 
-  void launch(const Launch& launch) override {
-    set_surfaces(launch);
-    start_chunks(launch.rect, chunk_, 0, launch.stream);
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
+    set_surfaces(launch, arguments);
+    start_chunks(launch, arguments, launch.rect, chunk_, 0);
+  }
+
+  // It needs no weights.
+  void count_constants(const core::Program& /*program*/, const core::Group& group,
+                       ConstantBytes& bytes) const override {
+    for (const core::Node& node : group.nodes) {
+      if (node.point() != nullptr) bytes.add(node);
+    }
   }
 
  private:
@@ -151,7 +195,16 @@ class ShrinkKernel final : public SourceKernel {
 }  // namespace
 
 bool can_generate_resample(const core::Program& program, const core::Node& node) {
-  return has_whole_factors(*node.as<core::Resample>()) || choose_tiling(program, node).has_value();
+  return has_whole_factors(*node.as<core::Resample>()) || Tiler(program, node).has_any();
+}
+
+void add_class_of_resample(const core::Program& program, const core::Node& node, core::Structure& structure) {
+  const core::Resample& resample = *node.as<core::Resample>();
+  const auto factor = [&](const core::ResampleAxis& axis) {
+    return has_whole_factors(resample) ? axis.from / axis.to : 0;
+  };
+  structure.add(resample.arithmetic, can_generate_resample(program, node), factor(resample.across),
+                factor(resample.down));
 }
 
 std::unique_ptr<Generated> generate_resample(const core::Program& program, const core::Group& group,
@@ -159,8 +212,7 @@ std::unique_ptr<Generated> generate_resample(const core::Program& program, const
   const core::Node& node = *group.sampler();
   if (has_whole_factors(*node.as<core::Resample>()))
     return std::make_unique<ShrinkKernel>(program, group, table_variant);
-  const std::optional<Tiling> tiling = choose_tiling(program, node);
-  return tiling ? std::make_unique<ResampleKernel>(program, group, table_variant, *tiling) : nullptr;
+  return Tiler(program, node).has_any() ? std::make_unique<ResampleKernel>(program, group, table_variant) : nullptr;
 }
 
 }  // namespace pixlane::gpu

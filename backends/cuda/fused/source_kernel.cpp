@@ -8,15 +8,11 @@
 #include "api/planner/grid.hpp"
 
 namespace pixlane::gpu {
-namespace {
-
-std::string bundle_of(std::span<const core::PlaneId> planes) {
+std::string SourceKernel::bundle_of(std::span<const core::PlaneId> planes) {
   std::string names;
-  for (const core::PlaneId plane : planes) names += fmt::format("{}p{}", names.empty() ? "" : ", ", plane);
+  for (const core::PlaneId plane : planes) names += (names.empty() ? "" : ", ") + name_of(plane);
   return fmt::format("bundle({})", names);
 }
-
-}  // namespace
 
 SourceKernel::SourceKernel(const core::Program& program, const core::Group& group, Variant table_variant)
     : PortKernel(program, group, table_variant),

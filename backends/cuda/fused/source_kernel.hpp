@@ -27,8 +27,15 @@ class SourceKernel : public PortKernel {
   /// Cuts a launch into patches, and returns their number too.
   static std::pair<kernels::Patches, std::size_t> patches_of(const Rect& rect, core::Size patch);
 
+  /// The launch's own `node_`, and the size of its source.
+  [[nodiscard]] const core::Node& node_in(const Piece& piece) const { return piece.group.nodes[position_of(node_)]; }
+  [[nodiscard]] core::Size source_size(const Piece& piece) const { return piece.program.planes[node_.inputs[0]].size; }
+
   const core::Node& node_;
   const core::PlaneInfo& source_;  ///< Of its first plane.
+
+ private:
+  std::string bundle_of(std::span<const core::PlaneId> planes);
 };
 
 }  // namespace pixlane::gpu

@@ -13,10 +13,9 @@ namespace {
 class CountKernel final : public SourceKernel {
  public:
   CountKernel(const core::Program& program, const core::Group& group, Variant table_variant)
-      : SourceKernel(program, group, table_variant),
-        plan_(program, group, static_cast<int>(node_.inputs.size())),
-        field_(arguments_.add("Counting", kernels::Counting{})) {
-    shared_bytes_ = plan_.shared_bytes();
+      : SourceKernel(program, group, table_variant), field_(arguments_.add<kernels::Counting>("Counting")) {
+    for (const core::PlaneId plane : node_.outputs) outputs_.push_back(ChannelPlace::of_output(group, plane));
+    most_shared_bytes_ = CountPlan::most_shared_bytes;
     fewest_blocks_ = 2;
     // About 64 bytes are on their way to each thread.
     const int rows = std::clamp(4 * size_of(source_.type) / pixel_bytes(), 1, 4);
@@ -26,36 +25,41 @@ class CountKernel final : public SourceKernel {
                              node_.inputs.size(), rows, field_.name));
   }
 
-  [[nodiscard]] std::size_t scratch_bytes(const Rect& /*rect*/) const override { return plan_.scratch_bytes(); }
+  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
+    return CountPlan(piece, 1).scratch_bytes();
+  }
 
-  void launch(const Launch& launch) override {
-    arguments_.set(field_, plan_.arguments(launch, 0));
-    set_surfaces(launch);
-    plan_.clear(launch);
-    start(plan_.blocks(), 1, launch.stream);
-    plan_.store(launch);
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
+    const CountPlan plan(launch, static_cast<int>(outputs_.size()), launch.launcher.images());
+    arguments.set(field_, plan.arguments(launch, 0));
+    set_surfaces(launch, arguments);
+    plan.clear(launch);
+    start(launch, arguments, plan.blocks(), plan.shared_bytes());
+    plan.store(launch, outputs_);
   }
 
  private:
-  CountPlan plan_;
+  std::vector<ChannelPlace> outputs_;
   ArgumentBlock::Field field_;
 };
 
 class MomentsKernel final : public SourceKernel {
  public:
   MomentsKernel(const core::Program& program, const core::Group& group, Variant table_variant)
-      : SourceKernel(program, group, table_variant), field_(arguments_.add("Measuring", kernels::Measuring{})) {
+      : SourceKernel(program, group, table_variant), field_(arguments_.add<kernels::Measuring>("Measuring")) {
     const std::string source = declare_source();
     write_source(Kind::statistics, kernels::moments_threads,
                  fmt::format("{}{}  measure_segment<{}, {}>({}, source);\n", write_preamble(), source, type_name(),
                              node_.inputs.size(), field_.name));
   }
 
-  void launch(const Launch& launch) override {
-    const kernels::Measuring arguments = measuring(group_, node_.outputs, launch);
-    arguments_.set(field_, arguments);
-    set_surfaces(launch);
-    start(blocks_for(arguments), 1, launch.stream);
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
+    const kernels::Measuring own = measuring(node_.outputs, launch);
+    arguments.set(field_, own);
+    set_surfaces(launch, arguments);
+    start(launch, arguments, blocks_for(own));
   }
 
  private:

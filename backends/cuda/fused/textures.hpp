@@ -1,4 +1,4 @@
-// Texture objects over the images that a plan has been given.
+// Texture objects over the images that a stream set has been given.
 #pragma once
 
 #include <vector>

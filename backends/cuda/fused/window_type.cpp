@@ -54,38 +54,31 @@ int taps_a_sample(const core::Stencil& stencil) {
 
 WindowType::WindowType(const core::Program& program, const core::Node& node)
     : stencil(*node.stencil()), from(program.planes[node.inputs[0]].type), to(program.planes[node.outputs[0]].type) {
-  const auto append = [&](const auto& values) {
-    std::ranges::copy(std::as_bytes(std::span(values)), std::back_inserter(parameters));
-  };
   const int width = stencil.window.width;
   const int height = stencil.window.height;
   const std::string sides = fmt::format("{}, {}", width, height);
   const auto separable = [&](const core::Separable& filter) {
+    parameter_bytes = filter.weight_bytes();
     name = fmt::format("SeparableWindow<{}, {}, {}>", to_string(from), to_string(to), sides);
-    append(filter.across);
-    append(filter.down);
   };
   const auto dense = [&](const core::Dense& filter) {
-    std::array<ops::u64, 2> used{};
-    for (std::size_t tap = 0; tap < filter.weights.size(); ++tap)
-      used.at(tap / 64) |= ops::u64{filter.weights[tap] != 0} << tap % 64;
+    const std::array<ops::u64, 2> used = mask_of(filter);
     name = fmt::format("DenseWindow<{}, {}, {}, {:#x}ULL, {:#x}ULL>", to_string(from), to_string(to), sides, used[0],
                        used[1]);
-    append(filter.weights);
+    parameter_bytes = filter.weight_bytes();
   };
   const auto box = [&](const core::Box& /*filter*/) {
     if (from == SampleType::f32) {
       name = fmt::format("FloatBoxWindow<{}>", sides);
-      append(std::array{ops::box_scale(width, height)});
+
     } else {
       name = fmt::format("BoxWindow<{}, {}>", to_string(from), sides);
-      append(std::array{ops::Divisor::of(width * height)});
+      parameter_bytes = sizeof(ops::Divisor);
     }
   };
   const auto extremum = [&](const core::Extremum& filter) {
     name = fmt::format("ExtremumWindow<{}, {}, {}, pixlane::Shape({})>", to_string(from), sides, filter.greatest,
                        static_cast<int>(filter.shape));
-    append(std::array{0});
   };
   const auto median = [&](const core::Median& /*filter*/) {
     const std::string network = fmt::format("Network{}x{}", width, height);
@@ -94,9 +87,29 @@ WindowType::WindowType(const core::Program& program, const core::Node& node)
                     function_of(core::NetworkBuilder::sorter(width), "sort"),
                     function_of(core::NetworkBuilder::medians(width, height, kernels::median_windows, true), "select"));
     name = fmt::format("MedianWindow<{}, {}, {}>", to_string(from), sides, network);
-    append(std::array{0});
   };
   std::visit(core::Overloaded{separable, dense, box, extremum, median}, stencil.filter);
+}
+
+std::array<ops::u64, 2> mask_of(const core::Dense& filter) {
+  std::array<ops::u64, 2> used{};
+  for (std::size_t tap = 0; tap < filter.weights.size(); ++tap)
+    used.at(tap / 64) |= ops::u64{filter.weights[tap] != 0} << tap % 64;
+  return used;
+}
+
+void write_parameters(const core::Stencil& stencil, SampleType from, std::byte* to) {
+  const auto append = [&](const auto& values) { to = std::ranges::copy(std::as_bytes(std::span(values)), to).out; };
+  const core::Size window = stencil.window;
+  std::visit(core::Overloaded{[&](const core::Separable& filter) { append(filter.across), append(filter.down); },
+                              [&](const core::Dense& filter) { append(filter.weights); },
+                              [&](const core::Box& /*filter*/) {
+                                from == SampleType::f32
+                                    ? append(std::array{ops::box_scale(window.width, window.height)})
+                                    : append(std::array{ops::Divisor::of(window.width * window.height)});
+                              },
+                              [](const core::Extremum& /*filter*/) {}, [](const core::Median& /*filter*/) {}},
+             stencil.filter);
 }
 
 WindowType::Share WindowType::share(int step, int most_samples) const {

@@ -1,6 +1,7 @@
 // Names the template in kernels/windows.cuh that computes a stencil, and sizes a thread's share of it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -30,8 +31,14 @@ struct WindowType {
   SampleType from;
   SampleType to;
   std::string name;
-  std::string definition;             ///< What must come before the name is used; mostly nothing.
-  std::vector<std::byte> parameters;  ///< The bytes of that type.
+  std::string definition;                     ///< What must come before the name is used; mostly nothing.
+  std::size_t parameter_bytes = sizeof(int);  ///< Of that type.
 };
+
+/// Writes the members of a stencil's `WindowType`, for samples of the type `from`.
+void write_parameters(const core::Stencil& stencil, SampleType from, std::byte* to);
+
+/// Bit i says whether weight i is other than 0. A window whose mask is empty looks at its weights as it runs.
+std::array<ops::u64, 2> mask_of(const core::Dense& filter);
 
 }  // namespace pixlane::gpu

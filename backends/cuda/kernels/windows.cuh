@@ -72,7 +72,7 @@ struct SeparableWindow : WindowShape<In, Out, float, Width, Height> {
   }
 };
 
-/// Bit i of `Low` and then of `High` says whether weight i is other than 0.
+/// Bit i of `Low` and then of `High` says whether weight i is other than 0. Without any bit, the weights say that.
 template <class In, class Out, int Width, int Height, u64 Low, u64 High>
 struct DenseWindow : WindowShape<In, Out, float, Width, Height> {
   using Value = float;
@@ -93,7 +93,7 @@ struct DenseWindow : WindowShape<In, Out, float, Width, Height> {
       float sum = 0;
       PIXLANE_UNROLL
       for (int tap = 0; tap < Width * Height; ++tap) {
-        if (((tap < 64 ? Low : High) >> tap % 64 & 1) != 0)
+        if ((Low | High) == 0 ? weights[tap] != 0 : ((tap < 64 ? Low : High) >> tap % 64 & 1) != 0)
           sum = multiply_add(weights[tap], rows[i / N + tap / Width][i % N + tap % Width * Step], sum);
       }
       out[i / N][i % N] = round_to<Out>(sum);

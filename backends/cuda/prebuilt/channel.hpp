@@ -22,7 +22,8 @@ struct Channels {
   Channel list[max_channels];
   int count;
 
-  static Channels of(std::span<const ChannelPlace> places, std::span<const core::Surface> surfaces);
+  static Channels loaded(std::span<const ChannelPlace> places, const Launch& launch);
+  static Channels stored(std::span<const ChannelPlace> places, const Launch& launch);
 };
 
 /// Where a group finds a plane. A constant plane is one sample with strides of 0.
@@ -31,21 +32,20 @@ struct ChannelPlace {
   SampleType type = SampleType::u8;
   std::size_t port = 0;
   int offset = 0;
-  const std::byte* constant = nullptr;
 
   static ChannelPlace of_input(const core::Program& program, const core::Group& group, core::PlaneId plane,
-                               const Upload& upload, bool sampled = false);
+                               bool sampled = false);
   /// The first, if it is stored more than once.
   static ChannelPlace of_output(const core::Group& group, core::PlaneId plane);
   static std::vector<ChannelPlace> of_stores(const core::Group& group);
 
-  /// `surfaces` are a launch's loads or its stores, as this place is.
-  [[nodiscard]] Channel in(std::span<const core::Surface> surfaces) const;
+  [[nodiscard]] Channel loaded(const Launch& launch) const;
+  [[nodiscard]] Channel stored(const Launch& launch) const;
 };
 
 /// The planes of a group's only node.
 struct NodePlaces {
-  NodePlaces(const core::Program& program, const core::Group& group, const Upload& upload);
+  NodePlaces(const core::Program& program, const core::Group& group);
 
   /// Copies each output that is stored more than once from its first place to the others.
   void copy_repeats(const Launch& launch) const;

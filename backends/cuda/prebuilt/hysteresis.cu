@@ -64,7 +64,7 @@ struct Forest {
 };
 
 template <class Label>
-__global__ void __launch_bounds__(threads) plant(Forest<Label> forest) {
+PIXLANE_KERNEL plant(Forest<Label> forest) {
   forest.each_mark({0, 0, forest.size.width, forest.size.height}, [&](int x, int y, int mark) {
     if (mark != 0) forest.labels[forest.own(x, y) - 1] = mark == ops::Ridges::strong ? 0 : forest.own(x, y);
   });
@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(threads) plant(Forest<Label> forest) {
 
 // Each pixel joins the one to its left and the three above.
 template <class Label>
-__global__ void __launch_bounds__(threads) join_neighbours(Forest<Label> forest) {
+PIXLANE_KERNEL join_neighbours(Forest<Label> forest) {
   forest.each_mark({0, 0, forest.size.width, forest.size.height}, [&](int x, int y, int mark) {
     for (int i = 0; i < 4 && mark != 0; ++i) {
       const int other = forest.mark(x + i % 3 - 1, y + i / 3 - 1);
@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(threads) join_neighbours(Forest<Label> forest)
 }
 
 template <class Label>
-__global__ void __launch_bounds__(threads) keep_strong(Forest<Label> forest, Channel output, Rect rect) {
+PIXLANE_KERNEL keep_strong(Forest<Label> forest, Channel output, Rect rect) {
   forest.each_mark(rect, [&](int x, int y, int mark) {
     const bool kept = mark == ops::Ridges::strong || (mark != 0 && forest.root(forest.own(x, y)) == 0);
     write<u8>(address(output, x, y), kept ? ops::Ridges::strong : 0);
@@ -92,43 +92,43 @@ __global__ void __launch_bounds__(threads) keep_strong(Forest<Label> forest, Cha
 
 class HysteresisKernel final : public Kernel {
  public:
-  HysteresisKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : size_(group.size), pixels_(static_cast<u64>(size_.width) * size_.height), places_(program, group, upload) {}
+  HysteresisKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
-  [[nodiscard]] std::size_t scratch_bytes(const Rect& /*rect*/) const override {
-    return pixels_ * (is_large() ? sizeof(u64) : sizeof(u32));
+  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
+    return pixels_of(piece) * (is_large(piece) ? sizeof(u64) : sizeof(u32));
   }
 
-  void launch(const Launch& launch) override {
-    is_large() ? run<u64>(launch) : run<u32>(launch);
+  void launch(const Launch& launch) const override {
+    is_large(launch) ? run<u64>(launch) : run<u32>(launch);
     places_.copy_repeats(launch);
   }
 
  private:
-  [[nodiscard]] bool is_large() const { return pixels_ >= std::numeric_limits<u32>::max(); }
+  static u64 pixels_of(const Piece& piece) {
+    return static_cast<u64>(piece.group.size.width) * piece.group.size.height;
+  }
+  static bool is_large(const Piece& piece) { return pixels_of(piece) >= std::numeric_limits<u32>::max(); }
 
   template <class Label>
   void run(const Launch& launch) const {
-    const Forest<Label> forest{places_.source[0].in(launch.loads), size_, reinterpret_cast<Label*>(launch.scratch)};
+    const Forest<Label> forest{places_.source[0].loaded(launch), launch.group.size,
+                               reinterpret_cast<Label*>(launch.scratch)};
     const auto grid = [](const Rect& rect) {
       return grid_for(rect.width, core::divide_up(rect.height, rows_a_thread), threads);
     };
-    launch_on<threads>(launch.stream, grid(core::whole(size_)), plant<Label>, forest);
-    launch_on<threads>(launch.stream, grid(core::whole(size_)), join_neighbours<Label>, forest);
-    launch_on<threads>(launch.stream, grid(launch.rect), keep_strong<Label>, forest,
-                       places_.outputs[0].in(launch.stores), launch.rect);
+    launch_on<threads, plant<Label>>(launch.launcher, grid(core::whole(launch.group.size)), forest);
+    launch_on<threads, join_neighbours<Label>>(launch.launcher, grid(core::whole(launch.group.size)), forest);
+    launch_on<threads, keep_strong<Label>>(launch.launcher, grid(launch.rect), forest,
+                                           places_.outputs[0].stored(launch), launch.rect);
   }
 
-  core::Size size_;
-  u64 pixels_;
   NodePlaces places_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group,
-                                               const Upload& upload) {
-  return std::make_unique<HysteresisKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<HysteresisKernel>(program, group);
 }
 
 }  // namespace pixlane::gpu

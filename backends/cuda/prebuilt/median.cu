@@ -46,14 +46,13 @@ struct Work {
 };
 
 // For u8, whose whole rectangle is one patch.
-__global__ void __launch_bounds__(threads) load_bytes(const __grid_constant__ Work work) {
+PIXLANE_KERNEL load_bytes(const Work& work) {
   each_pixel_of({0, 0, work.loaded.width, work.loaded.height},
                 [&](int x, int y) { work.bytes[i64{y} * work.loaded.width + x] = work.sample<u8>(0, x, y); });
 }
 
 // From here on, blockIdx.y is the patch. A place is a row and a column of 16 bits each.
-__global__ void __launch_bounds__(threads)
-    load_keys(const __grid_constant__ Work work, u32* keys, u32* places, int* starts) {
+PIXLANE_KERNEL load_keys(const Work& work, u32* keys, u32* places, int* starts) {
   const u32 i = blockIdx.x * threads + threadIdx.x;
   const auto start = static_cast<int>(blockIdx.y * work.samples());
   if (i == 0) starts[blockIdx.y + 1] = start + static_cast<int>(work.samples());
@@ -66,7 +65,7 @@ __global__ void __launch_bounds__(threads)
   places[start + i] = y << 16 | x;
 }
 
-__global__ void __launch_bounds__(threads) deal(const __grid_constant__ Work work, const u32* places) {
+PIXLANE_KERNEL deal(const Work& work, const u32* places) {
   const u32 i = blockIdx.x * threads + threadIdx.x;
   if (i >= work.samples()) return;
   const u64 start = blockIdx.y * work.samples();
@@ -74,8 +73,7 @@ __global__ void __launch_bounds__(threads) deal(const __grid_constant__ Work wor
   work.bytes[start + (place >> 16) * work.loaded.width + (place & 0xFFFF)] = static_cast<u8>(i / work.bucket_size());
 }
 
-__global__ void __launch_bounds__(threads)
-    scan_buckets(const __grid_constant__ Work work, const u32* keys, const u32* places) {
+PIXLANE_KERNEL scan_buckets(const Work& work, const u32* keys, const u32* places) {
   const u32 i = blockIdx.x * threads + threadIdx.x;
   const int y = i / work.patch.width;
   const int x = i % work.patch.width;
@@ -91,6 +89,61 @@ __global__ void __launch_bounds__(threads)
   with_type(work.output.type, [&]<class T>(T) {
     write(address(work.output, work.left(blockIdx.y) + x, work.top(blockIdx.y) + y), ops::from_ordinal<T>(keys[at]));
   });
+}
+
+// CUB sorts the patches of one array, so a batch has a sort of its own. This is one pass of it, on the byte at `shift`.
+// A block has a patch, and each warp a run of that, which it takes in order to keep the sort stable.
+PIXLANE_KERNEL sort_by_byte(u32 samples, int shift, const u32* keys, const u32* places, u32* sorted_keys,
+                            u32* sorted_places) {
+  constexpr int warps = threads / warp_size;
+  static_assert(threads == 256, "a thread has a value of the byte");
+  __shared__ u32 starts[warps][threads];
+  __shared__ u32 warp_totals[warps];
+  const u32 lane = threadIdx.x % warp_size;
+  const u32 warp = threadIdx.x / warp_size;
+  const u64 patch = u64{blockIdx.y} * samples;
+  const u32 run = (samples + threads - 1) / threads * warp_size;
+  const u32 end = min((warp + 1) * run, samples);
+
+  for (u32(&own)[threads] : starts) own[threadIdx.x] = 0;
+  __syncthreads();
+  for (u32 i = warp * run + lane; i < end; i += warp_size)
+    atomicAdd(&starts[warp][keys[patch + i] >> shift & 0xFF], 1U);
+  __syncthreads();
+
+  u32 total = 0;
+  for (const u32(&own)[threads] : starts) total += own[threadIdx.x];
+  u32 through = total;
+  for (int step = 1; step < warp_size; step *= 2) {
+    const u32 earlier = __shfl_up_sync(all_lanes, through, step);
+    through += lane >= step ? earlier : 0;
+  }
+  if (lane == warp_size - 1) warp_totals[warp] = through;
+  __syncthreads();
+  u32 start = through - total;
+  for (u32 earlier = 0; earlier < warp; ++earlier) start += warp_totals[earlier];
+  for (u32(&own)[threads] : starts) {
+    const u32 count = own[threadIdx.x];
+    own[threadIdx.x] = start;
+    start += count;
+  }
+  __syncthreads();
+
+  for (u32 first = warp * run; first < end; first += warp_size) {
+    const bool inside = first + lane < end;
+    const u32 key = inside ? keys[patch + first + lane] : 0;
+    const u32 value = key >> shift & 0xFF;
+    const u32 alike = __match_any_sync(all_lanes, inside ? value : threads);
+    const u32 before = __popc(alike & ((1U << lane) - 1));
+    const u32 to = starts[warp][value] + before;
+    __syncwarp();
+    if (inside) {
+      sorted_keys[patch + to] = key;
+      sorted_places[patch + to] = places[patch + first + lane];
+      if (before == 0) starts[warp][value] = to + __popc(alike);
+    }
+    __syncwarp();
+  }
 }
 
 // A warp slides 32 neighbouring windows down a strip. The first lane's counters are its window's histogram; each other
@@ -146,7 +199,7 @@ class Histograms {
 };
 
 template <class Count>
-__global__ void __launch_bounds__(warp_size) slide(const __grid_constant__ Work work, int strip_rows) {
+PIXLANE_KERNEL slide(const Work& work, int strip_rows) {
   __shared__ u32 memory[Histograms<Count>::size];
   const int lane = threadIdx.x;
   const Histograms<Count> histograms{memory, lane};
@@ -209,29 +262,26 @@ __global__ void __launch_bounds__(warp_size) slide(const __grid_constant__ Work 
 
 class MedianKernel final : public Kernel {
  public:
-  MedianKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : stencil_(*group.nodes[0].stencil()),
-        size_(group.size),
-        places_(program, group, upload),
-        wide_(places_.source[0].type != SampleType::u8) {}
+  MedianKernel(const core::Program& program, const core::Group& group)
+      : places_(program, group), wide_(places_.source[0].type != SampleType::u8) {}
 
-  [[nodiscard]] std::size_t scratch_bytes(const Rect& rect) const override {
-    const Work work = plan(rect);
+  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
+    const Work work = plan(piece);
     return wide_ ? 5 * array_bytes(work) + 2 * small_bytes(work) : work.samples();
   }
 
-  void launch(const Launch& launch) override {
-    Work work = plan(launch.rect);
+  void launch(const Launch& launch) const override {
+    Work work = plan(launch);
     work.bytes = reinterpret_cast<u8*>(launch.scratch);
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      work.input = places_.source[c].in(launch.loads);
-      work.output = places_.outputs[c].in(launch.stores);
-      work.fill = stencil_.fills[c];
+      work.input = places_.source[c].loaded(launch);
+      work.output = places_.outputs[c].stored(launch);
+      work.fill = launch.group.nodes[0].stencil()->fills[c];
       if (wide_) {
         sort_and_slide(work, launch);
       } else {
-        launch_on<threads>(launch.stream, grid_for(work.loaded.width, work.loaded.height, threads), load_bytes, work);
-        start_slide(work, launch.stream);
+        launch_on<threads, load_bytes>(launch.launcher, grid_for(work.loaded.width, work.loaded.height, threads), work);
+        start_slide(work, launch);
       }
     }
     places_.copy_repeats(launch);
@@ -239,15 +289,17 @@ class MedianKernel final : public Kernel {
 
  private:
   // Its `count` is that of a whole batch.
-  [[nodiscard]] Work plan(const Rect& rect) const {
-    const core::Size window = stencil_.window;
+  [[nodiscard]] Work plan(const Piece& piece) const {
+    const core::Stencil& stencil = *piece.group.nodes[0].stencil();
+    const core::Size window = stencil.window;
+    const Rect& rect = piece.rect;
     // A larger patch sorts less halo, and has larger buckets to scan.
     const auto side = [&](int own, int whole) {
       return std::min(wide_ ? std::clamp(core::round_up(2 * own, warp_size), 96, 4096) : whole, whole);
     };
-    Work work{.size = size_,
+    Work work{.size = piece.group.size,
               .window = window,
-              .border = stencil_.border,
+              .border = stencil.border,
               .rect = rect,
               .patch = {side(window.width, rect.width), side(window.height, rect.height)}};
     work.loaded = {work.patch.width + window.width - 1, work.patch.height + window.height - 1};
@@ -270,15 +322,18 @@ class MedianKernel final : public Kernel {
     return core::round_up((work.count + 1) * sizeof(int), 2 * Buffer::alignment);
   }
 
-  static void start_slide(const Work& work, cudaStream_t stream) {
+  static void start_slide(const Work& work, const Launch& launch) {
     // Starting a strip costs a fraction of as many rows as the window has.
     constexpr i64 enough_warps = 6000;
     const i64 strips = core::divide_up(work.patch.width, warp_size);
-    const auto even =
-        static_cast<int>(core::divide_up<i64>(work.patch.height, core::divide_up(enough_warps, strips * work.count)));
+    const auto even = static_cast<int>(core::divide_up<i64>(
+        work.patch.height,
+        core::divide_up(enough_warps, strips * work.count * static_cast<i64>(launch.launcher.images()))));
     const int rows = std::max(even, std::min(work.window.height, work.patch.height));
-    launch_on<warp_size>(stream, dim3(strips * core::divide_up(work.patch.height, rows), work.count),
-                         work.window.width * work.window.height > 0xFFFF ? slide<u32> : slide<ops::u16>, work, rows);
+    const dim3 grid(strips * core::divide_up(work.patch.height, rows), work.count);
+    if (work.window.width * work.window.height > 0xFFFF)
+      return launch_on<warp_size, slide<u32>>(launch.launcher, grid, work, rows);
+    launch_on<warp_size, slide<ops::u16>>(launch.launcher, grid, work, rows);
   }
 
   static void sort_and_slide(Work work, const Launch& launch) {
@@ -292,31 +347,36 @@ class MedianKernel final : public Kernel {
       const dim3 grid(core::divide_up<u64>(work.samples(), threads), work.count);
       cub::DoubleBuffer<u32> keys(array(1), array(2));
       cub::DoubleBuffer<u32> places(array(3), array(4));
-      launch_on<threads>(launch.stream, grid, load_keys, work, keys.Current(), places.Current(), starts);
-      check(cub::DeviceSegmentedRadixSort::SortPairs(spare, spare_bytes, keys, places, work.count * work.samples(),
-                                                     work.count, starts, starts + 1, 0, 8 * size_of(work.input.type),
-                                                     launch.stream),
-            "sorting a median's samples");
-      launch_on<threads>(launch.stream, grid, deal, work, places.Current());
+      launch_on<threads, load_keys>(launch.launcher, grid, work, keys.Current(), places.Current(), starts);
+      const int bits = 8 * size_of(work.input.type);
+      if (const std::optional<cudaStream_t> stream = launch.launcher.stream()) {
+        check(cub::DeviceSegmentedRadixSort::SortPairs(spare, spare_bytes, keys, places, work.count * work.samples(),
+                                                       work.count, starts, starts + 1, 0, bits, *stream),
+              "sorting a median's samples");
+      } else {
+        for (int shift = 0; shift < bits; shift += 8, keys.selector ^= 1, places.selector ^= 1) {
+          launch_on<threads, sort_by_byte>(launch.launcher, dim3(1, work.count), static_cast<u32>(work.samples()),
+                                           shift, keys.Current(), places.Current(), keys.Alternate(),
+                                           places.Alternate());
+        }
+      }
+      launch_on<threads, deal>(launch.launcher, grid, work, places.Current());
       work.found = keys.Alternate();
-      start_slide(work, launch.stream);
-      launch_on<threads>(launch.stream,
-                         dim3(core::divide_up(work.patch.width * work.patch.height, threads), work.count), scan_buckets,
-                         work, keys.Current(), places.Current());
+      start_slide(work, launch);
+      launch_on<threads, scan_buckets>(launch.launcher,
+                                       dim3(core::divide_up(work.patch.width * work.patch.height, threads), work.count),
+                                       work, keys.Current(), places.Current());
     }
   }
 
-  const core::Stencil& stencil_;
-  core::Size size_;
   NodePlaces places_;
   bool wide_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group,
-                                           const Upload& upload) {
-  return std::make_unique<MedianKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<MedianKernel>(program, group);
 }
 
 }  // namespace pixlane::gpu

@@ -1,5 +1,6 @@
 // The prebuilt kernel for any short run of point operations: it interprets them, so they make one pass through memory.
 #include <cstring>
+#include <cuda/mdspan>
 #include <map>
 #include <utility>
 
@@ -62,7 +63,7 @@ __device__ void dispatch(const Instruction& instruction, Slots slots, std::index
 }
 
 // Shared memory serves as registers that can be indexed. A thread touches only its own, so there is no barrier.
-__global__ void __launch_bounds__(threads) interpret(const __grid_constant__ Script script) {
+PIXLANE_KERNEL interpret(const Script& script) {
   extern __shared__ float memory[];
   const Slots slots(memory, script.slots);
   const int first = script.rect.x + blockIdx.x * threads * pixels_a_thread + threadIdx.x;
@@ -95,22 +96,13 @@ __global__ void __launch_bounds__(threads) interpret(const __grid_constant__ Scr
 
 class PointKernel final : public Kernel {
  public:
-  PointKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : stores_(ChannelPlace::of_stores(group)) {
+  PointKernel(const core::Program& program, const core::Group& group) : stores_(ChannelPlace::of_stores(group)) {
     std::map<core::PlaneId, u8> slot_of;
     for (const auto& entry : group.reach) slot_of[entry.first] = static_cast<u8>(script_.slots++);
     std::map<core::PlaneId, u8> unmade = slot_of;
     for (const core::Node& node : group.nodes) {
       Instruction& instruction = script_.instruction[script_.instructions++];
-      core::PointOperation operation = node.point()->operation;
-      if (node.point()->table) operation = ops::Lookup{upload(*node.point()->table)};
-      std::visit(
-          [&](const auto& held) {
-            static_assert(sizeof held <= sizeof instruction.parameters);
-            std::memcpy(instruction.parameters, &held, sizeof held);
-          },
-          operation);
-      instruction.operation = static_cast<u8>(operation.index());
+      instruction.operation = static_cast<u8>(node.point()->operation.index());
       instruction.type = program.planes[node.outputs[0]].type;
       for (std::size_t i = 0; i < node.inputs.size(); ++i) instruction.inputs[i] = slot_of.at(node.inputs[i]);
       for (std::size_t i = 0; i < node.outputs.size(); ++i) {
@@ -119,24 +111,54 @@ class PointKernel final : public Kernel {
       }
     }
     for (const auto& [plane, slot] : unmade) {
-      loads_.push_back(ChannelPlace::of_input(program, group, plane, upload));
-      script_.load[script_.loads++] = {{}, slot, program.planes[plane].view.value_or(core::View{})};
+      loads_.push_back(ChannelPlace::of_input(program, group, plane));
+      script_.load[script_.loads++].slot = slot;
     }
     for (const ChannelPlace& place : stores_) script_.store[script_.stores++].slot = slot_of.at(place.plane);
   }
 
-  void launch(const Launch& launch) override {
-    script_.rect = launch.rect;
-    for (std::size_t i = 0; i < loads_.size(); ++i) script_.load[i].channel = loads_[i].in(launch.loads);
-    for (std::size_t i = 0; i < stores_.size(); ++i) script_.store[i].channel = stores_[i].in(launch.stores);
-    const dim3 grid = grid_for(launch.rect.width, launch.rect.height, threads * pixels_a_thread);
-    launch_with(launch.stream,
-                cuda::make_config(cuda::grid_dims(grid), cuda::block_dims<threads>(),
-                                  cuda::dynamic_shared_memory<float[]>(script_.slots * pixels_a_thread * threads)),
-                interpret, script_);
+  void launch(const Launch& launch) const override {
+    Script script = script_;
+    script.rect = launch.rect;
+    for (int i = 0; i < script.instructions; ++i)
+      set_parameters(script.instruction[i], *launch.group.nodes[i].point(), launch);
+    for (int i = 0; i < script.loads; ++i) {
+      script.load[i].channel = loads_[i].loaded(launch);
+      script.load[i].view = launch.program.planes[loads_[i].plane].view.value_or(core::View{});
+    }
+    for (int i = 0; i < script.stores; ++i) script.store[i].channel = stores_[i].stored(launch);
+    join_short_rows(script);
+    const dim3 grid = grid_for(script.rect.width, script.rect.height, threads * pixels_a_thread);
+    launch_on<threads, interpret>(launch.launcher, {grid, script.slots * pixels_a_thread * threads * sizeof(float)},
+                                  script);
   }
 
  private:
+  static void set_parameters(Instruction& instruction, const core::Point& point, const Launch& launch) {
+    const auto copy = [&](const auto& held) {
+      static_assert(sizeof held <= sizeof instruction.parameters);
+      std::memcpy(instruction.parameters, &held, sizeof held);
+    };
+    point.table ? copy(ops::Lookup{launch.constant(std::span(*point.table))}) : std::visit(copy, point.operation);
+  }
+
+  // They would leave most of a block idle. Without padding, they are one long row.
+  static void join_short_rows(Script& script) {
+    const Rect rect = script.rect;
+    const std::array both{std::span(script.load, script.loads), std::span(script.store, script.stores)};
+    const auto is_continuous = [&](const Transfer& one) {
+      return !one.view.enlarges() && one.channel.row_stride == one.channel.pixel_stride * rect.width;
+    };
+    if (rect.width >= threads * pixels_a_thread || i64{rect.width} * rect.height > max_side ||
+        !std::ranges::all_of(both[0], is_continuous) || !std::ranges::all_of(both[1], is_continuous))
+      return;
+    for (const std::span<Transfer> transfers : both) {
+      for (Transfer& one : transfers)
+        one.channel.origin += rect.y * one.channel.row_stride + rect.x * one.channel.pixel_stride;
+    }
+    script.rect = {0, 0, rect.width * rect.height, 1};
+  }
+
   Script script_{};
   std::vector<ChannelPlace> loads_;
   std::vector<ChannelPlace> stores_;
@@ -149,9 +171,8 @@ bool fits_interpreter(std::span<const core::Node> nodes) {
   return std::ranges::all_of(nodes, &core::Node::point) && core::reach_of(nodes).size() + max_channels <= most_slots;
 }
 
-std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group,
-                                          const Upload& upload) {
-  return std::make_unique<PointKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<PointKernel>(program, group);
 }
 
 std::string built_architectures() {

@@ -15,8 +15,8 @@ bool is_prebuilt(std::span<const core::Node> nodes) {
   return nodes.size() <= 1 || luma_into_tiles || fits_interpreter(nodes);
 }
 
-std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group, const Upload& upload) {
-  if (group.nodes.empty()) return make_point_kernel(program, group, upload);
+std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group) {
+  if (group.nodes.empty()) return make_point_kernel(program, group);
   const core::Overloaded maker{
       [](const core::Point&) { return &make_point_kernel; },
       [](const core::Stencil& own) { return own.keeps_samples() ? &make_median_kernel : &make_stencil_kernel; },
@@ -27,7 +27,7 @@ std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::
       [](const core::Gather&) { return &make_gather_kernel; },
       [](const ops::Derive&) { return &make_derive_kernel; },
       [](const core::Hysteresis&) { return &make_hysteresis_kernel; }};
-  return std::visit(maker, group.nodes.back().operation)(program, group, upload);
+  return std::visit(maker, group.nodes.back().operation)(program, group);
 }
 
 bool uses_texture_unit(const core::Node& node) {
@@ -35,14 +35,9 @@ bool uses_texture_unit(const core::Node& node) {
 }
 
 ChannelPlace ChannelPlace::of_input(const core::Program& program, const core::Group& group, core::PlaneId plane,
-                                    const Upload& upload, bool sampled) {
+                                    bool sampled) {
   ChannelPlace place{.plane = plane, .type = program.planes[plane].type};
-  if (const std::optional<float> value = program.planes[plane].constant) {
-    with_sample_type(place.type, [&]<class T>() {
-      const auto sample = static_cast<T>(*value);
-      place.constant = upload(std::as_bytes(std::span(&sample, 1)));
-    });
-  }
+
   const core::PortPlace found = core::place_of(group.loads, plane, sampled);
   place.port = found.port;
   place.offset = found.channel * size_of(place.type);
@@ -65,25 +60,40 @@ std::vector<ChannelPlace> ChannelPlace::of_stores(const core::Group& group) {
   return places;
 }
 
-Channel ChannelPlace::in(std::span<const core::Surface> surfaces) const {
-  if (plane == core::no_plane) return {};
-  if (constant != nullptr) return {const_cast<std::byte*>(constant), 0, 0, type};
-  const core::Surface& surface = surfaces[port];
+Channel ChannelPlace::loaded(const Launch& launch) const {
+  if (const std::optional<float> value = launch.program.planes[plane].constant) {
+    return with_sample_type(type, [&]<class T>() -> Channel {
+      const auto sample = static_cast<T>(*value);
+      return {reinterpret_cast<std::byte*>(const_cast<T*>(launch.constant(std::span(&sample, 1)))), 0, 0, type};
+    });
+  }
+  const core::Surface& surface = launch.loads[port];
   return {surface.at(0, 0) + offset, surface.row_stride, surface.pixel_stride, type};
 }
 
-Channels Channels::of(std::span<const ChannelPlace> places, std::span<const core::Surface> surfaces) {
+Channel ChannelPlace::stored(const Launch& launch) const {
+  if (plane == core::no_plane) return {};
+  const core::Surface& surface = launch.stores[port];
+  return {surface.at(0, 0) + offset, surface.row_stride, surface.pixel_stride, type};
+}
+
+Channels Channels::loaded(std::span<const ChannelPlace> places, const Launch& launch) {
   Channels channels{{}, static_cast<int>(places.size())};
-  std::ranges::transform(places, channels.list, [&](const ChannelPlace& place) { return place.in(surfaces); });
+  for (std::size_t c = 0; c < places.size(); ++c) channels.list[c] = places[c].loaded(launch);
   return channels;
 }
 
-NodePlaces::NodePlaces(const core::Program& program, const core::Group& group, const Upload& upload) {
+Channels Channels::stored(std::span<const ChannelPlace> places, const Launch& launch) {
+  Channels channels{{}, static_cast<int>(places.size())};
+  for (std::size_t c = 0; c < places.size(); ++c) channels.list[c] = places[c].stored(launch);
+  return channels;
+}
+
+NodePlaces::NodePlaces(const core::Program& program, const core::Group& group) {
   const core::Node& node = group.nodes[0];
   for (const core::PlaneId plane : node.source())
-    source.push_back(ChannelPlace::of_input(program, group, plane, upload, node.samples()));
-  for (const core::PlaneId plane : node.aligned())
-    aligned.push_back(ChannelPlace::of_input(program, group, plane, upload));
+    source.push_back(ChannelPlace::of_input(program, group, plane, node.samples()));
+  for (const core::PlaneId plane : node.aligned()) aligned.push_back(ChannelPlace::of_input(program, group, plane));
   for (const core::PlaneId plane : node.outputs) outputs.push_back(ChannelPlace::of_output(group, plane));
   for (const ChannelPlace& place : ChannelPlace::of_stores(group)) {
     const ChannelPlace first = ChannelPlace::of_output(group, place.plane);

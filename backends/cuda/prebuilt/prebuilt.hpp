@@ -12,7 +12,7 @@ namespace pixlane::gpu {
 /// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, or luma into tiles.
 bool is_prebuilt(std::span<const core::Node> nodes);
 
-std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group, const Upload& upload);
+std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group);
 
 /// Whether the main job's own kernel, which keeps a tile in registers, computes this on aligned images.
 bool has_register_kernel(const ops::Tile& tile, SampleType type);
@@ -26,25 +26,32 @@ bool uses_texture_unit(const core::Node& node);
 /// Copies a launch's rectangle of the totals to its stores.
 void store_counts(const kernels::Counting& counting, const Channels& outputs, const Launch& launch);
 
+/// Sets words of device memory to 0.
+void clear_words(ops::u64* words, std::size_t count, Launcher& launcher);
+/// Has the GPU work out weights, into the memory that `weights` points to.
+void compute_weights(const core::Resample& resample, bool in_fours, const ResampleWeights& weights, Launcher& launcher);
+
+/// Entries of a table of arguments, for the images of a stack. Word w of entry i is first[w] + i * steps[w].
+struct Progression {
+  ops::u64* entries;
+  const ops::u64* first;
+  const ops::u64* steps;
+  ops::u32 words, count;
+};
+void write_entries(const Progression& progression, Launcher& launcher);
+
 // The kinds, behind `make_prebuilt`.
 bool fits_interpreter(std::span<const core::Node> nodes);
-std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
-std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group,
-                                            const Upload& upload);
-std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
+std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group);
 
-std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group,
-                                           const Upload& upload);
-std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const core::Group& group,
-                                           const Upload& upload);
-std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group,
-                                             const Upload& upload);
-std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group, const Upload& upload);
-std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group,
-                                            const Upload& upload);
-std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group,
-                                           const Upload& upload);
-std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group,
-                                               const Upload& upload);
+std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group);
 
 }  // namespace pixlane::gpu

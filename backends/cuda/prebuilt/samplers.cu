@@ -1,7 +1,6 @@
 // The prebuilt kernels for gathers and resampling: a thread for each pixel, on samples of any type held as floats.
 #include "backends/cuda/fused/textures.hpp"
 #include "backends/cuda/prebuilt/support.cuh"
-#include "backends/cuda/weight_columns.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -63,8 +62,7 @@ struct TextureWarp {
 };
 
 template <class Rule>
-__global__ void __launch_bounds__(threads)
-    gather(const __grid_constant__ Work work, const __grid_constant__ Rule rule) {
+PIXLANE_KERNEL gather(const Work& work, const Rule& rule) {
   each_pixel_of(work.rect, [&](int x, int y) {
     float aligned[2] = {};
     if (work.aligned.count > 0) aligned[0] = read_any(work.aligned.list[0], x, y);
@@ -79,45 +77,43 @@ __global__ void __launch_bounds__(threads)
   });
 }
 
-__global__ void __launch_bounds__(threads) copy_channel(Channel from, Channel to, Rect rect) {
+PIXLANE_KERNEL copy_channel(Channel from, Channel to, Rect rect) {
   each_pixel_of(rect, [&](int x, int y) { write_any(to, x, y, read_any(from, x, y)); });
 }
 
 class GatherKernel final : public Kernel {
  public:
-  GatherKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : program_(program),
-        group_(group),
-        node_(group.nodes[0]),
-        gather_(*node_.as<core::Gather>()),
-        places_(program, group, upload) {}
+  GatherKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
-  [[nodiscard]] std::size_t scratch_bytes(const Rect& rect) const override {
-    const Rect held = textured(rect);
+  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
+    const Rect held = textured(piece);
     return held.empty() ? 0 : places_.source.size() * texture_bytes(held);
   }
 
-  void launch(const Launch& launch) override {
-    Work work{{Channels::of(places_.source, launch.loads), program_.planes[node_.inputs[0]].size, gather_.border, {}},
-              Channels::of(places_.aligned, launch.loads),
-              Channels::of(places_.outputs, launch.stores),
+  void launch(const Launch& launch) const override {
+    const core::Node& node = launch.group.nodes[0];
+    const core::Gather& own = *node.as<core::Gather>();
+    Work work{{Channels::loaded(places_.source, launch), launch.program.planes[node.inputs[0]].size, own.border, {}},
+              Channels::loaded(places_.aligned, launch),
+              Channels::stored(places_.outputs, launch),
               launch.rect};
-    std::ranges::copy(gather_.fills, work.source.fills.samples);
+    std::ranges::copy(own.fills, work.source.fills.samples);
     const auto start = [&]<class Rule>(const Rule& rule) {
-      launch_on<threads>(launch.stream, grid_for(launch.rect.width, launch.rect.height, threads), gather<Rule>, work,
-                         rule);
+      launch_on<threads, gather<Rule>>(launch.launcher, grid_for(launch.rect.width, launch.rect.height, threads), work,
+                                       rule);
     };
-    const Rect held = textured(launch.rect);
-    held.empty() ? std::visit(start, gather_.rule) : start(with_textures(work.source.planes, held, launch));
+    const Rect held = textured(launch);
+    held.empty() ? std::visit(start, own.rule) : start(with_textures(work.source.planes, held, launch));
     places_.copy_repeats(launch);
   }
 
  private:
   // The part of the source that goes into textures; empty if none does.
-  [[nodiscard]] Rect textured(const Rect& rect) const {
-    const auto load = std::ranges::find_if(group_.loads, &core::Port::sampled);
-    if (!uses_texture_unit(node_) || load == group_.loads.end()) return {};
-    const Rect held = core::footprint(program_, group_, *load, rect);
+  static Rect textured(const Piece& piece) {
+    const core::Group& group = piece.group;
+    const auto load = std::ranges::find_if(group.loads, &core::Port::sampled);
+    if (!uses_texture_unit(group.nodes[0]) || load == group.loads.end()) return {};
+    const Rect held = core::footprint(piece.program, group, *load, piece.rect);
     // Beyond this, a float coordinate has fewer than eight bits for its fraction.
     constexpr int longest = 1 << 15;
     return std::max(held.width, held.height) <= longest ? held : Rect{};
@@ -135,25 +131,22 @@ class GatherKernel final : public Kernel {
   }
 
   // A texture needs aligned rows, and cannot have three channels, so each plane is copied.
-  TextureWarp with_textures(const Channels& planes, const Rect& held, const Launch& launch) {
-    TextureWarp rule{*node_.gather_as<ops::Warp>(), {}, held, static_cast<float>(full_scale(texel_type()))};
-    textures_.make_room();
+  TextureWarp with_textures(const Channels& planes, const Rect& held, const Launch& launch) const {
+    Textures& textures = *launch.launcher.textures();
+    TextureWarp rule{
+        *launch.group.nodes[0].gather_as<ops::Warp>(), {}, held, static_cast<float>(full_scale(texel_type()))};
+    textures.make_room();
     for (int c = 0; c < planes.count; ++c) {
       const core::Surface copy{launch.scratch + c * texture_bytes(held), texture_pitch(held), size_of(texel_type()),
                                held};
-      launch_on<threads>(launch.stream, grid_for(held.width, held.height, threads), copy_channel, planes.list[c],
-                         Channel{copy.at(0, 0), copy.row_stride, copy.pixel_stride, texel_type()}, held);
-      rule.textures[c] = textures_.over(copy, size_of(texel_type()), false, true);
+      launch_on<threads, copy_channel>(launch.launcher, grid_for(held.width, held.height, threads), planes.list[c],
+                                       Channel{copy.at(0, 0), copy.row_stride, copy.pixel_stride, texel_type()}, held);
+      rule.textures[c] = textures.over(copy, size_of(texel_type()), false, true);
     }
     return rule;
   }
 
-  const core::Program& program_;
-  const core::Group& group_;
-  const core::Node& node_;
-  const core::Gather& gather_;
   NodePlaces places_;
-  Textures textures_;
 };
 
 template <class Arithmetic, class Sample>
@@ -169,8 +162,8 @@ __device__ auto weigh(const kernels::WeightColumns& columns, int index, const Sa
 
 // `between` has the columns of the result, and the rows of the source.
 template <class Arithmetic>
-__global__ void __launch_bounds__(threads)
-    weigh_across(Channel input, kernels::WeightColumns columns, typename Arithmetic::Between* between, Rect held) {
+PIXLANE_KERNEL weigh_across(Channel input, kernels::WeightColumns columns, typename Arithmetic::Between* between,
+                            Rect held) {
   each_pixel_of(held, [&](int x, int y) {
     between[i64{y - held.y} * held.width + (x - held.x)] = with_type(input.type, [&]<class T>(T) {
       return Arithmetic::between(
@@ -180,9 +173,8 @@ __global__ void __launch_bounds__(threads)
 }
 
 template <class Arithmetic>
-__global__ void __launch_bounds__(threads)
-    weigh_down(const typename Arithmetic::Between* between, Rect held, kernels::WeightColumns columns,
-               typename Arithmetic::Weight divisor, Channel output, Rect rect) {
+PIXLANE_KERNEL weigh_down(const typename Arithmetic::Between* between, Rect held, kernels::WeightColumns columns,
+                          typename Arithmetic::Weight divisor, Channel output, Rect rect) {
   each_pixel_of(rect, [&](int x, int y) {
     const auto sum =
         weigh<Arithmetic>(columns, y, [&](int tap) { return between[i64{tap - held.y} * held.width + (x - held.x)]; });
@@ -193,61 +185,58 @@ __global__ void __launch_bounds__(threads)
 
 class ResampleKernel final : public Kernel {
  public:
-  ResampleKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : resample_(*group.nodes[0].as<core::Resample>()),
-        places_(program, group, upload),
-        across_(upload_weights(resample_.across, resample_.arithmetic, false, upload)),
-        down_(upload_weights(resample_.down, resample_.arithmetic, false, upload)) {}
+  ResampleKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
-  [[nodiscard]] std::size_t scratch_bytes(const Rect& rect) const override {
+  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
+    const core::Resample& resample = resample_of(piece);
+    const Rect& rect = piece.rect;
     const std::size_t bytes = core::with_arithmetic(
-        resample_.arithmetic, [&]<class Arithmetic>() { return sizeof(typename Arithmetic::Between); });
-    return bytes * rect.width * core::rect_of(core::footprint(resample_, rect)).height;
+        resample.arithmetic, [&]<class Arithmetic>() { return sizeof(typename Arithmetic::Between); });
+    return bytes * rect.width * core::rect_of(core::footprint(resample, rect)).height;
   }
 
-  void launch(const Launch& launch) override {
-    core::with_arithmetic(resample_.arithmetic, [&]<class Arithmetic>() { run<Arithmetic>(launch); });
+  void launch(const Launch& launch) const override {
+    core::with_arithmetic(resample_of(launch).arithmetic, [&]<class Arithmetic>() { run<Arithmetic>(launch); });
     places_.copy_repeats(launch);
   }
 
  private:
+  static const core::Resample& resample_of(const Piece& piece) { return *piece.group.nodes[0].as<core::Resample>(); }
+
   template <class Arithmetic>
   void run(const Launch& launch) const {
+    const core::Resample& resample = resample_of(launch);
+    const ResampleWeights weights = launch.memo.once([&] { return launch.launcher.weights(resample, false); });
     const Rect& rect = launch.rect;
-    const Rect read = core::rect_of(core::footprint(resample_, rect));
+    const Rect read = core::rect_of(core::footprint(resample, rect));
     const Rect held{rect.x, read.y, rect.width, read.height};
     auto* between = reinterpret_cast<typename Arithmetic::Between*>(launch.scratch);
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      launch_on<threads>(launch.stream, grid_for(held.width, held.height, threads), weigh_across<Arithmetic>,
-                         places_.source[c].in(launch.loads), across_, between, held);
-      launch_on<threads>(launch.stream, grid_for(rect.width, rect.height, threads), weigh_down<Arithmetic>, between,
-                         held, down_, static_cast<typename Arithmetic::Weight>(resample_.divisor()),
-                         places_.outputs[c].in(launch.stores), rect);
+      launch_on<threads, weigh_across<Arithmetic>>(launch.launcher, grid_for(held.width, held.height, threads),
+                                                   places_.source[c].loaded(launch), weights[0], between, held);
+      launch_on<threads, weigh_down<Arithmetic>>(
+          launch.launcher, grid_for(rect.width, rect.height, threads), between, held, weights[1],
+          static_cast<typename Arithmetic::Weight>(resample.divisor()), places_.outputs[c].stored(launch), rect);
     }
   }
 
-  const core::Resample& resample_;
   NodePlaces places_;
-  kernels::WeightColumns across_;
-  kernels::WeightColumns down_;
 };
 
 }  // namespace
 
 void NodePlaces::copy_repeats(const Launch& launch) const {
   for (const auto& [first, again] : repeats)
-    launch_on<threads>(launch.stream, grid_for(launch.rect.width, launch.rect.height, threads), copy_channel,
-                       first.in(launch.stores), again.in(launch.stores), launch.rect);
+    launch_on<threads, copy_channel>(launch.launcher, grid_for(launch.rect.width, launch.rect.height, threads),
+                                     first.stored(launch), again.stored(launch), launch.rect);
 }
 
-std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const core::Group& group,
-                                           const Upload& upload) {
-  return std::make_unique<GatherKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<GatherKernel>(program, group);
 }
 
-std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group,
-                                             const Upload& upload) {
-  return std::make_unique<ResampleKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<ResampleKernel>(program, group);
 }
 
 }  // namespace pixlane::gpu

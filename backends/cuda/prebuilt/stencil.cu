@@ -1,6 +1,7 @@
 // The prebuilt stencil kernels. They take any window, and so also serve those that outgrow a fused kernel.
 //
 // Separable filters make two passes: along the rows into working memory, then down its columns.
+#include <cuda/std/mdspan>
 #include <stdexcept>
 
 #include "backends/cuda/prebuilt/support.cuh"
@@ -60,7 +61,7 @@ __device__ void weigh(const float* weights, int taps, int last, const Sample& sa
   }
 }
 
-__global__ void weigh_rows(const __grid_constant__ Work work, const float* weights, Plane2d<float> rows) {
+PIXLANE_KERNEL weigh_rows(const Work& work, const float* weights, Plane2d<float> rows) {
   const int x = column_of_thread() * sums;
   const int wanted = min(sums, work.rect.width - x);
   for (int y = blockIdx.y; y < work.rows() && wanted > 0; y += gridDim.y) {
@@ -74,7 +75,7 @@ __global__ void weigh_rows(const __grid_constant__ Work work, const float* weigh
   }
 }
 
-__global__ void weigh_columns(const __grid_constant__ Work work, const float* weights, Plane2d<float> rows) {
+PIXLANE_KERNEL weigh_columns(const Work& work, const float* weights, Plane2d<float> rows) {
   const int x = column_of_thread();
   for (int y = blockIdx.y * sums; y < work.rect.height && x < work.rect.width; y += gridDim.y * sums) {
     const int wanted = min(sums, work.rect.height - y);
@@ -139,7 +140,7 @@ __device__ void fold_block(const Fold& fold, int block, int size, int count, con
 }
 
 template <class Fold, class Value = typename Fold::Value>
-__global__ void fold_rows(const __grid_constant__ Work work, Fold fold, Plane2d<Value> rows) {
+PIXLANE_KERNEL fold_rows(const Work& work, Fold fold, Plane2d<Value> rows) {
   const int size = work.window.width;
   const int index = column_of_thread();
   if (index > work.rect.width / size + 1) return;
@@ -157,7 +158,7 @@ constexpr int segment = 2048;
 constexpr int widest_staged_window = 1025;
 
 template <class Fold, class Value = typename Fold::Value>
-__global__ void fold_staged_rows(const __grid_constant__ Work work, Fold fold, Plane2d<Value> rows) {
+PIXLANE_KERNEL fold_staged_rows(const Work& work, Fold fold, Plane2d<Value> rows) {
   __shared__ Value samples[segment + widest_staged_window];
   __shared__ Value results[segment];
   const int size = work.window.width;
@@ -179,8 +180,7 @@ __global__ void fold_staged_rows(const __grid_constant__ Work work, Fold fold, P
 }
 
 template <class Fold, class Value = typename Fold::Value>
-__global__ void fold_columns(const __grid_constant__ Work work, Fold fold, Plane2d<Value> rows,
-                             Plane2d<Value> suffixes) {
+PIXLANE_KERNEL fold_columns(const Work& work, Fold fold, Plane2d<Value> rows, Plane2d<Value> suffixes) {
   const int size = work.window.height;
   const int x = column_of_thread();
   for (int index = blockIdx.y; index <= work.rect.height / size + 1 && x < work.rect.width; index += gridDim.y) {
@@ -230,7 +230,7 @@ struct Copy {
 };
 
 template <class Pixel>
-__global__ void each_pixel(const __grid_constant__ Work work, Pixel pixel) {
+PIXLANE_KERNEL each_pixel(const Work& work, Pixel pixel) {
   const int x = column_of_thread();
   for (int y = blockIdx.y; y < work.rect.height && x < work.rect.width; y += gridDim.y) {
     write_any(work.output, work.rect.x + x, work.rect.y + y, pixel(work, work.left() + x, work.top() + y));
@@ -239,35 +239,41 @@ __global__ void each_pixel(const __grid_constant__ Work work, Pixel pixel) {
 
 class StencilKernel final : public Kernel {
  public:
-  StencilKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : stencil_(*group.nodes[0].stencil()), size_(group.size), type_(program.planes[group.nodes[0].inputs[0]].type) {
+  StencilKernel(const core::Program& program, const core::Group& group)
+      : type_(program.planes[group.nodes[0].inputs[0]].type) {
     const core::Node& node = group.nodes[0];
     for (const ChannelPlace& store : ChannelPlace::of_stores(group)) {
       // The output may also have channels that only pass through this group.
       const std::size_t index = std::ranges::find(node.outputs, store.plane) - node.outputs.begin();
       const bool filtered = index < node.outputs.size();
-      channels_.push_back({ChannelPlace::of_input(program, group, filtered ? node.inputs[index] : store.plane, upload),
-                           store, filtered, filtered ? stencil_.fills[index] : 0});
+      channels_.push_back({ChannelPlace::of_input(program, group, filtered ? node.inputs[index] : store.plane), store,
+                           filtered, index});
     }
-    std::visit([&](const auto& filter) { send_tables(filter, upload); }, stencil_.filter);
   }
 
-  std::size_t scratch_bytes(const Rect& rect) const override {
-    if (!stencil_.separates()) return 0;
-    const std::size_t rows = rect.height * (tables_.empty() ? 2 : 1) + stencil_.window.height - 1;
-    const bool wide =
-        std::holds_alternative<core::Box>(stencil_.filter) && !core::has_narrow_sum(stencil_.window, type_);
+  std::size_t scratch_bytes(const Piece& piece) const override {
+    const core::Stencil& stencil = *piece.group.nodes[0].stencil();
+    const Rect& rect = piece.rect;
+    if (!stencil.separates()) return 0;
+    const std::size_t rows = rect.height * (stencil.weight_bytes() == 0 ? 2 : 1) + stencil.window.height - 1;
+    const bool wide = std::holds_alternative<core::Box>(stencil.filter) && !core::has_narrow_sum(stencil.window, type_);
     return rows * rect.width * (wide ? sizeof(u64) : sizeof(u32));
   }
 
-  void launch(const Launch& launch) override {
+  void launch(const Launch& launch) const override {
+    const core::Stencil& stencil = *launch.group.nodes[0].stencil();
+    const Tables tables = launch.memo.once([&] {
+      return std::visit([&](const auto& filter) { return send_tables(filter, stencil, launch.launcher); },
+                        stencil.filter);
+    });
     for (const Route& route : channels_) {
-      const Work work{{route.from.in(launch.loads), size_, stencil_.border, route.fill},
-                      route.to.in(launch.stores),
+      const Work work{{route.from.loaded(launch), launch.group.size, stencil.border,
+                       route.filtered ? stencil.fills[route.index] : 0},
+                      route.to.stored(launch),
                       launch.rect,
-                      route.filtered ? stencil_.window : core::Size{1, 1}};
+                      route.filtered ? stencil.window : core::Size{1, 1}};
       if (route.filtered) {
-        std::visit([&](const auto& filter) { run(filter, work, launch); }, stencil_.filter);
+        std::visit([&](const auto& filter) { run(filter, work, tables, launch); }, stencil.filter);
       } else {
         run_pixels(Copy{}, work, launch);
       }
@@ -279,52 +285,55 @@ class StencilKernel final : public Kernel {
     ChannelPlace from;
     ChannelPlace to;
     bool filtered;
-    float fill;
+    std::size_t index;  // Among the node's planes.
+  };
+
+  // Two for a separable filter, one for a window that is not, none for a fold.
+  struct Tables {
+    const float* weights[2];
+    const int* half_widths;
   };
 
   template <class T>
-  void send(const std::vector<T>& values, const Upload& upload) {
-    tables_.push_back(upload(std::as_bytes(std::span(values))));
+  static const T* send(const std::vector<T>& values, Launcher& launcher) {
+    return reinterpret_cast<const T*>(launcher.upload(std::as_bytes(std::span(values))));
   }
 
-  void send_tables(const core::Separable& filter, const Upload& upload) {
-    send(filter.across, upload);
-    send(filter.down, upload);
+  static Tables send_tables(const core::Separable& filter, const core::Stencil&, Launcher& launcher) {
+    return {{send(filter.across, launcher), send(filter.down, launcher)}, nullptr};
   }
-  void send_tables(const core::Dense& filter, const Upload& upload) { send(filter.weights, upload); }
-  void send_tables(const core::Box&, const Upload&) {}
-  void send_tables(const core::Median&, const Upload&) {}
-  void send_tables(const core::Extremum& filter, const Upload& upload) {
-    if (filter.separates()) return;
+  static Tables send_tables(const core::Dense& filter, const core::Stencil&, Launcher& launcher) {
+    return {{send(filter.weights, launcher)}, nullptr};
+  }
+  static Tables send_tables(const core::Box&, const core::Stencil&, Launcher&) { return {}; }
+  static Tables send_tables(const core::Median&, const core::Stencil&, Launcher&) { return {}; }
+  static Tables send_tables(const core::Extremum& filter, const core::Stencil& stencil, Launcher& launcher) {
+    if (filter.separates()) return {};
     std::vector<int> half_widths;
-    for (int dy = -stencil_.radius_y(); dy <= stencil_.radius_y(); ++dy)
-      half_widths.push_back(ops::half_width(filter.shape, stencil_.radius_x(), stencil_.radius_y(), dy));
-    send(half_widths, upload);
+    for (int dy = -stencil.radius_y(); dy <= stencil.radius_y(); ++dy)
+      half_widths.push_back(ops::half_width(filter.shape, stencil.radius_x(), stencil.radius_y(), dy));
+    return {{}, send(half_widths, launcher)};
   }
 
-  template <class T>
-  const T* table(int index) const {
-    return reinterpret_cast<const T*>(tables_[index]);
-  }
-
-  void run(const core::Separable&, const Work& work, const Launch& launch) const {
+  void run(const core::Separable&, const Work& work, const Tables& tables, const Launch& launch) const {
     const Rect& rect = work.rect;
     const Plane2d<float> rows(reinterpret_cast<float*>(launch.scratch), work.rows(), rect.width);
-    launch_on<threads>(launch.stream, grid_for(rect.width, work.rows(), threads * sums), weigh_rows, work,
-                       table<float>(0), rows);
-    launch_on<threads>(launch.stream, grid_for(rect.width, core::divide_up(rect.height, sums), threads), weigh_columns,
-                       work, table<float>(1), rows);
+    launch_on<threads, weigh_rows>(launch.launcher, grid_for(rect.width, work.rows(), threads * sums), work,
+                                   tables.weights[0], rows);
+    launch_on<threads, weigh_columns>(launch.launcher,
+                                      grid_for(rect.width, core::divide_up(rect.height, sums), threads), work,
+                                      tables.weights[1], rows);
   }
 
-  void run(const core::Median&, const Work&, const Launch&) const {
+  void run(const core::Median&, const Work&, const Tables&, const Launch&) const {
     throw std::logic_error("a median has a kernel to itself");
   }
 
-  void run(const core::Dense&, const Work& work, const Launch& launch) const {
-    run_pixels(DenseSum{table<float>(0)}, work, launch);
+  void run(const core::Dense&, const Work& work, const Tables& tables, const Launch& launch) const {
+    run_pixels(DenseSum{tables.weights[0]}, work, launch);
   }
 
-  void run(const core::Box&, const Work& work, const Launch& launch) const {
+  void run(const core::Box&, const Work& work, const Tables&, const Launch& launch) const {
     const u32 area = work.window.width * work.window.height;
     const int lowest = type_ == SampleType::i16 ? ops::lowest<ops::i16> : 0;
     if (type_ == SampleType::f32) {
@@ -336,12 +345,12 @@ class StencilKernel final : public Kernel {
     }
   }
 
-  void run(const core::Extremum& filter, const Work& work, const Launch& launch) const {
+  void run(const core::Extremum& filter, const Work& work, const Tables& tables, const Launch& launch) const {
     const Extreme fold{filter.greatest ? 0 : -1};
     if (filter.shape == Shape::rect) {
       run_folds(fold, work, launch);
     } else {
-      run_pixels(ShapedExtreme{table<int>(0), fold}, work, launch);
+      run_pixels(ShapedExtreme{tables.half_widths, fold}, work, launch);
     }
   }
 
@@ -352,34 +361,31 @@ class StencilKernel final : public Kernel {
     const Plane2d<Value> rows(reinterpret_cast<Value*>(launch.scratch), work.rows(), rect.width);
     const Plane2d<Value> suffixes(rows.data_handle() + rows.size(), rect.height, rect.width);
     if (work.window.width <= widest_staged_window) {
-      launch_on<threads>(launch.stream, grid_for(rect.width, work.rows(), segment), fold_staged_rows<Fold>, work, fold,
-                         rows);
+      launch_on<threads, fold_staged_rows<Fold>>(launch.launcher, grid_for(rect.width, work.rows(), segment), work,
+                                                 fold, rows);
     } else {
-      launch_on<threads>(launch.stream, grid_for(rect.width / work.window.width + 2, work.rows(), threads),
-                         fold_rows<Fold>, work, fold, rows);
+      launch_on<threads, fold_rows<Fold>>(
+          launch.launcher, grid_for(rect.width / work.window.width + 2, work.rows(), threads), work, fold, rows);
     }
-    launch_on<threads>(launch.stream, grid_for(rect.width, rect.height / work.window.height + 2, threads),
-                       fold_columns<Fold>, work, fold, rows, suffixes);
+    launch_on<threads, fold_columns<Fold>>(launch.launcher,
+                                           grid_for(rect.width, rect.height / work.window.height + 2, threads), work,
+                                           fold, rows, suffixes);
   }
 
   template <class Pixel>
   static void run_pixels(const Pixel& pixel, const Work& work, const Launch& launch) {
-    launch_on<threads>(launch.stream, grid_for(work.rect.width, work.rect.height, threads), each_pixel<Pixel>, work,
-                       pixel);
+    launch_on<threads, each_pixel<Pixel>>(launch.launcher, grid_for(work.rect.width, work.rect.height, threads), work,
+                                          pixel);
   }
 
-  const core::Stencil& stencil_;
-  core::Size size_;
   SampleType type_;
   std::vector<Route> channels_;
-  std::vector<const std::byte*> tables_;  // Two for a separable filter, one for a window that is not, none for a fold.
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group,
-                                            const Upload& upload) {
-  return std::make_unique<StencilKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<StencilKernel>(program, group);
 }
 
 }  // namespace pixlane::gpu

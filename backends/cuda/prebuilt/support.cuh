@@ -2,13 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cuda/launch>
-#include <cuda/mdspan>
-#include <cuda/std/mdspan>
-#include <cuda/stream>
-#include <string>
 
 #include "api/program/sample_types.hpp"
+#include "backends/cuda/kernels/batch.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
@@ -65,7 +61,8 @@ __device__ inline void write_any(const Channel& channel, int x, int y, float val
   with_type(channel.type, [&]<class T>(T) { write(address(channel, x, y), ops::round_to<T>(value)); });
 }
 
-/// A grid with a thread for each of `columns`. It has at most 65,535 rows, and kernels loop over the rest.
+/// A grid with a thread for each of `columns`. It has at most 65,535 rows, and kernels loop over the rest. In a batch a
+/// grid may be higher than an image's own, but only where the image needs no such loop.
 inline dim3 grid_for(i64 columns, i64 rows, int block) {
   return {static_cast<u32>(core::divide_up<i64>(columns, block)), static_cast<u32>(std::min<i64>(rows, 65535))};
 }
@@ -78,19 +75,59 @@ __device__ __forceinline__ void each_pixel_of(const Rect& rect, const Body& body
   for (int y = rect.y + blockIdx.y; y < rect.bottom(); y += gridDim.y) body(x, y);
 }
 
-template <class Config, class... Parameters, class... Arguments>
-void launch_with(cudaStream_t stream, const Config& config, void (*kernel)(Parameters...),
-                 const Arguments&... arguments) {
-  try {
-    cuda::launch(cuda::stream_ref(stream), config, kernel, arguments...);
-  } catch (const std::exception& error) {
-    throw BackendError(std::string("CUDA failed while launching a kernel: ") + error.what());
+/// The arguments of a kernel's body, as one.
+template <class First, class... Rest>
+struct Pack {
+  static Pack of(const First& first, const Rest&... rest) { return {first, Pack<Rest...>::of(rest...)}; }
+  template <auto Body, class... Earlier>
+  __device__ __forceinline__ void call(const Earlier&... earlier) const {
+    rest.template call<Body>(earlier..., first);
   }
+
+  First first;
+  Pack<Rest...> rest;
+};
+
+template <class First>
+struct Pack<First> {
+  static Pack of(const First& first) { return {first}; }
+  template <auto Body, class... Earlier>
+  __device__ __forceinline__ void call(const Earlier&... earlier) const {
+    Body(earlier..., first);
+  }
+
+  First first;
+};
+
+template <int Threads, auto Body, class Arguments>
+__global__ void __launch_bounds__(Threads) for_one_image(const __grid_constant__ Arguments arguments) {
+  arguments.template call<Body>();
 }
 
-template <int Block, class... Parameters, class... Arguments>
-void launch_on(cudaStream_t stream, dim3 grid, void (*kernel)(Parameters...), const Arguments&... arguments) {
-  launch_with(stream, cuda::make_config(cuda::grid_dims(grid), cuda::block_dims<Block>()), kernel, arguments...);
+template <int Threads, auto Body, class Arguments>
+__global__ void __launch_bounds__(Threads) for_many_images(const kernels::Entry<Arguments>* __restrict__ table) {
+  if (table[blockIdx.z].has_this_block()) table[blockIdx.z].argument.template call<Body>();
+}
+
+/// The body of a prebuilt kernel. It knows nothing of `blockIdx.z`.
+#define PIXLANE_KERNEL __device__ __forceinline__ void
+
+struct Blocks {
+  Blocks(dim3 its_grid, std::size_t bytes = 0)
+      : grid(its_grid), shared_bytes(bytes) {}  // NOLINT(google-explicit-constructor)
+
+  dim3 grid;
+  std::size_t shared_bytes;
+};
+
+template <int Threads, auto Body, class... Arguments>
+void launch_on(Launcher& launcher, const Blocks& blocks, const Arguments&... arguments) {
+  using All = Pack<Arguments...>;
+  const All all = All::of(arguments...);
+  const void* kernel = launcher.takes_tables() ? reinterpret_cast<const void*>(&for_many_images<Threads, Body, All>)
+                                               : reinterpret_cast<const void*>(&for_one_image<Threads, Body, All>);
+  launcher.start({kernel, blocks.grid.x, blocks.grid.y, Threads, blocks.shared_bytes},
+                 std::as_bytes(std::span(&all, 1)));
 }
 
 }  // namespace pixlane::gpu

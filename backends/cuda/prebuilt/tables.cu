@@ -23,21 +23,18 @@ struct Source {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kernels::count_threads)
-    count(const __grid_constant__ Channel input, const __grid_constant__ kernels::Counting counting) {
+PIXLANE_KERNEL count(const Channel& input, const kernels::Counting& counting) {
   kernels::count_tile<T, 1, 1>(counting, Source<T>{input, counting.count.tile_width * counting.count.columns});
 }
 
 template <class T>
-__global__ void __launch_bounds__(kernels::moments_threads)
-    measure(const __grid_constant__ Channel input, const __grid_constant__ kernels::Measuring measuring) {
+PIXLANE_KERNEL measure(const Channel& input, const kernels::Measuring& measuring) {
   kernels::measure_segment<T, 1>(measuring, Source<T>{input, measuring.width});
 }
 
 constexpr int threads = ops::Derive::parts;
 
-__global__ void __launch_bounds__(threads)
-    copy_counts(kernels::Counting counting, const __grid_constant__ Channels outputs, Rect rect) {
+PIXLANE_KERNEL copy_counts(kernels::Counting counting, const Channels& outputs, Rect rect) {
   each_pixel_of(rect, [&](int bin, int tile) {
     for (int c = 0; c < outputs.count; ++c)
       write(address(outputs.list[c], bin, tile),
@@ -46,8 +43,7 @@ __global__ void __launch_bounds__(threads)
 }
 
 // A block for each row of each plane.
-__global__ void __launch_bounds__(threads) derive_rows(ops::Derive derive, const __grid_constant__ Channels inputs,
-                                                       const __grid_constant__ Channels outputs, Rect rect) {
+PIXLANE_KERNEL derive_rows(ops::Derive derive, const Channels& inputs, const Channels& outputs, Rect rect) {
   __shared__ ops::Derive::SharedSums sums;
   const auto team = [](int count, const auto& body) {
     if (threadIdx.x < count) body(threadIdx.x);
@@ -72,83 +68,83 @@ __global__ void __launch_bounds__(threads) derive_rows(ops::Derive derive, const
 
 class CountKernel final : public Kernel {
  public:
-  CountKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : places_(program, group, upload), plan_(program, group, 1) {}
+  CountKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
-  [[nodiscard]] std::size_t scratch_bytes(const Rect& /*rect*/) const override { return plan_.scratch_bytes(); }
+  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
+    return CountPlan(piece, 1).scratch_bytes();
+  }
 
-  void launch(const Launch& launch) override {
-    plan_.clear(launch);
-    const auto config =
-        cuda::make_config(cuda::grid_dims(static_cast<int>(plan_.blocks())), cuda::block_dims<kernels::count_threads>(),
-                          cuda::dynamic_shared_memory<u32[]>(plan_.shared_bytes() / sizeof(u32)));
+  void launch(const Launch& launch) const override {
+    const CountPlan plan(launch, 1, launch.launcher.images());
+    plan.clear(launch);
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      const auto kernel = with_sample_type(places_.source[c].type, [&]<class T>() { return &count<T>; });
-      launch_with(launch.stream, config, kernel, places_.source[c].in(launch.loads), plan_.arguments(launch, c));
+      with_sample_type(places_.source[c].type, [&]<class T>() { start<T>(plan, c, launch); });
     }
-    plan_.store(launch);
+    plan.store(launch, places_.outputs);
   }
 
  private:
+  template <class T>
+  void start(const CountPlan& plan, std::size_t c, const Launch& launch) const {
+    launch_on<kernels::count_threads, count<T>>(launch.launcher, {dim3(plan.blocks()), plan.shared_bytes()},
+                                                places_.source[c].loaded(launch), plan.arguments(launch, c));
+  }
+
   NodePlaces places_;
-  CountPlan plan_;
 };
 
 class MomentsKernel final : public Kernel {
  public:
-  MomentsKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : group_(group), places_(program, group, upload) {}
+  MomentsKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
-  void launch(const Launch& launch) override {
+  void launch(const Launch& launch) const override {
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      const kernels::Measuring arguments = measuring(group_, std::span(group_.nodes[0].outputs).subspan(c, 1), launch);
-      const auto kernel = with_sample_type(places_.source[c].type, [&]<class T>() { return &measure<T>; });
-      launch_on<kernels::moments_threads>(launch.stream, dim3(blocks_for(arguments)), kernel,
-                                          places_.source[c].in(launch.loads), arguments);
+      with_sample_type(places_.source[c].type, [&]<class T>() { start<T>(c, launch); });
     }
   }
 
  private:
-  const core::Group& group_;
+  template <class T>
+  void start(std::size_t c, const Launch& launch) const {
+    const kernels::Measuring arguments = measuring(std::span(launch.group.nodes[0].outputs).subspan(c, 1), launch);
+    launch_on<kernels::moments_threads, measure<T>>(launch.launcher, dim3(blocks_for(arguments)),
+                                                    places_.source[c].loaded(launch), arguments);
+  }
+
   NodePlaces places_;
 };
 
 class DeriveKernel final : public Kernel {
  public:
-  DeriveKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : derive_(*group.nodes[0].as<ops::Derive>()), places_(program, group, upload) {}
+  DeriveKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
-  void launch(const Launch& launch) override {
-    launch_on<threads>(launch.stream, dim3(launch.rect.height, places_.source.size()), derive_rows, derive_,
-                       Channels::of(places_.source, launch.loads), Channels::of(places_.outputs, launch.stores),
-                       launch.rect);
+  void launch(const Launch& launch) const override {
+    launch_on<threads, derive_rows>(launch.launcher, dim3(launch.rect.height, places_.source.size()),
+                                    *launch.group.nodes[0].as<ops::Derive>(), Channels::loaded(places_.source, launch),
+                                    Channels::stored(places_.outputs, launch), launch.rect);
   }
 
  private:
-  ops::Derive derive_;
   NodePlaces places_;
 };
 
 }  // namespace
 
 void store_counts(const kernels::Counting& counting, const Channels& outputs, const Launch& launch) {
-  launch_on<threads>(launch.stream, grid_for(launch.rect.width, launch.rect.height, threads), copy_counts, counting,
-                     outputs, launch.rect);
+  launch_on<threads, copy_counts>(launch.launcher, grid_for(launch.rect.width, launch.rect.height, threads), counting,
+                                  outputs, launch.rect);
 }
 
-std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group,
-                                          const Upload& upload) {
-  return std::make_unique<CountKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<CountKernel>(program, group);
 }
 
-std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group,
-                                            const Upload& upload) {
-  return std::make_unique<MomentsKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<MomentsKernel>(program, group);
 }
 
-std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group,
-                                           const Upload& upload) {
-  return std::make_unique<DeriveKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<DeriveKernel>(program, group);
 }
 
 }  // namespace pixlane::gpu

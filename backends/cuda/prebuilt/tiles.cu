@@ -2,6 +2,8 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
+#include <cuda/mdspan>
+
 #include "backends/cuda/kernels/reduce.cuh"
 #include "backends/cuda/prebuilt/support.cuh"
 
@@ -55,7 +57,7 @@ struct TileSamples {
 };
 
 template <class T, bool Luma>
-__global__ void __launch_bounds__(threads) thread_a_tile(const __grid_constant__ Work work) {
+PIXLANE_KERNEL thread_a_tile(const Work& work) {
   const int column = work.tiles.x + blockIdx.x * threads + threadIdx.x;
   for (int row = work.tiles.y + blockIdx.y; row < work.tiles.bottom() && column < work.tiles.right();
        row += gridDim.y) {
@@ -67,7 +69,7 @@ __global__ void __launch_bounds__(threads) thread_a_tile(const __grid_constant__
 
 // The warps of a block take tiles side by side, so together they read long runs of each row.
 template <class T, bool Luma>
-__global__ void __launch_bounds__(threads) warp_a_tile(const __grid_constant__ Work work) {
+PIXLANE_KERNEL warp_a_tile(const Work& work) {
   __shared__ alignas(16) u32 memory[warps * digit_values];
   const cuda::shared_memory_mdspan<u32, cuda::std::extents<int, warps, digit_values>> counts(memory);
   const int warp = threadIdx.x / warp_size;
@@ -150,7 +152,7 @@ __device__ T reduce_by_block(const ops::Tile& tile, const Samples& samples) {
 }
 
 template <class T, bool Luma>
-__global__ void __launch_bounds__(block_threads) block_a_tile(const __grid_constant__ Work work) {
+PIXLANE_KERNEL block_a_tile(const Work& work) {
   const int column = work.tiles.x + blockIdx.x;
   for (int row = work.tiles.y + blockIdx.y; row < work.tiles.bottom(); row += gridDim.y) {
     const T result = reduce_by_block<T>(work.tile, TileSamples<T, Luma>(work, column, row));
@@ -212,7 +214,7 @@ __device__ void load_sixteen(const Work& work, Weights weights, int x, int y, u3
 // One warp a tile; a lane holds half of each of two rows in registers, so there is no barrier. The answer is found
 // bit by bit from the top, by counting the zeros among the samples that match it so far. Tiles are of full width.
 template <Packing P>
-__global__ void __launch_bounds__(threads) tile_in_registers(const __grid_constant__ Work work, Weights weights) {
+PIXLANE_KERNEL tile_in_registers(const Work& work, Weights weights) {
   const int lane = threadIdx.x % warp_size;
   const int column = work.tiles.x + blockIdx.x * warps + threadIdx.x / warp_size;
   for (int row = work.tiles.y + blockIdx.y; row < work.tiles.bottom() && column < work.tiles.right();
@@ -250,28 +252,27 @@ bool suits_wide_loads(const Channel& channel, int pixel_stride) {
 
 class TileKernel final : public Kernel {
  public:
-  TileKernel(const core::Program& program, const core::Group& group, const Upload& upload)
-      : tile_(*group.tile()), size_(group.size) {
+  TileKernel(const core::Program& program, const core::Group& group) {
     const core::Node& node = group.nodes.back();
     for (const ChannelPlace& store : ChannelPlace::of_stores(group)) {
       const core::PlaneId input = node.inputs[std::ranges::find(node.outputs, store.plane) - node.outputs.begin()];
       Route& route = routes_.emplace_back(Route{{}, store});
       for (const core::PlaneId plane : group.nodes.size() == 2 ? group.nodes[0].inputs : std::vector{input}) {
-        route.from.push_back(ChannelPlace::of_input(program, group, plane, upload));
+        route.from.push_back(ChannelPlace::of_input(program, group, plane));
       }
     }
   }
 
-  void launch(const Launch& launch) override {
+  void launch(const Launch& launch) const override {
     for (const Route& route : routes_) {
-      Work work{{}, route.to.in(launch.stores), launch.rect, size_, tile_};
-      for (std::size_t c = 0; c < route.from.size(); ++c) work.inputs[c] = route.from[c].in(launch.loads);
+      Work work{{}, route.to.stored(launch), launch.rect, launch.group.size, *launch.group.tile()};
+      for (std::size_t c = 0; c < route.from.size(); ++c) work.inputs[c] = route.from[c].loaded(launch);
       const bool luma = route.from.size() == 3;
-      const int done = launch_in_registers(work, luma, launch.stream);
+      const int done = launch_in_registers(work, luma, launch);
       work.tiles = {work.tiles.x + done, work.tiles.y, work.tiles.width - done, work.tiles.height};
       if (work.tiles.empty()) continue;
       with_sample_type(route.to.type, [&]<class T>() {
-        luma ? launch_general<T, true>(work, launch.stream) : launch_general<T, false>(work, launch.stream);
+        luma ? launch_general<T, true>(work, launch) : launch_general<T, false>(work, launch);
       });
     }
   }
@@ -282,8 +283,14 @@ class TileKernel final : public Kernel {
     ChannelPlace to;
   };
 
+  template <Packing P>
+  static void start_in_registers(const Work& work, Weights weights, const Launch& launch) {
+    launch_on<threads, tile_in_registers<P>>(launch.launcher, grid_for(work.tiles.width, work.tiles.height, warps),
+                                             work, weights);
+  }
+
   // Returns how many columns of tiles it took, from the left.
-  static int launch_in_registers(Work work, bool luma, cudaStream_t stream) {
+  static int launch_in_registers(Work work, bool luma, const Launch& launch) {
     work.tiles.width = std::min(work.tiles.right(), work.size.width / register_tile) - work.tiles.x;
     if (!has_register_kernel(work.tile, work.output.type) || work.tiles.empty()) return 0;
     auto& [red, green, blue] = work.inputs;
@@ -292,34 +299,31 @@ class TileKernel final : public Kernel {
     const bool blue_first = luma && one_image && green.origin == blue.origin + 1 && red.origin == blue.origin + 2;
     if (blue_first) std::swap(red, blue);
     const bool packed = luma && one_image && green.origin == red.origin + 1 && blue.origin == red.origin + 2;
-    void (*kernel)(Work, Weights) = nullptr;
-    if (!luma && suits_wide_loads(red, 1)) kernel = tile_in_registers<Packing::plane>;
+    void (*start)(const Work&, Weights, const Launch&) = nullptr;
+    if (!luma && suits_wide_loads(red, 1)) start = start_in_registers<Packing::plane>;
     if (luma && suits_wide_loads(red, 1) && suits_wide_loads(green, 1) && suits_wide_loads(blue, 1))
-      kernel = tile_in_registers<Packing::planes>;
-    if (packed && suits_wide_loads(red, 3)) kernel = tile_in_registers<Packing::three>;
-    if (packed && suits_wide_loads(red, 4)) kernel = tile_in_registers<Packing::four>;
-    if (kernel == nullptr) return 0;
+      start = start_in_registers<Packing::planes>;
+    if (packed && suits_wide_loads(red, 3)) start = start_in_registers<Packing::three>;
+    if (packed && suits_wide_loads(red, 4)) start = start_in_registers<Packing::four>;
+    if (start == nullptr) return 0;
     const u32 first = blue_first ? ops::Luma::blue : ops::Luma::red;
     const u32 third = blue_first ? ops::Luma::red : ops::Luma::blue;
-    launch_on<threads>(stream, grid_for(work.tiles.width, work.tiles.height, warps), kernel, work,
-                       Weights{2 * first | 2U * ops::Luma::green << 16, 2 * third});
+    start(work, {2 * first | 2U * ops::Luma::green << 16, 2 * third}, launch);
     return work.tiles.width;
   }
 
   template <class T, bool Luma>
-  static void launch_general(const Work& work, cudaStream_t stream) {
+  static void launch_general(const Work& work, const Launch& launch) {
     const Rect& tiles = work.tiles;
     if (work.tile.size <= kernels::largest_thread_tile) {
-      launch_on<threads>(stream, grid_for(tiles.width, tiles.height, threads), thread_a_tile<T, Luma>, work);
+      launch_on<threads, thread_a_tile<T, Luma>>(launch.launcher, grid_for(tiles.width, tiles.height, threads), work);
     } else if (work.tile.size <= largest_warp_tile) {
-      launch_on<threads>(stream, grid_for(tiles.width, tiles.height, warps), warp_a_tile<T, Luma>, work);
+      launch_on<threads, warp_a_tile<T, Luma>>(launch.launcher, grid_for(tiles.width, tiles.height, warps), work);
     } else {
-      launch_on<block_threads>(stream, grid_for(tiles.width, tiles.height, 1), block_a_tile<T, Luma>, work);
+      launch_on<block_threads, block_a_tile<T, Luma>>(launch.launcher, grid_for(tiles.width, tiles.height, 1), work);
     }
   }
 
-  ops::Tile tile_;
-  core::Size size_;
   std::vector<Route> routes_;
 };
 
@@ -329,8 +333,8 @@ bool has_register_kernel(const ops::Tile& tile, SampleType type) {
   return tile.size == register_tile && tile.statistic == Statistic::rank && type == SampleType::u8;
 }
 
-std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group, const Upload& upload) {
-  return std::make_unique<TileKernel>(program, group, upload);
+std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group) {
+  return std::make_unique<TileKernel>(program, group);
 }
 
 }  // namespace pixlane::gpu

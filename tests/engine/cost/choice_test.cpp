@@ -34,16 +34,17 @@ class Pretending : public testing::Test {
     pipeline_ = pipeline;
     runner_.reset();
     context_ = std::make_shared<engine::Context>(options, gpu_);
-    runner_.emplace(engine::RunnerSetup{context_, pipeline, {}, nullptr});
+    runner_.emplace(engine::RunnerSetup{context_, pipeline});
   }
 
   // Checks the results, and says which backend gave them.
   Backend run(const std::vector<ImageView>& inputs) {
     std::vector<Image> outputs;
     outputs.reserve(inputs.size());
-    for (const ImageView& input : inputs) outputs.push_back(flat(runner_->output_spec(input), 77));
+    for (const ImageSpec& spec : runner_->output_specs(inputs, {})) outputs.push_back(flat(spec, 77));
     Timings timings;
-    runner_->run(inputs, std::vector<ImageView>(outputs.begin(), outputs.end()), {}, {.timings = &timings});
+    const std::vector<ImageView> views(outputs.begin(), outputs.end());
+    runner_->run(inputs, std::array{NamedImages{{}, views}}, {}, {.timings = &timings});
     for (std::size_t i = 0; i < inputs.size(); ++i)
       EXPECT_TRUE(same(reference_engine().run(pipeline_, inputs[i]), outputs[i])) << pipeline_.text();
     return timings.backend;
@@ -77,8 +78,8 @@ TEST_F(Automatic, StartsCudaOnceDoingWithoutHasCostAsMuch) {
   use({.profile = slow_cpu()});
   // Each call differs from the last, so it goes by the model and not by what it has seen.
   int on_cpu = 0;
-  while (on_cpu < 30 && run({image_.view().region({0, 0, 100, 100 - on_cpu % 2})}) == Backend::cpu) ++on_cpu;
-  EXPECT_EQ(on_cpu, 15);
+  while (on_cpu < 30 && run({image_.view().region({0, 0, 100, 100 - on_cpu % 2 * 20})}) == Backend::cpu) ++on_cpu;
+  EXPECT_EQ(on_cpu, 17);  // They take 20 and 16 ms in turn.
 }
 
 TEST_F(Automatic, LeavesABackendThatIsSlowerThanTheProfileSays) {
@@ -121,7 +122,8 @@ TEST_F(Hybrid, SharesImagesBetweenBothSidesAndGivesTheSameBytes) {
   for (const char* text : {"gaussian(1) | invert", "gray | tile_median(7)", "box(3, border=wrap)", "color(nv12)",
                            "resize(scale=0.7)", "gray | equalize"}) {
     use({.backend = Backend::hybrid, .profile = Profile()}, text);
-    const int all = 2 * runner_->output_spec(large).height + runner_->output_spec(image_).height;
+    const int all =
+        2 * Pipeline(text).output_spec(large.spec()).height + Pipeline(text).output_spec(image_.spec()).height;
     // The GPU's thread may be too late for a run; not for all of them.
     gpu_.rows = 0;
     for (int tries = 0; tries < 100 && (gpu_.rows == 0 || gpu_.rows == all); ++tries) {
