@@ -33,10 +33,15 @@ class CountingEngine {
 using NamedSpecs = std::vector<std::pair<std::string, ImageSpec>>;
 std::vector<NamedSpec> specs_of(const NamedSpecs& further);
 
+/// Pairs of a name and a value, which Python has made plain: see `_values.plain`.
+std::vector<Argument> arguments_of(const nb::list& pairs);
+Value value_of(nb::handle value);
+
 /// File names need not be UTF-8, and messages quote them.
 nb::str text_of(std::string_view message);
 
 void bind_engine(nb::module_& module);
+void bind_calls(nb::module_& module);
 void bind_files(nb::module_& module);
 
 }  // namespace pixlane::python

@@ -8,8 +8,6 @@
 
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
-#include "support/lasting.hpp"
-#include "support/stopwatch.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -18,67 +16,13 @@ using Corners = std::array<int, 4>;  // x, y, width and height.
 
 Rect rect_of(const Corners& corners) { return {corners[0], corners[1], corners[2], corners[3]}; }
 
-// The views have the layouts that the arrays' memory has, so the result's must be said outright.
-Pipeline in_layout_of(const Pipeline& pipeline, Format output) {
-  static const auto& layouts = core::lasting(std::array{layout(Layout::interleaved), layout(Layout::planar)});
-  if (output.channels() == 1 || output.is_camera() || output.is_table()) return pipeline;
-  return pipeline | layouts[static_cast<int>(output.layout)];
-}
-
-bool need_one_pipeline(Format a, Format b) {
-  return a.layout == b.layout && (a.channels() == 1) == (b.channels() == 1);
-}
-
-// A batch runs in pieces of about this long, between which Python's handlers of other signals than Ctrl-C run.
-constexpr double piece_ms = 100;
-// The first piece is one image, whose time says little about many.
-constexpr double most_growth = 16;
-
-// The engine sees only one piece at a time.
-void refuse_overlaps_in_all(std::vector<ImageView> inputs, const RunOptions& options,
-                            std::span<const ImageView> outputs) {
-  for (const NamedImage& further : options.with) inputs.push_back(further.image);
-  refuse_overlaps(inputs, outputs);
-}
-
-void run(const CountingEngine& engine, const Pipeline& pipeline, const std::vector<const Images*>& input_arrays,
-         const std::vector<const Images*>& output_arrays, const NamedImages& further,
-         std::optional<std::uintptr_t> stream) {
-  const std::vector<ImageView> inputs = joined(input_arrays);
-  const std::vector<ImageView> outputs = joined(output_arrays);
-  if (inputs.size() != outputs.size()) throw ImageError("there must be an output for each input");
-  RunOptions options{.with = views_of(further)};
-  if (stream) options.stream = reinterpret_cast<CUstream_st*>(*stream);
-  if (inputs.size() > 1) refuse_overlaps_in_all(inputs, options, outputs);
-  // Work on the GPU is only queued here.
-  const bool queues =
-      std::ranges::all_of(outputs, [](const auto& view) { return view.location().memory == Memory::device; });
-  double budget = 0;
-  for (std::size_t first = 0, end = 0; first < inputs.size(); first = end) {
-    const Format format = outputs[first].format();
-    double bytes = 0;
-    const auto size_at = [&](std::size_t index) { return static_cast<double>(inputs[index].spec().bytes()); };
-    do {
-      bytes += size_at(end++);
-    } while (end < inputs.size() && (queues || bytes + size_at(end) <= budget) &&
-             need_one_pipeline(format, outputs[end].format()));
-    const core::Stopwatch stopwatch;
-    const auto run_piece = [&] {
-      engine.get().run(in_layout_of(pipeline, format), std::span(inputs).subspan(first, end - first),
-                       std::span(outputs).subspan(first, end - first), options);
-    };
-    without_gil(Repeat::safely, std::cref(run_piece));
-    budget = bytes * std::min(most_growth, piece_ms / std::max(stopwatch.milliseconds(), 1.0));
-  }
-}
-
-void run_part(Plan& plan, const Images& parts, const Corners& region, const Images& outputs,
-              const NamedImages& further) {
+void run_part(Plan& plan, const Arrays& parts, const Corners& region, const Arrays& outputs,
+              const NamedArrays& further) {
   const RunOptions options{.with = views_of(further)};
-  if (parts.views().size() != outputs.views().size()) throw ImageError("there must be an output for each input");
+  if (parts.images().size() != outputs.images().size()) throw ImageError("there must be an output for each input");
   without_gil(Repeat::safely, [&] {
-    for (std::size_t i = 0; i < parts.views().size(); ++i)
-      plan.run_part(parts.views()[i], rect_of(region), outputs.views()[i], options);
+    for (std::size_t i = 0; i < parts.images().size(); ++i)
+      plan.run_part(parts.images()[i], rect_of(region), outputs.images()[i], options);
   });
 }
 
@@ -93,11 +37,16 @@ void make_engine(CountingEngine* engine, std::string_view backend, int device, i
 }
 
 nb::tuple explain(const CountingEngine& engine, const Pipeline& pipeline, const ImageSpec& spec,
-                  const NamedSpecs& further, int memory, std::size_t images,
+                  const NamedSpecs& further, std::pair<int, int> memories, const nb::list& given, std::size_t images,
                   const std::optional<std::filesystem::path>& profile) {
   Explanation found;
+  const Values values = arguments_of(given);
   without_gil(Repeat::never, [&] {
-    ExplainOptions options{.memory = static_cast<Memory>(memory), .images = images, .with = specs_of(further)};
+    ExplainOptions options{.memory = static_cast<Memory>(memories.first),
+                           .images = images,
+                           .with = specs_of(further),
+                           .result_memory = static_cast<Memory>(memories.second),
+                           .values = values};
     if (profile) options.profile = *profile == "h100" ? Profile::h100() : Profile::load(*profile);
     found = engine.get().explain(pipeline, spec, options);
   });
@@ -151,9 +100,9 @@ void bind_engine(nb::module_& module) {
       .def("run_part", &run_part);
   nb::class_<CountingEngine>(module, "Engine")
       .def("__init__", &make_engine)
-      .def("run", &run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+
       .def("prepare", &prepare)
-      .def("explain", &explain, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("explain", &explain, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("take_notices", [](CountingEngine& engine) {
         nb::list notices;
         for (const std::string& notice : engine.take_notices()) notices.append(text_of(notice));

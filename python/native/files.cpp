@@ -56,7 +56,7 @@ nb::tuple read_file(const Path& path, std::optional<int> page, bool all, bool or
   return nb::make_tuple(arrays, notices.list());
 }
 
-void write_file(const Path& path, const std::vector<const Images*>& arrays, int quality,
+void write_file(const Path& path, const std::vector<const Arrays*>& arrays, int quality,
                 const std::string& compression) {
   without_gil(Repeat::never,
               [&] { write_pages(path, joined(arrays), {.quality = quality, .compression = compression}); });

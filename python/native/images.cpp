@@ -87,37 +87,53 @@ ImageView view_of(std::byte* data, const Axes& axes, ImageSpec spec, Location lo
   }
 }
 
+Images images_of(const nb::ndarray<nb::ro>& array, std::string_view axes, ImageSpec spec, bool writable, bool pinned) {
+  const bool fits = array.ndim() == axes.size() && array.dtype() == dtype_of(spec.format.type);
+  const Axes found = fits ? axes_of(array, axes) : Axes{};
+  const auto side = [](std::ptrdiff_t length) {
+    return static_cast<int>(std::min<std::ptrdiff_t>(length, max_side + 1));
+  };
+  const bool stacks_planes = spec.format.is_camera() && spec.format.planes() > 1;
+  spec.width = side(found.across.length);
+  spec.height = side(stacks_planes ? found.down.length / 3 * 2 : found.down.length);
+  if (!fits || !has_shape_of(found, spec)) throw ImageError("the array does not hold images of " + spec.format.name());
+  if (found.images.length == 0) return {};
+  const ImageView first =
+      view_of(static_cast<std::byte*>(const_cast<void*>(array.data())), found, spec, location_of(array, pinned));
+  return Images::stack(writable ? first : first.read_only(), found.images.length, found.images.stride);
+}
+
 }  // namespace
 
-Images::Images(nb::handle array, std::string_view axes, const ImageSpec& spec, bool writable, bool pinned)
-    : array_(import_array(array, writable)) {
-  const bool fits = array_.ndim() == axes.size() && array_.dtype() == dtype_of(spec.format.type);
-  const Axes found = fits ? axes_of(array_, axes) : Axes{};
-  if (!fits || !has_shape_of(found, spec)) throw ImageError("the array does not hold images of " + spec.name());
-  const Location location = location_of(array_, pinned);
-  auto* const first = static_cast<std::byte*>(const_cast<void*>(array_.data()));
-  views_.reserve(found.images.length);
-  for (std::ptrdiff_t i = 0; i < found.images.length; ++i) {
-    const ImageView view = view_of(first + i * found.images.stride, found, spec, location);
-    views_.push_back(writable ? view : view.read_only());
+Arrays::Arrays(const nb::list& arrays, std::string_view axes, const ImageSpec& spec, bool writable, bool pinned) {
+  arrays_.reserve(arrays.size());
+  for (const nb::handle array : arrays) {
+    const nb::ndarray<nb::ro>& own = arrays_.emplace_back(import_array(array, writable));
+    if (own.device_type() != arrays_[0].device_type() || own.device_id() != arrays_[0].device_id())
+      throw ImageError("the arrays are not all in one place");
+    stack_ = images_of(own, axes, spec, writable, pinned);
+    for (std::size_t i = 0; i < stack_.size() && arrays.size() > 1; ++i) views_.push_back(stack_[i]);
   }
 }
 
-const ImageView& Images::only() const {
-  if (views_.size() != 1) throw ImageError("one image is needed here, not " + std::to_string(views_.size()));
-  return views_[0];
+ImageView Arrays::only() const {
+  if (images().size() != 1) throw ImageError("one image is needed here, not " + std::to_string(images().size()));
+  return images()[0];
 }
 
-std::vector<NamedImage> views_of(const NamedImages& further) {
+std::vector<NamedImage> views_of(const NamedArrays& further) {
   std::vector<NamedImage> views;
   views.reserve(further.size());
-  for (const auto& [name, images] : further) views.push_back({name, images->only()});
+  for (const auto& [name, arrays] : further) views.push_back({name, arrays->only()});
   return views;
 }
 
-std::vector<ImageView> joined(const std::vector<const Images*>& arrays) {
+std::vector<ImageView> joined(const std::vector<const Arrays*>& arrays) {
   std::vector<ImageView> views;
-  for (const Images* array : arrays) views.insert(views.end(), array->views().begin(), array->views().end());
+  for (const Arrays* each : arrays) {
+    const Images images = each->images();
+    for (std::size_t i = 0; i < images.size(); ++i) views.push_back(images[i]);
+  }
   return views;
 }
 

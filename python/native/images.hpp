@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "pixlane/batch.hpp"
 #include "pixlane/engine.hpp"
 
 namespace pixlane::python {
@@ -23,27 +24,30 @@ class StridesError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A view for each image of an array, which it keeps alive. Their layout is that of the memory, whatever `spec` says.
-class Images {
+/// The images of some arrays, which it keeps alive. Their size and layout are those of the memory, whatever `spec`
+/// says.
+class Arrays {
  public:
-  /// `axes` has a letter for each dimension: `n` for images, `h`, `w` and `c`. One that is missing has length 1.
-  Images(nb::handle array, std::string_view axes, const ImageSpec& spec, bool writable, bool pinned);
+  /// `axes` has a letter for each dimension: `n` for images, `h`, `w` and `c`. One that is missing has length 1. The
+  /// arrays must all be in one place.
+  Arrays(const nb::list& arrays, std::string_view axes, const ImageSpec& spec, bool writable, bool pinned);
 
-  [[nodiscard]] std::span<const ImageView> views() const { return views_; }
+  [[nodiscard]] Images images() const { return arrays_.size() == 1 ? stack_ : Images(views_); }
   /// Throws `ImageError` unless there is exactly one.
-  [[nodiscard]] const ImageView& only() const;
+  [[nodiscard]] ImageView only() const;
 
  private:
-  nb::ndarray<nb::ro> array_;
+  std::vector<nb::ndarray<nb::ro>> arrays_;
+  Images stack_;
   std::vector<ImageView> views_;
 };
 
 /// Further inputs, by name.
-using NamedImages = std::vector<std::pair<std::string, const Images*>>;
-std::vector<NamedImage> views_of(const NamedImages& further);
+using NamedArrays = std::vector<std::pair<std::string, const Arrays*>>;
+std::vector<NamedImage> views_of(const NamedArrays& further);
 
 /// The images of all the arrays, in order.
-std::vector<ImageView> joined(const std::vector<const Images*>& arrays);
+std::vector<ImageView> joined(const std::vector<const Arrays*>& arrays);
 
 /// A pageable, interleaved image as a NumPy array of (H, W) or (H, W, C), which takes over its memory.
 nb::object to_numpy(Image image);

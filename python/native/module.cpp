@@ -1,9 +1,15 @@
 // The module `pixlane._native`: its errors, sizes and pipelines.
+#include <nanobind/stl/array.h>
+
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
 
 namespace pixlane::python {
 namespace {
+
+struct Variable {
+  Value value;
+};
 
 void set_error(const char* type, const std::exception& error) {
   const nb::module_ errors = nb::module_::import_("pixlane._errors");
@@ -26,18 +32,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     set_error("Error", error);
   }
-}
-
-// Python has already made each value one of these: see `_pipeline.plain`.
-Value value_of(nb::handle value) {
-  if (value.is_none()) return {};
-  if (nb::isinstance<Pipeline>(value)) return nb::cast<const Pipeline&>(value);
-  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
-  if (nb::isinstance<nb::tuple>(value)) return Percent{nb::cast<double>(value[0])};
-  if (!nb::isinstance<nb::list>(value)) return nb::cast<double>(value);
-  std::vector<Value> items;
-  for (const nb::handle item : value) items.push_back(value_of(item));
-  return items;
 }
 
 nb::dict describe(const ParameterInfo& parameter) {
@@ -79,13 +73,20 @@ void bind_images(nb::module_& module) {
              return spec;
            })
       .def_prop_ro("planar", [](const ImageSpec& spec) { return spec.format.layout == Layout::planar; });
-  nb::class_<Images>(module, "Images").def(nb::init<nb::handle, std::string_view, const ImageSpec&, bool, bool>());
+  nb::class_<Arrays>(module, "Images").def(nb::init<const nb::list&, std::string_view, const ImageSpec&, bool, bool>());
 }
 
 void bind_pipelines(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def("text", &Pipeline::text)
       .def("inputs", &Pipeline::inputs)
+      .def("variables", &Pipeline::variables)
+      .def("results", &Pipeline::results)
+      .def("only", &Pipeline::only)
+      .def("with_values",
+           [](const Pipeline& pipeline, const nb::list& values) { return pipeline.with_values(arguments_of(values)); })
+      .def("transform", [](const Pipeline& pipeline, const ImageSpec& spec,
+                           const NamedSpecs& further) { return pipeline.transform(spec, specs_of(further)); })
       .def("converts_colors_of", &Pipeline::converts_colors_of)
       .def("chooses_planar",
            [](const Pipeline& pipeline, const ImageSpec& input, const NamedSpecs& further) -> std::optional<bool> {
@@ -102,15 +103,37 @@ void bind_pipelines(nb::module_& module) {
   module.def("parse",
              [](std::string_view text, const std::vector<std::string>& names) { return Pipeline::parse(text, names); });
   module.def("input", &input);
-  module.def("stage", [](std::string_view name, const nb::list& given) {
-    std::vector<Argument> arguments;
-    for (const nb::handle each : given) arguments.push_back({nb::cast<std::string>(each[0]), value_of(each[1])});
-    return stage(name, arguments);
+  module.def("stage", [](std::string_view name, const nb::list& given) { return stage(name, arguments_of(given)); });
+  module.def("output", [](const std::vector<std::pair<std::string, Pipeline>>& given) {
+    std::vector<NamedPipeline> results;
+    for (const auto& [name, pipeline] : given) results.push_back({name, pipeline});
+    return output(results);
   });
+  nb::class_<Variable>(module, "Variable")
+      .def("__init__", [](Variable* made, std::string_view name) { new (made) Variable{variable(name)}; })
+      .def("__repr__", [](const Variable& own) { return "variable('" + own.value.word() + "')"; });
   module.def("stages", &describe_stages);
 }
 
 }  // namespace
+
+Value value_of(nb::handle value) {
+  if (value.is_none()) return {};
+  if (nb::isinstance<Variable>(value)) return nb::cast<const Variable&>(value).value;
+  if (nb::isinstance<Pipeline>(value)) return nb::cast<const Pipeline&>(value);
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (nb::isinstance<nb::tuple>(value)) return Percent{nb::cast<double>(value[0])};
+  if (!nb::isinstance<nb::list>(value)) return nb::cast<double>(value);
+  std::vector<Value> items;
+  for (const nb::handle item : value) items.push_back(value_of(item));
+  return items;
+}
+
+std::vector<Argument> arguments_of(const nb::list& pairs) {
+  std::vector<Argument> arguments;
+  for (const nb::handle each : pairs) arguments.push_back({nb::cast<std::string>(each[0]), value_of(each[1])});
+  return arguments;
+}
 
 std::vector<NamedSpec> specs_of(const NamedSpecs& further) {
   std::vector<NamedSpec> specs;
@@ -137,5 +160,6 @@ NB_MODULE(_native, module) {
   python::bind_images(module);
   python::bind_pipelines(module);
   python::bind_engine(module);
+  python::bind_calls(module);
   python::bind_files(module);
 }

@@ -24,9 +24,12 @@ from ._machine import devices as devices
 from ._machine import explain as explain
 from ._pipeline import Pipeline as Pipeline
 from ._pipeline import input as input
+from ._pipeline import output as output
 from ._pipeline import run as run
 from ._pipeline import stage as stage
 from ._stages import *  # noqa: F403
+from ._values import Variable as Variable
+from ._values import variable as variable
 
 __version__: str = _native.version
 

@@ -43,6 +43,7 @@ _IN_PYTHON = {
     "give --max-pixels": "give max_pixels=",
     ", or give --in-place to replace each input by its own result": "",
     ", or choose one with --page": "",
+    "take one of its results with `only`": "take one of its results with only(name)",
     "--recursive takes them": "a pattern with ** takes them",
     "`pixlane stages` lists": "pixlane.stages() lists",
 }
@@ -51,6 +52,7 @@ _IN_PYTHON = {
 def in_pythons_words(message: str) -> str:
     for theirs, ours in _IN_PYTHON.items():
         message = message.replace(theirs, ours)
+    message = re.sub(r"give it one \(--set (\w+)=VALUE\)", r'give it one (values={"\1": ...} or each=)', message)
     return re.sub(r"supply it \(--with (\w+)=FILE\)", r'supply it (inputs={"\1": array})', message)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from . import _native
 from ._arguments import text
-from ._cache import Cache, bytes_of_pipeline
 from ._errors import ImageError
 
 AXES = ("hw", "hwc", "chw", "nhw", "nhwc", "nchw")
@@ -131,13 +130,16 @@ def table_form_of(shape: tuple[int, ...], dtype: object, color: str | None) -> F
     return Form(tuple(shape), name_of(dtype), "wc"[: len(shape)], row.spec.as_table(name_of(dtype) == "uint64"))
 
 
-def further_forms_of(arrays: Mapping[str, Any], axes: str | None, color: str | None) -> FurtherForms:
+def further_axes_and_color(axes: str | None, color: str | None) -> tuple[str | None, str | None]:
     """A further input is one image, arranged as the main ones are. It is never a camera frame."""
-    camera = color and text("color", color).lower().startswith(CAMERA_MODELS)
-    own_axes = "chw" if axes in ("chw", "nchw") and not camera else None
-    return tuple(
-        (name, form_of(each.shape, each.dtype, own_axes, None if camera else color)) for name, each in arrays.items()
-    )
+    if color and text("color", color).lower().startswith(CAMERA_MODELS):
+        return None, None
+    return "chw" if axes in ("chw", "nchw") else None, color
+
+
+def further_forms_of(arrays: Mapping[str, Any], axes: str | None, color: str | None) -> FurtherForms:
+    own = further_axes_and_color(axes, color)
+    return tuple((name, form_of(each.shape, each.dtype, *own)) for name, each in arrays.items())
 
 
 def _is_planar(chosen: bool | None, source: Form, result: _native.ImageSpec) -> bool:
@@ -145,19 +147,8 @@ def _is_planar(chosen: bool | None, source: Form, result: _native.ImageSpec) -> 
     return result.planar or source.axes.endswith("chw") if chosen is None else chosen
 
 
-_results: Cache[tuple[_native.Pipeline, Form, FurtherForms], Form] = Cache(32 << 20)
-
-
-def result_of(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -> Form:
-    """Checks the pipeline against its inputs, and gives the array that its result makes."""
-    key = (pipeline, source, further)
-    if found := _results.get(key):
-        return found
-    return _results.keep(key, _find_result(pipeline, source, further), bytes_of_pipeline(pipeline.text()))
-
-
-def _find_result(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -> Form:
-    spec = pipeline.output_spec(source.spec, specs_of(further))
+def result_form(spec: _native.ImageSpec, source: Form, chosen: bool | None) -> Form:
+    """The array that holds such results. `chosen` is whether the pipeline's last `layout` is planar, if it has one."""
     lengths = {"n": source.length("n"), "h": spec.height, "w": spec.width, "c": spec.channels}
     if spec.sample_type in ("u64", "f64"):
         axes = "wc" if spec.channels > 1 else "w"
@@ -167,9 +158,23 @@ def _find_result(pipeline: _native.Pipeline, source: Form, further: FurtherForms
         if spec.width % 2 or spec.height % 2:
             raise ImageError(f"no array holds {spec.width}x{spec.height} {spec.color}: its sides must be even")
         axes, lengths["h"] = "hw", spec.height // 2 * 3
-    elif _is_planar(pipeline.chooses_planar(source.spec, specs_of(further)), source, spec):
+    elif _is_planar(chosen, source, spec):
         axes = "chw"
     else:
         axes = "hwc" if spec.channels > 1 or (source.axes.endswith("c") and source.length("c") == 1) else "hw"
     axes = ("n" if "n" in source.axes else "") + axes
     return Form(tuple(lengths[letter] for letter in axes), _DTYPES[spec.sample_type], axes, spec)
+
+
+def resized(result: Form, spec: _native.ImageSpec, source: Form) -> Form:
+    """The array for results of another size, from a source of the same format."""
+    same = (spec.width, spec.height) == (result.spec.width, result.spec.height)
+    if same and (result.axes[0] != "n" or result.shape[0] == source.shape[0]):
+        return result
+    return result_form(spec, source, result.axes.endswith("chw"))
+
+
+def result_of(pipeline: _native.Pipeline, source: Form, further: FurtherForms) -> Form:
+    """Checks a pipeline with one result and no variables against its inputs, and gives the array that it makes."""
+    spec = pipeline.output_spec(source.spec, specs_of(further))
+    return result_form(spec, source, pipeline.chooses_planar(source.spec, specs_of(further)))

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -47,6 +48,10 @@ class Library:
         """What the compiled module imports. Making it waits for nothing."""
         return array
 
+    def dlpacks(self, arrays: Sequence[Array]) -> list[object]:
+        """The same for many, in less time."""
+        return list(arrays)
+
     def contiguous(self, array: Array) -> Array:
         return np.array(array, array.dtype.newbyteorder("="), order="C")
 
@@ -71,12 +76,12 @@ class Library:
         if form.converted:
             array, pinned = self.converted(array), False
         try:
-            return _native.Images(self.dlpack(array), form.axes, form.spec, False, pinned)
+            return _native.Images([self.dlpack(array)], form.axes, form.spec, False, pinned)
         except StridesError:
-            return _native.Images(self.dlpack(self.contiguous(array)), form.axes, form.spec, False, False)
+            return _native.Images([self.dlpack(self.contiguous(array))], form.axes, form.spec, False, False)
 
     def output(self, array: Array, form: Form, pinned: bool = False) -> _native.Images:
-        return _native.Images(self.dlpack(array), form.axes, form.spec, True, pinned)
+        return _native.Images([self.dlpack(array)], form.axes, form.spec, True, pinned)
 
 
 class _Torch(Library):
@@ -103,11 +108,15 @@ class _Torch(Library):
     def dlpack(self, array: Array) -> object:
         return self.torch.utils.dlpack.to_dlpack(array.detach().resolve_neg())
 
+    def dlpacks(self, arrays: Sequence[Array]) -> list[object]:
+        export = self.torch.utils.dlpack.to_dlpack
+        return [self.dlpack(each) if each.requires_grad or each.is_neg() else export(each) for each in arrays]
+
     def contiguous(self, array: Array) -> Array:
         return array.detach().clone(memory_format=self.torch.contiguous_format)
 
     def to_host(self, array: Array) -> Array:
-        return array.cpu()
+        return array.detach().cpu()
 
     def cast(self, array: Array, dtype: str) -> Array:
         return array.detach().to(getattr(self.torch, dtype))
@@ -130,6 +139,10 @@ class _CuPy(Library):
     def dlpack(self, array: Array) -> object:
         with array.device:
             return array.__dlpack__(stream=-1)
+
+    def dlpacks(self, arrays: Sequence[Array]) -> list[object]:
+        with arrays[0].device:
+            return [each.__dlpack__(stream=-1) for each in arrays]
 
     def contiguous(self, array: Array) -> Array:
         with array.device:

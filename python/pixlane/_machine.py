@@ -10,6 +10,7 @@ from ._forms import form_of, further_forms_of, specs_of
 from ._libraries import Array, adopt
 from ._pipeline import Pipeline, graph_of
 from ._run import engine_for
+from ._values import Values, pairs_of
 
 _MEMORIES = ("pageable", "pinned", "device")
 
@@ -92,6 +93,8 @@ def explain(
     memory: str | None = None,
     profile: Path | None = None,
     threads: int = 0,
+    values: Values | None = None,
+    result_memory: str | None = None,
 ) -> Explanation:
     """Predicts each backend's time, and says which "auto" takes and why. It runs nothing and reads no pixel.
 
@@ -99,14 +102,18 @@ def explain(
         images: How many such arrays there are to run.
         memory: "pageable", "pinned" or "device"; by default where `image` is.
         profile: Answers for another machine: a file from `pixlane calibrate`, or "h100".
+        values: A value for each variable.
+        result_memory: Where the results go, if not where the input is.
     """
     graph = graph_of(pipeline, inputs)
     array, library = adopt(image, color, graph)
     form = form_of(array.shape, array.dtype, axes, color)
     gpu = library.gpu(array)
     memory = memory or ("device" if gpu is not None else "pinned" if library.is_pinned(array) else "pageable")
-    if memory not in _MEMORIES:
-        raise Error(f"memory is {memory!r}; use one of {', '.join(map(repr, _MEMORIES))}")
+    result_memory = result_memory or memory
+    for name, kind in (("memory", memory), ("result_memory", result_memory)):
+        if kind not in _MEMORIES:
+            raise Error(f"{name} is {kind!r}; use one of {', '.join(map(repr, _MEMORIES))}")
     images = whole("images", images, 1, 2**63 // max(form.length("n"), 1))
     others = {name: adopt(given, color, graph, name)[0] for name, given in (inputs or {}).items()}
     further = further_forms_of(others, axes, color)
@@ -115,7 +122,8 @@ def explain(
         graph,
         form.spec,
         specs_of(further),
-        _MEMORIES.index(memory),
+        (_MEMORIES.index(memory), _MEMORIES.index(result_memory)),
+        pairs_of(values),
         images * max(form.length("n"), 1),
         None if profile is None else file_name(profile),
     )

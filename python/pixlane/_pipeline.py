@@ -1,14 +1,17 @@
-"""Pipelines, calling them, and the values that their stages take."""
+"""Pipelines, and calling them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
-from typing import Unpack
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
 
-from . import _arguments, _native
+import numpy as np
+import numpy.typing as npt
+
+from . import _arguments, _geometry, _native
 from ._cache import Cache, bytes_of_pipeline
-from ._errors import PipelineError
+from ._geometry import OutputSpec, ShapeOptions
 from ._libraries import Array
-from ._run import Images, RunOptions, run_graph
+from ._run import Call, Images, RunOptions
+from ._values import Values, checked_names, pairs_of, plain
 
 
 class Pipeline:
@@ -32,6 +35,42 @@ class Pipeline:
     def inputs(self) -> list[str]:
         """The names of the further inputs that it reads."""
         return self._graph.inputs()
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of its variables, without their `$`."""
+        return self._graph.variables()
+
+    @property
+    def results(self) -> list[str]:
+        """The names that `output` lists; empty if it has one result."""
+        return self._graph.results()
+
+    def with_values(self, values: Values) -> "Pipeline":
+        """The same pipeline with a value written in for each variable."""
+        return Pipeline._of(self._graph.with_values(pairs_of(values)))
+
+    def only(self, result: str) -> "Pipeline":
+        """The pipeline that gives only this one of several results."""
+        return Pipeline._of(self._graph.only(_arguments.text("a result's name", result)))
+
+    def output_spec(self, shape: Any, **options: Unpack[ShapeOptions]) -> OutputSpec:
+        """The shape and type of the array that `run` would give. It takes what `transform` takes, but for `each`."""
+        return _geometry.output_spec(self._graph, shape, options)
+
+    def transform(
+        self, shape: Any, *, each: Values | None = None, **options: Unpack[ShapeOptions]
+    ) -> npt.NDArray[np.float64]:
+        """The 3x3 matrix that takes (x, y, 1) in the input to the result. Pixel (x, y) covers [x, x + 1) x [y, y + 1).
+
+        With `each`, or a list of shapes, it gives an array of (N, 3, 3). A stage that has no such matrix is refused.
+
+        Args:
+            shape: Of the input's array, such as (480, 640, 3), or that array. `dtype` is uint8 unless it is given.
+            options: `values`, `axes` and `color` as in `run`; `inputs`, as shapes or arrays, where they are not like
+                the main input; and `result`, the name of one of several.
+        """
+        return _geometry.transform(self._graph, shape, each, options)
 
     def then(self, following: "Pipeline | str") -> "Pipeline":
         """Feeds this result to every place where `following` reads its main input; `|` feeds only its chain."""
@@ -74,11 +113,19 @@ def parsed(pipeline: str, inputs: tuple[str, ...]) -> _native.Pipeline:
     return _parsed.keep((pipeline, inputs), graph, bytes_of_pipeline(pipeline))
 
 
-def graph_of(pipeline: Pipeline | str, inputs: Mapping[str, object] | None) -> _native.Pipeline:
+def graph_of(
+    pipeline: Pipeline | str, inputs: Mapping[str, object] | None, each: Values | None = None
+) -> _native.Pipeline:
     if inputs is not None and not hasattr(inputs, "items"):
         raise TypeError(f'inputs maps names to images, as in {{"dark": array}}, and is not {type(inputs).__name__}')
     if isinstance(pipeline, str):
-        return parsed(pipeline, tuple(inputs) if inputs else ())
+        names = tuple(inputs) if inputs else ()
+        if each is not None:
+            lower = pipeline.lower()
+            names += tuple(
+                name for name in checked_names("each", each) if name.isidentifier() and f"${name.lower()}" not in lower
+            )
+        return parsed(pipeline, names)
     graph = getattr(pipeline, "_graph", None)
     if not isinstance(graph, _native.Pipeline):
         hint = f"; call it, as in {pipeline.__name__}()" if hasattr(pipeline, "__name__") else ""
@@ -99,10 +146,13 @@ def run(
     out: Array = None,
     threads: int = 0,
     device: int = 0,
+    values: Values | None = None,
+    each: Values | None = None,
 ) -> Images:
     """Runs a pipeline on an array, or on each of a list, and gives arrays of the same library and device.
 
-    On a GPU the work is queued in the caller's current stream, as that library's own is.
+    A pipeline that ends in `output` gives a dict with such a result for each name. On a GPU the work is queued in the
+    caller's current stream, as that library's own is.
 
     Args:
         pipeline: A `Pipeline`, or pipeline text.
@@ -113,11 +163,16 @@ def run(
             they are neither colours nor alpha.
         axes: "chw", "nhw", "nhwc" or "nchw", if the array is not (H, W) or (H, W, C).
         inputs: Further images, by the names that the pipeline uses.
-        out: Where to put the result, or a list of such arrays. None may overlap an input.
+        out: Where to put the result. For a list, it is a list, or one array with a first axis more; for several
+            results, a dict with any of their names. None may overlap an input.
         threads: CPU threads; 0 means all.
         device: The GPU for arrays in host memory. Others run where they are.
+        values: A value for each variable, as in {"gain": 1.2}.
+        each: For variables and further images that differ within a list or a stack, a list or an array of them.
     """
-    return run_graph(graph_of(pipeline, inputs), images, backend, color, axes, inputs, out, threads, device)
+    call = Call(graph_of(pipeline, inputs, each), images, color, axes, inputs, values, each)
+    results: Images = call.run(out, backend, device, threads)
+    return results
 
 
 def input(name: str = "input") -> Pipeline:
@@ -125,32 +180,13 @@ def input(name: str = "input") -> Pipeline:
     return Pipeline._of(_native.input(_arguments.text("an input's name", name)))
 
 
-def plain(value: object, depth: int = 0) -> object:
-    """A stage's argument as the compiled module takes it, where a percentage is a tuple of its number."""
-    if isinstance(value, Pipeline):
-        return value._graph
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, str) and value.endswith("%"):
-        try:
-            return (float(value[:-1]),)
-        except ValueError:
-            raise PipelineError(f"{value!r} is not a percentage") from None
-    if value is None or isinstance(value, str):
-        return value and _arguments.text("a word", value).lower()
-    if isinstance(value, Real):
-        return float(value)
-    if hasattr(value, "tolist"):
-        return plain(value.tolist(), depth)
-    if isinstance(value, Sequence) and not isinstance(value, bytes):
-        if depth == 2:
-            raise PipelineError('a list of lists cannot hold lists; give an image as input("name"), with `inputs=`')
-        return [plain(item, depth + 1) for item in value]
-    raise TypeError(f"a stage takes numbers, words, lists and pipelines, not {type(value).__name__}")
-
-
 def stage(name: str, /, *positional: object, **named: object) -> Pipeline:
     """Any stage by name, for programs that choose stages at run time."""
     arguments = [("", plain(value)) for value in positional]
     arguments += [(_arguments.text("a parameter", key), plain(value)) for key, value in named.items()]
     return Pipeline._of(_native.stage(_arguments.text("a stage's name", name), arguments))
+
+
+def output(**results: Pipeline | str) -> Pipeline:
+    """A pipeline with several results, by name. Stages that they share, by coming from one `Pipeline`, run once."""
+    return Pipeline._of(_native.output([(name, graph_of(result, None)) for name, result in results.items()]))

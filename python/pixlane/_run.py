@@ -1,14 +1,18 @@
 """Running a pipeline on arrays."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
-from typing import TypedDict, TypeVar, cast
+from typing import Any, TypedDict, TypeVar
 
 from . import _native
 from ._arguments import text, whole
+from ._bundles import Bundle, gpu_of, input_bundles, output_bundle, output_bundles
+from ._cache import Cache, bytes_of_pipeline
 from ._errors import ImageError, give_notices
-from ._forms import Form, FurtherForms, form_of, further_forms_of, result_of
-from ._libraries import Array, Library, adopt
+from ._forms import Form, FurtherForms, further_axes_and_color, further_forms_of, resized, result_of
+from ._libraries import Array, adopt
+from ._values import Column, Values, pairs_of, split_each, written_in
 
 Images = TypeVar("Images")
 
@@ -21,6 +25,8 @@ class RunOptions(TypedDict, total=False):
     out: Array
     threads: int
     device: int
+    values: Values | None
+    each: Values | None
 
 
 # Each caps its own memory.
@@ -29,70 +35,180 @@ def engine_for(backend: str, device: int, threads: int) -> _native.Engine:
     return _native.Engine(text("backend", backend), whole("device", device), whole("threads", threads))
 
 
-def _gpu_of(arrays: list[tuple[Array, Library]]) -> tuple[int, int | None] | None:
-    """The GPU that holds any of them, and the caller's current stream there."""
-    found = None
-    for array, library in arrays:
-        gpu = library.gpu(array)
-        if gpu is not None and found not in (None, (gpu, library)):
-            raise ImageError("the arrays of one call that are on a GPU must be on the same one, and of one library")
-        found = found if gpu is None else (gpu, library)
-    return None if found is None else (found[0], found[1].stream(found[0]))
+# By the result's name, which is empty for a lone one: the array that some image of a format gave. Without variables, a
+# source of the same `Form` gives exactly that again.
+_Results = dict[str, Form]
+_known: Cache[tuple[object, ...], _Results] = Cache(32 << 20)
 
 
-def _check_output(array: Array, form: Form) -> None:
-    dtype = str(array.dtype).removeprefix("torch.")
-    if tuple(array.shape) != form.shape or dtype != form.dtype:
-        raise ImageError(f"out is {tuple(array.shape)} of {dtype}, and the result is {form.shape} of {form.dtype}")
+class Call:
+    """One call's arrays and values."""
+
+    def __init__(
+        self,
+        graph: _native.Pipeline,
+        images: Any,
+        color: str | None,
+        axes: str | None,
+        inputs: Mapping[str, Array] | None,
+        values: Values | None,
+        each: Values | None,
+    ) -> None:
+        self.graph, self.color, self.axes = graph, color, axes
+        self.many = isinstance(images, list | tuple)
+        self.sources = input_bundles(images if self.many else (images,), axes, color, graph)
+        self.pairs = pairs_of(values)
+        self.further: dict[str, Bundle] = {}
+        self.further_forms: FurtherForms = ()
+        self.columns: dict[str, Column] = {}
+        self.each_images: dict[str, Any] = {}
+        self.each_bundles: dict[str, list[Bundle]] = {}
+        if inputs:
+            adopted = {name: adopt(given, color, graph, name) for name, given in inputs.items()}
+            self.further_forms = further_forms_of({name: own[0] for name, own in adopted.items()}, axes, color)
+            self.further = {
+                name: Bundle(adopted[name][:1], adopted[name][1], form) for name, form in self.further_forms
+            }
+        if each is not None:
+            self.columns, self.each_images = split_each(graph, each)
+            self.each_bundles = {name: self._bundles_of_each(name, given) for name, given in self.each_images.items()}
+
+    def _bundles_of_each(self, name: str, given: Any) -> list[Bundle]:
+        axes, color = further_axes_and_color(self.axes, self.color)
+        if isinstance(given, list | tuple):
+            return input_bundles(given, axes, color, self.graph, name)
+        stacked = "nhw" if getattr(given, "ndim", 0) == 3 else "n" + (axes or "hwc")
+        return input_bundles((given,), stacked, color, self.graph, name)
+
+    def run(self, out: Any, backend: str, device: int, threads: int) -> Any:
+        others = [*self.further.values(), *(one for own in self.each_bundles.values() for one in own)]
+        # A wrong `out` is reported below, beside the array that it should be.
+        given = [own for own in (out.values() if isinstance(out, Mapping) else (out,)) if own is not None]
+        firsts = [adopt(own[0] if isinstance(own, list | tuple) else own) for own in given if _holds_any(own)]
+        places = [(one.arrays[0], one.library) for one in self.sources + others]
+        on_gpu = gpu_of(places + firsts)
+        self.engine = engine_for(backend, on_gpu[0] if on_gpu else device, threads)
+        self.native = self._native_call(on_gpu is None)
+        self._specs: list[_native.ImageSpec] | None = None
+
+        results, targets = {}, {}
+        forms = self._result_forms()
+        names = list(forms[0]) if forms else self.graph.results() or [""]
+        for position, (name, own) in enumerate(zip(names, _outs_by_name(out, names), strict=True)):
+            kinds = [each[name] for each in forms]
+            results[name] = self._allocate(kinds, position, len(names)) if own is None else own
+            targets[name] = self._targets(results[name], kinds, own is None)
+        if self.many and out is not None:
+            on_gpu = gpu_of(places + [(one.arrays[0], one.library) for own in targets.values() for one in own])
+            self.engine = engine_for(backend, on_gpu[0] if on_gpu else device, threads)
+
+        writing = [(name, [one.images(True, on_gpu is None) for one in own]) for name, own in targets.items()]
+        self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
+        if notices := self.engine.take_notices():
+            give_notices(notices)
+        return results.get("", results)
+
+    def _native_call(self, may_pin: bool) -> _native.Call:
+        reading = [one.images(False, may_pin) for one in self.sources]
+        further = [(name, one.images(False, False)) for name, one in self.further.items()]
+        call = _native.Call(self.graph, reading, further, self.pairs)
+        for name, column in self.columns.items():
+            call.add_values(name, column) if isinstance(column, list) else call.add_numbers(name, column)
+        for name, bundles in self.each_bundles.items():
+            call.add_images(name, [one.images(False, False) for one in bundles])
+        return call
+
+    def _is_exact(self) -> bool:
+        """Whether the results are arrays that the source's form alone decides."""
+        return not (self.many or self.pairs or self.columns or self.each_images)
+
+    def _output_specs(self) -> list[_native.ImageSpec]:
+        """Checks the call. In a lone stack, the first image stands for all."""
+        if self._specs is None:
+            count = self.native.size()
+            self._specs = self.native.output_specs(self.engine, count if self.many else min(count, 1))
+        return self._specs
+
+    def _result_forms(self) -> list[_Results]:
+        """For each bundle of sources."""
+        forms, index = [], 0
+        for source in self.sources:
+            form = source.form
+            if self._is_exact():
+                key: tuple[object, ...] = (self.graph, form, self.further_forms)
+            else:
+                further = [
+                    *self.further.items(),
+                    *((name, one) for name, own in self.each_bundles.items() for one in own[:1]),
+                ]
+                key = (
+                    self.graph,
+                    form.spec.format,
+                    form.axes,
+                    *((name, one.form.spec.format) for name, one in further),
+                )
+            forms.append(_known.get(key) or self._find_results(key, form, index))
+            index += len(source.arrays) * form.length("n")
+        return forms
+
+    def _find_results(self, key: tuple[object, ...], form: Form, index: int) -> _Results:
+        if not self._is_exact():
+            self._output_specs()  # Its messages name the image.
+        graph = written_in(self.graph, self.pairs, self.columns, index)
+        own = {name: adopt(given[index], self.color, graph, name)[0] for name, given in self.each_images.items()}
+        further = self.further_forms + further_forms_of(own, self.axes, self.color)
+        found = {
+            name: result_of(graph.only(name) if name else graph, form, further) for name in graph.results() or [""]
+        }
+        return _known.keep(key, found, bytes_of_pipeline(self.graph.text()))
+
+    def _allocate(self, kinds: list[Form], position: int, results: int) -> Any:
+        """The arrays for the result at `position`."""
+        if self._is_exact():
+            return self.sources[0].library.empty(kinds[0], self.sources[0].arrays[0])
+        specs, arrays, index = self._output_specs(), [], 0
+        for source, kind in zip(self.sources, kinds, strict=True):
+            count = source.form.length("n")
+            for array in source.arrays:
+                spec = specs[index * results + position] if count else self._spec_of_empty(source.form, position)
+                arrays.append(source.library.empty(resized(kind, spec, source.form), array))
+                index += count
+        return arrays if self.many else arrays[0]
+
+    def _spec_of_empty(self, form: Form, position: int) -> _native.ImageSpec:
+        return list(self._find_results((), form, 0).values())[position].spec
+
+    def _targets(self, out: Any, kinds: list[Form], is_own: bool) -> list[Bundle]:
+        if not self.many:
+            if is_own:
+                return [Bundle((out,), self.sources[0].library, kinds[0])]
+            return [output_bundle(out, kinds[0], self._is_exact())]
+        count = sum(len(source.arrays) for source in self.sources)
+        if len(out) != count:
+            raise ImageError(f"there are {count} images, and out has {len(out)}")
+        if not isinstance(out, list | tuple) and len(kinds) == 1 and "n" not in kinds[0].axes:
+            return [
+                output_bundle(out, replace(kinds[0], shape=(count, *kinds[0].shape), axes="n" + kinds[0].axes), False)
+            ]
+        arrays, targets, first = list(out), [], 0
+        for source, kind in zip(self.sources, kinds, strict=True):
+            targets += output_bundles(arrays[first : first + len(source.arrays)], kind, first)
+            first += len(source.arrays)
+        return targets
 
 
-def run_graph(
-    graph: _native.Pipeline,
-    images: Images,
-    backend: str,
-    color: str | None,
-    axes: str | None,
-    inputs: Mapping[str, Array] | None,
-    out: Array,
-    threads: int,
-    device: int,
-) -> Images:
-    """What `pixlane.run` does, once it has the pipeline's graph."""
-    many = isinstance(images, list | tuple)
-    sources = (
-        [adopt(each, color, graph) for each in cast(list[object], images)] if many else [adopt(images, color, graph)]
-    )
-    targets = [] if out is None else [adopt(each) for each in out] if many else [adopt(out)]
-    if out is not None and len(targets) != len(sources):
-        raise ImageError(f"there are {len(sources)} images, and out has {len(targets)}")
+def _holds_any(out: Any) -> bool:
+    return not isinstance(out, list | tuple) or len(out) > 0
 
-    others = []
-    further = []
-    further_forms: FurtherForms = ()
-    if inputs:
-        others = [adopt(given, color, graph, name) for name, given in inputs.items()]
-        further_forms = further_forms_of(dict(zip(inputs, (array for array, _ in others), strict=True)), axes, color)
-        for (name, form), (array, library) in zip(further_forms, others, strict=True):
-            further.append((name, library.input(array, form)))
-    on_gpu = _gpu_of(sources + targets + others)
-    device, stream = on_gpu or (device, None)
 
-    reading, writing, results = [], [], []
-    for index, (array, library) in enumerate(sources):
-        form = form_of(array.shape, array.dtype, axes, color)
-        result_form = result_of(graph, form, further_forms)
-        if targets:
-            result, result_library = targets[index]
-            _check_output(result, result_form)
-        else:
-            result, result_library = library.empty(result_form, array), library
-        # In a stream, a run on pinned memory could still be going on when the caller reads its result.
-        reading.append(library.input(array, form, not on_gpu and library.is_pinned(array)))
-        writing.append(result_library.output(result, result_form, not on_gpu and result_library.is_pinned(result)))
-        results.append(result)
-
-    engine = engine_for(backend, device, threads)
-    engine.run(graph, reading, writing, further, stream)
-    if notices := engine.take_notices():
-        give_notices(notices)
-    return cast(Images, results if many else results[0])
+def _outs_by_name(out: Any, names: list[str]) -> list[Any]:
+    if names == [""]:
+        if isinstance(out, Mapping):
+            raise ImageError("out is a dict, but only a pipeline that ends in output(...) has names for its results")
+        return [out]
+    if out is not None and not isinstance(out, Mapping):
+        raise ImageError(f"the pipeline's results have names, so out is a dict with some of: {', '.join(names)}")
+    given = {text("a name in out", name).lower(): array for name, array in (out or {}).items()}
+    if unknown := sorted(given.keys() - set(names)):
+        raise ImageError(f"out has {unknown[0]!r}, but the pipeline's results are: {', '.join(names)}")
+    return [given.get(name) for name in names]

@@ -34,6 +34,7 @@ def _signature_of(parameters: list["Parameter"]) -> inspect.Signature:
         if each["required"] and not each["named_only"] and listed and listed[-1].default is not inspect.Parameter.empty:
             default = ...
         listed.append(inspect.Parameter(each["name"], kind, default=default))
+    listed.append(inspect.Parameter("when", inspect.Parameter.KEYWORD_ONLY, default=None))
     return inspect.Signature(listed)
 
 

@@ -19,20 +19,21 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
+from ._native import Variable
 from ._pipeline import Pipeline
 
 def stages() -> dict[str, Callable[..., Pipeline]]: ...
 '''
 # A string stands for a percentage, such as "50%".
 _TYPES = {
-    "integer": "int",
-    "number": "float",
-    "numbers": "float | Sequence[float]",
-    "level": "float | str",
-    "levels": "float | str | Sequence[float | str]",
-    "window": "int | Sequence[int]",
-    "matrix": "ArrayLike",
-    "operand": "float | str | Sequence[float | str] | Pipeline",
+    "integer": "int | Variable",
+    "number": "float | Variable",
+    "numbers": "float | Variable | Sequence[float | Variable]",
+    "level": "float | str | Variable",
+    "levels": "float | str | Variable | Sequence[float | str | Variable]",
+    "window": "int | Variable | Sequence[int | Variable]",
+    "matrix": "ArrayLike | Variable | Sequence[object]",
+    "operand": "float | str | Variable | Sequence[float | str | Variable] | Pipeline",
     "image": "Pipeline",
 }
 
@@ -46,12 +47,13 @@ def _type_of(parameter: "Parameter") -> str:
 def _stub_of(name: str, parameters: list["Parameter"]) -> str:
     function = stages()[name]
     listed = []
-    for each, known in zip(parameters, inspect.signature(function).parameters.values(), strict=True):
+    for each, known in zip(parameters, inspect.signature(function).parameters.values(), strict=False):
         if each["named_only"] and "*" not in listed:
             listed.append("*")
         default = {inspect.Parameter.empty: "", None: " | None = None", ...: " = ..."}
         ending = next((text for value, text in default.items() if known.default is value), f" = {known.default!r}")
         listed.append(f"{each['name']}: {_type_of(each)}{ending}")
+    listed += [*([] if "*" in listed else ["*"]), "when: int | Variable | None = None"]
     documentation = textwrap.indent(f'r"""{function.__doc__}\n"""', " " * 4)
     return f"\ndef {name}({', '.join(listed)}) -> Pipeline:\n{documentation}\n"
 

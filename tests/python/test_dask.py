@@ -245,3 +245,12 @@ def test_booleans_and_float64_run_in_chunks_too(noise):
     assert_same(apply("dilate", da.from_array(mask, 16)).compute(), px.run("dilate", mask))
     with pytest.warns(px.Notice, match="rounded"):
         assert_same(apply("abs", da.from_array(mask / 3, 16)).compute(), (mask / 3).astype(np.float32))
+
+
+def test_variables_and_several_results_reach_the_chunks(noise):
+    stack = noise(3, 70, 90, 3)
+    text = "soft = gaussian($s) | linear($gain); edges = soft | sobel; output(soft, edges)"
+    options = {"axes": "nhwc", "values": {"s": 2}, "each": {"gain": [1, 0.5, 2]}}
+    results = apply(text, da.from_array(stack, chunks=(2, 32, 40, 3)), **options)
+    for name, expected in px.run(text, stack, **options).items():
+        assert_same(results[name].compute(), expected)

@@ -163,3 +163,23 @@ def test_a_gpu_array_of_booleans_or_float64_is_converted_where_it_is(on_gpu):
     assert on_gpu.download(px.run("invert", on_gpu.upload(values > 0))).tolist() == [[255, 0]]
     with pytest.warns(px.Notice, match="rounded"):
         assert_same(on_gpu.download(px.run("abs", on_gpu.upload(values))), values.astype(np.float32))
+
+
+@pytest.mark.parametrize("from_host", [False, True])
+def test_a_list_with_its_own_values_goes_into_one_array_on_the_gpu(on_gpu, noise, from_host):
+    images = [noise(40 + i, 90 - i, 3) for i in range(50)]
+    text = "crop($x, 2, 30, $h) | resize(16, 16) | flip(x, when=$mirror) | normalize(0.5, 0.25) | layout(planar)"
+    each = {"x": np.arange(50) % 9, "h": np.arange(50) % 30 + 5, "mirror": np.arange(50) % 2}
+    out = on_gpu.upload(np.zeros((50, 3, 16, 16), np.float32))
+    given = images if from_host else [on_gpu.upload(image) for image in images]
+    assert px.run(text, given, each=each | {"x": on_gpu.upload(each["x"])}, out=out) is out
+    assert_same(on_gpu.download(out), np.stack(px.run(text, images, each=each, backend="reference")))
+
+
+def test_a_stack_on_the_gpu_gives_several_results_there(on_gpu, noise):
+    stack = noise(70, 31, 33, 3)
+    text = "smooth = gaussian($s); counts = smooth | histogram; output(smooth, counts)"
+    for values in ({"values": {"s": 1}}, {"each": {"s": np.linspace(0.5, 2, 70)}}):
+        results = px.run(text, on_gpu.upload(stack), axes="nhwc", **values)
+        for name, expected in px.run(text, stack, axes="nhwc", backend="cpu", **values).items():
+            assert_same(on_gpu.download(results[name]), expected)

@@ -21,7 +21,7 @@ def test_every_stage_has_a_function_with_help_and_a_stub():
     stubs = {each.name: each for each in stub.body if isinstance(each, ast.FunctionDef)}
     assert list(px.stages()) == [stage["name"] for stage in listed]
     for stage in listed:
-        function, names = getattr(px, stage["name"]), [each["name"] for each in stage["parameters"]]
+        function, names = getattr(px, stage["name"]), [*(each["name"] for each in stage["parameters"]), "when"]
         arguments = stubs[stage["name"]].args
         assert " ".join(function.__doc__.split()).startswith(stage["help"])
         assert list(inspect.signature(function).parameters) == names

@@ -18,6 +18,7 @@ from .._libraries import NUMPY, adopt
 from .._pillow import is_pillow
 from .._pipeline import Pipeline, graph_of, stage
 from .._run import engine_for
+from .._values import Values, pairs_of, split_each, written_in
 from ._job import Image, Job, Rect, compute
 from ._mapped import Mapped, map_under
 from ._source import DaskArray, Source
@@ -75,18 +76,57 @@ def apply(
     axes: str | None = None,
     inputs: Mapping[str, DaskArray] | None = None,
     threads: int = 0,
+    values: Values | None = None,
+    each: Values | None = None,
 ) -> DaskArray:
     """Gives a Dask array with the bytes that `pixlane.run` would give for the whole image. Nothing runs yet.
 
     Each chunk of the result reads just the part of the input that it depends on. A stage that needs the whole image,
     such as `equalize`, is refused with `PipelineError`. The arguments are those of `pixlane.run`; `backend` and
-    `threads` hold on each worker.
+    `threads` hold on each worker. Several results come as a dict of arrays, each of which is computed by itself.
     """
-    graph = graph_of(pipeline, inputs)
-    given = [("input", array), *(inputs or {}).items()]
+    graph = graph_of(pipeline, inputs, each)
+    pairs = pairs_of(values)
+
+    def result(name: str) -> DaskArray:
+        def of_image(own: DaskArray, written: _native.Pipeline, further: Mapping[str, DaskArray]) -> DaskArray:
+            return _apply(written.only(name) if name else written, own, backend, color, axes, further, threads)
+
+        if not each:
+            return of_image(array, graph.with_values(pairs), inputs or {})
+        columns, images = split_each(graph, each)
+        stack = _as_dask(array)
+        count = stack.shape[0] if axes and axes.startswith("n") else 0
+        if count == 0:
+            raise ImageError('each needs a stack of images, with axes="nhw", "nhwc" or "nchw"')
+        for key, given in {**columns, **images}.items():
+            if len(given) != count:
+                raise PipelineError(f"each has {len(given)} of {key!r} for {count} images")
+        further = [{**(inputs or {}), **{key: given[i] for key, given in images.items()}} for i in range(count)]
+        parts = [of_image(stack[i : i + 1], written_in(graph, pairs, columns, i), further[i]) for i in range(count)]
+        for index, part in enumerate(parts):
+            if part.shape != parts[0].shape:
+                raise ImageError(
+                    f"image {index}: its result is {part.shape[1:]}, and the first one's {parts[0].shape[1:]}"
+                )
+        return dask.array.concatenate(parts)
+
+    return {name: result(name) for name in graph.results()} or result("")
+
+
+def _apply(
+    graph: _native.Pipeline,
+    array: DaskArray,
+    backend: str,
+    color: str | None,
+    axes: str | None,
+    inputs: Mapping[str, DaskArray],
+    threads: int,
+) -> DaskArray:
+    given = [("input", array), *inputs.items()]
     arrays = [_as_dask(adopt(each, color, graph, name)[0] if is_pillow(each) else each) for name, each in given]
     form = form_of(arrays[0].shape, arrays[0].dtype, axes, color)
-    further = further_forms_of(dict(zip(inputs or (), arrays[1:], strict=True)), axes, color)
+    further = further_forms_of(dict(zip(inputs, arrays[1:], strict=True)), axes, color)
     # The workers may have a GPU where this machine has none.
     whole = engine_for("cpu", 0, threads).prepare(graph, form.spec, specs_of(further)).whole_image_stage()
     if whole:

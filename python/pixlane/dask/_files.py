@@ -12,6 +12,7 @@ from .._arguments import Path, file_name, pixel_limit, text, whole
 from .._errors import Error, FileError, PipelineError, give_notices, in_pythons_words
 from .._pipeline import Pipeline, graph_of
 from .._run import engine_for
+from .._values import Values, pairs_of
 from ._names import File, pattern_for
 
 
@@ -51,6 +52,7 @@ def map_files(
     quality: int = 90,
     compression: str | int = "",
     max_pixels: int | None = None,
+    values: Values | None = None,
 ) -> Delayed:
     """Gives a `Delayed` list with a `FileResult` for each file. Its `compute()` converts them, as `pixlane run` would.
 
@@ -60,8 +62,11 @@ def map_files(
         files: Files and folders, or one pattern such as "photos/**/*.jpg".
         output: A name with {stem}, {ext}, {dir} or {page}. Clashes are refused at once, with `FileError`.
         max_pixels: As in `pixlane.read`.
+        values: A value for each variable.
     """
-    checked = Pipeline._of(graph_of(pipeline, None).bound_to(()))
+    checked = Pipeline._of(graph_of(pipeline, None).bound_to(()).with_values(pairs_of(values)))
+    if checked.results:
+        raise PipelineError("map_files writes one result; take one with only(name)")
     if checked.inputs:
         raise PipelineError(f"map_files takes no further inputs, and the pipeline reads {checked.inputs[0]!r}")
     if isinstance(files, str | os.PathLike):

@@ -1,0 +1,120 @@
+// One call of a pipeline on arrays: finding the sizes of its results, and running it without the GIL.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <list>
+
+#include "python/native/bindings.hpp"
+#include "python/native/gil.hpp"
+#include "python/native/images.hpp"
+#include "support/stopwatch.hpp"
+
+namespace pixlane::python {
+namespace {
+
+using ArrayList = std::vector<const Arrays*>;
+using NamedLists = std::vector<std::pair<std::string, ArrayList>>;
+
+// A batch runs in pieces of about this long, between which Python's handlers of other signals than Ctrl-C run.
+constexpr double piece_ms = 100;
+// The first piece is one image, whose time says little about many.
+constexpr double most_growth = 16;
+
+// It keeps the Python objects alive that its views point into.
+class Call {
+ public:
+  Call(Pipeline pipeline, const nb::list& inputs, const nb::list& further, const nb::list& values)
+      : pipeline_(std::move(pipeline)),
+        held_{inputs, further},
+        further_(nb::cast<NamedArrays>(further)),
+        inputs_(images_of(nb::cast<ArrayList>(inputs))),
+        options_{.with = views_of(further_), .values = arguments_of(values), .any_layout = true} {}
+
+  [[nodiscard]] std::size_t size() const { return inputs_.size(); }
+
+  void add_numbers(const std::string& name, const nb::ndarray<const double, nb::c_contig, nb::device::cpu>& array) {
+    options_.each.emplace_back(name, std::vector(array.data(), array.data() + array.size()),
+                               std::vector<std::size_t>(array.shape_ptr(), array.shape_ptr() + array.ndim()));
+  }
+
+  void add_values(const std::string& name, const nb::list& values) {
+    options_.each.emplace_back(name, value_of(values).items());
+  }
+
+  void add_images(const std::string& name, const nb::list& arrays) {
+    held_.push_back(arrays);
+    options_.each.emplace_back(name, images_of(nb::cast<ArrayList>(arrays)));
+  }
+
+  // Of every result of the first `count` images. The others are checked too, unless they can only be like those.
+  [[nodiscard]] std::vector<ImageSpec> output_specs(const CountingEngine& engine, std::size_t count) const {
+    std::vector<ImageSpec> specs;
+    const Images inputs = options_.each.empty() ? inputs_.slice(0, count) : inputs_;
+    const auto find = [&] { specs = engine.get().output_specs(pipeline_, inputs, options_); };
+    inputs.size() > 1 ? without_gil(Repeat::safely, find) : find();
+    if (inputs.size() > count) specs.resize(specs.size() / inputs.size() * count);
+    return specs;
+  }
+
+  void run(const CountingEngine& engine, const NamedLists& results, std::optional<std::uintptr_t> stream) {
+    std::vector<NamedImages> outputs;
+    for (const auto& [name, arrays] : results) outputs.push_back({name, images_of(arrays)});
+    if (stream) options_.stream = reinterpret_cast<CUstream_st*>(*stream);
+    // On a GPU, the work is short, or only queued here.
+    if (size() > 1 && !stream && engine.get().options().backend != Backend::cuda)
+      return run_in_pieces(engine.get(), outputs);
+    const auto run_all = [&] { engine.get().run_into(pipeline_, inputs_, outputs, options_); };
+    without_gil(Repeat::safely, std::cref(run_all));
+  }
+
+ private:
+  Images images_of(const ArrayList& arrays) {
+    return arrays.size() == 1 ? arrays[0]->images() : Images(lists_.emplace_back(joined(arrays)));
+  }
+
+  void run_in_pieces(const Engine& engine, const std::vector<NamedImages>& outputs) const {
+    without_gil(Repeat::safely, [&] { engine.check(pipeline_, inputs_, outputs, options_); });
+    RunOptions options{.with = options_.with, .values = options_.values, .any_layout = true};
+    const auto size_at = [&](std::size_t index) { return static_cast<double>(inputs_[index].spec().bytes()); };
+    double budget = 0;
+    for (std::size_t first = 0, end = 0; first < size(); first = end) {
+      double bytes = 0;
+      do {
+        bytes += size_at(end++);
+      } while (end < size() && bytes + size_at(end) <= budget);
+      const std::size_t count = end - first;
+      options.each.clear();
+      for (const Each& each : options_.each) options.each.push_back(each.slice(first, count));
+      std::vector<NamedImages> own = outputs;
+      for (NamedImages& output : own) output.images = output.images.slice(first, count);
+      const core::Stopwatch stopwatch;
+      without_gil(Repeat::safely, [&] { engine.run_into(pipeline_, inputs_.slice(first, count), own, options); });
+      budget = bytes * std::min(most_growth, piece_ms / std::max(stopwatch.milliseconds(), 1.0));
+    }
+  }
+
+  Pipeline pipeline_;
+  std::vector<nb::list> held_;
+  std::list<std::vector<ImageView>> lists_;
+  NamedArrays further_;
+  Images inputs_;
+  RunOptions options_;
+};
+
+}  // namespace
+
+void bind_calls(nb::module_& module) {
+  nb::class_<Call>(module, "Call")
+      .def(nb::init<Pipeline, const nb::list&, const nb::list&, const nb::list&>())
+      .def("size", &Call::size)
+      .def("add_numbers", &Call::add_numbers)
+      .def("add_values", &Call::add_values)
+      .def("add_images", &Call::add_images)
+      .def("output_specs", &Call::output_specs)
+      .def("run", &Call::run, nb::arg(), nb::arg(), nb::arg().none());
+}
+
+}  // namespace pixlane::python
