@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "io/video_colors.hpp"
 #include "pixlane/frame_queue.hpp"
@@ -13,16 +14,40 @@
 namespace pixlane::converting {
 namespace {
 
-// The checked way from one size and format of input to the destination.
-struct Route {
-  ImageSpec input;
+// One result of a route.
+struct Branch {
   Pipeline pipeline;
   ImageSpec output;
+};
+
+// The checked way from one size and format of input to the destinations.
+struct Route {
+  ImageSpec input;
+  Pipeline pipeline{};
+  std::vector<Branch> branches{};
   std::uint64_t working_bytes = 0;
 
+  [[nodiscard]] std::uint64_t output_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const Branch& branch : branches) bytes += branch.output.bytes();
+    return bytes;
+  }
   // Turning, decoding and encoding can each take a second copy.
-  [[nodiscard]] std::uint64_t memory() const { return 2 * (input.bytes() + output.bytes()) + working_bytes; }
+  [[nodiscard]] std::uint64_t memory() const { return 2 * (input.bytes() + output_bytes()) + working_bytes; }
 };
+
+std::vector<Pipeline> branches_of(const Pipeline& pipeline) {
+  std::vector<Pipeline> branches;
+  for (const std::string& name : pipeline.results()) branches.push_back(pipeline.only(name));
+  return branches.empty() ? std::vector{pipeline} : branches;
+}
+
+// In the order of the pipeline's results.
+std::vector<Image> images_of(Results results, const Pipeline& pipeline) {
+  std::vector<Image> images;
+  for (const std::string& name : pipeline.results()) images.push_back(std::move(results.at(name)));
+  return images;
+}
 
 class Conversion {
  public:
@@ -43,46 +68,69 @@ class Conversion {
     return pipeline.output_spec(input, batch_.specs);
   }
 
-  // The first call also settles the destination, whose format on standard output can depend on the result.
   Route route_from(const ImageSpec& input) {
-    const bool video = source_.frames.has_value();
-    Route route{input, batch_.pipeline, {}};
-    const bool decodes = video && needs_rgb(route.pipeline, input, batch_.specs, !batch_.options.raw);
-    if (decodes) route.pipeline = color(ColorModel::rgb).then(route.pipeline);
-    route.output = result_of(route.pipeline, input);
-    if (!destination_) {
-      const std::string same = !video ? source_.pages->format() : batch_.options.raw ? "raw" : "y4m";
-      destination_.emplace(batch_.options, batch_.names, input_, range_, route.output.format.is_table() ? "csv" : same);
+    const auto reads_no_frame = [&](const Pipeline& branch) {
+      return needs_rgb(branch, input, batch_.specs, !batch_.options.raw);
+    };
+    const bool decodes = source_.frames && std::ranges::any_of(branches_of(batch_.pipeline), reads_no_frame);
+    const Pipeline whole = decodes ? color(ColorModel::rgb).then(batch_.pipeline) : batch_.pipeline;
+    const std::vector<std::string> names = whole.results();
+    Route route{input};
+    std::vector<NamedPipeline> results;
+    for (const Pipeline& pipeline : branches_of(whole)) {
+      const std::size_t index = route.branches.size();
+      route.pipeline = route.branches.emplace_back(branch_to(index, pipeline, input, decodes)).pipeline;
+      if (!names.empty()) results.push_back({"result" + std::to_string(index), route.pipeline});
     }
-    const std::string format = destination_->format();
-    if (format == "Y4M" || (format == "raw" && decodes)) {
-      route.pipeline = route.pipeline | back_to_video(route.output.format, input.format, format == "Y4M");
-      route.output = result_of(route.pipeline, input);
-    }
-    destination_->check(route.output);
-    check_pixels(route);
+    if (!names.empty()) route.pipeline = output(results);
     route.working_bytes = batch_.engine.working_memory(route.pipeline, input, batch_.specs);
     check_memory(route);
-    if (format == "raw" && route.output != input && batch_.options.notice)
-      batch_.options.notice(
-          fmt::format("the raw frames from {} are {}", core::in_quotes(input_.path), route.output.name()));
     return route;
   }
 
-  void check_pixels(const Route& route) const {
+  // The first call also settles the destination, whose format on standard output can depend on the result.
+  Branch branch_to(std::size_t index, const Pipeline& pipeline, const ImageSpec& input, bool decodes) {
+    Branch branch{pipeline, result_of(pipeline, input)};
+    if (destinations_.size() == index) {
+      const std::string same = source_.pages ? source_.pages->format() : batch_.options.raw ? "raw" : "y4m";
+      destinations_.emplace_back(batch_.options, batch_.names[index], input_, range_,
+                                 branch.output.format.is_table() ? "csv" : same);
+    }
+    const std::string format = destinations_[index].format();
+    if (format == "Y4M" || (format == "raw" && decodes)) {
+      branch.pipeline = pipeline | back_to_video(branch.output.format, input.format, format == "Y4M");
+      branch.output = result_of(branch.pipeline, input);
+    }
+    destinations_[index].check(branch.output);
+    check_pixels(branch.output);
+    if (format == "raw" && branch.output != input && batch_.options.notice)
+      batch_.options.notice(
+          fmt::format("the raw frames from {} are {}", core::in_quotes(input_.path), branch.output.name()));
+    return branch;
+  }
+
+  void check_pixels(const ImageSpec& result) const {
     const std::uint64_t most = batch_.options.reading.max_pixels.value_or(default_max_pixels);
-    if (static_cast<std::uint64_t>(route.output.width) * route.output.height > most) {
+    if (static_cast<std::uint64_t>(result.width) * result.height > most) {
       throw Error(fmt::format("a result of {} is more than the limit of {} pixels; --max-pixels raises that",
-                              route.output.name(), most));
+                              result.name(), most));
     }
   }
 
+  [[nodiscard]] bool wants(int page) const {
+    return !std::ranges::all_of(destinations_, [&](const Destination& destination) { return destination.has(page); });
+  }
+
+  void finish() {
+    for (Destination& destination : destinations_) destination.finish();
+  }
+
   void check_memory(const Route& route) const {
-    const std::uint64_t bytes = route.input.bytes() + route.output.bytes() + route.working_bytes;
+    const std::uint64_t bytes = route.input.bytes() + route.output_bytes() + route.working_bytes;
     if (bytes > batch_.budget.available()) {
       throw Error(fmt::format(
           "an input of {}, its result of {} and the work between them need {} MiB of memory, and {} MiB are available",
-          route.input.name(), route.output.name(), bytes >> 20, batch_.budget.available() >> 20));
+          route.input.name(), route.branches[0].output.name(), bytes >> 20, batch_.budget.available() >> 20));
     }
   }
 
@@ -110,18 +158,20 @@ class Conversion {
 
   bool run_pages(ImageReader& reader) {
     const std::vector<Route> routes = routes_of(reader);
-    std::uint64_t bytes = 0;
-    for (const Route& route : routes) bytes += route.output.bytes();
-    destination_->writing().big_tiff = !batch_.names.one_for_each_page() && bytes >= big_tiff_bytes;
+    for (std::size_t i = 0; i < destinations_.size(); ++i) {
+      std::uint64_t bytes = 0;
+      for (const Route& route : routes) bytes += route.branches[i].output.bytes();
+      destinations_[i].writing().big_tiff = !batch_.names[i].one_for_each_page() && bytes >= big_tiff_bytes;
+    }
     report(range_.first);
     bool worked = false;
     for (int page = range_.first; page < range_.end; ++page) {
-      const bool wanted = !destination_->has(page);
+      const bool wanted = wants(page);
       if (wanted) run_page(reader, page, routes[page - range_.first]);
       if (!wanted) report(page + 1, true);
       worked = worked || wanted;
     }
-    destination_->finish();
+    finish();
     return worked;
   }
 
@@ -143,18 +193,29 @@ class Conversion {
     options.timings = batch_.options.timings ? &timings : nullptr;
     // The buffers outlast their shares of the budget, so together they take at most a quarter of the memory.
     const bool reuses = route.input.bytes() <= batch_.budget.available() / 8 / batch_.threads;
-    const Image result = reuses
-                             ? batch_.engine.run(route.pipeline, read_into_buffer(reader, page, route.input), options)
-                             : batch_.engine.run(route.pipeline, reader.read(page), options);
-    destination_->add(page, result, reader.info(page).metadata.after(route.pipeline, route.input, route.output));
+    const auto compute = [&](const ImageView& image) {
+      if (route.branches.size() > 1)
+        return images_of(batch_.engine.results(route.pipeline, image, options), route.pipeline);
+      return batch_.engine.run(route.pipeline, std::span(&image, 1), options);
+    };
+    const std::vector<Image> results =
+        reuses ? compute(read_into_buffer(reader, page, route.input)) : compute(reader.read(page));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Branch& branch = route.branches[i];
+      if (!destinations_[i].has(page))
+        destinations_[i].add(page, results[i],
+                             reader.info(page).metadata.after(branch.pipeline, route.input, branch.output));
+    }
     report(page + 1, false, &timings);
   }
 
   // One thread reads frames and this one writes them, while the queue computes.
   bool run_frames(VideoReader& reader) {
     const Route route = route_from(reader.spec());
-    destination_->writing().video = reader.info().after(route.pipeline, route.input, batch_.specs);
-    destination_->writing().big_tiff = !batch_.names.one_for_each_page();
+    for (std::size_t i = 0; i < destinations_.size(); ++i) {
+      destinations_[i].writing().video = reader.info().after(route.branches[i].pipeline, route.input, batch_.specs);
+      destinations_[i].writing().big_tiff = !batch_.names[i].one_for_each_page();
+    }
     constexpr std::uint64_t most_frames = 6;
     const std::uint64_t frames =
         std::clamp<std::uint64_t>(batch_.budget.available() / 2 / route.memory(), 1, most_frames);
@@ -165,10 +226,14 @@ class Conversion {
     core::ReadingThread reading([&] { feed(reader, queue); });
     bool worked = false;
     try {
-      for (int page = range_.first; const std::optional<FrameResult> result = queue.next(); ++page) {
+      for (int page = range_.first; std::optional<FrameResult> result = queue.next(); ++page) {
         if (result->error) std::rethrow_exception(result->error);
-        const bool wanted = !destination_->has(page);
-        if (wanted) destination_->add(page, result->image, {});
+        const bool wanted = wants(page);
+        std::vector<Image> results = images_of(std::move(result->results), route.pipeline);
+        if (results.empty()) results.push_back(std::move(result->image));
+        for (std::size_t i = 0; i < results.size(); ++i) {
+          if (!destinations_[i].has(page)) destinations_[i].add(page, results[i], {});
+        }
         report(page + 1, !wanted, &result->timings);
         worked = worked || wanted;
       }
@@ -177,7 +242,7 @@ class Conversion {
       throw;
     }
     reading.finish();
-    destination_->finish();
+    finish();
     return worked;
   }
 
@@ -196,14 +261,16 @@ class Conversion {
   Image& buffer_;
   InputReader source_;
   PageRange range_;
-  std::optional<Destination> destination_;
+  std::deque<Destination> destinations_;  // For each result.
 };
 
 }  // namespace
 
 bool convert_input(const Batch& batch, const InputFile& input, Image& buffer) {
-  const bool done =
-      batch.options.skip_existing && !batch.names.one_for_each_page() && is_written(batch.names.name(input));
+  const auto has_all = [&](const OutputNames& names) {
+    return !names.one_for_each_page() && is_written(names.name(input));
+  };
+  const bool done = batch.options.skip_existing && std::ranges::all_of(batch.names, has_all);
   return !done && Conversion(batch, input, buffer).run();
 }
 

@@ -1,6 +1,7 @@
 // Taking one input through the pipeline to its outputs.
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "io/destination.hpp"
@@ -11,7 +12,7 @@ namespace pixlane::converting {
 /// What the inputs of one run share.
 struct Batch {
   const BatchOptions& options;
-  const OutputNames& names;
+  const std::deque<OutputNames>& names;  ///< For each of the pipeline's results.
   const Engine& engine;
   Pipeline pipeline;
   std::vector<NamedSpec> specs;  ///< Of the further inputs.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <future>
 
 #include "io/conversion.hpp"
@@ -34,7 +35,7 @@ void check_output_format(const converting::OutputNames& names, const WriteOption
 
 // Among several inputs, an error says whose it is. One about a file does so already.
 FileResult result_of(const Batch& batch, const InputFile& input, bool alone, Image& buffer) {
-  FileResult result{input.path, batch.names.name(input)};
+  FileResult result{input.path, batch.names[0].name(input)};
   const auto fail = [&](const char* cause, bool names_file) {
     result.error = alone || names_file ? cause : fmt::format("{}: {}", core::printable(input.path), cause);
   };
@@ -74,37 +75,57 @@ std::vector<FileResult> convert_all(const Batch& batch, const std::vector<InputF
 }  // namespace
 
 struct FileBatch::State {
-  State(std::vector<InputFile> files, const std::string& output, BatchOptions given)
-      : options(checked(std::move(given))), names(output, options), inputs(std::move(files)) {
-    names.reserve(inputs);
+  State(std::vector<InputFile> files, const std::vector<NamedOutput>& outputs, BatchOptions given)
+      : options(checked(std::move(given))), inputs(std::move(files)) {
+    if (outputs.empty()) throw Error("a batch of files needs an output");
+    for (const NamedOutput& each : outputs) {
+      results.push_back(each.result);
+      names.emplace_back(each.output, options);
+      if (options.skip_existing) names.back().drop_earlier_results(inputs);
+    }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      names[i].reserve(inputs);
+      for (std::size_t earlier = 0; earlier < i; ++earlier) names[i].refuse_clashes_with(names[earlier]);
+    }
+  }
+
+  // With just the results that are wanted, in the order of their names.
+  [[nodiscard]] Pipeline wanted_of(const Pipeline& pipeline) const {
+    if (results.size() > 1) return pipeline.keeping(results);
+    if (!results[0].empty()) return pipeline.only(results[0]);
+    if (pipeline.results().empty()) return pipeline;
+    throw PipelineError("the pipeline's results have names, so each output needs one");
   }
 
   BatchOptions options;
-  converting::OutputNames names;
+  std::vector<std::string> results;
+  std::deque<converting::OutputNames> names;
   std::vector<InputFile> inputs;
 };
 
 FileBatch::FileBatch(std::vector<InputFile> inputs, const std::string& output, BatchOptions options)
-    : state_(std::make_unique<State>(std::move(inputs), output, std::move(options))) {}
+    : FileBatch(std::move(inputs), std::vector{NamedOutput{{}, output}}, std::move(options)) {}
+FileBatch::FileBatch(std::vector<InputFile> inputs, const std::vector<NamedOutput>& outputs, BatchOptions options)
+    : state_(std::make_unique<State>(std::move(inputs), outputs, std::move(options))) {}
 FileBatch::FileBatch(FileBatch&& other) noexcept = default;
 FileBatch& FileBatch::operator=(FileBatch&& other) noexcept = default;
 FileBatch::~FileBatch() = default;
 
 const std::vector<InputFile>& FileBatch::inputs() const { return state_->inputs; }
 
-std::string FileBatch::output_of(const InputFile& input) const { return state_->names.name(input); }
+std::string FileBatch::output_of(const InputFile& input) const { return state_->names[0].name(input); }
 
 std::vector<FileResult> FileBatch::convert(const Engine& engine, const Pipeline& pipeline) const {
   const BatchOptions& options = state_->options;
-  check_output_format(state_->names, options.writing);
+  for (const converting::OutputNames& own : state_->names) check_output_format(own, options.writing);
   std::vector<std::string> names;
   std::vector<NamedSpec> specs;
   for (const NamedImage& further : options.with)
     specs.push_back({names.emplace_back(further.name), further.image.spec()});
   const std::size_t wanted = options.files_at_once > 0 ? options.files_at_once : core::available_processors();
   const std::shared_ptr<converting::MemoryBudget> budget = converting::MemoryBudget::of_process();
-  return convert_all({options, state_->names, engine, pipeline.bound_to(names), std::move(specs), *budget,
-                      std::min(wanted, inputs().size())},
+  return convert_all({options, state_->names, engine, state_->wanted_of(pipeline.bound_to(names).with_values({})),
+                      std::move(specs), *budget, std::min(wanted, inputs().size())},
                      inputs());
 }
 

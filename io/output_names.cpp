@@ -129,7 +129,7 @@ void OutputNames::reserve(std::vector<InputFile>& inputs) {
   std::erase_if(inputs, [&](const InputFile& input) {
     return !seen.emplace(spelling(input.path), spelling(name(input))).second;
   });
-  if (options_.skip_existing) drop_earlier_results(inputs);
+
   const auto protect = [&](const std::string& path) {
     if (const std::optional<FileId> id = id_of(path, STDIN_FILENO)) sources_.insert(*id);
   };
@@ -144,6 +144,15 @@ void OutputNames::reserve(std::vector<InputFile>& inputs) {
       check(input, output);
       writers_.emplace(identity(output), input.path);
     }
+  }
+}
+
+void OutputNames::refuse_clashes_with(const OutputNames& other) const {
+  for (const auto& [output, input] : writers_) {
+    if (!other.writers_.contains(output)) continue;
+    throw NameClash(
+        fmt::format("two results would be written to one file, by {} and by {}; give each a name of its own",
+                    core::in_quotes(other.pattern_), core::in_quotes(pattern_)));
   }
 }
 

@@ -40,8 +40,12 @@ class OutputNames {
   [[nodiscard]] std::string name(const InputFile& input) const { return filled(input, "{page}"); }
 
   /// Throws `NameClash` unless every page has an output of its own, which is no input. It drops an input that is
-  /// listed twice and, when resuming, one that was found in a folder and is the output of another.
+  /// listed twice.
   void reserve(std::vector<InputFile>& inputs);
+  /// For resuming: drops an input that was found in a folder and is the output of another.
+  void drop_earlier_results(std::vector<InputFile>& inputs) const;
+  /// Once both are reserved: throws `NameClash` if another result would be written to one of its names.
+  void refuse_clashes_with(const OutputNames& other) const;
   /// The same check for one name, since those of a stream's pages cannot be known beforehand. Any thread may call it.
   void check(const InputFile& input, const std::string& output) const;
 
@@ -52,7 +56,6 @@ class OutputNames {
   [[nodiscard]] std::string filled(const InputFile& input, const std::string& page) const;
   static std::optional<FileId> id_of(const std::string& path, int standard_descriptor);
   [[nodiscard]] std::vector<std::string> names(const InputFile& input) const;
-  void drop_earlier_results(std::vector<InputFile>& inputs) const;
 
   const BatchOptions& options_;
   std::string pattern_;

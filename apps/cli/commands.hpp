@@ -22,6 +22,7 @@ struct Arguments {
   std::string pipeline;
   std::vector<std::string> inputs;
   std::vector<std::string> with;
+  std::vector<std::string> values;
 
   std::string backend = "auto";
   std::string variant = "auto";
@@ -34,6 +35,7 @@ struct Arguments {
   std::string size;
   std::string format;
   std::string data;
+  std::string results;
   std::string stage;
   bool json = false;
   bool markdown = false;

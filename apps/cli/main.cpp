@@ -16,6 +16,8 @@ constexpr const char* examples = R"(Examples:
   pixlane run 'subtract(dark) | gaussian(1.5)' frame.png --with dark=dark.png -o clean.png
   pixlane run @steps.txt scans/*.png -o 'out/{stem}.png' --backend cuda
   pixlane run 'resize(width=1600)' photos/ --recursive -o 'small/{dir}/{stem}.jpg'
+  pixlane run 'linear($gain) | rotate($turn)' photo.jpg --set gain=1.2 --set turn=3 -o level.jpg
+  pixlane run 'mask = gray | otsu; counts = histogram; output(mask, counts)' photo.jpg -o mask=m.png -o counts=c.csv
   pixlane info scans/*.tif
   pixlane verify 'gray | gaussian(1, 5) | dilate(3)' photo.jpg
   pixlane bench 'gaussian(1, 5)' --size 7680x4320 --format gray8 --variant all
@@ -62,6 +64,8 @@ void add_bench_options(CLI::App& command, Arguments& arguments) {
 
 void add_explain_options(CLI::App& command, Arguments& arguments) {
   add_subject_options(command, arguments);
+  command.add_option("--results", arguments.results, "The kind of memory for the results, if not that of --data")
+      ->type_name("NAME");
   command.add_option("--images", arguments.images, "How many there are to run; by default 1")->check(between(1, 1e15));
   command.add_option("--profile", arguments.profile, "Answer for another machine: its profile, or h100")
       ->type_name("FILE");
@@ -144,6 +148,9 @@ void add_pipeline_options(CLI::App& command, Arguments& arguments) {
   command.add_option("pipeline", arguments.pipeline, "Pipeline text, or @FILE to read it from a file")->required();
   command.add_option("--with", arguments.with, "A further input, which the pipeline calls NAME")
       ->type_name("NAME=FILE")
+      ->allow_extra_args(false);
+  command.add_option("--set", arguments.values, "A value for the variable $NAME: a number, or a list in brackets")
+      ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   command.add_option("--backend", arguments.backend, "auto, cpu, cuda, hybrid or reference")
       ->envname("PIXLANE_BACKEND")

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "apps/cli/console.hpp"
+#include "pixlane/pipeline_text.hpp"
 #include "support/printable.hpp"
 #include "support/text_file.hpp"
 #include "support/words.hpp"
@@ -25,6 +26,20 @@ std::string pipeline_text(const std::string& argument) {
   } catch (const Error& error) {
     throw FileError(fmt::format("cannot read the pipeline in {}: {}", in_quotes(path), error.what()));
   }
+}
+
+Values values_of(const std::vector<std::string>& pairs) {
+  Values values;
+  for (const std::string& pair : pairs) {
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos) throw UsageError(fmt::format("--set takes NAME=VALUE, not {}", in_quotes(pair)));
+    try {
+      values.push_back({pair.substr(0, equals), parse_value(pair.substr(equals + 1))});
+    } catch (const PipelineError& error) {
+      throw UsageError(fmt::format("--set {}: {}", core::printable(pair.substr(0, equals)), error.what()));
+    }
+  }
+  return values;
 }
 
 void print_message(const char* kind, std::string_view message) {
@@ -74,7 +89,8 @@ Request::Request(const Arguments& arguments, Reads reads) {
     paths.push_back(pair.substr(equals + 1));
   }
   text = pipeline_text(arguments.pipeline);
-  pipeline = as_usage([&] { return Pipeline::parse(text, names).bound_to(names); });
+  const Values values = values_of(arguments.values);
+  pipeline = as_usage([&] { return Pipeline::parse(text, names).bound_to(names).with_values(values); });
   const std::vector<std::string> used = pipeline.inputs();
   for (std::size_t i = 0; i < paths.size(); ++i) {
     further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i])).spec()
@@ -88,6 +104,12 @@ RunOptions Request::run_options() const {
   RunOptions options;
   for (std::size_t i = 0; i < images.size(); ++i) options.with.push_back({names[i], images[i]});
   return options;
+}
+
+std::vector<NamedPipeline> results_of(const Pipeline& pipeline) {
+  std::vector<NamedPipeline> results;
+  for (const std::string& name : pipeline.results()) results.push_back({name, pipeline.only(name)});
+  return results.empty() ? std::vector{NamedPipeline{{}, pipeline}} : results;
 }
 
 std::vector<Variant> named_variants() {

@@ -35,13 +35,16 @@ struct Request {
   [[nodiscard]] RunOptions run_options() const;
 
   EngineOptions engine;
-  std::string text;  ///< Of the pipeline, as the user wrote it.
-  Pipeline pipeline;
+  std::string text;   ///< Of the pipeline, as the user wrote it.
+  Pipeline pipeline;  ///< With the values of `--set` written in.
   std::vector<std::string> names;
   std::vector<std::string> paths;
   std::vector<NamedSpec> further;
   std::vector<Image> images;  ///< Empty if only headers are read.
 };
+
+/// Each by itself. A lone result has an empty name.
+std::vector<NamedPipeline> results_of(const Pipeline& pipeline);
 
 /// The variants that can be asked for by name.
 std::vector<Variant> named_variants();

@@ -109,19 +109,27 @@ struct BatchOptions {
   std::function<void(const FileResult& result)> finished{};
 };
 
+/// The names of the files for one of a pipeline's several results.
+struct NamedOutput {
+  std::string result;
+  std::string output;
+};
+
 /// Inputs, each with the names of its outputs.
 class FileBatch {
  public:
   /// `output` is a name that may hold `{dir}`, `{stem}`, `{ext}` and `{page}`, or a folder that ends in `/`, or
   /// `standard_stream`. Throws `NameClash` unless every page has an output of its own. It writes nothing.
   FileBatch(std::vector<InputFile> inputs, const std::string& output, BatchOptions options = {});
+  /// The same for a pipeline that ends in `output`. Results that are not named here are not computed.
+  FileBatch(std::vector<InputFile> inputs, const std::vector<NamedOutput>& outputs, BatchOptions options = {});
   FileBatch(FileBatch&& other) noexcept;
   FileBatch& operator=(FileBatch&& other) noexcept;
   ~FileBatch();
 
   /// Without those that were listed twice and, when skipping, those found in a folder that are another's result.
   [[nodiscard]] const std::vector<InputFile>& inputs() const;
-  /// With `{page}` left as it is.
+  /// With `{page}` left as it is. Of several outputs, the first.
   [[nodiscard]] std::string output_of(const InputFile& input) const;
 
   /// Gives a result for each of `inputs()`. One that fails does not stop the others; only a mistake that all would meet

@@ -82,7 +82,8 @@ std::vector<ImageSpec> sizes_of(const Arguments& arguments, const Request& reque
     std::vector<NamedSpec> with = request.specs();
     for (const std::string& name : missing_inputs(request)) with.push_back({name, size});
     try {
-      std::ignore = request.pipeline.output_spec(size, with);
+      for (const NamedPipeline& result : results_of(request.pipeline))
+        std::ignore = result.pipeline.output_spec(size, with);
       suited.push_back(size);
     } catch (const PipelineError& error) {
       if (suited.empty() && &size == &sizes.back()) throw;

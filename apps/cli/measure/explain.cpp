@@ -41,7 +41,7 @@ Json json_of(const Explanation& explanation) {
                {"output", explanation.output.name()},  {"data", to_string(explanation.memory)},
                {"images", explanation.images},         {"machine", explanation.machine.name()},
                {"calibrated", explanation.calibrated}, {"choice", to_string(explanation.choice)},
-               {"reason", explanation.reason}};
+               {"reason", explanation.reason},         {"results", to_string(explanation.result_memory)}};
   for (const Forecast& forecast : explanation.forecasts)
     json["backends"][std::string(to_string(forecast.backend))] = json_of(forecast);
   return json;
@@ -59,6 +59,7 @@ int explain(const Arguments& arguments) {
   Request request(arguments, Request::Reads::headers);
   const ImageSpec input = spec_of(arguments);
   ExplainOptions options{location_of(arguments).memory, arguments.images, request.specs()};
+  if (!arguments.results.empty()) options.result_memory = memory_named(arguments.results);
   for (const std::string& name : missing_inputs(request)) options.with.push_back({name, input});
   if (!arguments.profile.empty()) options.profile = request.engine.profile = profile_named(arguments.profile);
   // Every backend is explained, whichever is asked for; and an engine for `cuda` would start it.

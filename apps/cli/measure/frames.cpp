@@ -47,7 +47,9 @@ void stream(const Workload& workload, const Engine& engine, const Pace& pace, st
   [[maybe_unused]] const std::future<void> camera = std::async(std::launch::async, [&] {
     for (std::size_t frame = 0; frame < frames; ++frame) {
       std::this_thread::sleep_until(pace.due(frame));
-      if (!queue.submit(sets[frame % sets.size()].input, sets[frame % sets.size()].output)) break;
+      const Workload::Set& set = sets[frame % sets.size()];
+      // The queue itself makes room for several results.
+      if (!queue.submit(set.input, set.outputs[0].name.empty() ? set.outputs[0].images[0] : ImageView())) break;
     }
     queue.close();
   });

@@ -38,16 +38,24 @@ Workload::Workload(Pipeline pipeline, const Image& input, const std::vector<Name
     with_.push_back({std::string(further.name), further.image.spec()});
     sources.push_back(further.image);
   }
-  const ImageSpec output = pipeline_.output_spec(input.spec(), with_);
-  bytes_ = output.bytes();
+  results_ = pipeline_.results();
+  if (results_.empty()) results_.emplace_back();
+  std::vector<ImageSpec> outputs;
+  for (const std::string& name : results_)
+    bytes_ += outputs.emplace_back((name.empty() ? pipeline_ : pipeline_.only(name)).output_spec(input.spec(), with_))
+                  .bytes();
   for (const ImageView& source : sources) bytes_ += source.spec().bytes();
   const auto copies = static_cast<int>(std::min(core::divide_up(rotated_bytes, bytes_), most_sets));
   for (const ImageView& source : sources) memory_.push_back(rows_for(source.spec(), copies, location));
-  memory_.push_back(rows_for(output, copies, location));
-  // Pages that were never touched would fault during the runs.
-  if (location.memory == Memory::pageable) std::ranges::fill(memory_.back().bytes(), std::byte{0});
+  for (const ImageSpec& output : outputs) {
+    memory_.push_back(rows_for(output, copies, location));
+    // Pages that were never touched would fault during the runs.
+    if (location.memory == Memory::pageable) std::ranges::fill(memory_.back().bytes(), std::byte{0});
+  }
   for (int index = 0; index < copies; ++index) {
-    Set& set = sets_.emplace_back(Set{{}, copy_in(memory_.back(), output, index, copies), {}});
+    Set& set = sets_.emplace_back();
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      set.outputs.push_back({results_[i], copy_in(memory_[sources.size() + i], outputs[i], index, copies)});
     for (std::size_t i = 0; i < sources.size(); ++i) {
       const ImageView view = copy_in(memory_[i], sources[i].spec(), index, copies);
       copy(sources[i], view);
@@ -64,9 +72,10 @@ Plan Workload::prepare(const Engine& engine) const { return engine.prepare(pipel
 
 Image Workload::result(const Engine& engine) const {
   const Set& set = sets_.back();
-  prepare(engine).run(set.input, set.output, set.options);
-  Image image(set.output.spec());
-  copy(set.output, image);
+  prepare(engine).run_into(set.input, set.outputs, set.options);
+  const ImageView first = set.outputs[0].images[0];
+  Image image(first.spec());
+  copy(first, image);
   return image;
 }
 
@@ -79,7 +88,7 @@ Measurement Workload::measure(const Engine& engine, double time_ms) const {
     run_options.timings = timings;
     if (queued) run_options.stream = nullptr;
     const core::Stopwatch stopwatch;
-    plan.run(set.input, set.output, run_options);
+    plan.run_into(set.input, set.outputs, run_options);
     return stopwatch.milliseconds();
   };
   const auto repeat = [&](std::size_t fewest, std::size_t most, double share, bool with_parts) {

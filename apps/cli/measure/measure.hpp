@@ -26,7 +26,7 @@ class Workload {
  public:
   struct Set {
     ImageView input;
-    ImageView output;
+    std::vector<NamedImages> outputs;
     RunOptions options;
   };
 
@@ -37,7 +37,7 @@ class Workload {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
   [[nodiscard]] Plan prepare(const Engine& engine) const;
-  /// Of one run, in pageable memory.
+  /// Of one run, in pageable memory; of several results, the first.
   [[nodiscard]] Image result(const Engine& engine) const;
   /// Timing the parts of a run slows it a little, so the totals come from other runs than the parts.
   [[nodiscard]] Measurement measure(const Engine& engine, double time_ms = 500) const;
@@ -45,6 +45,7 @@ class Workload {
  private:
   Pipeline pipeline_;
   std::vector<NamedSpec> with_;
+  std::vector<std::string> results_;  // One empty name for a lone result.
   std::size_t bytes_ = 0;
   std::vector<Image> memory_;
   std::vector<Set> sets_;

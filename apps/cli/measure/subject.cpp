@@ -49,11 +49,13 @@ ImageSpec spec_of(const Arguments& arguments) {
   return arguments.inputs.empty() ? generated_spec(arguments) : ImageReader(file_of(arguments)).info().spec;
 }
 
-Location location_of(const Arguments& arguments, Memory otherwise) {
-  if (arguments.data.empty()) return {otherwise, arguments.device};
+Memory memory_named(const std::string& name) {
   const std::vector<std::string> memories{"pageable", "pinned", "device"};
-  return {static_cast<Memory>(as_usage([&] { return core::index_of(arguments.data, memories, "kind of memory"); })),
-          arguments.device};
+  return static_cast<Memory>(as_usage([&] { return core::index_of(name, memories, "kind of memory"); }));
+}
+
+Location location_of(const Arguments& arguments, Memory otherwise) {
+  return {arguments.data.empty() ? otherwise : memory_named(arguments.data), arguments.device};
 }
 
 std::vector<std::string> missing_inputs(const Request& request) {

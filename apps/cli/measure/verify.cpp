@@ -56,17 +56,28 @@ std::vector<Candidate> candidates(const EngineOptions& asked) {
 
 bool verify_one(const Request& request, const std::vector<Candidate>& list, const std::string& path) {
   const Image input = read_one(path);
-  const Image expected = Engine({.backend = Backend::reference}).run(request.pipeline, input, request.run_options());
-  fmt::print("{}: {} to {}\n", core::printable(path), input.spec().name(), expected.spec().name());
+  const std::vector<NamedPipeline> results = results_of(request.pipeline);
+  std::vector<Image> expected;
+  std::string made;
+  for (const NamedPipeline& result : results) {
+    expected.push_back(Engine({.backend = Backend::reference}).run(result.pipeline, input, request.run_options()));
+    made += (made.empty() ? "" : ", ") + expected.back().spec().name();
+  }
+  fmt::print("{}: {} to {}\n", core::printable(path), input.spec().name(), made);
   bool agreed = true;
   for (const Candidate& candidate : list) {
     std::string verdict;
     try {
-      const Image actual(expected.spec());
+      std::vector<Image> actual;
+      std::vector<NamedImages> outputs;
+      for (std::size_t i = 0; i < results.size(); ++i)
+        outputs.push_back({results[i].name, actual.emplace_back(expected[i].spec())});
       Engine(candidate.options)
           .prepare(request.pipeline, input.spec(), request.specs())
-          .run(input, actual, request.run_options());
-      const std::optional<std::string> difference = apps::difference(expected, actual);
+          .run_into(input, outputs, request.run_options());
+      std::optional<std::string> difference;
+      for (std::size_t i = 0; i < results.size() && !difference; ++i)
+        difference = apps::difference(expected[i], actual[i]);
       const bool excused = candidate.options.backend != Backend::cpu &&
                            request.pipeline.text().find("sampler=hardware") != std::string::npos;
       agreed = agreed && (!difference || excused);

@@ -27,10 +27,11 @@ void add_run(CommandLine& commands) {
   add_pipeline_options(command, *arguments);
   add_reading_options(command, *arguments);
   command
-      .add_option("-o,--output", arguments->pattern,
+      .add_option("-o,--output", arguments->patterns,
                   "Its extension picks the format; {dir}, {stem}, {ext} and {page} come from each input; - is standard "
-                  "output")
+                  "output. For a pipeline that ends in output(...), give NAME=FILE for each result that you want")
       ->required()
+      ->allow_extra_args(false)
       ->type_name("FILE");
   command
       .add_option("--to", arguments->writing.format, "The output's format, such as png, y4m or raw, whatever its name")

@@ -7,6 +7,8 @@
 #include <algorithm>
 
 #include "apps/cli/measure/subject.hpp"
+#include "support/printable.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -52,9 +54,31 @@ void listen(BatchOptions& options, Console& console, const bool& alone) {
   };
 }
 
-FileBatch batch_of(std::vector<InputFile> inputs, const std::string& output, const BatchOptions& options) {
+// A file's name may hold a '=', so it is split there only for a pipeline whose results have names.
+std::vector<NamedOutput> outputs_of(const std::vector<std::string>& patterns, const Pipeline& pipeline) {
+  const std::vector<std::string> results = pipeline.results();
+  if (results.empty() && patterns.size() > 1)
+    throw UsageError("-o is given twice, but the pipeline has one result; end it in output(...) for several");
+  if (results.empty()) return {{{}, patterns[0]}};
+  std::vector<NamedOutput> outputs;
+  for (const std::string& pattern : patterns) {
+    const std::size_t equals = pattern.find('=');
+    if (equals == std::string::npos || equals + 1 == pattern.size())
+      throw UsageError(fmt::format("the pipeline's results have names, so -o takes NAME=FILE, not {}; NAME is {}",
+                                   core::in_quotes(pattern), core::one_of(results)));
+    const std::string name = core::lowercase(pattern.substr(0, equals));
+    as_usage([&] { return pipeline.only(name); });
+    if (std::ranges::count(outputs, name, &NamedOutput::result) != 0)
+      throw UsageError(fmt::format("-o names the result '{}' twice", name));
+    outputs.push_back({name, pattern.substr(equals + 1)});
+  }
+  return outputs;
+}
+
+FileBatch batch_of(std::vector<InputFile> inputs, const std::vector<NamedOutput>& outputs,
+                   const BatchOptions& options) {
   try {
-    return {std::move(inputs), output, options};
+    return {std::move(inputs), outputs, options};
   } catch (const NameClash& error) {
     throw UsageError(error.what());
   }
@@ -93,6 +117,7 @@ ReadOptions read_options(const FileArguments& arguments, Console& console) {
 int run_files(const FileArguments& arguments) {
   const std::optional<ImageSpec> raw = raw_spec(arguments);
   Request request(arguments);
+  const std::vector<NamedOutput> outputs = outputs_of(arguments.patterns, request.pipeline);
   Console console;
   for (const std::string& doubt : doubts_about(request.text, request.names)) console.notice(doubt);
   BatchOptions options{.with = request.run_options().with,
@@ -108,7 +133,7 @@ int run_files(const FileArguments& arguments) {
   bool alone = false;
   listen(options, console, alone);
   FoundFiles found = find_inputs(arguments, console);
-  const FileBatch batch = batch_of(std::move(found.files), arguments.pattern, options);
+  const FileBatch batch = batch_of(std::move(found.files), outputs, options);
   const std::size_t count = batch.inputs().size();
   alone = count == 1;
 

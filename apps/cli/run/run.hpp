@@ -12,7 +12,7 @@
 namespace pixlane::cli {
 
 struct FileArguments : Arguments {
-  std::string pattern;  ///< Of the outputs' names.
+  std::vector<std::string> patterns;  ///< Of the outputs' names; for several results, each after `NAME=`.
   bool recursive = false;
   bool replace_inputs = false;
   bool skip_existing = false;
