@@ -12,6 +12,7 @@ function(pixlane_example name source)
 endfunction()
 
 pixlane_example(pixlane-fall-back fall_back.cpp)
+pixlane_example(pixlane-video-background video_background.cpp)
 pixlane_example(pixlane-video-loop video_loop.cpp)
 if(PIXLANE_WITH_CUDA)
   pixlane_example(pixlane-between-kernels between_kernels.cu)

@@ -29,6 +29,13 @@ TEST(Examples, TheVideoLoopFollowsItsSquareInOrder) {
   EXPECT_EQ(output_of("pixlane-video-loop"), expected);
 }
 
+TEST(Examples, TheRunningBackgroundLeavesOnlyTheSquare) {
+  std::string expected;
+  for (int frame = 1; frame < 20; ++frame)
+    expected += fmt::format("frame {}: 256 pixels move, from x = {}\n", frame, 16 * frame);
+  EXPECT_EQ(output_of("pixlane-video-background"), expected);
+}
+
 TEST(Examples, BetweenKernelsRunsInAStreamAndInAGraph) {
   PIXLANE_NEED_GPU();
   EXPECT_EQ(output_of("pixlane-between-kernels"),
