@@ -12,12 +12,14 @@ namespace {
 
 std::atomic<std::size_t> allocated_bytes{0};
 std::atomic<std::ptrdiff_t> live_bytes{0};
+std::atomic<std::ptrdiff_t> most_live_bytes{0};
 
 void* allocate(std::size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(std::max_align_t)}) noexcept {
   allocated_bytes += bytes;
   void* memory = nullptr;
   if (posix_memalign(&memory, std::max(static_cast<std::size_t>(alignment), sizeof(void*)), bytes) != 0) return nullptr;
-  live_bytes += static_cast<std::ptrdiff_t>(malloc_usable_size(memory));
+  const std::ptrdiff_t live = live_bytes += static_cast<std::ptrdiff_t>(malloc_usable_size(memory));
+  if (live > most_live_bytes) most_live_bytes = live;
   return memory;
 }
 
@@ -169,6 +171,50 @@ TEST(AnEngine, KeepsABoundedNumberOfBytesWhateverItIsGiven) {
                                   int i) { std::ignore = engine.run("resize(7000, 7000) | histogram", part(i)); }),
             bound);
 }
+
+class Seen : public OnEachBackend {};
+
+// A stream or a block of GPU memory has an owner on the host, so this sees those too.
+TEST_P(Seen, SizesAndValuesLeaveNothingBehind) {
+  if (small_cases_only()) GTEST_SKIP() << "PIXLANE_TEST_SMALL is 1";
+  const Engine own({.backend = GetParam(), .threads = 2, .compile = Compile::never});
+  const Location place{GetParam() == Backend::cuda ? Memory::device : Memory::pageable};
+  const Image image = flat({60, 250, gray8}, 9).to(place);
+  const Image output({4, 4, gray8}, place);
+  const Pipeline pipeline = "linear($gain) | resize(4, 4)";
+  const auto most_while = [&](int first) {
+    std::ptrdiff_t most = 0;
+    for (int i = first; i < first + 3000; ++i) {
+      own.run(pipeline, image.view().region({0, 0, 60 - i % 40, 250 - i / 40}), output,
+              {.values = {{"gain", 1 + i * 1e-6}}});
+      most = std::max<std::ptrdiff_t>(most, live_bytes);
+    }
+    return most;
+  };
+  const std::ptrdiff_t early = most_while(0);
+  most_while(3000);
+  EXPECT_LT(most_while(6000) - early, 2'000'000);
+  EXPECT_TRUE(same(flat(output.spec(), 9), output.to({})));
+}
+
+TEST_P(Seen, AMillionImagesInOneCallTakeBoundedMemory) {
+  if (small_cases_only() || GetParam() == Backend::reference) GTEST_SKIP() << "the images are many";
+  constexpr int count = 1'000'000;
+  const Location place{GetParam() == Backend::cuda ? Memory::device : Memory::pageable};
+  const Image pixels = flat({count, 1, gray8}, 9).to(place);
+  const Image results(pixels.spec(), place);
+  const auto stack = [](const Image& image) { return Images::stack(image.view().region({0, 0, 1, 1}), count, 1); };
+  const Engine own({.backend = GetParam(), .threads = 2, .compile = Compile::never});
+  // With a value for each image, a sanitizer would take minutes over them all.
+  const RunOptions options{.each = {{"n", std::vector(count / 10, 3)}}};
+  const std::ptrdiff_t before = most_live_bytes = live_bytes.load();
+  own.run_batch("box(3) | invert", stack(pixels), stack(results));
+  own.run_batch("add($n)", stack(pixels).slice(0, count / 10), stack(results).slice(0, count / 10), options);
+  EXPECT_LT(most_live_bytes - before, 40'000'000);
+  EXPECT_TRUE(same(generate(pixels.spec(), [](int x, int, int) { return x < count / 10 ? 12 : 246; }), results.to({})));
+}
+
+PIXLANE_ON_EACH_BACKEND(Seen);
 
 TEST(CpuMemory, StaysUnder32MegabytesWhateverTheWindow) {
   const Engine engine({.backend = Backend::cpu, .threads = 2});

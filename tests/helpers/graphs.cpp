@@ -178,8 +178,10 @@ Graph draw_graph(Random& random, Numbers numbers) {
   }
   Drawer drawer(random, graph, numbers);
   // After a few extreme stages an image is flat, and shows nothing more.
-  for (int count = random.between(1, numbers == Numbers::tame ? 8 : 3); count > 0; --count)
+  for (int count = random.between(1, numbers == Numbers::tame ? 8 : 3); count > 0; --count) {
     graph.pipeline = drawer.extend(random.one_in(6) ? drawer.earlier() : graph.pipeline, count == 1);
+    if (count > 1) graph.earlier.push_back(graph.pipeline);
+  }
   return graph;
 }
 

@@ -11,6 +11,7 @@ struct Graph {
   Pipeline pipeline;
   ImageSpec input;
   std::vector<NamedSpec> with;
+  std::vector<Pipeline> earlier;  ///< What each stage but the last gave.
 };
 
 enum class Numbers : std::uint8_t {

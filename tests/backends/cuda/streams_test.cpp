@@ -1,7 +1,6 @@
 // Runs in the caller's CUDA streams.
 #include <gmock/gmock.h>
 
-#include <chrono>
 #include <future>
 #include <thread>
 
@@ -9,34 +8,11 @@
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "tests/backends/cuda/streams.hpp"
 #include "tests/helpers/validation.hpp"
 
 namespace pixlane::test {
 namespace {
-
-// Not ordered with the default stream, so nothing but the library's own care orders a run with it.
-class LoneStream {
- public:
-  LoneStream() { gpu::check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "making a stream"); }
-  ~LoneStream() { cudaStreamDestroy(stream_); }
-  LoneStream(const LoneStream&) = delete;
-  LoneStream& operator=(const LoneStream&) = delete;
-
-  [[nodiscard]] cudaStream_t get() const { return stream_; }
-  void wait() const { gpu::check(cudaStreamSynchronize(stream_), "waiting"); }
-  void delay() const {
-    gpu::check(cudaLaunchHostFunc(
-                   stream_, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }, nullptr),
-               "delaying");
-  }
-  void copy(const Image& from, Image& to) const {
-    gpu::check(cudaMemcpyAsync(to.bytes().data(), from.bytes().data(), from.bytes().size(), cudaMemcpyDefault, stream_),
-               "copying");
-  }
-
- private:
-  cudaStream_t stream_ = nullptr;
-};
 
 class Streams : public OnEachBackend {};
 
@@ -105,31 +81,6 @@ TEST(TwoStreams, TakeTurnsWithOnePlansMemory) {
   for (const LoneStream& stream : streams) stream.wait();
   for (int i = 0; i < 8; ++i) EXPECT_TRUE(same(flat(plan.output_spec(), 255 - 10 * i), outputs[i].to({})));
 }
-
-// What was captured from a stream, ready to launch.
-class CapturedGraph {
- public:
-  template <class Work>
-  CapturedGraph(const LoneStream& stream, const Work& work) : stream_(stream.get()) {
-    gpu::check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal), "starting a capture");
-    work();
-    gpu::check(cudaStreamEndCapture(stream_, &graph_), "ending a capture");
-    gpu::check(cudaGraphInstantiate(&executable_, graph_), "instantiating a graph");
-  }
-  ~CapturedGraph() {
-    cudaGraphExecDestroy(executable_);
-    cudaGraphDestroy(graph_);
-  }
-  CapturedGraph(const CapturedGraph&) = delete;
-  CapturedGraph& operator=(const CapturedGraph&) = delete;
-
-  void launch() const { gpu::check(cudaGraphLaunch(executable_, stream_), "launching a graph"); }
-
- private:
-  cudaStream_t stream_;
-  cudaGraph_t graph_ = nullptr;
-  cudaGraphExec_t executable_ = nullptr;
-};
 
 TEST(CudaGraphs, ReplayAPlanOnNewPixels) {
   PIXLANE_NEED_GPU();
