@@ -9,7 +9,13 @@ add_executable(pixlane-bench-auto auto/main.cpp)
 pixlane_target(pixlane-bench-auto)
 target_link_libraries(pixlane-bench-auto PRIVATE pixlane::pixlane fmt::fmt)
 
+add_executable(pixlane-bench-workloads workloads/main.cpp)
+pixlane_target(pixlane-bench-workloads)
+target_link_libraries(pixlane-bench-workloads PRIVATE pixlane_test_images)
+
 if(PIXLANE_WITH_CUDA)
+  target_compile_definitions(pixlane-bench-workloads PRIVATE PIXLANE_BENCH_CUDA)
+  target_link_libraries(pixlane-bench-workloads PRIVATE CUDA::cudart_static)
   pixlane_sources(pixlane-bench cuda/*.cu cuda/bus.cpp cuda/timing.cpp cuda/stages.cpp cuda/geometry.cpp)
   target_include_directories(pixlane-bench PRIVATE ${PIXLANE_CCCL_INCLUDE})
   target_link_libraries(pixlane-bench PRIVATE CUDA::cudart_static)
