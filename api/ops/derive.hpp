@@ -21,6 +21,8 @@ struct Derive {
   /// all of the `Moments`.
   enum class Kind : u8 { equalize, otsu, clahe, summary };
   static constexpr int parts = 256;
+  /// What would be one long loop over the parts takes two short ones: within squads of this many, and across them.
+  static constexpr int squad = 16;
 
   Kind kind;
   int width, height;  ///< Of the pixels behind one row of the result.
@@ -29,7 +31,8 @@ struct Derive {
 
   /// What a team shares.
   struct SharedSums {
-    u64 counts[parts + 1], masses[parts + 1];
+    u64 counts[parts], masses[parts];
+    u64 squad_counts[parts / squad + 1], squad_masses[parts / squad + 1];
     double values[Moments::fields][parts];
     int levels[parts];
   };
@@ -49,20 +52,35 @@ struct Derive {
         visit(level, count += smaller(counts[level], limit), mass += counts[level] * level);
     };
     team(parts, [&](int part) {
-      walk(part, 0, 0, [&](int, u64 count, u64 mass) { sums.counts[part + 1] = count, sums.masses[part + 1] = mass; });
+      walk(part, 0, 0, [&](int, u64 count, u64 mass) { sums.counts[part] = count, sums.masses[part] = mass; });
     });
-    team(1, [&](int) {
-      sums.counts[0] = sums.masses[0] = 0;
-      for (int part = 0; part < parts; ++part) {
-        sums.counts[part + 1] += sums.counts[part];
-        sums.masses[part + 1] += sums.masses[part];
+    // Puts the sum of those before it in the place of each, and returns the sum of all.
+    const auto accumulate = [](u64* values, int count) {
+      u64 sum = 0;
+      for (int i = 0; i < count; ++i) {
+        const u64 own = values[i];
+        values[i] = sum;
+        sum += own;
       }
+      return sum;
+    };
+    constexpr int squads = parts / squad;
+    team(2 * squads, [&](int i) {
+      (i < squads ? sums.squad_counts : sums.squad_masses)[i % squads] =
+          accumulate((i < squads ? sums.counts : sums.masses) + static_cast<i64>(i % squads) * squad, squad);
+    });
+    team(2, [&](int i) {
+      u64* totals = i == 0 ? sums.squad_counts : sums.squad_masses;
+      totals[squads] = accumulate(totals, squads);
     });
     const auto each_level = [&](const auto& visit) {
-      team(parts, [&](int part) { walk(part, sums.counts[part], sums.masses[part], visit); });
+      team(parts, [&](int part) {
+        walk(part, sums.squad_counts[part / squad] + sums.counts[part],
+             sums.squad_masses[part / squad] + sums.masses[part], visit);
+      });
     };
     if (kind == Kind::clahe) {
-      const u64 excess = pixels - sums.counts[parts];
+      const u64 excess = pixels - sums.squad_counts[squads];
       each_level([&](int level, u64 count, u64) { write(level, clipped(level, count, excess, pixels)); });
     } else if (kind == Kind::equalize) {
       each_level([&](int level, u64 count, u64) {
@@ -74,16 +92,18 @@ struct Derive {
       });
     } else {
       each_level([&](int level, u64 count, u64 mass) {
-        const double score = separation(count, mass, pixels, sums.masses[parts]);
+        const double score = separation(count, mass, pixels, sums.squad_masses[squads]);
         if (level % run == 0 || score > sums.values[0][level / run])
           sums.values[0][level / run] = score, sums.levels[level / run] = level;
       });
-      team(1, [&](int) {
-        for (int part = 1; part < parts; ++part) {
-          if (sums.values[0][part] > sums.values[0][0])
-            sums.values[0][0] = sums.values[0][part], sums.levels[0] = sums.levels[part];
+      const auto keep_best = [&](int first, int count, int step) {
+        for (int part = first + step; part < first + count * step; part += step) {
+          if (sums.values[0][part] > sums.values[0][first])
+            sums.values[0][first] = sums.values[0][part], sums.levels[first] = sums.levels[part];
         }
-      });
+      };
+      team(squads, [&](int i) { keep_best(i * squad, squad, 1); });
+      team(1, [&](int) { keep_best(0, squads, squad); });
       each_level([&](int level, u64, u64) { write(level, level > sums.levels[0] ? levels - 1 : 0); });
     }
   }
