@@ -50,11 +50,14 @@ void CountPlan::store(const Launch& launch, std::span<const ChannelPlace> output
 
 kernels::Measuring measuring(std::span<const core::PlaneId> outputs, const Launch& launch) {
   const core::Group& group = launch.group;
+  const int samples_a_lane = 16 / size_of(launch.program.planes[group.nodes.back().inputs[0]].type);
+  const unsigned lanes = std::min<int>(core::divide_up(group.size.width, samples_a_lane), kernels::warp_size);
   kernels::Measuring found{{},
                            launch.stores[0].row_stride,
                            group.size.width,
                            group.size.height,
-                           core::divide_up(group.size.width, ops::Moments::segment)};
+                           core::divide_up(group.size.width, ops::Moments::segment),
+                           static_cast<int>(std::bit_width(lanes - 1))};
   std::ranges::transform(outputs, found.results, [&](core::PlaneId plane) {
     return reinterpret_cast<ops::u8*>(launch.stores[core::place_of(group.stores, plane).port].at(0, 0));
   });
@@ -63,7 +66,7 @@ kernels::Measuring measuring(std::span<const core::PlaneId> outputs, const Launc
 
 std::size_t blocks_for(const kernels::Measuring& measuring) {
   return core::divide_up(static_cast<std::size_t>(measuring.segments) * measuring.height,
-                         kernels::moments_threads / kernels::warp_size);
+                         kernels::moments_threads >> measuring.lane_bits);
 }
 
 }  // namespace pixlane::gpu

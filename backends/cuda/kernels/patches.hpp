@@ -98,7 +98,8 @@ struct Measuring {
   u8* results[4];  ///< For each plane. Their buffers are alike.
   i64 row_stride;
   int width, height;
-  int segments;  ///< In a row.
+  int segments;   ///< In a row.
+  int lane_bits;  ///< Two to this power is the number of threads for a segment.
 };
 
 }  // namespace pixlane::kernels

@@ -78,16 +78,19 @@ PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   }
 }
 
-/// A warp for each segment. With floats, a thread's four sums are four neighbouring lanes of `Moments`.
+/// A warp for each segment, or a part of one for a short row. With floats, a thread's four sums are four neighbouring
+/// lanes of `Moments`.
 template <class T, int Channels, class Source>
 PIXLANE_INLINE void measure_segment(const Measuring& measuring, const Source& source) {
   constexpr int n = 16 / sizeof(T);
   constexpr int sums = is_float<T> ? n : 1;
   using Sum = decltype(Moments::shift(T{}));
-  const u64 warp = static_cast<u64>(blockIdx.x) * (moments_threads / warp_size) + threadIdx.x / warp_size;
-  const u64 y = warp / measuring.segments;
+  const int lanes = 1 << measuring.lane_bits;
+  const int lane = threadIdx.x & (lanes - 1);
+  const u64 team = (static_cast<u64>(blockIdx.x) * moments_threads + threadIdx.x) >> measuring.lane_bits;
+  const u64 y = measuring.segments == 1 ? team : team / measuring.segments;
   if (y >= measuring.height) return;
-  const int segment = warp - y * measuring.segments;
+  const int segment = team - y * measuring.segments;
   const int left = segment * Moments::segment;
   const int right = min(left + Moments::segment, measuring.width);
   Sum shift[Channels];
@@ -103,7 +106,7 @@ PIXLANE_INLINE void measure_segment(const Measuring& measuring, const Source& so
     }
   });
 #pragma unroll 1
-  for (int x = left + threadIdx.x % warp_size * n; x < right; x += warp_size * n) {
+  for (int x = left + lane * n; x < right; x += warp_size * n) {
     source(Chunk<n, 1>{}, x, y, [&](int, const auto& found) {
       PIXLANE_UNROLL
       for (int i = 0; i < Channels * n; ++i) {
@@ -118,20 +121,24 @@ PIXLANE_INLINE void measure_segment(const Measuring& measuring, const Source& so
       }
     });
   }
-  const auto fold = [](Sum(&own)[sums]) {
+  // The lanes that a short row lacks would add only zeros.
+  const auto fold = [lanes](Sum(&own)[sums]) {
     PIXLANE_UNROLL
-    for (int i = 0; i < 5 * sums; ++i) own[i % sums] += __shfl_down_sync(all_lanes, own[i % sums], 16 >> i / sums);
+    for (int i = 0; i < 5 * sums; ++i) {
+      if (16 >> i / sums < lanes) own[i % sums] += __shfl_down_sync(all_lanes, own[i % sums], 16 >> i / sums);
+    }
     return sums == 1 ? own[0] : (own[0] + own[2 % sums]) + (own[1 % sums] + own[3 % sums]);
   };
   PIXLANE_UNROLL
   for (int c = 0; c < Channels; ++c) {
     for (int half = warp_size / 2; half > 0; half /= 2) {
+      if (half >= lanes) continue;
       least[c] = min(least[c], __shfl_down_sync(all_lanes, least[c], half));
       greatest[c] = max(greatest[c], __shfl_down_sync(all_lanes, greatest[c], half));
     }
     const Sum firsts = fold(first[c]);
     const Sum seconds = fold(second[c]);
-    if (threadIdx.x % warp_size != 0) continue;
+    if (lane != 0) continue;
     double* out =
         reinterpret_cast<double*>(measuring.results[c] + y * measuring.row_stride) + segment * Moments::fields;
     out[Moments::least] = from_rank_key<T>(least[c]);
