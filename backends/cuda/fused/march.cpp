@@ -107,6 +107,11 @@ class MarchKernel final : public Generated {
             launch.launcher.textures()->over(input, share_.samples * size_of(window_.from), zero_border);
     }
     march.rows = strip_rows(rect.height, march.columns * load_of_.size() * launch.launcher.images());
+    // In a batch, a small image should still fill a block.
+    constexpr int block_warps = kernels::march_threads / warp_size;
+    if (launch.launcher.images() > 1 && march.columns > 0)
+      march.rows = std::min(
+          march.rows, round_up(divide_up<int>(rect.height, divide_up<int>(block_warps, march.columns)), share_.rows));
     const std::size_t margin_columns = rect.width * step_ - (march.end - march.begin);
     march.margin_blocks =
         divide_up(margin_columns * divide_up(rect.height, kernels::margin_rows), kernels::march_threads);
