@@ -91,7 +91,7 @@ struct Buffers {
 class Executable final : public core::Executable {
  public:
   Executable(std::shared_ptr<const core::Program> program, bool fusion, Target target,
-             std::shared_ptr<core::Workers> workers)
+             std::shared_ptr<core::Workers> workers, Executable* earlier = nullptr)
       : program_(std::move(program)),
         fusion_(fusion),
         target_(target),
@@ -102,7 +102,9 @@ class Executable final : public core::Executable {
         reserved_for_(segments_.list.size()) {
     std::size_t ports = 0;
     for (const core::Group& group : schedule_.groups) {
-      kernels_.push_back(make_kernel({*program_, group, target, workers_->slots()}));
+      const bool follows = earlier != nullptr && kernels_.size() < earlier->kernels_.size();
+      kernels_.push_back(make_kernel(
+          {*program_, group, target, workers_->slots(), follows ? earlier->kernels_[kernels_.size()].get() : nullptr}));
       slot_bytes_ =
           std::max(slot_bytes_, core::round_up(kernels_.back()->memory_needed(), core::AlignedBuffer::alignment));
       kernel_bytes_ += kernels_.back()->own_memory();
@@ -111,6 +113,7 @@ class Executable final : public core::Executable {
     kernel_bytes_ += slot_bytes_ * workers_->slots();
     for (int slot = 0; slot < workers_->slots() && schedule_.buffers > segments_.shared_buffers; ++slot)
       own_.emplace_back(schedule_).surfaces.reserve(ports);
+    if (earlier != nullptr) take_memory(*earlier);
   }
 
   // Fresh pages cost as much as a light stage does. What is far too large is not worth keeping.
@@ -273,10 +276,9 @@ class Executor final : public core::Executor {
   std::unique_ptr<core::Executable> prepare(std::shared_ptr<const core::Program> program,
                                             const core::PrepareOptions& options) override {
     const core::DefaultFloatMode mode;
-    auto executable =
-        std::make_unique<Executable>(std::move(program), fusion_, target_, options.one_thread ? one_thread_ : workers_);
-    if (auto* earlier = dynamic_cast<Executable*>(options.earlier)) executable->take_memory(*earlier);
-    return executable;
+    return std::make_unique<Executable>(std::move(program), fusion_, target_,
+                                        options.one_thread ? one_thread_ : workers_,
+                                        dynamic_cast<Executable*>(options.earlier));
   }
 
  private:

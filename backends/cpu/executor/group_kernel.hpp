@@ -78,6 +78,7 @@ struct KernelSetup {
   const core::Group& group;
   Target target;
   int slots;
+  GroupKernel* earlier = nullptr;  ///< One that will not run again, whose memory it may take.
 };
 
 /// Point operations and stencils, perhaps into tiles, as rows that pass through rings.

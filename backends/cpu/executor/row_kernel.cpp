@@ -18,8 +18,11 @@ class SweptKernel final : public LocalKernel {
       : plan_(setup.program, setup.group, setup.target),
         sink_((setup.group.tile() != nullptr ? make_tile_sink : make_store_sink)(setup.group, plan_, setup.target)),
         block_width_(choose_width(setup.slots)),
-        ring_bytes_(Sweeper::memory_needed(plan_, block_width_)),
-        sweepers_(setup.slots, Sweeper(plan_, block_width_)) {}
+        ring_bytes_(Sweeper::memory_needed(plan_, block_width_)) {
+    if (auto* earlier = dynamic_cast<SweptKernel*>(setup.earlier)) sweepers_ = std::move(earlier->sweepers_);
+    sweepers_.resize(setup.slots);
+    for (Sweeper& sweeper : sweepers_) sweeper.follow(plan_, block_width_);
+  }
 
   [[nodiscard]] std::size_t memory_needed() const override { return ring_bytes_ + sink_->scratch_bytes(block_width_); }
 

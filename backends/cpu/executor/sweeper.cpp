@@ -81,14 +81,15 @@ std::size_t Sweeper::memory_needed(const RowPlan& plan, int block_width) {
   return bytes;
 }
 
-Sweeper::Sweeper(const RowPlan& plan, int block_width)
-    : plan_(&plan),
-      block_width_(block_width),
-      rows_(plan.rings.size()),
-      in_place_(plan.rings.size()),
-      rects_(plan.steps.size()),
-      tasks_(plan.steps.size()),
-      taps_(plan.taps) {}
+void Sweeper::follow(const RowPlan& plan, int block_width) {
+  plan_ = &plan;
+  block_width_ = block_width;
+  rows_.resize(plan.rings.size());
+  in_place_.assign(plan.rings.size(), 0);
+  rects_.resize(plan.steps.size());
+  tasks_.assign(plan.steps.size(), {});
+  taps_.resize(plan.taps);
+}
 
 int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std::byte* memory) {
   block_ = block;

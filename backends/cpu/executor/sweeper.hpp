@@ -17,7 +17,10 @@ class Sweeper {
   /// Bytes of working memory for blocks up to `block_width` wide.
   static std::size_t memory_needed(const RowPlan& plan, int block_width);
 
-  Sweeper(const RowPlan& plan, int block_width);
+  Sweeper() = default;
+  Sweeper(const RowPlan& plan, int block_width) { follow(plan, block_width); }
+  /// Turns to another plan, with the memory that it has.
+  void follow(const RowPlan& plan, int block_width);
 
   /// Computes the rows of `block` from the top, calling `row_done(y)` when every plane has row y.
   template <class RowDone>
@@ -58,8 +61,8 @@ class Sweeper {
   void pad(const Step& step, const Rect& rect, std::byte* row) const;
   [[nodiscard]] Rows rows_from(RingId ring, int x) const;
 
-  const RowPlan* plan_;
-  int block_width_;
+  const RowPlan* plan_ = nullptr;
+  int block_width_ = 0;
   Rect block_;
   const std::atomic<bool>* stop_ = nullptr;
   std::span<const core::Surface> loads_;
