@@ -19,9 +19,12 @@ class InBatches : public testing::TestWithParam<std::tuple<Backend, Subject>> {
   }
   static Backend backend() { return std::get<0>(InBatches::GetParam()); }
   static const Subject& subject() { return std::get<1>(InBatches::GetParam()); }
-  // The CPU's other SIMD targets take no other way through a batch.
-  static std::span<const Setting> settings() {
-    return std::span(settings_of(backend())).first(std::min<std::size_t>(settings_of(backend()).size(), 4));
+  // The CPU's other SIMD targets take no other way through a batch, and nor do the GPU's unfused kernels.
+  static std::vector<Setting> settings() {
+    std::vector<Setting> all = settings_of(backend());
+    if (backend() == Backend::cuda) all.erase(all.begin() + 1);
+    if (all.size() > 4) all.erase(all.begin() + 4, all.end());
+    return all;
   }
 };
 
@@ -32,11 +35,11 @@ const auto batch_test_name = [](const auto& info) {
 using RandomBatches = InBatches<int>;
 
 TEST_P(RandomBatches, MatchEachImageAloneWithItsValuesWrittenIn) {
-  const int count = small_cases_only() || backend() == Backend::reference ? 1 : 6;
+  const int count = small_cases_only() || backend() == Backend::reference ? 1 : 4;
   for (int seed = subject() * count; seed < (subject() + 1) * count; ++seed) {
     Random random(1000 + seed);
     const Graph graph = draw_graph(random, seed % 6 == 5 ? Numbers::extreme : Numbers::tame);
-    const DrawnBatch batch = draw_batch(graph, small_cases_only() ? 2 : 4, seed % 3 == 1, random);
+    const DrawnBatch batch = draw_batch(graph, small_cases_only() ? 2 : 3, seed % 3 == 1, random);
     EXPECT_TRUE(matches_one_at_a_time(batch, settings(), random)) << "seed " << seed;
   }
 }

@@ -52,7 +52,9 @@ TEST(Launches, AreAsManyForAnyNumberOfImagesSizesAndValues) {
         Crops crops(plan, image, count);
         crops.run(plan, stream);
         stream.wait();
-        copy(flat(crops.last().spec(), 0), crops.last());
+        Image zeros(crops.last().spec());
+        std::ranges::fill(zeros.bytes(), std::byte{0});
+        copy(zeros, crops.last());
         const CapturedGraph graph(stream, [&] { crops.run(plan, stream); });
         graph.launch();
         stream.wait();
