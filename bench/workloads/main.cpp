@@ -80,9 +80,27 @@ class Crops {
     const Images outputs =
         Images::stack(ImageView(results_.view().address(0, 0), result, {.location = results_.location()}), count,
                       results_.view().planes()[0].row_stride);
-    // Meanwhile, the kernels compile.
-    return time_in_turns({[&] { engine.run_batch(pipeline_, inputs_, outputs, options_); }}, 2000, 500,
-                         [&] { draw(); })[0];
+    const auto run = [&] { engine.run_batch(pipeline_, inputs_, outputs, options_); };
+    // A plan waits for the kernels that the engine would compile in the background.
+    for (int i = 0; i < 3 && engine.options().backend == Backend::cuda; ++i) {
+      draw();
+      for (std::size_t first = 0; first < count; ++first) {
+        RunOptions own;
+        for (const Each& each : options_.each) own.values.push_back({each.name(), each.value(first)});
+        engine.prepare(pipeline_, inputs_[first].spec())
+            .run_batch(Images::stack(inputs_[first], 2, 0), outputs.slice(0, 2), own);
+      }
+    }
+    const double ms = time_in_turns({run}, 200, 500, [&] { draw(); })[0];
+    checking_ms_ = time_in_turns({[&] { engine.check(pipeline_, inputs_, {{"", outputs}}, options_); }}, 0, 50,
+                                 [&] { draw(); })[0];
+    options_.timings = &parts_;
+    run();
+    return ms;
+  }
+
+  [[nodiscard]] std::string parts() const {
+    return fmt::format("checking {:.3f}, kernels {:.3f}", checking_ms_, parts_.compute_ms);
   }
 
   [[nodiscard]] double plain_upload() const {
@@ -104,13 +122,15 @@ class Crops {
   std::vector<ImageView> inputs_;
   Image results_;
   RunOptions options_;
+  Timings parts_;
+  double checking_ms_ = 0;
 };
 
-void time_crops(bool has_gpu) {
-  report("256 crops on the CPU", Crops(Memory::pageable, Memory::pageable).time(Engine({.backend = Backend::cpu})), "");
-  if (!has_gpu) return;
+void time_crops_on_gpu() {
   const Engine engine({.backend = Backend::cuda});
-  report("256 crops on the GPU", Crops(Memory::device, Memory::device).time(engine), "target 0.5");
+  Crops on_gpu(Memory::device, Memory::device);
+  const double whole = on_gpu.time(engine);
+  report("256 crops on the GPU", whole, on_gpu.parts() + "; target 0.5");
   report("256 crops on the GPU, without NVRTC",
          Crops(Memory::device, Memory::device).time(Engine({.backend = Backend::cuda, .compile = Compile::never})), "");
   Crops pageable(Memory::pageable, Memory::device);
@@ -140,7 +160,7 @@ void time_stack(const Engine& engine, const Pipeline& pipeline, const Image& pix
                                                     },
                                                     [&] { one.run(in(pixels, large), in(results, large_result)); }},
                                                    0, 10);
-      return report(fmt::format("stack of {}: {}", format.name(), pipeline.text()), ms[0],
+      return report(fmt::format("stack of {}: {}", format.name(), pipeline.text().substr(0, 48)), ms[0],
                     fmt::format("{:.2f} times one image; target 3", ms[0] / ms[1]));
     } catch (const PipelineError&) {
       continue;  // It takes another format.
@@ -211,16 +231,19 @@ void time_idle_wait() {
 }  // namespace
 }  // namespace pixlane::bench
 
-// The arguments choose among `crops`, `stacks`, `frames` and `idle`.
+// The arguments choose among `cpu-crops`, `crops`, `stacks`, `cpu-frames`, `frames` and `idle`.
 int main(int count, char** arguments) try {
   using namespace pixlane;
   const std::vector<std::string_view> chosen(arguments + 1, arguments + count);
   const auto wants = [&](std::string_view name) { return chosen.empty() || std::ranges::count(chosen, name) > 0; };
   const Devices machine = devices();
   if (!machine.cuda_usable()) fmt::print("The GPU's rows are skipped: {}\n", machine.cuda_problem);
-  if (wants("crops")) bench::time_crops(machine.cuda_usable());
+  if (wants("cpu-crops"))
+    bench::report("256 crops on the CPU",
+                  bench::Crops(Memory::pageable, Memory::pageable).time(Engine({.backend = Backend::cpu})), "");
+  if (wants("crops") && machine.cuda_usable()) bench::time_crops_on_gpu();
   if (wants("stacks")) bench::time_stacks(Engine({.backend = machine.cuda_usable() ? Backend::cuda : Backend::cpu}));
-  if (wants("frames")) bench::time_frames(Backend::cpu);
+  if (wants("cpu-frames")) bench::time_frames(Backend::cpu);
   if (wants("frames") && machine.cuda_usable()) bench::time_frames(Backend::cuda);
   if (wants("idle") && machine.cuda_usable()) bench::time_idle_wait();
   return 0;
