@@ -29,6 +29,10 @@ def folder(tmp_path, noise):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         px.write(tmp_path / name, photo)
     px.write(tmp_path / "flat.png", photo | 128)
+    px.write(tmp_path / "clip.tif", photo)
+    (tmp_path / "masks").mkdir()
+    for name in ["photo.png", "a.png"]:
+        px.write(tmp_path / "masks" / name, photo[..., 0] // 64)
     return tmp_path
 
 

@@ -64,3 +64,40 @@ def test_a_models_batch_is_what_pillow_and_numpy_make(tmp_path, noise):
         resized = np.asarray(pillow.open(tmp_path / name).convert("RGB").resize((width, 256), pillow.BILINEAR))
         centre = resized[16:240, width // 2 - 112 : width // 2 + 112]
         assert np.array_equal(made, ((centre / np.float32(255) - mean) / std).transpose(2, 0, 1))
+
+
+def test_an_augmented_mask_still_lies_on_its_image(tmp_path):
+    random = np.random.default_rng(3)
+    for folder in ("photos", "masks"):
+        (tmp_path / folder).mkdir()
+    for photo, mask, rows in (("photo.jpg", "photo.png", 6), ("photos/a.jpg", "a.png", 9)):
+        classes = random.integers(3, size=(rows, 8), dtype=np.uint8).repeat(64, 0).repeat(64, 1)
+        px.write(tmp_path / "masks" / mask, classes * 7)
+        px.write(tmp_path / photo, np.eye(3, dtype=np.uint8)[classes] * 200)
+    follow("training.npz", tmp_path)
+    batch = np.load(tmp_path / "training.npz")
+    assert set(np.unique(batch["labels"])) <= {0, 7, 14}
+    assert (batch["image"].argmax(1) * 7 == batch["labels"]).mean((1, 2)).min() > 0.97
+
+
+def test_a_detectors_boxes_are_cut_from_the_photograph(tmp_path, noise):
+    # The letterbox divides it by 1.5 and puts 160 rows above it, so each box is 96 pixels square and needs no resizing.
+    px.write(tmp_path / "photo.jpg", noise(480, 960, 3))
+    follow("crops.npy", tmp_path)
+    shifted = np.pad(px.read(tmp_path / "photo.jpg"), ((0, 0), (12, 0), (0, 0)), "edge")[:, :960]
+    expected = shifted.reshape(5, 96, 10, 96, 3).swapaxes(1, 2).reshape(50, 96, 96, 3)
+    assert np.array_equal(np.load(tmp_path / "crops.npy"), expected)
+
+
+def test_only_the_intruder_moves_in_a_steadied_video(tmp_path, noise):
+    tifffile = pytest.importorskip("tifffile")
+    scene = noise(60, 100) // 2
+    scene[:, :10] = 0
+    intruder = np.zeros(scene.shape, bool)
+    intruder[20:30, 40:50] = True
+    scenes = [scene] * 7 + [np.where(intruder, 255, scene)]
+    frames = [(each[:, number : number + 80] * 0.95**number).astype(np.uint8) for number, each in enumerate(scenes)]
+    tifffile.imwrite(tmp_path / "clip.tif", np.stack(frames))
+    follow("clip.tif", tmp_path)
+    assert not px.read(tmp_path / "moving-6.png").any()
+    assert np.array_equal(px.read(tmp_path / "moving-7.png") != 0, intruder[:, :80])
