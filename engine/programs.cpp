@@ -149,11 +149,11 @@ void Programs::lower_many(const Request& request, std::size_t first) {
   fresh_bytes_ = bytes * fresh_.size();
 
   const std::size_t tasks = core::divide_up(distinct_.size(), programs_a_task);
-  while (lowerers_.size() < std::min<std::size_t>(tasks, context.workers().slots())) lowerers_.push_back(lowerers_[0]);
+  while (tasks > 1 && std::ssize(lowerers_) < context.workers().slots()) lowerers_.push_back(lowerers_[0]);
   std::mutex mutex;
   std::size_t first_failed = tasks;
   std::exception_ptr failure;
-  context.workers().run(tasks, [&](std::size_t task, int slot) {
+  context.workers().run_at_home(tasks, [&](std::size_t task, int slot) {
     Lowerer& lowerer = lowerers_[slot];
     try {
       for (std::size_t kind = std::max<std::size_t>(task * programs_a_task, 1);

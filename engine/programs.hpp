@@ -45,7 +45,7 @@ class Programs {
 
  private:
   // One thread's means of lowering, with the particulars of the image that it last looked at.
-  struct Lowerer {
+  struct alignas(64) Lowerer {
     void look_at(const Request& request, std::size_t index);
     std::shared_ptr<const core::Program> lower(const core::Notify* notify = nullptr);
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <tuple>
+#include <vector>
 
 #include "pixlane/stop.hpp"
 #include "support/float_mode.hpp"
@@ -61,6 +62,27 @@ void Workers::run(std::size_t tasks, const void* context, Function function) con
   arena_->tasks.execute([&] { tbb::parallel_for(0, team, drain, tbb::simple_partitioner()); });
   // When a task of an enclosing call throws, oneTBB cancels this one without a word.
   throw_if_stopped(stop);
+}
+
+void Workers::run_at_home(std::size_t tasks, const void* context, Function function) const {
+  const std::size_t team = std::min<std::size_t>(slots_, tasks);
+  if (team <= 1 || threads_started.in_parent()) return run(tasks, context, function);
+  struct alignas(64) Home {
+    std::atomic<std::size_t> taken{0};
+  };
+  std::vector<Home> homes(team);
+  run(team, [&](std::size_t /*task*/, int /*slot*/) {
+    // A thread that comes back to the arena takes its last place there, if that is free.
+    const int thread = tbb::this_task_arena::current_thread_index();
+    for (std::size_t i = 0; i < team; ++i) {
+      const std::size_t home = (thread + i) % team;
+      const std::size_t first = home * tasks / team;
+      const std::size_t count = (home + 1) * tasks / team - first;
+      for (std::atomic<std::size_t>& taken = homes[home].taken; taken < count;) {
+        if (const std::size_t own = taken++; own < count) function(context, first + own, thread);
+      }
+    }
+  });
 }
 
 void Workers::stream(const std::function<void*()>& take, const std::function<void(void*)>& work) const {

@@ -28,8 +28,15 @@ class Workers {
   /// in the caller's `StopScope`. A task that has been handed out always starts, so a later one may wait for it.
   template <class Body>
   void run(std::size_t tasks, const Body& body) const {
-    run(tasks, &body,
-        [](const void* context, std::size_t task, int slot) { (*static_cast<const Body*>(context))(task, slot); });
+    run(tasks, &body, call<Body>);
+  }
+
+  /// The same, for many short tasks whose data stays in the caches and the heap of the thread that made it. Of as many
+  /// tasks, each thread starts on the same ones every time, and then helps the others. So they are in no order, any
+  /// slot may be used, and `body` must start no parallel work.
+  template <class Body>
+  void run_at_home(std::size_t tasks, const Body& body) const {
+    run_at_home(tasks, &body, call<Body>);
   }
 
   /// Calls `take`, from one thread at a time, until it returns null, and `work` on up to `slots` of its items at once.
@@ -38,7 +45,12 @@ class Workers {
 
  private:
   using Function = void (*)(const void* context, std::size_t task, int slot);
+  template <class Body>
+  static void call(const void* context, std::size_t task, int slot) {
+    (*static_cast<const Body*>(context))(task, slot);
+  }
   void run(std::size_t tasks, const void* context, Function function) const;
+  void run_at_home(std::size_t tasks, const void* context, Function function) const;
 
   struct Arena;
   int threads_;

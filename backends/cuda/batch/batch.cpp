@@ -30,17 +30,18 @@ std::size_t with_room_to_grow(std::size_t bytes) {
   return core::round_up(bytes, std::max<std::size_t>(std::bit_floor(bytes) / 4, 1));
 }
 
+bool may_join(const core::GpuJob& job, std::size_t images) {
+  if (images == 1 && !job.has_variables) return false;
+  return job.kept == nullptr || bytes_of(job.job) <= largest_device_bytes || !job.job.every_view(core::on_device);
+}
+
 }  // namespace
 
-bool Batch::may_join(const core::GpuJob& job, std::size_t images) const {
-  if (images == 1 && !job.has_variables) return false;
-  if (job.kept != nullptr && bytes_of(job.job) > largest_device_bytes && job.job.every_view(core::on_device))
-    return false;
-  // Textures are made for one image at a time.
-  const auto needs_own_launch = [&](const core::Node& node) {
+// Textures are made for one image at a time.
+bool Batch::needs_own_launches(const core::Program& program) const {
+  return std::ranges::any_of(program.nodes, [&](const core::Node& node) {
     return uses_texture_unit(node) || (resources_.options.variant != Variant::automatic && has_variants(node));
-  };
-  return std::ranges::none_of(job.program->nodes, needs_own_launch);
+  });
 }
 
 // The images of a stack that lie alike on the grid of alignments make one item.
@@ -80,9 +81,10 @@ void Batch::plan(std::span<const core::GpuJob> jobs, bool wait, bool asynchronou
   while (binders_.size() < (takes_tables_ ? static_cast<std::size_t>(workers_.slots()) : 1))
     binders_.emplace_back(resources_.classes);
   for (Binder& binder : binders_) binder.start_call({takes_tables_, wait, asynchronous});
-  workers_.run(tasks, [&](std::size_t task, int slot) {
-    for (std::size_t i = task * items_a_task; i < std::min((task + 1) * items_a_task, items_.size()); ++i)
-      binders_[slot].measure(items_[i]);
+  workers_.run_at_home(tasks, [&](std::size_t task, int slot) {
+    for (std::size_t i = task * items_a_task; i < std::min((task + 1) * items_a_task, items_.size()); ++i) {
+      if (!needs_own_launches(*items_[i].job->program)) binders_[slot].measure(items_[i]);
+    }
   });
   make_rounds(images);
 }
@@ -99,7 +101,7 @@ void Batch::make_rounds(std::size_t images) {
   };
   for (auto first = items_.begin(), end = first; first != items_.end(); first = end) {
     end = std::find_if(first, items_.end(), [&](const Item& item) { return item.job != first->job; });
-    if (std::any_of(first, end, is_too_large)) {
+    if (first->sequence == nullptr || std::any_of(first, end, is_too_large)) {
       lone_.push_back(first->job);
     } else {
       std::for_each(first, end, [&](const Item& item) { place(item, most_bytes); });
@@ -140,6 +142,7 @@ void Batch::place(Item item, std::size_t most_bytes) {
       round.bytes.*area += own.count * own.each.*area;
     round.crossing += own.count * own.crossing;
     round.images += own.count;
+    round.has_host_images = round.has_host_images || own.crossing > 0;
     placed_.push_back(own);
     task_ends_.back() = placed_.size();
     item.first += own.count * item.stride;
@@ -153,11 +156,11 @@ bool Batch::uses_own_memory() const {
 
 void Batch::record(const Round& round, const RoundMemory& memory) {
   recorders_.clear();
-  for (std::size_t slot = 0; slot < std::min(round.tasks, binders_.size()); ++slot) {
+  for (std::size_t slot = 0; slot < (round.tasks > 1 ? binders_.size() : 1); ++slot) {
     binders_[slot].start_round(round.images);
     recorders_.push_back(&binders_[slot].recorder);
   }
-  workers_.run(round.tasks, [&](std::size_t own, int slot) {
+  workers_.run_at_home(round.tasks, [&](std::size_t own, int slot) {
     const std::size_t task = round.first_task + own;
     for (std::size_t i = task == 0 ? 0 : task_ends_[task - 1]; i < task_ends_[task]; ++i)
       binders_[slot].record(placed_[i], memory);
@@ -205,7 +208,7 @@ void Batch::queue(std::size_t index, const Route& route) {
   }
   binders_[0].uploads.run(workers_);
   if (round.crossing > 0) {
-    route.timeline.time(Timeline::Part::upload, route.stream, [&] {
+    route.timeline.time(round.has_host_images ? Timeline::Part::upload : Timeline::Part::compute, route.stream, [&] {
       if (bytes.upload > 0) copy(memory.upload, memory.host_upload, bytes.upload);
       transfer(true, route);
     });

@@ -55,9 +55,10 @@ class Batch {
     std::size_t images = 0;
     std::size_t crossing = 0;
     Areas bytes{};
+    bool has_host_images = false;  // Else only constants cross.
   };
 
-  [[nodiscard]] bool may_join(const core::GpuJob& job, std::size_t images) const;
+  [[nodiscard]] bool needs_own_launches(const core::Program& program) const;
   void add_items(const core::GpuJob& job);
   void make_rounds(std::size_t images);
   void place(Item item, std::size_t most_bytes);

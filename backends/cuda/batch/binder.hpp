@@ -53,7 +53,7 @@ struct RoundMemory {
   std::byte* working = nullptr;
 };
 
-class Binder {
+class alignas(64) Binder {
  public:
   struct Call {
     bool takes_tables = false;
