@@ -25,13 +25,13 @@ struct Derive {
   static constexpr int squad = 16;
 
   Kind kind;
-  int width, height;  ///< Of the pixels behind one row of the result.
-  int levels = 0;
+  int width, height;    ///< Of the pixels behind one row of the result.
+  int levels = 0;       ///< 256 or 65,536.
   u64 limit = ~u64{0};  ///< For `clahe`: the most that a bin keeps.
 
   /// What a team shares.
   struct SharedSums {
-    u64 counts[parts], masses[parts];
+    u64 counts[parts / squad][squad + 1], masses[parts / squad][squad + 1];  ///< Padded against bank conflicts.
     u64 squad_counts[parts / squad + 1], squad_masses[parts / squad + 1];
     double values[Moments::fields][parts];
     int levels[parts];
@@ -52,7 +52,10 @@ struct Derive {
         visit(level, count += smaller(counts[level], limit), mass += counts[level] * level);
     };
     team(parts, [&](int part) {
-      walk(part, 0, 0, [&](int, u64 count, u64 mass) { sums.counts[part] = count, sums.masses[part] = mass; });
+      walk(part, 0, 0, [&](int, u64 count, u64 mass) {
+        sums.counts[part / squad][part % squad] = count;
+        sums.masses[part / squad][part % squad] = mass;
+      });
     });
     // Puts the sum of those before it in the place of each, and returns the sum of all.
     const auto accumulate = [](u64* values, int count) {
@@ -67,7 +70,7 @@ struct Derive {
     constexpr int squads = parts / squad;
     team(2 * squads, [&](int i) {
       (i < squads ? sums.squad_counts : sums.squad_masses)[i % squads] =
-          accumulate((i < squads ? sums.counts : sums.masses) + static_cast<i64>(i % squads) * squad, squad);
+          accumulate((i < squads ? sums.counts : sums.masses)[i % squads], squad);
     });
     team(2, [&](int i) {
       u64* totals = i == 0 ? sums.squad_counts : sums.squad_masses;
@@ -75,8 +78,8 @@ struct Derive {
     });
     const auto each_level = [&](const auto& visit) {
       team(parts, [&](int part) {
-        walk(part, sums.squad_counts[part / squad] + sums.counts[part],
-             sums.squad_masses[part / squad] + sums.masses[part], visit);
+        walk(part, sums.squad_counts[part / squad] + sums.counts[part / squad][part % squad],
+             sums.squad_masses[part / squad] + sums.masses[part / squad][part % squad], visit);
       });
     };
     if (kind == Kind::clahe) {
@@ -159,9 +162,9 @@ struct Derive {
 
   // What was cut off goes evenly to all bins, and the remainder to bins at even steps from the first.
   [[nodiscard]] PIXLANE_FUNCTION int clipped(int level, u64 count, u64 excess, u64 pixels) const {
-    const auto remainder = static_cast<int>(excess % levels);
+    const auto remainder = static_cast<int>(excess & (levels - 1));
     const int extra = remainder == 0 ? 0 : smaller(remainder, level / (levels / remainder) + 1);
-    return spread(count + excess / levels * (level + 1) + extra, pixels);
+    return spread(count + (excess >> (levels > 256 ? 16 : 8)) * (level + 1) + extra, pixels);
   }
 
   // The variance between the classes, times pixels squared. The difference is exact, so mirrored splits tie exactly.

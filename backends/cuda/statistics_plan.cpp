@@ -34,18 +34,40 @@ CountPlan::CountPlan(const Piece& piece, int planes, std::size_t images) {
   counting_ = {count, nullptr, static_cast<ops::u32>(tiles), static_cast<ops::u32>(blocks), static_cast<int>(copies)};
 }
 
-kernels::Counting CountPlan::arguments(const Launch& launch, std::size_t first_plane) const {
+CountPlan::CountPlan(const Launch& launch, int planes, std::span<const ChannelPlace> outputs)
+    : CountPlan(launch, planes, launch.launcher.images()) {
+  counting_.totals = reinterpret_cast<ops::u64*>(launch.scratch);
+  const int bins = counting_.count.bins;
+  if (planes_ != 1 || launch.rect != Rect{0, 0, bins, static_cast<int>(counting_.tiles)}) return;
+  const Channel store = outputs[0].stored(launch);
+  constexpr ops::i64 size = sizeof(ops::u64);
+  if (store.pixel_stride == size && store.row_stride == bins * size &&
+      reinterpret_cast<std::uintptr_t>(store.origin) % size == 0)
+    counting_.totals = reinterpret_cast<ops::u64*>(store.origin);
+}
+
+// Two warps copy a table into shared memory.
+int CountPlan::threads() const {
+  constexpr ops::i64 pixels_a_thread = 32;
+  const ops::i64 wanted = ops::i64{counting_.count.tile_width} * counting_.count.tile_height / pixels_a_thread;
+  const auto fewest = static_cast<unsigned>(std::max(2 * kernels::warp_size, counting_.count.bins / 8));
+  return static_cast<int>(std::bit_floor(
+      static_cast<unsigned>(std::min<ops::i64>(std::max<ops::i64>(wanted, fewest), kernels::count_threads))));
+}
+
+kernels::Counting CountPlan::arguments(std::size_t first_plane) const {
   kernels::Counting counting = counting_;
-  counting.totals = reinterpret_cast<ops::u64*>(launch.scratch) + first_plane * plane_counts();
+  counting.totals += first_plane * plane_counts();
   return counting;
 }
 
 void CountPlan::clear(const Launch& launch) const {
-  clear_words(reinterpret_cast<ops::u64*>(launch.scratch), planes_ * plane_counts(), launch.launcher);
+  if (counting_.blocks_a_tile > 1) clear_words(counting_.totals, planes_ * plane_counts(), launch.launcher);
 }
 
 void CountPlan::store(const Launch& launch, std::span<const ChannelPlace> outputs) const {
-  store_counts(arguments(launch, 0), Channels::stored(outputs, launch), launch);
+  if (counting_.totals == reinterpret_cast<ops::u64*>(launch.scratch))
+    store_counts(counting_, Channels::stored(outputs, launch), launch);
 }
 
 kernels::Measuring measuring(std::span<const core::PlaneId> outputs, const Launch& launch) {

@@ -8,7 +8,7 @@
 
 namespace pixlane::gpu {
 
-/// Counts go into totals in scratch memory, and from there to the stores, which need not be aligned.
+/// Counts go into totals in scratch memory, and from there to the stores, unless those lie as the totals would.
 class CountPlan {
  public:
   /// Any GPU gives a block this much without being asked.
@@ -16,11 +16,14 @@ class CountPlan {
 
   /// One launch counts `planes` of the node's planes, in each of `images` images.
   CountPlan(const Piece& piece, int planes, std::size_t images = 1);
+  /// The same with a place for the totals.
+  CountPlan(const Launch& launch, int planes, std::span<const ChannelPlace> outputs);
 
   [[nodiscard]] std::size_t scratch_bytes() const { return planes_ * plane_counts() * sizeof(ops::u64); }
   [[nodiscard]] std::size_t shared_bytes() const { return shared_bytes_; }
   [[nodiscard]] std::size_t blocks() const { return std::size_t{counting_.tiles} * counting_.blocks_a_tile; }
-  [[nodiscard]] kernels::Counting arguments(const Launch& launch, std::size_t first_plane) const;
+  [[nodiscard]] int threads() const;
+  [[nodiscard]] kernels::Counting arguments(std::size_t first_plane) const;
 
   void clear(const Launch& launch) const;
   void store(const Launch& launch, std::span<const ChannelPlace> outputs) const;

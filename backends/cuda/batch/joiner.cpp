@@ -69,6 +69,7 @@ Joiner::Joined Joiner::joined(std::size_t first, std::size_t end) const {
     const Start& own = members_[launch.end].launch->start;
     launch.start.columns = std::max(launch.start.columns, own.columns);
     launch.start.rows = std::max(launch.start.rows, own.rows);
+    launch.start.threads = std::max(launch.start.threads, own.threads);
     launch.start.shared_bytes = std::max(launch.start.shared_bytes, own.shared_bytes);
     launch.images += members_[launch.end].images;
   }

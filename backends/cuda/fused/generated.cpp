@@ -60,11 +60,12 @@ std::string Generated::source(bool takes_table) const {
                                       "  if (!table[blockIdx.z].has_this_block()) return;\n"
                                       "  const Arguments& arguments = table[blockIdx.z].argument;\n"
                                     : "const __grid_constant__ Arguments arguments) {\n";
+  const int fewest_blocks = std::max(fewest_blocks_, takes_table ? fewest_blocks_in_batch_ : 0);
   return fmt::format(
       "#include \"backends/cuda/kernels/{}.cuh\"\nusing namespace pixlane::kernels;\n{}"
       "extern \"C\" __global__ void __launch_bounds__({}) pixlane_fused({}{}}}\n",
       kind_name(), types + arguments_.declaration(),
-      fewest_blocks_ > 0 ? fmt::format("{}, {}", threads_, fewest_blocks_) : std::to_string(threads_), opening, body_);
+      fewest_blocks > 0 ? fmt::format("{}, {}", threads_, fewest_blocks) : std::to_string(threads_), opening, body_);
 }
 
 // Its stencils' weights and its constant planes are in its argument.
@@ -89,8 +90,9 @@ void Generated::bind(cudaKernel_t kernel) {
 }
 
 void Generated::start(const Launch& launch, ArgumentBlock::Bytes arguments, std::size_t blocks,
-                      std::size_t shared_bytes, std::size_t planes) const {
-  launch.launcher.start({kernel_, blocks, planes, threads_, shared_bytes}, arguments.all);
+                      std::size_t shared_bytes, std::size_t planes, int fewer_threads) const {
+  launch.launcher.start({kernel_, blocks, planes, fewer_threads > 0 ? fewer_threads : threads_, shared_bytes},
+                        arguments.all);
 }
 
 }  // namespace pixlane::gpu

@@ -86,7 +86,7 @@ class Generated : public Kernel {
  protected:
   void write_source(Kind kind, int threads, std::string_view body);
   void start(const Launch& launch, ArgumentBlock::Bytes arguments, std::size_t blocks, std::size_t shared_bytes = 0,
-             std::size_t planes = 1) const;
+             std::size_t planes = 1, int fewer_threads = 0) const;
 
   static kernels::Surface surface_of(const core::Surface& surface) {
     return {reinterpret_cast<ops::u8*>(surface.at(0, 0)), surface.row_stride, core::area_of(surface.held)};
@@ -96,6 +96,7 @@ class Generated : public Kernel {
   std::set<std::string> definitions_;  ///< Of generated types that the source names.
   std::size_t most_shared_bytes_ = 0;  ///< That any launch asks for.
   int fewest_blocks_ = 0;  ///< If set, the compiler takes no more registers than let this many share a multiprocessor.
+  int fewest_blocks_in_batch_ = 0;
 
  private:
   Kind kind_ = Kind::point;

@@ -55,6 +55,7 @@ class Tiler {
   // The patch that does the least work, counting threads that idle and a GPU that too few blocks leave idle.
   [[nodiscard]] Tiling best(std::size_t images) const {
     const double enough_blocks = 400.0 / static_cast<double>(images);
+    if (const Tiling whole = images > 1 ? loaded_at_once(enough_blocks) : Tiling{}; whole.batch > 0) return whole;
     std::array<double, heights.size()> all_rows{};
     std::ranges::transform(heights, all_rows.begin(), [&](int height) { return rows_of(height); });
     Tiling found;
@@ -113,6 +114,41 @@ class Tiler {
            (columns.batch * columns.pitch + (rows + kernels::Resampling::thread_rows) * columns.width * between_bytes_);
   }
 
+  // The blocks of small images are short, and mostly wait for memory. So they wait only once, if that leaves room for a
+  // patch of a useful height.
+  [[nodiscard]] Tiling loaded_at_once(double enough_blocks) const {
+    constexpr double room = 44 << 10;
+    constexpr double a_start = 10'000;
+    constexpr int lowest = 8;
+    const core::ResampleAxis& axis = resample_.down;
+    Tiling found;
+    double least = std::numeric_limits<double>::infinity();
+    for (const int width : widths) {
+      Columns columns = columns_of(width);
+      const double side_by_side = core::divide_up(resample_.across.to, width);
+      const double most_rows =
+          room / planes_ / (columns.pitch + width * between_bytes_) - kernels::Resampling::thread_rows;
+      const double fitting = (most_rows - taps_down_ - 2) * axis.to / axis.from;
+      if (fitting < lowest) break;
+      const double highest =
+          std::min(fitting, std::clamp<double>(axis.to * side_by_side / enough_blocks, lowest, heights.back()));
+      const int stacked = core::divide_up(axis.to, static_cast<int>(highest));
+      const int height = core::divide_up(axis.to, stacked);
+      const int rows = static_cast<int>(rows_of(height));
+      columns.batch = round_up(rows, kernels::Resampling::thread_rows);
+      const double across = rows * (columns.pitch / sample_bytes_ + width * (taps_across_ + 4.0));
+      const double down = round_up(height, columns.rows_at_once) * width * (taps_down_ + 4.0);
+      const double cost = std::max(side_by_side * stacked, enough_blocks) * (a_start + across + down);
+      if (cost >= least) continue;
+      least = cost;
+      found = {{width, height},
+               columns.batch,
+               static_cast<int>(columns.pitch),
+               static_cast<std::size_t>(bytes_of(columns, rows))};
+    }
+    return found;
+  }
+
   const core::Resample& resample_;
   double planes_;
   int sample_bytes_;
@@ -130,6 +166,8 @@ class ResampleKernel final : public SourceKernel {
         static_cast<int>(node_.as<core::Resample>()->arithmetic));
     // Two rows keep more bytes on their way, but where point operations come first it is better to spread those out.
     const int loaded = &node_ == group.nodes.data() ? 2 : 1;
+    if (node_.as<core::Resample>()->arithmetic == Arithmetic::fixed)
+      (loaded == 1 ? fewest_blocks_ : fewest_blocks_in_batch_) = 4;
     std::string body = declare_source();
     body += declare_sink(4);
     write_source(Kind::resample, kernels::resample_threads,

@@ -31,11 +31,11 @@ class CountKernel final : public SourceKernel {
 
   void launch(const Launch& launch) const override {
     const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
-    const CountPlan plan(launch, static_cast<int>(outputs_.size()), launch.launcher.images());
-    arguments.set(field_, plan.arguments(launch, 0));
+    const CountPlan plan(launch, static_cast<int>(outputs_.size()), outputs_);
+    arguments.set(field_, plan.arguments(0));
     set_surfaces(launch, arguments);
     plan.clear(launch);
-    start(launch, arguments, plan.blocks(), plan.shared_bytes());
+    start(launch, arguments, plan.blocks(), plan.shared_bytes(), 1, plan.threads());
     plan.store(launch, outputs_);
   }
 

@@ -8,7 +8,7 @@ namespace pixlane::kernels {
 
 constexpr int gather_threads = 256;
 constexpr int resample_threads = 256;
-constexpr int count_threads = 512;
+constexpr int count_threads = 512;  ///< At most.
 constexpr int moments_threads = 128;
 
 /// Asks a source for `N` neighbouring pixels of each of `Rows` rows.
@@ -80,7 +80,7 @@ struct Resampling {
   static constexpr int thread_rows = 4;
 
   Patches patches;  ///< Their width is a power of two.
-  int batch;        ///< Rows that a block loads at once: as many as its threads weigh.
+  int batch;        ///< Rows that a block loads at once: a multiple of `thread_rows`.
   int pitch;        ///< Of those, in bytes.
   WeightColumns across, down;
   double divisor;

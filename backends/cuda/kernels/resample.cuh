@@ -53,9 +53,16 @@ class Resampler {
   // A thread has one column of a few rows, which share each weight that it loads.
   PIXLANE_INLINE void weigh_across(int top) const {
     const int column = threadIdx.x & (r_.patches.width - 1);
-    const int row = threadIdx.x / r_.patches.width * rows;
+    if (own_.left + column >= own_.right) return;
+    const int shift = __ffs(r_.patches.width) - 1;
+#pragma unroll 1
+    for (int row = (threadIdx.x >> shift) * rows; row < min(r_.batch, read_.bottom - top);
+         row += (resample_threads >> shift) * rows)
+      weigh_across(top, row, column);
+  }
+
+  PIXLANE_INLINE void weigh_across(int top, int row, int column) const {
     const int x = own_.left + column;
-    if (x >= own_.right || row >= r_.batch || top + row >= read_.bottom) return;
     const Span taps = taps_;
     const u8* first = staged(0, row);
     Weight sums[rows * Channels];
@@ -98,9 +105,9 @@ class Resampler {
   PIXLANE_INLINE void weigh_down(const Sink& sink) const {
     const int column = threadIdx.x * 4 & (r_.patches.width - 1);
     if (own_.left + column >= own_.right) return;
+    const int shift = __ffs(r_.patches.width) - 1;
 #pragma unroll 1
-    for (int y = own_.top + threadIdx.x * 4 / r_.patches.width; y < own_.bottom;
-         y += resample_threads * 4 / r_.patches.width) {
+    for (int y = own_.top + (threadIdx.x * 4 >> shift); y < own_.bottom; y += resample_threads * 4 >> shift) {
       const Span taps = r_.down.taps[y];
       const auto* weights = static_cast<const Weight*>(r_.down.weights) + y;
       Weight sums[Channels * 4];

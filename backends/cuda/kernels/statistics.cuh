@@ -9,7 +9,7 @@ extern __shared__ uint4 counter_memory[];
 
 /// Each block counts its share of one tile in shared memory, if that has room, and adds the result to the totals.
 /// There, neighbouring lanes have counters of their own, in different banks, so that equal samples never collide.
-/// Bytes are counted by value, and only then put in their bins.
+/// Bytes are counted by value, and only then put in their bins. A block that has a tile to itself clears its totals.
 template <class T, int Channels, int Rows, class Source>
 PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   constexpr int n = 16 / sizeof(T);
@@ -20,11 +20,16 @@ PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   const int slots = sizeof(T) == 1 ? 256 : count.bins + 1;
   const int copies = counting.copies;
   u32* const counters = reinterpret_cast<u32*>(counter_memory);
-  const auto add_to_total = [&](int c, int bin, u64 amount) {
-    if (bin < count.bins && amount != 0)
-      atomicAdd(counting.totals + (c * counting.tiles + tile) * static_cast<u64>(count.bins) + bin, amount);
+  const auto totals_of = [&](int c) {
+    return counting.totals + (c * counting.tiles + tile) * static_cast<u64>(count.bins);
   };
-  for (int i = threadIdx.x; i < Channels * slots * copies; i += count_threads) counters[i] = 0;
+  const auto add_to_total = [&](int c, int bin, u64 amount) {
+    if (bin < count.bins && amount != 0) atomicAdd(totals_of(c) + bin, amount);
+  };
+  for (int i = threadIdx.x; i < Channels * slots * copies; i += blockDim.x) counters[i] = 0;
+  for (int c = 0; c < Channels && counting.blocks_a_tile == 1; ++c) {
+    for (int bin = threadIdx.x; bin < count.bins; bin += blockDim.x) totals_of(c)[bin] = 0;
+  }
   __syncthreads();
 
   u32* const own = counters + (threadIdx.x & (copies - 1));
@@ -42,8 +47,8 @@ PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   };
   const int first = left & -n;
   const u32 columns = (left + count.tile_width - first + n - 1) / n;
-  const u32 step = counting.blocks_a_tile * count_threads;
-  const u32 start = (blockIdx.x - tile * counting.blocks_a_tile) * count_threads + threadIdx.x;
+  const u32 step = counting.blocks_a_tile * blockDim.x;
+  const u32 start = (blockIdx.x - tile * counting.blocks_a_tile) * blockDim.x + threadIdx.x;
   u32 column = start % columns;
 #pragma unroll 1
   for (u32 row = start / columns; row * Rows < count.tile_height;
@@ -71,10 +76,10 @@ PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   PIXLANE_UNROLL
   for (int c = 0; c < Channels; ++c) add_to_total(c, held[c], run[c]);
   __syncthreads();
-  for (int i = threadIdx.x; i < Channels * slots && copies > 0; i += count_threads) {
+  for (int i = threadIdx.x; i < Channels * slots && copies > 0; i += blockDim.x) {
     u32 sum = 0;
     for (int copy = 0; copy < copies; ++copy) sum += counters[i * copies + ((copy + i) & (copies - 1))];
-    add_to_total(i / slots, sizeof(T) == 1 ? count.bin(static_cast<float>(i % slots)) : i % slots, sum);
+    if (sum != 0) add_to_total(i / slots, sizeof(T) == 1 ? count.bin(static_cast<float>(i % slots)) : i % slots, sum);
   }
 }
 

@@ -42,8 +42,10 @@ PIXLANE_KERNEL copy_counts(kernels::Counting counting, const Channels& outputs, 
   });
 }
 
-// A block for each row of each plane.
+// A block for each row of each plane. Each kind has a kernel, so that none takes the registers of another.
+template <ops::Derive::Kind Kind>
 PIXLANE_KERNEL derive_rows(ops::Derive derive, const Channels& inputs, const Channels& outputs, Rect rect) {
+  derive.kind = Kind;
   __shared__ ops::Derive::SharedSums sums;
   const auto team = [](int count, const auto& body) {
     if (threadIdx.x < count) body(threadIdx.x);
@@ -53,16 +55,20 @@ PIXLANE_KERNEL derive_rows(ops::Derive derive, const Channels& inputs, const Cha
   const Channel& output = outputs.list[blockIdx.y];
   const int y = rect.y + blockIdx.x;
   const auto wanted = [&](int x) { return x >= rect.x && x < rect.right(); };
-  if (derive.kind == ops::Derive::Kind::summary) {
+  if constexpr (Kind == ops::Derive::Kind::summary) {
     derive.summarise(
         team, sums, [&](int row) { return reinterpret_cast<const double*>(address(input, 0, row)); },
         [&](int x, double value) {
           if (wanted(x)) write(address(output, x, y), value);
         });
   } else {
-    derive.tabulate(team, sums, reinterpret_cast<const u64*>(address(input, 0, y)), [&](int level, int entry) {
-      if (wanted(level)) write_any(output, level, y, static_cast<float>(entry));
-    });
+    const auto tabulate = [&]<class T>(T) {
+      derive.levels = 1 << 8 * sizeof(T);
+      derive.tabulate(team, sums, reinterpret_cast<const u64*>(address(input, 0, y)), [&](int level, int entry) {
+        if (wanted(level)) write(address(output, level, y), ops::saturate<T>(entry));
+      });
+    };
+    derive.levels == 256 ? tabulate(u8{}) : tabulate(ops::u16{});
   }
 }
 
@@ -75,7 +81,7 @@ class CountKernel final : public Kernel {
   }
 
   void launch(const Launch& launch) const override {
-    const CountPlan plan(launch, 1, launch.launcher.images());
+    const CountPlan plan(launch, 1, places_.outputs);
     plan.clear(launch);
     for (std::size_t c = 0; c < places_.source.size(); ++c) {
       with_sample_type(places_.source[c].type, [&]<class T>() { start<T>(plan, c, launch); });
@@ -87,7 +93,7 @@ class CountKernel final : public Kernel {
   template <class T>
   void start(const CountPlan& plan, std::size_t c, const Launch& launch) const {
     launch_on<kernels::count_threads, count<T>>(launch.launcher, {dim3(plan.blocks()), plan.shared_bytes()},
-                                                places_.source[c].loaded(launch), plan.arguments(launch, c));
+                                                places_.source[c].loaded(launch), plan.arguments(c));
   }
 
   NodePlaces places_;
@@ -119,12 +125,24 @@ class DeriveKernel final : public Kernel {
   DeriveKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
   void launch(const Launch& launch) const override {
-    launch_on<threads, derive_rows>(launch.launcher, dim3(launch.rect.height, places_.source.size()),
-                                    *launch.group.nodes[0].as<ops::Derive>(), Channels::loaded(places_.source, launch),
-                                    Channels::stored(places_.outputs, launch), launch.rect);
+    using Kind = ops::Derive::Kind;
+    const ops::Derive& derive = *launch.group.nodes[0].as<ops::Derive>();
+    switch (derive.kind) {
+      case Kind::equalize: return start<Kind::equalize>(derive, launch);
+      case Kind::otsu: return start<Kind::otsu>(derive, launch);
+      case Kind::clahe: return start<Kind::clahe>(derive, launch);
+      case Kind::summary: return start<Kind::summary>(derive, launch);
+    }
   }
 
  private:
+  template <ops::Derive::Kind Kind>
+  void start(const ops::Derive& derive, const Launch& launch) const {
+    launch_on<threads, derive_rows<Kind>>(launch.launcher, dim3(launch.rect.height, places_.source.size()), derive,
+                                          Channels::loaded(places_.source, launch),
+                                          Channels::stored(places_.outputs, launch), launch.rect);
+  }
+
   NodePlaces places_;
 };
 

@@ -42,7 +42,7 @@ TEST(Launches, AreAsManyForAnyNumberOfImagesSizesAndValues) {
     const Engine engine({.backend = Backend::cuda, .compile = compile});
     for (const char* rest :
          {"resize(32, 32) | normalize(0.4, 0.2) | layout(planar)", "gaussian(1) | linear($w)", "median(3)",
-          "median(15)", "histogram", "statistics", "gray | otsu", "equalize", "tile_median(8)", "tile_mean(16)",
+          "median(15)", "histogram", "statistics", "gray | otsu", "gray | equalize", "tile_median(8)", "tile_mean(16)",
           "rotate(10)", "gray | clahe", "gray | canny(50, 150)"}) {
       const Pipeline pipeline = std::string("crop(1, 1, $w, 70) | ") + rest;
       Plan plan = engine.prepare(pipeline, image.spec());
