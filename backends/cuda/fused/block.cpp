@@ -110,15 +110,16 @@ class BlockKernel final : public PortKernel {
     };
     std::string text;
     std::string offsets;
-    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
-      offsets += fmt::format("s{}.offset, ", step.inputs[i]);
-      if (stencil.border == Border::wrap) continue;
+    for (const std::size_t slot : step.inputs) offsets += fmt::format("s{}.offset, ", slot);
+    if (stencil.border != Border::wrap) {
       const std::string border =
           arguments_.add("pixlane::Border", [=](const Launch& launch) { return stencil_in(launch)->border; }).name;
-      const std::string fill =
-          arguments_.add("float", [=](const Launch& launch) { return stencil_in(launch)->fills[i]; }).name;
-      text += fmt::format("  block.extend<{}>({}, s{}, {}, {});\n", window.name, text_of(step.reach), step.inputs[i],
-                          border, fill);
+      std::string fills;
+      for (std::size_t i = 0; i < step.inputs.size(); ++i)
+        fills +=
+            arguments_.add("float", [=](const Launch& launch) { return stencil_in(launch)->fills[i]; }).name + ", ";
+      text = fmt::format("  block.extend<{}>({}, {{{}}}, {}, {{{}}});\n", window.name, text_of(step.reach), offsets,
+                         border, fills);
     }
     const WindowType::Share share = window.share(1, widest_chunk(std::max(size_of(window.from), size_of(window.to))));
     const int columns = static_cast<int>(step.inputs.size()) * plan_.width / warp_size / share.samples;

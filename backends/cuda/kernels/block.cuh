@@ -88,9 +88,10 @@ class Block {
     }
   }
 
-  /// Gives a stencil's input its border, where the windows of the outputs within `reach` leave the image.
-  template <class Window, class R, class T>
-  PIXLANE_INLINE void extend(R reach, Plane<T> plane, Border border, float fill) const {
+  /// Gives a stencil's inputs their border, where the windows of the outputs within `reach` leave the image. `planes`
+  /// are their offsets.
+  template <class Window, class R, int Planes>
+  PIXLANE_INLINE void extend(R reach, const int (&planes)[Planes], Border border, const float (&fills)[Planes]) const {
     constexpr int rx = Window::width / 2;
     constexpr int ry = Window::height / 2;
     const Area outputs = needed(reach);
@@ -99,15 +100,10 @@ class Block {
     if (inputs.left >= image.left && inputs.top >= image.top && inputs.right <= image.right &&
         inputs.bottom <= image.bottom)
       return;
-    const Area parts[] = {{inputs.left, inputs.top, image.left, inputs.bottom},
-                          {image.right, inputs.top, inputs.right, inputs.bottom},
-                          {max(inputs.left, image.left), inputs.top, min(inputs.right, image.right), image.top},
-                          {max(inputs.left, image.left), image.bottom, min(inputs.right, image.right), inputs.bottom}};
+    Extension<Planes> extension{inputs, image};
     PIXLANE_UNROLL
-    for (const Area& part : parts) {
-      if (part.right > part.left && part.bottom > part.top)
-        extend_part(part, image, extent_.width, extent_.height, plane, border, fill);
-    }
+    for (int i = 0; i < Planes; ++i) extension.planes[i] = planes[i], extension.fills[i] = fills[i];
+    extend_sides<typename Window::In>(extension, border);
     __syncthreads();
   }
 
@@ -201,17 +197,42 @@ class Block {
             min(grown.bottom, image.bottom)};
   }
 
-  // It reads only inside the image and writes only outside, so the threads need no order.
-  template <class T>
-  static __device__ __noinline__ void extend_part(Area part, Area image, int width, int height, Plane<T> plane,
-                                                  Border border, float fill) {
-    const int columns = part.right - part.left;
-    for (int i = threadIdx.x; i < columns * (part.bottom - part.top); i += Warps * warp_size) {
-      const int column = part.left + i % columns;
-      const int row = part.top + i / columns;
-      const int x = source_index(column - image.left, width, border);
-      const int y = source_index(row - image.top, height, border);
-      plane.at(column, row) = x < 0 || y < 0 ? static_cast<T>(fill) : plane.at(x + image.left, y + image.top);
+  template <int Planes>
+  struct Extension {
+    Area inputs, image;
+    int planes[Planes];
+    float fills[Planes];
+  };
+
+  // A warp for each side, with its lanes along it. They read only inside the image and write only outside, so they need
+  // no order.
+  template <class T, int Planes>
+  static __device__ __noinline__ void extend_sides(Extension<Planes> extension, Border border) {
+    static_assert(Warps >= 4);
+    const Area& image = extension.image;
+    Area part = extension.inputs;
+    const int side = threadIdx.x / warp_size;
+    const int lane = threadIdx.x % warp_size;
+    if (side >= 4) return;
+    const bool is_tall = side < 2;
+    if (!is_tall) part.left = max(part.left, image.left), part.right = min(part.right, image.right);
+    if (side == 0) part.right = image.left;
+    if (side == 1) part.left = image.right;
+    if (side == 2) part.bottom = image.top;
+    if (side == 3) part.top = image.bottom;
+#pragma unroll 1
+    for (int column = part.left + (is_tall ? 0 : lane); column < part.right; column += is_tall ? 1 : warp_size) {
+      const int x = source_index(column - image.left, image.right - image.left, border);
+#pragma unroll 1
+      for (int row = part.top + (is_tall ? lane : 0); row < part.bottom; row += is_tall ? warp_size : 1) {
+        const int y = source_index(row - image.top, image.bottom - image.top, border);
+        PIXLANE_UNROLL
+        for (int i = 0; i < Planes; ++i) {
+          const Plane<T> plane{extension.planes[i]};
+          plane.at(column, row) =
+              x < 0 || y < 0 ? static_cast<T>(extension.fills[i]) : plane.at(x + image.left, y + image.top);
+        }
+      }
     }
   }
 

@@ -96,29 +96,45 @@ struct Staged {
     for (int top = area.top;; column += gather_threads / warp_size) {
       for (; column >= across; column -= across) top += 4 * rows;
       if (top >= area.bottom) return;
-      const int x = area.left + (column * 8 + lane % 8) * n;
-      const int y = top + lane / 8 * rows;
-      if (x >= area.right || y >= area.bottom) continue;
-      if (x >= 0 && x + n <= anywhere.gathering.width && y >= 0 && y + rows <= anywhere.gathering.height) {
-        anywhere.source(Chunk<n, rows>{}, x, y, [&](int r, const auto& chunk) { put(x, y + r, chunk); });
-        continue;
-      }
-      const Gathering& image = anywhere.gathering;
-      if (image.border == Border::constant && (x + n <= 0 || x >= image.width || y + rows <= 0 || y >= image.height)) {
-        Results<T, n, Channels> fill;
-        PIXLANE_UNROLL
-        for (int c = 0; c < Channels; ++c) fill.planes[c] = Samples<T, n>::all(image.fills[c]);
-        PIXLANE_UNROLL
-        for (int r = 0; r < rows; ++r) put(x, y + r, fill);
-        continue;
-      }
+      const auto x_of = [&](int its_lane) { return area.left + (column * 8 + its_lane % 8) * n; };
+      const auto y_of = [&](int its_lane) { return top + its_lane / 8 * rows; };
+      const bool is_left =
+          x_of(lane) < area.right && y_of(lane) < area.bottom && !load_chunks(x_of(lane), y_of(lane), anywhere);
+      const u32 left = __ballot_sync(all_lanes, is_left);
+      if (left == 0) continue;
+      // Those at the image's edge go pixel by pixel, so the warp shares them out.
+      const int share = warp_size / __popc(left);
+      if (lane / share >= __popc(left)) continue;
+      const int owner = __fns(left, 0, lane / share + 1);
 #pragma unroll 1
-      for (int i = 0; i < n * rows; ++i) {
-        const Pixel<T, Channels> pixel = anywhere(x + i % n, y + i / n);
+      for (int i = lane % share; i < n * rows; i += share) {
+        const int x = x_of(owner) + i % n;
+        const int y = y_of(owner) + i / n;
+        const Pixel<T, Channels> pixel = anywhere(x, y);
         PIXLANE_UNROLL
-        for (int c = 0; c < Channels; ++c) reinterpret_cast<T*>(address(x + i % n, y + i / n))[c] = pixel.samples[c];
+        for (int c = 0; c < Channels; ++c) reinterpret_cast<T*>(address(x, y))[c] = pixel.samples[c];
       }
     }
+  }
+
+  // One group of rows, unless it is at the image's edge.
+  template <class Source>
+  PIXLANE_INLINE bool load_chunks(int x, int y, const Anywhere<T, Channels, Source>& anywhere) const {
+    constexpr int n = shape.chunk();
+    constexpr int rows = StagedShape::rows;
+    const Gathering& image = anywhere.gathering;
+    if (x >= 0 && x + n <= image.width && y >= 0 && y + rows <= image.height) {
+      anywhere.source(Chunk<n, rows>{}, x, y, [&](int r, const auto& chunk) { put(x, y + r, chunk); });
+      return true;
+    }
+    if (image.border != Border::constant || (x + n > 0 && x < image.width && y + rows > 0 && y < image.height))
+      return false;
+    Results<T, n, Channels> fill;
+    PIXLANE_UNROLL
+    for (int c = 0; c < Channels; ++c) fill.planes[c] = Samples<T, n>::all(image.fills[c]);
+    PIXLANE_UNROLL
+    for (int r = 0; r < rows; ++r) put(x, y + r, fill);
+    return true;
   }
 };
 
