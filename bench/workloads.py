@@ -22,7 +22,10 @@ COUNT = 256
 SIDE = 224
 MEAN = [0.485, 0.456, 0.406]
 DEVIATION = [0.229, 0.224, 0.225]
-STEPS = f"crop($x, $y, $w, $h) | resize({SIDE}, {SIDE}) | flip(x, when=$mirror) | normalize({MEAN}, {DEVIATION}) | layout(planar)"
+STEPS = (
+    f"crop($x, $y, $w, $h) | resize({SIDE}, {SIDE}) | flip(x, when=$mirror) | "
+    f"normalize({MEAN}, {DEVIATION}) | layout(planar)"
+)
 THREADS = len(os.sched_getaffinity(0))
 
 Boxes = dict[str, Any]

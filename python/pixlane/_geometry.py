@@ -1,7 +1,7 @@
 """What a pipeline makes of a shape: the result's array, and where positions go."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 import numpy.typing as npt
@@ -12,12 +12,15 @@ from ._errors import ImageError, PipelineError
 from ._forms import Form, FurtherForms, form_of, further_axes_and_color, result_of, specs_of
 from ._values import Column, Values, pairs_of, split_each, written_in
 
+# A tuple of lengths or an array; for a batch, a list of those.
+Shape: TypeAlias = Any
+
 
 class ShapeOptions(TypedDict, total=False):
     dtype: object
     color: str | None
     axes: str | None
-    inputs: Mapping[str, Any] | None
+    inputs: Mapping[str, Shape] | None
     values: Values | None
     result: str | None
 
@@ -33,8 +36,7 @@ def _is_list_of_shapes(shape: object) -> bool:
     )
 
 
-def _form_of(given: Any, dtype: object, axes: str | None, color: str | None) -> Form:
-    """`given` is a shape or an array."""
+def _form_of(given: Shape, dtype: object, axes: str | None, color: str | None) -> Form:
     if hasattr(given, "shape"):
         return form_of(given.shape, given.dtype, axes, color)
     if not isinstance(given, Sequence):
@@ -44,7 +46,7 @@ def _form_of(given: Any, dtype: object, axes: str | None, color: str | None) -> 
 
 
 def _settled(
-    graph: _native.Pipeline, shape: Any, options: ShapeOptions, columns: Mapping[str, Column], index: int
+    graph: _native.Pipeline, shape: Shape, options: ShapeOptions, columns: Mapping[str, Column], index: int
 ) -> tuple[_native.Pipeline, Form, FurtherForms]:
     """A further input that is not given is taken to be like the main one."""
     if unknown := sorted(options.keys() - ShapeOptions.__annotations__.keys()):
@@ -63,17 +65,17 @@ def _settled(
     )
 
 
-def output_spec(graph: _native.Pipeline, shape: Any, options: ShapeOptions) -> OutputSpec:
+def output_spec(graph: _native.Pipeline, shape: Shape, options: ShapeOptions) -> OutputSpec:
     form = result_of(*_settled(graph, shape, options, {}, 0))
     return OutputSpec(form.shape, form.dtype)
 
 
 def transform(
-    graph: _native.Pipeline, shape: Any, each: Values | None, options: ShapeOptions
+    graph: _native.Pipeline, shape: Shape, each: Values | None, options: ShapeOptions
 ) -> npt.NDArray[np.float64]:
     columns, images = split_each(graph, each or {})
 
-    def matrix(own_shape: Any, index: int) -> list[float]:
+    def matrix(own_shape: Shape, index: int) -> list[float]:
         inputs = {**(options.get("inputs") or {}), **{name: given[index] for name, given in images.items()}}
         own, form, further = _settled(graph, own_shape, {**options, "inputs": inputs}, columns, index)
         try:

@@ -1,14 +1,14 @@
 """Pipelines, and calling them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _arguments, _geometry, _native
 from ._cache import Cache, bytes_of_pipeline
-from ._geometry import OutputSpec, ShapeOptions
+from ._geometry import OutputSpec, Shape, ShapeOptions
 from ._libraries import Array
 from ._run import Call, Images, RunOptions
 from ._values import Values, checked_names, pairs_of, plain
@@ -54,12 +54,12 @@ class Pipeline:
         """The pipeline that gives only this one of several results."""
         return Pipeline._of(self._graph.only(_arguments.text("a result's name", result)))
 
-    def output_spec(self, shape: Any, **options: Unpack[ShapeOptions]) -> OutputSpec:
+    def output_spec(self, shape: Shape, **options: Unpack[ShapeOptions]) -> OutputSpec:
         """The shape and type of the array that `run` would give. It takes what `transform` takes, but for `each`."""
         return _geometry.output_spec(self._graph, shape, options)
 
     def transform(
-        self, shape: Any, *, each: Values | None = None, **options: Unpack[ShapeOptions]
+        self, shape: Shape, *, each: Values | None = None, **options: Unpack[ShapeOptions]
     ) -> npt.NDArray[np.float64]:
         """The 3x3 matrix that takes (x, y, 1) in the input to the result. Pixel (x, y) covers [x, x + 1) x [y, y + 1).
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, TypedDict, TypeVar
+from typing import TypedDict, TypeVar
 
 from . import _native
 from ._arguments import text, whole
@@ -47,7 +47,7 @@ class Call:
     def __init__(
         self,
         graph: _native.Pipeline,
-        images: Any,
+        images: Array,
         color: str | None,
         axes: str | None,
         inputs: Mapping[str, Array] | None,
@@ -61,7 +61,7 @@ class Call:
         self.further: dict[str, Bundle] = {}
         self.further_forms: FurtherForms = ()
         self.columns: dict[str, Column] = {}
-        self.each_images: dict[str, Any] = {}
+        self.each_images: dict[str, Array] = {}
         self.each_bundles: dict[str, list[Bundle]] = {}
         if inputs:
             adopted = {name: adopt(given, color, graph, name) for name, given in inputs.items()}
@@ -73,14 +73,14 @@ class Call:
             self.columns, self.each_images = split_each(graph, each)
             self.each_bundles = {name: self._bundles_of_each(name, given) for name, given in self.each_images.items()}
 
-    def _bundles_of_each(self, name: str, given: Any) -> list[Bundle]:
+    def _bundles_of_each(self, name: str, given: Array) -> list[Bundle]:
         axes, color = further_axes_and_color(self.axes, self.color)
         if isinstance(given, list | tuple):
             return input_bundles(given, axes, color, self.graph, name)
         stacked = "nhw" if getattr(given, "ndim", 0) == 3 else "n" + (axes or "hwc")
         return input_bundles((given,), stacked, color, self.graph, name)
 
-    def run(self, out: Any, backend: str, device: int, threads: int) -> Any:
+    def run(self, out: Array, backend: str, device: int, threads: int) -> Array:
         others = [*self.further.values(), *(one for own in self.each_bundles.values() for one in own)]
         # A wrong `out` is reported below, beside the array that it should be.
         given = [own for own in (out.values() if isinstance(out, Mapping) else (out,)) if own is not None]
@@ -162,7 +162,7 @@ class Call:
         }
         return _known.keep(key, found, bytes_of_pipeline(self.graph.text()))
 
-    def _allocate(self, kinds: list[Form], position: int, results: int) -> Any:
+    def _allocate(self, kinds: list[Form], position: int, results: int) -> Array:
         """The arrays for the result at `position`."""
         if self._is_exact():
             return self.sources[0].library.empty(kinds[0], self.sources[0].arrays[0])
@@ -178,7 +178,7 @@ class Call:
     def _spec_of_empty(self, form: Form, position: int) -> _native.ImageSpec:
         return list(self._find_results((), form, 0).values())[position].spec
 
-    def _targets(self, out: Any, kinds: list[Form], is_own: bool) -> list[Bundle]:
+    def _targets(self, out: Array, kinds: list[Form], is_own: bool) -> list[Bundle]:
         if not self.many:
             if is_own:
                 return [Bundle((out,), self.sources[0].library, kinds[0])]
@@ -197,11 +197,11 @@ class Call:
         return targets
 
 
-def _holds_any(out: Any) -> bool:
+def _holds_any(out: Array) -> bool:
     return not isinstance(out, list | tuple) or len(out) > 0
 
 
-def _outs_by_name(out: Any, names: list[str]) -> list[Any]:
+def _outs_by_name(out: Array, names: list[str]) -> list[Array]:
     if names == [""]:
         if isinstance(out, Mapping):
             raise ImageError("out is a dict, but only a pipeline that ends in output(...) has names for its results")

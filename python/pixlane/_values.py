@@ -10,7 +10,7 @@ import numpy.typing as npt
 from . import _native
 from ._arguments import text
 from ._errors import PipelineError
-from ._libraries import adopt
+from ._libraries import Array, adopt
 
 Variable: TypeAlias = _native.Variable
 Values: TypeAlias = Mapping[str, Any]
@@ -71,7 +71,7 @@ def pairs_of(values: Values | None) -> list[tuple[str, object]]:
     return [(name, _plain_value(name, values[name])) for name in checked_names("values", values)]
 
 
-def column_of(name: str, given: Any) -> Column:
+def column_of(name: str, given: Array) -> Column:
     """What `each` gives for a variable."""
     if isinstance(given, str | bytes) or not hasattr(given, "__len__") or getattr(given, "ndim", 1) == 0:
         raise PipelineError(f"each gives ${name} a list or an array; one value for all images goes in values=")

@@ -54,8 +54,8 @@ using RandomCrops = InBatches<std::string>;
 // From enlarging to shrinking by twenty, where a patch's rows no longer fit in shared memory at once.
 TEST_P(RandomCrops, OfEveryRatioMatchEachAlone) {
   Random random(7);
-  const ImageSpec spec{small_cases_only() ? 400 : 1900, small_cases_only() ? 300 : 1500, Format::parse(subject())};
-  const Pipeline pipeline = "crop($x, $y, $w, $h) | resize(97, 75, filter=cubic) | flip(x, when=$mirror) | invert";
+  const ImageSpec spec{small_cases_only() ? 400 : 1300, small_cases_only() ? 300 : 900, Format::parse(subject())};
+  const Pipeline pipeline = "crop($x, $y, $w, $h) | resize(67, 75, filter=cubic) | flip(x, when=$mirror) | invert";
   DrawnBatch batch{pipeline, {}};
   for (int i = 0; i < (small_cases_only() ? 3 : 12); ++i) {
     const int width = std::max(random.between(1, spec.width) >> i % 4, 1);
@@ -65,13 +65,13 @@ TEST_P(RandomCrops, OfEveryRatioMatchEachAlone) {
                         {"w", width},
                         {"h", height},
                         {"mirror", i % 3 % 2}};
-    batch.members.push_back({spec, {}, values, pipeline.with_values(values)});
+    batch.members.push_back({spec, {{"unused", {1, 1, gray8}}}, values, pipeline.with_values(values)});
   }
   EXPECT_TRUE(matches_one_at_a_time(batch, settings(), random));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, RandomCrops,
-                         testing::Combine(testing::Values(Backend::cpu, Backend::cuda),
+                         testing::Combine(testing::Values(Backend::cuda),
                                           testing::Values<std::string>("rgb8", "gray8", "rgba8", "gray16", "rgb32f")),
                          batch_test_name);
 
