@@ -62,7 +62,7 @@ CallPointer written_in(const CallPointer& call, const core::Assignment& assignme
   return copies[call.get()] = core::finish_call(std::move(copy));
 }
 
-const Pipeline& with_one_result(const Pipeline& pipeline) {
+Pipeline with_one_result(const Pipeline& pipeline) {
   if (!pipeline.result()->is_output()) return pipeline;
   throw PipelineError(
       fmt::format("the pipeline's results have names; say which is meant: {}", core::one_of(pipeline.results())));

@@ -228,24 +228,26 @@ void time_idle_wait() {
 #endif
 }
 
+void time_chosen(const std::vector<std::string_view>& chosen) {
+  const auto wants = [&](std::string_view name) { return chosen.empty() || std::ranges::count(chosen, name) > 0; };
+  const Devices machine = devices();
+  if (!machine.cuda_usable()) fmt::print("The GPU's rows are skipped: {}\n", machine.cuda_problem);
+  if (wants("cpu-crops"))
+    report("256 crops on the CPU", Crops(Memory::pageable, Memory::pageable).time(Engine({.backend = Backend::cpu})),
+           "");
+  if (wants("crops") && machine.cuda_usable()) time_crops_on_gpu();
+  if (wants("stacks")) time_stacks(Engine({.backend = machine.cuda_usable() ? Backend::cuda : Backend::cpu}));
+  if (wants("cpu-frames")) time_frames(Backend::cpu);
+  if (wants("frames") && machine.cuda_usable()) time_frames(Backend::cuda);
+  if (wants("idle") && machine.cuda_usable()) time_idle_wait();
+}
+
 }  // namespace
 }  // namespace pixlane::bench
 
 // The arguments choose among `cpu-crops`, `crops`, `stacks`, `cpu-frames`, `frames` and `idle`.
 int main(int count, char** arguments) try {
-  using namespace pixlane;
-  const std::vector<std::string_view> chosen(arguments + 1, arguments + count);
-  const auto wants = [&](std::string_view name) { return chosen.empty() || std::ranges::count(chosen, name) > 0; };
-  const Devices machine = devices();
-  if (!machine.cuda_usable()) fmt::print("The GPU's rows are skipped: {}\n", machine.cuda_problem);
-  if (wants("cpu-crops"))
-    bench::report("256 crops on the CPU",
-                  bench::Crops(Memory::pageable, Memory::pageable).time(Engine({.backend = Backend::cpu})), "");
-  if (wants("crops") && machine.cuda_usable()) bench::time_crops_on_gpu();
-  if (wants("stacks")) bench::time_stacks(Engine({.backend = machine.cuda_usable() ? Backend::cuda : Backend::cpu}));
-  if (wants("cpu-frames")) bench::time_frames(Backend::cpu);
-  if (wants("frames") && machine.cuda_usable()) bench::time_frames(Backend::cuda);
-  if (wants("idle") && machine.cuda_usable()) bench::time_idle_wait();
+  pixlane::bench::time_chosen({arguments + 1, arguments + count});
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
