@@ -121,8 +121,8 @@ TEST_F(CommandLine, VerifyListsWhatItCompared) {
 }
 
 TEST_F(CommandLine, BenchPrintsOneJsonObject) {
-  const json result =
-      json::parse(output_of("pixlane bench 'subtract(dark) | gray' --size 640x480 --format rgb8p --json"));
+  const json result = json::parse(
+      output_of("CUDA_VISIBLE_DEVICES=-1 pixlane bench 'subtract(dark) | gray' --size 640x480 --format rgb8p --json"));
   EXPECT_EQ(result["backend"], "cpu");
   EXPECT_EQ(result["input"], "640x480 rgb8p");
   EXPECT_GT(result["compute_ms"], 0);

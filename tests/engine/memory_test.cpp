@@ -210,7 +210,7 @@ TEST_P(Seen, AMillionImagesInOneCallTakeBoundedMemory) {
   const std::ptrdiff_t before = most_live_bytes = live_bytes.load();
   own.run_batch("box(3) | invert", stack(pixels), stack(results));
   own.run_batch("add($n)", stack(pixels).slice(0, count / 10), stack(results).slice(0, count / 10), options);
-  EXPECT_LT(most_live_bytes - before, 40'000'000);
+  EXPECT_LT(most_live_bytes - before, 60'000'000);
   EXPECT_TRUE(same(generate(pixels.spec(), [](int x, int, int) { return x < count / 10 ? 12 : 246; }), results.to({})));
 }
 

@@ -31,6 +31,7 @@ struct Transfer {
 struct Script {
   Rect rect;
   int slots, loads, instructions, stores;
+  bool is_one_row;  // Its blocks lie down the grid, as those of the short rows in the same batch do.
   Transfer load[most_slots];
   Instruction instruction[most_instructions];
   Transfer store[most_slots];
@@ -66,10 +67,11 @@ __device__ void dispatch(const Instruction& instruction, Slots slots, std::index
 PIXLANE_KERNEL interpret(const Script& script) {
   extern __shared__ float memory[];
   const Slots slots(memory, script.slots);
-  const int first = script.rect.x + blockIdx.x * threads * pixels_a_thread + threadIdx.x;
+  const int first =
+      script.rect.x + (script.is_one_row ? blockIdx.y : blockIdx.x) * threads * pixels_a_thread + threadIdx.x;
   const int right = script.rect.right();
   if (first >= right) return;
-  for (int y = script.rect.y + blockIdx.y; y < script.rect.bottom(); y += gridDim.y) {
+  for (int y = script.is_one_row ? 0 : script.rect.y + blockIdx.y; y < script.rect.bottom(); y += gridDim.y) {
     for (int i = 0; i < script.loads; ++i) {
       const Transfer& load = script.load[i];
       with_type(load.channel.type, [&]<class T>(T) {
@@ -128,7 +130,8 @@ class PointKernel final : public Kernel {
     }
     for (int i = 0; i < script.stores; ++i) script.store[i].channel = stores_[i].stored(launch);
     join_short_rows(script);
-    const dim3 grid = grid_for(script.rect.width, script.rect.height, threads * pixels_a_thread);
+    dim3 grid = grid_for(script.rect.width, script.rect.height, threads * pixels_a_thread);
+    if (script.is_one_row) std::swap(grid.x, grid.y);
     launch_on<threads, interpret>(launch.launcher, {grid, script.slots * pixels_a_thread * threads * sizeof(float)},
                                   script);
   }
@@ -149,7 +152,8 @@ class PointKernel final : public Kernel {
     const auto is_continuous = [&](const Transfer& one) {
       return !one.view.enlarges() && one.channel.row_stride == one.channel.pixel_stride * rect.width;
     };
-    if (rect.width >= threads * pixels_a_thread || i64{rect.width} * rect.height > max_side ||
+    constexpr int block = threads * pixels_a_thread;
+    if (rect.width >= block || i64{rect.width} * rect.height > most_grid_rows * block ||
         !std::ranges::all_of(both[0], is_continuous) || !std::ranges::all_of(both[1], is_continuous))
       return;
     for (const std::span<Transfer> transfers : both) {
@@ -157,6 +161,7 @@ class PointKernel final : public Kernel {
         one.channel.origin += rect.y * one.channel.row_stride + rect.x * one.channel.pixel_stride;
     }
     script.rect = {0, 0, rect.width * rect.height, 1};
+    script.is_one_row = true;
   }
 
   Script script_{};

@@ -61,10 +61,12 @@ __device__ inline void write_any(const Channel& channel, int x, int y, float val
   with_type(channel.type, [&]<class T>(T) { write(address(channel, x, y), ops::round_to<T>(value)); });
 }
 
-/// A grid with a thread for each of `columns`. It has at most 65,535 rows, and kernels loop over the rest. In a batch a
-/// grid may be higher than an image's own, but only where the image needs no such loop.
+constexpr i64 most_grid_rows = 65535;
+
+/// A grid with a thread for each of `columns`. Kernels loop over the rows beyond the most that it can have. In a batch
+/// a grid may be higher than an image's own, but only where the image needs no such loop.
 inline dim3 grid_for(i64 columns, i64 rows, int block) {
-  return {static_cast<u32>(core::divide_up<i64>(columns, block)), static_cast<u32>(std::min<i64>(rows, 65535))};
+  return {static_cast<u32>(core::divide_up<i64>(columns, block)), static_cast<u32>(std::min(rows, most_grid_rows))};
 }
 
 /// Calls `body(x, y)` on the pixels that this thread has in such a grid.
