@@ -206,7 +206,7 @@ void Batch::queue(std::size_t index, const Route& route) {
     if (slot > 0) binders_[0].uploads.add(binders_[slot].uploads);
     parcel->deliveries.add(binders_[slot].deliveries);
   }
-  binders_[0].uploads.run(workers_);
+  binders_[0].uploads.run(workers_, true);
   if (round.crossing > 0) {
     route.timeline.time(round.has_host_images ? Timeline::Part::upload : Timeline::Part::compute, route.stream, [&] {
       if (bytes.upload > 0) copy(memory.upload, memory.host_upload, bytes.upload);

@@ -6,6 +6,7 @@
 
 #include "api/image/views.hpp"
 #include "backends/cuda/backend.hpp"
+#include "backends/cuda/batch/streaming.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
@@ -13,6 +14,7 @@ namespace {
 
 // One thread copies this much in about as long as another takes to wake.
 constexpr std::size_t part_bytes = 128 << 10;
+constexpr std::size_t most_cached_bytes = 1 << 20;
 
 // One each can be filling, uploading, downloading and emptying. Those without pixels are small, and let a caller queue
 // as many calls without waiting.
@@ -48,14 +50,15 @@ void HostCopies::add(const Images& from, const Images& to) {
   }
 }
 
-void HostCopies::run(const core::Workers& workers) {
+void HostCopies::run(const core::Workers& workers, bool for_gpu) {
   std::size_t bytes = 0;
   for (const Part& part : parts_) bytes += part.from.size() * part.from[0].spec().bytes();
   const std::size_t tasks = std::min(parts_.size(), core::divide_up(bytes, part_bytes));
+  const auto copy = for_gpu && bytes > most_cached_bytes ? copy_past_caches : core::copy_on_host;
   workers.run(tasks, [&](std::size_t task, int /*slot*/) {
     for (std::size_t index = task * parts_.size() / tasks; index < (task + 1) * parts_.size() / tasks; ++index) {
       const Part& part = parts_[index];
-      for (std::size_t i = 0; i < part.from.size(); ++i) core::copy_on_host(part.from[i], part.to[i]);
+      for (std::size_t i = 0; i < part.from.size(); ++i) copy(part.from[i], part.to[i]);
     }
   });
   parts_.clear();

@@ -18,8 +18,8 @@ class HostCopies {
   /// Two stacks of one size and format.
   void add(const Images& from, const Images& to);
   void add(const HostCopies& others) { parts_.insert(parts_.end(), others.parts_.begin(), others.parts_.end()); }
-  /// It is empty afterwards.
-  void run(const core::Workers& workers);
+  /// It is empty afterwards. With `for_gpu`, the rows of the targets have no padding.
+  void run(const core::Workers& workers, bool for_gpu = false);
   void clear() { parts_.clear(); }
   [[nodiscard]] bool empty() const { return parts_.empty(); }
 
