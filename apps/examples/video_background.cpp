@@ -17,9 +17,9 @@ constexpr int frames = 20;
 constexpr int side = 16;
 
 constexpr const char* steps = R"(
-  steady = warp_affine([[1, 0, $shift], [0, 1, 0]], border=replicate) | convert(f32) | linear($gain)
+  steady = warp_affine([[1, 0, $shift], [0, 1, 0]], border=replicate) | convert(f32, scale=1) | linear($gain)
   next = background | blend(steady, $rate)
-  moving = steady | absdiff(background) | threshold(0.2) | convert(u8)
+  moving = steady | absdiff(background) | threshold(50) | convert(u8)
   output(next, moving)
 )";
 
