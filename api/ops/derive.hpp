@@ -69,8 +69,11 @@ struct Derive {
     };
     constexpr int squads = parts / squad;
     team(2 * squads, [&](int i) {
-      (i < squads ? sums.squad_counts : sums.squad_masses)[i % squads] =
-          accumulate((i < squads ? sums.counts : sums.masses)[i % squads], squad);
+      // Through pointers, because GCC 12's UBSan miscompiles `(choice ? array : other)[i % n]`.
+      auto* rows = i < squads ? sums.counts : sums.masses;
+      const u64 sum = accumulate(rows[i % squads], squad);
+      u64* totals = i < squads ? sums.squad_counts : sums.squad_masses;
+      totals[i % squads] = sum;
     });
     team(2, [&](int i) {
       u64* totals = i == 0 ? sums.squad_counts : sums.squad_masses;
