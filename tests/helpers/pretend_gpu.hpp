@@ -15,7 +15,7 @@ class PretendGpu final : public core::GpuDriver {
  public:
   std::string problem;
   std::chrono::milliseconds delay{0};  ///< Of each job.
-  mutable std::atomic<int> jobs_until_failure{-1};
+  mutable std::atomic<int> images_until_failure{-1};
   mutable std::atomic<int> starts{0};
   mutable std::atomic<int> probes{0};
   mutable std::atomic<int> rows{0};  ///< Of the results that it computed.
@@ -48,11 +48,11 @@ class PretendGpu final : public core::GpuDriver {
 
     void run(std::span<const core::GpuJob> jobs, const core::RunContext& /*context*/) override {
       for (const core::GpuJob& each : jobs) {
-        if (gpu.jobs_until_failure-- == 0) throw BackendError("CUDA failed while pretending: out of memory");
         std::this_thread::sleep_for(gpu.delay);
         const std::shared_ptr<const core::Program> program(std::shared_ptr<void>(), each.program);
         const std::unique_ptr<core::Executable> executable = reference::make_executor()->prepare(program, {});
         for (std::size_t i = 0; i < each.job.images; ++i) {
+          if (gpu.images_until_failure-- == 0) throw BackendError("CUDA failed while pretending: out of memory");
           std::vector<core::Patch> patches;
           const core::Job job = each.job.of_image(i, patches);
           executable->run({&job, 1}, {});

@@ -101,7 +101,7 @@ TEST_F(Automatic, AsksOnlyOnceForAGpuThatIsNotThere) {
 TEST_F(Automatic, FinishesOnTheCpuWhenTheGpuFailsAndSaysSo) {
   std::vector<std::string> told;
   use({.expected_images = 1000, .profile = slow_cpu(), .notify = [&](auto notice) { told.emplace_back(notice); }});
-  gpu_.jobs_until_failure = 1;
+  gpu_.images_until_failure = 1;
   EXPECT_EQ(run({image_, image_, image_}), Backend::cpu);
   EXPECT_EQ(run(), Backend::cpu);
   EXPECT_THAT(told, ElementsAre(AllOf(HasSubstr("out of memory"), HasSubstr("the CPU does the work"))));
@@ -110,7 +110,7 @@ TEST_F(Automatic, FinishesOnTheCpuWhenTheGpuFailsAndSaysSo) {
 
 TEST_F(Pretending, CudaReportsAFailureAndStaysUsable) {
   use({.backend = Backend::cuda});
-  gpu_.jobs_until_failure = 0;
+  gpu_.images_until_failure = 0;
   EXPECT_THAT(message_of<BackendError>([&] { run(); }), HasSubstr("out of memory"));
   EXPECT_EQ(run(), Backend::cuda);
 }
@@ -142,7 +142,7 @@ TEST_F(Hybrid, GivesAnImageThatCannotBeCutToTheFasterSide) {
 TEST_F(Hybrid, ReportsAFailureOfTheGpuAndStaysUsable) {
   const Image large = apps::noise({600, 500, gray8}, 2);
   use({.backend = Backend::hybrid, .profile = Profile()}, "box(3)");
-  gpu_.jobs_until_failure = 0;
+  gpu_.images_until_failure = 0;
   EXPECT_THAT(message_of<BackendError>([&] {
                 for (int tries = 0; tries < 100; ++tries) run({large});
               }),
