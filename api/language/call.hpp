@@ -45,7 +45,7 @@ struct Call {
 
   [[nodiscard]] bool is_output() const { return !result_names.empty(); }
   /// Whether `when` is 0 or `false`.
-  [[nodiscard]] bool is_skipped() const;
+  [[nodiscard]] PIXLANE_PRIVATE bool is_skipped() const;
 
   [[nodiscard]] bool is_main_input() const { return stage == nullptr && input_name == "input"; }
   [[nodiscard]] bool is_open() const { return stage != nullptr && !input_name.empty(); }
