@@ -3,9 +3,9 @@
 
 #include <mutex>
 
-#include "backends/cuda/current_device.hpp"
+#include "backends/cuda/device/current_device.hpp"
 #include "backends/cuda/outline.hpp"
-#include "backends/cuda/stream_set.hpp"
+#include "backends/cuda/streams/stream_set.hpp"
 
 namespace pixlane::gpu {
 namespace {

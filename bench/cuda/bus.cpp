@@ -1,7 +1,7 @@
 // The limit of any pipeline from host to host: an upload and a download at the same time.
 #include <memory>
 
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "bench/cases.hpp"
 
 namespace pixlane::bench {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <numbers>
 
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "bench/cuda/timing.hpp"
 
 namespace pixlane::bench {

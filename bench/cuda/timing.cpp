@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 
 namespace pixlane::bench {
 

@@ -10,9 +10,9 @@
 
 #include "backends/cuda/batch/binder.hpp"
 #include "backends/cuda/batch/joiner.hpp"
-#include "backends/cuda/program_kernels.hpp"
-#include "backends/cuda/timeline.hpp"
-#include "backends/cuda/transfers.hpp"
+#include "backends/cuda/launch/program_kernels.hpp"
+#include "backends/cuda/streams/timeline.hpp"
+#include "backends/cuda/streams/transfers.hpp"
 
 namespace pixlane::gpu {
 

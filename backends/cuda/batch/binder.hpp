@@ -9,7 +9,7 @@
 
 #include "backends/cuda/batch/parcels.hpp"
 #include "backends/cuda/batch/recorder.hpp"
-#include "backends/cuda/kernel_classes.hpp"
+#include "backends/cuda/launch/kernel_classes.hpp"
 #include "backends/interface/gpu.hpp"
 
 namespace pixlane::gpu {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "backends/interface/workers.hpp"
 #include "pixlane/batch.hpp"
 

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "backends/cuda/kernels/batch.hpp"
+#include "backends/cuda/launch/weight_columns.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
-#include "backends/cuda/weight_columns.hpp"
 #include "pixlane/error.hpp"
 #include "support/arithmetic.hpp"
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "backends/cuda/kernel.hpp"
+#include "backends/cuda/launch/kernel.hpp"
 
 namespace pixlane::gpu {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/planner/schedule.hpp"
-#include "backends/cuda/device.hpp"
+#include "backends/cuda/device/device.hpp"
 
 namespace pixlane::gpu {
 

@@ -13,8 +13,8 @@
 #include <tuple>
 #include <vector>
 
+#include "backends/cuda/device/runtime.hpp"
 #include "backends/cuda/fused/disk_cache.hpp"
-#include "backends/cuda/runtime.hpp"
 
 namespace pixlane::gpu {
 namespace {

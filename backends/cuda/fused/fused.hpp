@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "api/planner/structure.hpp"
-#include "backends/cuda/device.hpp"
+#include "backends/cuda/device/device.hpp"
 #include "backends/cuda/fused/generated.hpp"
 #include "pixlane/engine.hpp"
 

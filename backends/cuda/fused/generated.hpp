@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "backends/cuda/kernel.hpp"
 #include "backends/cuda/kernels/arguments.hpp"
+#include "backends/cuda/launch/kernel.hpp"
 
 namespace pixlane::gpu {
 

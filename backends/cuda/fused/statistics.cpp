@@ -5,7 +5,7 @@
 
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/source_kernel.hpp"
-#include "backends/cuda/statistics_plan.hpp"
+#include "backends/cuda/launch/statistics_plan.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "api/planner/regions.hpp"
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 
 namespace pixlane::gpu {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/cuda/kernel.hpp"
+#include "backends/cuda/launch/kernel.hpp"
 
 namespace pixlane::gpu {
 

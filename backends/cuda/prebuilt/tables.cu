@@ -1,7 +1,7 @@
 // The prebuilt kernels that count, measure, and derive tables. Nothing of a table passes through the host.
 #include "backends/cuda/kernels/statistics.cuh"
+#include "backends/cuda/launch/statistics_plan.hpp"
 #include "backends/cuda/prebuilt/support.cuh"
-#include "backends/cuda/statistics_plan.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "api/language/lowering.hpp"
-#include "backends/cuda/kernel_classes.hpp"
+#include "backends/cuda/launch/kernel_classes.hpp"
 #include "tests/backends/cuda/streams.hpp"
 #include "tests/helpers/validation.hpp"
 

@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "backends/cuda/current_device.hpp"
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/current_device.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "tests/helpers/validation.hpp"
 
 namespace pixlane::test {

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "api/planner/regions.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "backends/cuda/kernels/patches.hpp"
-#include "backends/cuda/runtime.hpp"
 
 namespace pixlane::gpu {
 

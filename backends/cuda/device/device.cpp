@@ -1,5 +1,5 @@
 // Finding a usable GPU, and the memory that images get from it.
-#include "backends/cuda/device.hpp"
+#include "backends/cuda/device/device.hpp"
 
 #include <fmt/core.h>
 
@@ -7,11 +7,11 @@
 #include <string>
 
 #include "backends/cuda/backend.hpp"
-#include "backends/cuda/current_device.hpp"
+#include "backends/cuda/device/current_device.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
-#include "backends/cuda/runtime.hpp"
-#include "backends/cuda/transfers.hpp"
+#include "backends/cuda/streams/transfers.hpp"
 #include "pixlane/error.hpp"
 #include "support/forks.hpp"
 #include "support/lasting.hpp"

@@ -1,5 +1,5 @@
 // A class of programs as a sequence of kernels, and one program's way through it.
-#include "backends/cuda/kernel_sequence.hpp"
+#include "backends/cuda/launch/kernel_sequence.hpp"
 
 #include <algorithm>
 #include <optional>

@@ -1,12 +1,12 @@
 // An engine's kernels, by class.
-#include "backends/cuda/kernel_classes.hpp"
+#include "backends/cuda/launch/kernel_classes.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "backends/cuda/current_device.hpp"
+#include "backends/cuda/device/current_device.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"

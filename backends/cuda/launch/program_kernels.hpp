@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "backends/cuda/constants.hpp"
-#include "backends/cuda/kernel_classes.hpp"
-#include "backends/cuda/stream_slot.hpp"
+#include "backends/cuda/device/constants.hpp"
+#include "backends/cuda/launch/kernel_classes.hpp"
+#include "backends/cuda/streams/stream_slot.hpp"
 
 namespace pixlane::gpu {
 

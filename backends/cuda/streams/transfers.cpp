@@ -1,5 +1,5 @@
 // Moving images between the host and the GPU.
-#include "backends/cuda/transfers.hpp"
+#include "backends/cuda/streams/transfers.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +9,7 @@
 #include "api/image/views.hpp"
 #include "api/planner/grid.hpp"
 #include "backends/cuda/backend.hpp"
-#include "backends/cuda/current_device.hpp"
+#include "backends/cuda/device/current_device.hpp"
 
 namespace pixlane::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "pixlane/image.hpp"
 
 namespace pixlane::gpu {

@@ -1,5 +1,5 @@
 // Carries jobs through the GPU.
-#include "backends/cuda/stream_set.hpp"
+#include "backends/cuda/streams/stream_set.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -7,8 +7,8 @@
 
 #include "api/planner/bands.hpp"
 #include "backends/cuda/backend.hpp"
-#include "backends/cuda/current_device.hpp"
-#include "backends/cuda/locations.hpp"
+#include "backends/cuda/device/current_device.hpp"
+#include "backends/cuda/device/locations.hpp"
 #include "pixlane/stop.hpp"
 
 namespace pixlane::gpu {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "support/arithmetic.hpp"
 #include "support/resources.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/cuda/fused/compiler.hpp"
-#include "backends/cuda/kernel.hpp"
+#include "backends/cuda/launch/kernel.hpp"
 
 namespace pixlane::gpu {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 
 namespace pixlane::gpu {
 

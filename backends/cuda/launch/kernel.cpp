@@ -1,10 +1,10 @@
 // Launching a kernel, and counting the constants that kernels ask for.
-#include "backends/cuda/kernel.hpp"
+#include "backends/cuda/launch/kernel.hpp"
 
 #include <algorithm>
 #include <limits>
 
-#include "backends/cuda/weight_columns.hpp"
+#include "backends/cuda/launch/weight_columns.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::gpu {

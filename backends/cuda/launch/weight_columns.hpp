@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "backends/cuda/kernel.hpp"
+#include "backends/cuda/launch/kernel.hpp"
 
 namespace pixlane::gpu {
 

@@ -1,6 +1,6 @@
 // Making a GPU current. `cudaSetDevice` cannot be undone on a thread that has not used CUDA: going back to GPU 0 starts
 // a context there, which takes a third of a second and half a gigabyte. So this uses the driver's stack of contexts.
-#include "backends/cuda/current_device.hpp"
+#include "backends/cuda/device/current_device.hpp"
 
 #include <cuda.h>
 
@@ -11,8 +11,8 @@
 #include <set>
 #include <thread>
 
-#include "backends/cuda/device.hpp"
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/device.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::gpu {

@@ -1,5 +1,5 @@
 // Making sure that a call's device images are where their views say.
-#include "backends/cuda/locations.hpp"
+#include "backends/cuda/device/locations.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "api/image/views.hpp"
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::gpu {

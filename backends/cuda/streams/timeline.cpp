@@ -1,5 +1,5 @@
 // Measures how long the GPU spent uploading, computing and downloading.
-#include "backends/cuda/timeline.hpp"
+#include "backends/cuda/streams/timeline.hpp"
 
 #include <algorithm>
 #include <limits>

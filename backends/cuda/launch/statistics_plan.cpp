@@ -1,5 +1,5 @@
 // The launches that count and that measure, for prebuilt and fused kernels alike.
-#include "backends/cuda/statistics_plan.hpp"
+#include "backends/cuda/launch/statistics_plan.hpp"
 
 #include <algorithm>
 #include <bit>

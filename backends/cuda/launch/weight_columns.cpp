@@ -1,5 +1,5 @@
 // Resampling weights in device memory, for prebuilt and fused kernels alike.
-#include "backends/cuda/weight_columns.hpp"
+#include "backends/cuda/launch/weight_columns.hpp"
 
 #include <algorithm>
 #include <array>

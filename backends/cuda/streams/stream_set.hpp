@@ -12,9 +12,9 @@
 
 #include "backends/cuda/batch/batch.hpp"
 #include "backends/cuda/fused/textures.hpp"
-#include "backends/cuda/program_kernels.hpp"
-#include "backends/cuda/timeline.hpp"
-#include "backends/cuda/transfers.hpp"
+#include "backends/cuda/launch/program_kernels.hpp"
+#include "backends/cuda/streams/timeline.hpp"
+#include "backends/cuda/streams/transfers.hpp"
 #include "backends/interface/gpu.hpp"
 
 namespace pixlane::gpu {

@@ -1,5 +1,5 @@
 // Thin owners of CUDA resources.
-#include "backends/cuda/runtime.hpp"
+#include "backends/cuda/device/runtime.hpp"
 
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "backends/cuda/fused/fused.hpp"
-#include "backends/cuda/kernel_sequence.hpp"
+#include "backends/cuda/launch/kernel_sequence.hpp"
 
 namespace pixlane::gpu {
 

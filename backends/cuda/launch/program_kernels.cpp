@@ -1,8 +1,8 @@
 // A program whose images go through the GPU one at a time.
-#include "backends/cuda/program_kernels.hpp"
+#include "backends/cuda/launch/program_kernels.hpp"
 
 #include "backends/cuda/fused/generators.hpp"
-#include "backends/cuda/weight_columns.hpp"
+#include "backends/cuda/launch/weight_columns.hpp"
 
 namespace pixlane::gpu {
 

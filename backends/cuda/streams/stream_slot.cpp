@@ -1,5 +1,5 @@
 // A stream, and the device memory for the one piece of work that is in flight on it.
-#include "backends/cuda/stream_slot.hpp"
+#include "backends/cuda/streams/stream_slot.hpp"
 
 #include <algorithm>
 #include <array>
