@@ -13,7 +13,20 @@ add_executable(pixlane-bench-workloads workloads/main.cpp)
 pixlane_target(pixlane-bench-workloads)
 target_link_libraries(pixlane-bench-workloads PRIVATE pixlane_test_images)
 
+add_executable(pixlane-bench-map map/case.cpp map/cpu.cpp map/draw.cpp map/laws.cpp map/main.cpp map/report.cpp
+               map/timer.cpp)
+pixlane_target(pixlane-bench-map)
+# Only what is timed has to be fast, and the rest compiles much sooner this way.
+target_compile_options(pixlane-bench-map PRIVATE -O0)
+set_property(SOURCE map/cpu.cpp map/timer.cpp PROPERTY COMPILE_OPTIONS -O2)
+target_include_directories(pixlane-bench-map SYSTEM PRIVATE ${PIXLANE_HIGHWAY_INCLUDE})
+target_link_libraries(pixlane-bench-map PRIVATE pixlane::pixlane fmt::fmt TBB::tbb CLI11::CLI11
+                                                ${PIXLANE_HIGHWAY_LIBRARIES})
+
 if(PIXLANE_WITH_CUDA)
+  target_sources(pixlane-bench-map PRIVATE map/gpu.cpp)
+  target_compile_definitions(pixlane-bench-map PRIVATE PIXLANE_BENCH_CUDA)
+  target_link_libraries(pixlane-bench-map PRIVATE CUDA::cudart_static)
   target_compile_definitions(pixlane-bench-workloads PRIVATE PIXLANE_BENCH_CUDA)
   target_link_libraries(pixlane-bench-workloads PRIVATE CUDA::cudart_static)
   pixlane_sources(pixlane-bench cuda/*.cu cuda/bus.cpp cuda/timing.cpp cuda/stages.cpp cuda/geometry.cpp)
