@@ -78,7 +78,8 @@ class Planner {
   Schedule run() {
     for (std::size_t first = 0; first < nodes_.size();) {
       std::size_t end = first + 1;
-      while (end < nodes_.size() && can_join(first, end)) ++end;
+      while (end < nodes_.size() && can_join(first, end) && can_fuse(first, end + 1)) ++end;
+      if (end == first + 1) end = end_of_whole_stage(first);
       add_group(first, end);
       first = end;
     }
@@ -119,7 +120,7 @@ class Planner {
     return program_.planes[plane].view && made_by_[program_.stored(plane)] > first;
   }
 
-  // Whether the node at `next` may join those from `first` up to it.
+  // Whether the node at `next` may join those from `first` up to it, if the backend agrees.
   [[nodiscard]] bool can_join(std::size_t first, std::size_t next) const {
     const Node& node = nodes_[next];
     const std::span<const Node> before = nodes_.subspan(first, next - first);
@@ -138,8 +139,19 @@ class Planner {
     // What comes before either is computed over another rectangle than the group stores, so it cannot be stored too.
     if ((node.reduces() || node.samples()) && !needed_from(before, next + 1).empty()) return false;
     if (node.samples() && !can_feed_sampler(node, before, first)) return false;
-    if (wraps(node) && wraps_too_late(program_, joined)) return false;
-    return can_fuse_(joined, needed_from(joined, next + 1));
+    return !wraps(node) || !wraps_too_late(program_, joined);
+  }
+
+  [[nodiscard]] bool can_fuse(std::size_t first, std::size_t end) const {
+    const std::span<const Node> nodes = nodes_.subspan(first, end - first);
+    return can_fuse_(nodes, needed_from(nodes, end));
+  }
+
+  // A backend may have a kernel for all of a stage, and none for its first few nodes. If not, the node stays alone.
+  [[nodiscard]] std::size_t end_of_whole_stage(std::size_t first) const {
+    std::size_t end = first + 1;
+    while (end < nodes_.size() && nodes_[end].pass == nodes_[first].pass && can_join(first, end)) ++end;
+    return end > first + 2 && can_fuse(first, end) ? end : first + 1;
   }
 
   [[nodiscard]] bool reads_a_view_made_since(const Node& node, std::size_t first) const {

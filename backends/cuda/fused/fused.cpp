@@ -46,6 +46,12 @@ constexpr std::size_t most_nodes_with_source = 24;
 // Whether a node takes its input through a source: see kernels/gather.cuh.
 bool has_source(const Node& node) { return node.samples() || node.reads() == ops::Reads::everything_in_turn; }
 
+std::vector<PlaneId> stored_by(const core::Group& group) {
+  std::vector<PlaneId> planes;
+  for (const ChannelPlace& place : ChannelPlace::of_stores(group)) planes.push_back(place.plane);
+  return planes;
+}
+
 bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
 
 bool is_stencil_with_variants(const Node& node) { return is_stencil(node) && has_variants(node); }
@@ -118,6 +124,7 @@ class Fuser {
         architecture_(architecture) {}
 
   [[nodiscard]] bool can_fuse(std::span<const Node> nodes, std::span<const PlaneId> kept) const {
+    if (is_unsharp(nodes)) return true;
     if (is_too_long_to_compile(nodes) || has_too_many_tables(nodes)) return false;
     if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(nodes)) return true;
     if (const auto found = std::ranges::find_if(nodes, has_source); found != nodes.end()) {
@@ -125,8 +132,7 @@ class Fuser {
       return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) &&
              generator_for(*found) != nullptr;
     }
-    return std::ranges::none_of(nodes, [&](const Node& node) { return needs_own_kernel(node); }) &&
-           BlockPlan::make(program_, nodes, kept, architecture_).has_value();
+    return fits_block(nodes, kept);
   }
 
   [[nodiscard]] std::unique_ptr<Generated> generate(const core::Group& group) const {
@@ -136,6 +142,7 @@ class Fuser {
       return generator != nullptr ? generator(program_, group, table_variant_) : nullptr;
     }
     if (group.tile() != nullptr && is_prebuilt(group.nodes) && !is_faster_in_blocks(group)) return nullptr;
+    if (is_unsharp(group.nodes) && !fits_block(group.nodes, stored_by(group))) return nullptr;
     if (group.nodes.size() > 1 || group.tile() != nullptr)
       return generate_block(program_, group, table_variant_, architecture_);
     const Node& node = group.nodes[0];
@@ -181,6 +188,11 @@ class Fuser {
     const ops::Tile& tile = *group.tile();
     return tile.size <= largest && !has_register_kernel(tile, group.stores[0].type) &&
            BlockPlan::make(program_, group.nodes, {}, architecture_);
+  }
+
+  [[nodiscard]] bool fits_block(std::span<const Node> nodes, std::span<const PlaneId> kept) const {
+    return std::ranges::none_of(nodes, [&](const Node& node) { return needs_own_kernel(node); }) &&
+           BlockPlan::make(program_, nodes, kept, architecture_).has_value();
   }
 
   // A block cannot hold a window that outgrows its registers, nor run a variant that was asked for by name.

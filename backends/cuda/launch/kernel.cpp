@@ -37,11 +37,6 @@ void Kernel::count_constants(const core::Program& program, const core::Group& gr
     bytes.add(node);
     // A plane that is stored several times is computed as often.
     for (int repeat = 0; repeat < max_channels; ++repeat) std::ranges::for_each(node.inputs, add_constant);
-    const core::Stencil* stencil = node.stencil();
-    if (stencil == nullptr) continue;
-    if (stencil->weight_bytes() > 0) bytes.add_upload(stencil->weight_bytes() + ConstantBytes::alignment);
-    if (std::holds_alternative<core::Extremum>(stencil->filter) && !stencil->separates())
-      bytes.add_upload(stencil->window.height * sizeof(int));
   }
   for (const core::Port& port : group.stores) std::ranges::for_each(port.planes, add_constant);
 }

@@ -133,7 +133,7 @@ class Kernel {
   virtual ~Kernel() = default;
 
   [[nodiscard]] virtual std::size_t scratch_bytes(const Piece& /*piece*/) const { return 0; }
-  /// By default, all that a prebuilt kernel could ask for.
+  /// By default, what a prebuilt kernel could ask for beside a stencil's weights.
   virtual void count_constants(const core::Program& program, const core::Group& group, ConstantBytes& bytes) const;
   virtual void launch(const Launch& launch) const = 0;
 };

@@ -12,21 +12,21 @@ namespace pixlane::gpu {
 bool is_prebuilt(std::span<const core::Node> nodes) {
   const bool luma_into_tiles = nodes.size() == 2 && nodes[0].point_as<ops::Luma>() != nullptr &&
                                nodes[1].tile() != nullptr && nodes[1].inputs == nodes[0].outputs;
-  return nodes.size() <= 1 || luma_into_tiles || fits_interpreter(nodes);
+  return nodes.size() <= 1 || luma_into_tiles || is_unsharp(nodes) || fits_interpreter(nodes);
 }
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group) {
   if (group.nodes.empty()) return make_point_kernel(program, group);
-  const core::Overloaded maker{
-      [](const core::Point&) { return &make_point_kernel; },
-      [](const core::Stencil& own) { return own.keeps_samples() ? &make_median_kernel : &make_stencil_kernel; },
-      [](const ops::Tile&) { return &make_tile_kernel; },
-      [](const ops::Count&) { return &make_count_kernel; },
-      [](const ops::Moments&) { return &make_moments_kernel; },
-      [](const core::Resample&) { return &make_resample_kernel; },
-      [](const core::Gather&) { return &make_gather_kernel; },
-      [](const ops::Derive&) { return &make_derive_kernel; },
-      [](const core::Hysteresis&) { return &make_hysteresis_kernel; }};
+  if (is_unsharp(group.nodes)) return make_stencil_kernel(program, group);
+  const core::Overloaded maker{[](const core::Point&) { return &make_point_kernel; },
+                               [](const core::Stencil&) { return &make_stencil_kernel; },
+                               [](const ops::Tile&) { return &make_tile_kernel; },
+                               [](const ops::Count&) { return &make_count_kernel; },
+                               [](const ops::Moments&) { return &make_moments_kernel; },
+                               [](const core::Resample&) { return &make_resample_kernel; },
+                               [](const core::Gather&) { return &make_gather_kernel; },
+                               [](const ops::Derive&) { return &make_derive_kernel; },
+                               [](const core::Hysteresis&) { return &make_hysteresis_kernel; }};
   return std::visit(maker, group.nodes.back().operation)(program, group);
 }
 

@@ -9,8 +9,11 @@
 
 namespace pixlane::gpu {
 
-/// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, or luma into tiles.
+/// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, luma into tiles, or
+/// `unsharp`.
 bool is_prebuilt(std::span<const core::Node> nodes);
+/// Whether they are all of that stage's nodes.
+bool is_unsharp(std::span<const core::Node> nodes);
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group);
 
@@ -46,7 +49,6 @@ std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const co
 std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group);
 
-std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group);

@@ -101,13 +101,14 @@ struct Pack<First> {
   First first;
 };
 
-template <int Threads, auto Body, class Arguments>
-__global__ void __launch_bounds__(Threads) for_one_image(const __grid_constant__ Arguments arguments) {
+template <int Threads, int FewestBlocks, auto Body, class Arguments>
+__global__ void __launch_bounds__(Threads, FewestBlocks) for_one_image(const __grid_constant__ Arguments arguments) {
   arguments.template call<Body>();
 }
 
-template <int Threads, auto Body, class Arguments>
-__global__ void __launch_bounds__(Threads) for_many_images(const kernels::Entry<Arguments>* __restrict__ table) {
+template <int Threads, int FewestBlocks, auto Body, class Arguments>
+__global__ void __launch_bounds__(Threads, FewestBlocks)
+    for_many_images(const kernels::Entry<Arguments>* __restrict__ table) {
   if (table[blockIdx.z].has_this_block()) table[blockIdx.z].argument.template call<Body>();
 }
 
@@ -122,12 +123,14 @@ struct Blocks {
   std::size_t shared_bytes;
 };
 
-template <int Threads, auto Body, class... Arguments>
+/// `FewestBlocks` limits the registers, so that as many blocks fit a multiprocessor; 0 leaves that to the compiler.
+template <int Threads, auto Body, int FewestBlocks = 0, class... Arguments>
 void launch_on(Launcher& launcher, const Blocks& blocks, const Arguments&... arguments) {
   using All = Pack<Arguments...>;
   const All all = All::of(arguments...);
-  const void* kernel = launcher.takes_tables() ? reinterpret_cast<const void*>(&for_many_images<Threads, Body, All>)
-                                               : reinterpret_cast<const void*>(&for_one_image<Threads, Body, All>);
+  const void* kernel = launcher.takes_tables()
+                           ? reinterpret_cast<const void*>(&for_many_images<Threads, FewestBlocks, Body, All>)
+                           : reinterpret_cast<const void*>(&for_one_image<Threads, FewestBlocks, Body, All>);
   launcher.start({kernel, blocks.grid.x, blocks.grid.y, Threads, blocks.shared_bytes},
                  std::as_bytes(std::span(&all, 1)));
 }

@@ -6,6 +6,7 @@
 
 #include "backends/cuda/kernels/arguments.hpp"
 #include "backends/cuda/prebuilt/support.cuh"
+#include "backends/cuda/prebuilt/windows/windows.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -22,7 +23,7 @@ struct Work {
   Channel input, output;
   core::Size size, window;
   Border border;
-  float fill;
+  u32 fill;  // The bits of a sample.
   Rect rect;
   core::Size patch, loaded;
   u32 columns;       // Of patches.
@@ -41,7 +42,8 @@ struct Work {
         ops::source_index(min(left(index) + x, rect.right() + window.width - 2) - window.width / 2, size.width, border);
     const int row = ops::source_index(min(top(index) + y, rect.bottom() + window.height - 2) - window.height / 2,
                                       size.height, border);
-    return column < 0 || row < 0 ? static_cast<T>(fill) : read<T>(address(input, column, row));
+    const T filling = ops::is_float<T> ? static_cast<T>(ops::float_from(fill)) : static_cast<T>(fill);
+    return column < 0 || row < 0 ? filling : read<T>(address(input, column, row));
   }
 };
 
@@ -260,123 +262,111 @@ PIXLANE_KERNEL slide(const Work& work, int strip_rows) {
   }
 }
 
-class MedianKernel final : public Kernel {
- public:
-  MedianKernel(const core::Program& program, const core::Group& group)
-      : places_(program, group), wide_(places_.source[0].type != SampleType::u8) {}
+bool is_wide(const Windows& windows) { return windows.type() != SampleType::u8; }
 
-  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
-    const Work work = plan(piece);
-    return wide_ ? 5 * array_bytes(work) + 2 * small_bytes(work) : work.samples();
-  }
+u32 patches(const Work& work) { return work.columns * core::divide_up(work.rect.height, work.patch.height); }
 
-  void launch(const Launch& launch) const override {
-    Work work = plan(launch);
-    work.bytes = reinterpret_cast<u8*>(launch.scratch);
-    for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      work.input = places_.source[c].loaded(launch);
-      work.output = places_.outputs[c].stored(launch);
-      work.fill = launch.group.nodes[0].stencil()->fills[c];
-      if (wide_) {
-        sort_and_slide(work, launch);
-      } else {
-        launch_on<threads, load_bytes>(launch.launcher, grid_for(work.loaded.width, work.loaded.height, threads), work);
-        start_slide(work, launch);
+// Its `count` is that of a whole batch.
+Work plan(const Windows& windows) {
+  const core::Size window = windows.window;
+  const Rect& rect = windows.rect;
+  // A larger patch sorts less halo, and has larger buckets to scan.
+  const auto side = [&](int own, int whole) {
+    return std::min(is_wide(windows) ? std::clamp(core::round_up(2 * own, warp_size), 96, 4096) : whole, whole);
+  };
+  Work work{.size = windows.size,
+            .window = window,
+            .border = windows.border,
+            .rect = rect,
+            .patch = {side(window.width, rect.width), side(window.height, rect.height)}};
+  work.loaded = {work.patch.width + window.width - 1, work.patch.height + window.height - 1};
+  work.columns = core::divide_up(rect.width, work.patch.width);
+  constexpr u64 batch_samples = 24 << 20;
+  constexpr u64 most_patches = 65535;
+  work.count = core::divide_up<u64>(
+      patches(work),
+      core::divide_up<u64>(patches(work), std::clamp<u64>(batch_samples / work.samples(), 1, most_patches)));
+  return work;
+}
+
+std::size_t array_bytes(const Work& work) {
+  return core::round_up(work.count * work.samples() * sizeof(u32), Buffer::alignment);
+}
+// For the patches' starts, and again for what CUB asks, which with two buffers each for keys and values is next to
+// nothing.
+std::size_t small_bytes(const Work& work) {
+  return core::round_up((work.count + 1) * sizeof(int), 2 * Buffer::alignment);
+}
+
+void start_slide(const Work& work, const Launch& launch) {
+  // Starting a strip costs a fraction of as many rows as the window has.
+  constexpr i64 enough_warps = 6000;
+  const i64 strips = core::divide_up(work.patch.width, warp_size);
+  const auto even = static_cast<int>(core::divide_up<i64>(
+      work.patch.height,
+      core::divide_up(enough_warps, strips * work.count * static_cast<i64>(launch.launcher.images()))));
+  const int rows = std::max(even, std::min(work.window.height, work.patch.height));
+  const dim3 grid(strips * core::divide_up(work.patch.height, rows), work.count);
+  if (work.window.width * work.window.height > 0xFFFF)
+    return launch_on<warp_size, slide<u32>>(launch.launcher, grid, work, rows);
+  launch_on<warp_size, slide<ops::u16>>(launch.launcher, grid, work, rows);
+}
+
+void sort_and_slide(Work work, const Launch& launch) {
+  const std::size_t bytes = array_bytes(work);
+  std::size_t spare_bytes = small_bytes(work);
+  const auto array = [&](int index) { return reinterpret_cast<u32*>(launch.scratch + index * bytes); };
+  auto* starts = reinterpret_cast<int*>(array(5));
+  std::byte* spare = launch.scratch + 5 * bytes + spare_bytes;
+  for (const u32 batch = work.count; work.first < patches(work); work.first += batch) {
+    work.count = std::min(batch, patches(work) - work.first);
+    const dim3 grid(core::divide_up<u64>(work.samples(), threads), work.count);
+    cub::DoubleBuffer<u32> keys(array(1), array(2));
+    cub::DoubleBuffer<u32> places(array(3), array(4));
+    launch_on<threads, load_keys>(launch.launcher, grid, work, keys.Current(), places.Current(), starts);
+    const int bits = 8 * size_of(work.input.type);
+    if (const std::optional<cudaStream_t> stream = launch.launcher.stream()) {
+      check(cub::DeviceSegmentedRadixSort::SortPairs(spare, spare_bytes, keys, places, work.count * work.samples(),
+                                                     work.count, starts, starts + 1, 0, bits, *stream),
+            "sorting a median's samples");
+    } else {
+      for (int shift = 0; shift < bits; shift += 8, keys.selector ^= 1, places.selector ^= 1) {
+        launch_on<threads, sort_by_byte>(launch.launcher, dim3(1, work.count), static_cast<u32>(work.samples()), shift,
+                                         keys.Current(), places.Current(), keys.Alternate(), places.Alternate());
       }
     }
-    places_.copy_repeats(launch);
+    launch_on<threads, deal>(launch.launcher, grid, work, places.Current());
+    work.found = keys.Alternate();
+    start_slide(work, launch);
+    launch_on<threads, scan_buckets>(launch.launcher,
+                                     dim3(core::divide_up(work.patch.width * work.patch.height, threads), work.count),
+                                     work, keys.Current(), places.Current());
   }
+}
 
- private:
-  // Its `count` is that of a whole batch.
-  [[nodiscard]] Work plan(const Piece& piece) const {
-    const core::Stencil& stencil = *piece.group.nodes[0].stencil();
-    const core::Size window = stencil.window;
-    const Rect& rect = piece.rect;
-    // A larger patch sorts less halo, and has larger buckets to scan.
-    const auto side = [&](int own, int whole) {
-      return std::min(wide_ ? std::clamp(core::round_up(2 * own, warp_size), 96, 4096) : whole, whole);
-    };
-    Work work{.size = piece.group.size,
-              .window = window,
-              .border = stencil.border,
-              .rect = rect,
-              .patch = {side(window.width, rect.width), side(window.height, rect.height)}};
-    work.loaded = {work.patch.width + window.width - 1, work.patch.height + window.height - 1};
-    work.columns = core::divide_up(rect.width, work.patch.width);
-    constexpr u64 batch_samples = 24 << 20;
-    constexpr u64 most_patches = 65535;
-    work.count = core::divide_up<u64>(
-        patches(work),
-        core::divide_up<u64>(patches(work), std::clamp<u64>(batch_samples / work.samples(), 1, most_patches)));
-    return work;
-  }
+std::size_t scratch_bytes(const Windows& windows, const core::Stencil& /*stencil*/) {
+  const Work work = plan(windows);
+  return is_wide(windows) ? 5 * array_bytes(work) + 2 * small_bytes(work) : work.samples();
+}
 
-  static u32 patches(const Work& work) { return work.columns * core::divide_up(work.rect.height, work.patch.height); }
-  static std::size_t array_bytes(const Work& work) {
-    return core::round_up(work.count * work.samples() * sizeof(u32), Buffer::alignment);
-  }
-  // For the patches' starts, and again for what CUB asks, which with two buffers each for keys and values is next to
-  // nothing.
-  static std::size_t small_bytes(const Work& work) {
-    return core::round_up((work.count + 1) * sizeof(int), 2 * Buffer::alignment);
-  }
-
-  static void start_slide(const Work& work, const Launch& launch) {
-    // Starting a strip costs a fraction of as many rows as the window has.
-    constexpr i64 enough_warps = 6000;
-    const i64 strips = core::divide_up(work.patch.width, warp_size);
-    const auto even = static_cast<int>(core::divide_up<i64>(
-        work.patch.height,
-        core::divide_up(enough_warps, strips * work.count * static_cast<i64>(launch.launcher.images()))));
-    const int rows = std::max(even, std::min(work.window.height, work.patch.height));
-    const dim3 grid(strips * core::divide_up(work.patch.height, rows), work.count);
-    if (work.window.width * work.window.height > 0xFFFF)
-      return launch_on<warp_size, slide<u32>>(launch.launcher, grid, work, rows);
-    launch_on<warp_size, slide<ops::u16>>(launch.launcher, grid, work, rows);
-  }
-
-  static void sort_and_slide(Work work, const Launch& launch) {
-    const std::size_t bytes = array_bytes(work);
-    std::size_t spare_bytes = small_bytes(work);
-    const auto array = [&](int index) { return reinterpret_cast<u32*>(launch.scratch + index * bytes); };
-    auto* starts = reinterpret_cast<int*>(array(5));
-    std::byte* spare = launch.scratch + 5 * bytes + spare_bytes;
-    for (const u32 batch = work.count; work.first < patches(work); work.first += batch) {
-      work.count = std::min(batch, patches(work) - work.first);
-      const dim3 grid(core::divide_up<u64>(work.samples(), threads), work.count);
-      cub::DoubleBuffer<u32> keys(array(1), array(2));
-      cub::DoubleBuffer<u32> places(array(3), array(4));
-      launch_on<threads, load_keys>(launch.launcher, grid, work, keys.Current(), places.Current(), starts);
-      const int bits = 8 * size_of(work.input.type);
-      if (const std::optional<cudaStream_t> stream = launch.launcher.stream()) {
-        check(cub::DeviceSegmentedRadixSort::SortPairs(spare, spare_bytes, keys, places, work.count * work.samples(),
-                                                       work.count, starts, starts + 1, 0, bits, *stream),
-              "sorting a median's samples");
-      } else {
-        for (int shift = 0; shift < bits; shift += 8, keys.selector ^= 1, places.selector ^= 1) {
-          launch_on<threads, sort_by_byte>(launch.launcher, dim3(1, work.count), static_cast<u32>(work.samples()),
-                                           shift, keys.Current(), places.Current(), keys.Alternate(),
-                                           places.Alternate());
-        }
-      }
-      launch_on<threads, deal>(launch.launcher, grid, work, places.Current());
-      work.found = keys.Alternate();
+void run(const Windows& windows, const core::Stencil& /*stencil*/, const Launch& launch) {
+  Work work = plan(windows);
+  work.bytes = reinterpret_cast<u8*>(launch.scratch);
+  for (int c = 0; c < windows.channels; ++c) {
+    work.input = windows.inputs[c];
+    work.output = windows.outputs[c];
+    work.fill = windows.fills[c];
+    if (is_wide(windows)) {
+      sort_and_slide(work, launch);
+    } else {
+      launch_on<threads, load_bytes>(launch.launcher, grid_for(work.loaded.width, work.loaded.height, threads), work);
       start_slide(work, launch);
-      launch_on<threads, scan_buckets>(launch.launcher,
-                                       dim3(core::divide_up(work.patch.width * work.patch.height, threads), work.count),
-                                       work, keys.Current(), places.Current());
     }
   }
-
-  NodePlaces places_;
-  bool wide_;
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_median_kernel(const core::Program& program, const core::Group& group) {
-  return std::make_unique<MedianKernel>(program, group);
-}
+WindowMethod sliding_median() { return {scratch_bytes, run}; }
 
 }  // namespace pixlane::gpu

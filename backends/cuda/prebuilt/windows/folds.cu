@@ -1,0 +1,272 @@
+// Integer means, and extremes under a rectangle or a cross, at a cost that hardly depends on the window.
+//
+// A thread makes a run of windows. Each is a suffix of the run's first samples, a prefix of its last ones, and the
+// middle that they all share. A team of warps with neighbouring runs shares the work of those middles.
+#include <bit>
+
+#include "api/ops/window.hpp"
+#include "backends/cuda/prebuilt/windows/lines.cuh"
+
+namespace pixlane::gpu {
+namespace {
+
+constexpr int warps = 16;
+constexpr int threads = warps * warp_size;
+constexpr int block_length = warps * run_length;
+
+// A fold has `Words`, and a `Total` that starts as 0, which `widen` makes of a word and `finish` turns back.
+template <class Number>
+struct Adding {
+  using Total = Number;
+
+  static PIXLANE_INLINE Total join(Total a, Total b) { return a + b; }
+  static PIXLANE_INLINE Total join(Total a, Total b, Total c) { return a + b + c; }
+};
+
+// Along a row no sum outgrows its share of a word.
+template <bool Paired>
+struct RowSum : Adding<u32> {
+  using Words = Coding<Paired>;
+
+  static PIXLANE_INLINE u32 widen(u32 word) { return word; }
+  static PIXLANE_INLINE u32 finish(u32 total) { return total; }
+};
+
+struct TwoSums {
+  u32 low, high;
+
+  PIXLANE_INLINE TwoSums operator+(TwoSums other) const { return {low + other.low, high + other.high}; }
+};
+
+struct PairedMean : Adding<TwoSums> {
+  using Words = Coding<true>;
+  ops::Divisor divisor;
+
+  // The high half is taken out of `low` only at the end.
+  static PIXLANE_INLINE TwoSums widen(u32 word) { return {word, word >> 16}; }
+  PIXLANE_INLINE u32 finish(TwoSums sums) const {
+    return divisor.rounded(sums.low - (sums.high << 16)) + (divisor.rounded(sums.high) << 16);
+  }
+};
+
+struct WideMean : Adding<u64> {
+  using Words = Coding<false>;
+  u32 area;
+  float inverse;
+
+  static PIXLANE_INLINE u64 widen(u32 word) { return word; }
+  // Floats find the quotient to within one, and the remainder then fits an int.
+  PIXLANE_INLINE u32 finish(u64 sum) const {
+    sum += area / 2;
+    const auto near = static_cast<u32>(static_cast<float>(sum) * inverse);
+    const auto rest = static_cast<int>(static_cast<u32>(sum) - near * area);
+    return near + (rest >= static_cast<int>(area) ? 1 : 0) - (rest < 0 ? 1 : 0);
+  }
+};
+
+template <class Fold>
+PIXLANE_INLINE auto total_of(const Run<u32>& run) {
+  typename Fold::Total total{};
+  PIXLANE_UNROLL
+  for (int k = 0; k < run_length; k += 2) total = Fold::join(total, Fold::widen(run.at[k]), Fold::widen(run.at[k + 1]));
+  return total;
+}
+
+// For windows that are no longer than a run.
+template <class Fold>
+PIXLANE_INLINE Run<u32> fold_short(const Fold& fold, int size, const Run<u32>& heads, const Run<u32>& next) {
+  const auto at = [&](int k) { return Fold::widen(k < run_length ? heads.at[k] : next.at[k - run_length]); };
+  Run<typename Fold::Total> totals;
+  PIXLANE_UNROLL
+  for (int k = 0; k < run_length; ++k) totals.at[k] = at(k);
+  PIXLANE_UNROLL
+  for (int tap = 1; tap < run_length - 1 && tap < size; tap += 2) {
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) totals.at[k] = Fold::join(totals.at[k], at(k + tap), at(k + tap + 1));
+  }
+  Run<u32> results;
+  PIXLANE_UNROLL
+  for (int k = 0; k < run_length; ++k) results.at[k] = fold.finish(totals.at[k]);
+  return results;
+}
+
+// Makes the `count` windows of a line from the position `first` of a block's. The whole block calls it.
+template <class Fold, class Load, class Store>
+PIXLANE_INLINE void fold_line(const Fold& fold, int size, int first, int count, const Load& load, const Store& store) {
+  using Total = typename Fold::Total;
+  __shared__ Total shared[3][warps][warp_size];
+  auto& [head_totals, middle_totals, tail_totals] = shared;
+  const int lane = threadIdx.x % warp_size;
+  const int warp = threadIdx.x / warp_size;
+  const bool is_short = size <= run_length;
+  // The team's first samples all come before any of its last ones.
+  const int team = is_short ? 1 : min(1 << (31 - __clz((size - 1) / run_length)), warps);
+  const int leader = warp & -team;
+  const int own = first + warp * run_length;
+  const int start = first + leader * run_length;
+
+  Run<u32> heads{};
+  Run<u32> tails{};
+  if (start < count) {
+    Total middle{};
+    const int end = start + size - 1;
+#pragma unroll 1
+    for (int at = own + team * run_length; at < end; at += team * run_length) {
+      Run<u32> run = load(at);
+      PIXLANE_UNROLL
+      for (int k = 1; k < run_length; ++k) run.at[k] = at + k < end ? run.at[k] : 0;
+      middle = Fold::join(middle, total_of<Fold>(run));
+    }
+    heads = load(own);
+    if (own < count && size > 1) tails = load(own + (is_short ? run_length : size - 1));
+    if (is_short) return store(own, fold_short(fold, size, heads, tails));
+    head_totals[warp][lane] = total_of<Fold>(heads);
+    middle_totals[warp][lane] = middle;
+    tail_totals[warp][lane] = total_of<Fold>(tails);
+  }
+  if (is_short) return;
+  __syncthreads();
+  if (own >= count) return;
+
+  Total total{};
+  for (int other = leader; other < leader + team; ++other) {
+    total = Fold::join(total, middle_totals[other][lane]);
+    if (other != warp) total = Fold::join(total, (other > warp ? head_totals : tail_totals)[other][lane]);
+  }
+  Run<Total> suffixes;
+  PIXLANE_UNROLL
+  for (int k = run_length - 1; k >= 0; --k) suffixes.at[k] = total = Fold::join(total, Fold::widen(heads.at[k]));
+  Total prefix{};
+  PIXLANE_UNROLL
+  for (int k = 0; k < run_length; ++k) {
+    prefix = Fold::join(prefix, Fold::widen(tails.at[k]));
+    tails.at[k] = fold.finish(Fold::join(suffixes.at[k], prefix));
+  }
+  store(own, tails);
+}
+
+template <class Fold, class Words = typename Fold::Words>
+PIXLANE_KERNEL fold_rows(const Windows& windows, const Words& coding, const WordPlanes& results) {
+  __shared__ Turntable tables[warps];
+  Digits digits;
+  const int c = digits.take(windows.channels);
+  const int first = digits.take((coding.width - 1) / block_length + 1) * block_length;
+  const RowLines<Words> lines{
+      windows, coding, results, tables[threadIdx.x / warp_size], c, static_cast<int>(digits.rest) * warp_size};
+  fold_line(
+      Fold{}, windows.window.width, first, coding.width, [&](int x) { return lines.load(x); },
+      [&](int x, const Run<u32>& run) { lines.store(x, run, 0, coding.width); });
+}
+
+// For a cross it folds the image's own columns, and joins `planes` to the results.
+template <class Fold, bool Cross, class Words = typename Fold::Words>
+PIXLANE_KERNEL fold_columns(const Windows& windows, const Strips& strips, const Fold& fold, const Words& coding,
+                            const WordPlanes& planes) {
+  Digits digits;
+  const Strips::Column column = strips.take(digits);
+  const int x = min(column.x, coding.width - 1);
+  fold_line(
+      fold, windows.window.height, static_cast<int>(digits.rest) * block_length, windows.rect.height,
+      [&](int y) {
+        return Cross ? coding.load(windows, column.c, x + windows.window.width / 2, y) : planes.load(column.c, x, y);
+      },
+      [&](int y, Run<u32> run) {
+        if constexpr (Cross) {
+          const Run<u32> across = planes.load(column.c, x, y);
+          PIXLANE_UNROLL
+          for (int k = 0; k < run_length; ++k) run.at[k] = Fold::join(run.at[k], across.at[k]);
+        }
+        if (x == column.x) coding.store(windows, column.c, x, y, run);
+      });
+}
+
+PIXLANE_KERNEL copy_runs(const Windows& windows, const Strips& strips) {
+  Digits digits;
+  const Strips::Column column = strips.take(digits);
+  const int y = static_cast<int>(digits.rest * block_length + threadIdx.x / warp_size * run_length);
+  if (y < windows.rect.height) store_run(windows, column.c, column.x, y, load_run(windows, column.c, column.x, y));
+}
+
+dim3 blocks_down(const Windows& windows, const Strips& strips) {
+  return row_of_blocks(strips.count() * core::divide_up(windows.rect.height, block_length));
+}
+
+template <class Fold, class Words>
+WordPlanes start_rows(const Windows& windows, const Words& coding, const Launch& launch) {
+  std::byte* memory = launch.scratch;
+  const WordPlanes planes = WordPlanes::take(memory, windows.channels, coding.width, windows.rect.height);
+  const i64 blocks =
+      i64{windows.channels} * core::divide_up(coding.width, block_length) * core::divide_up(planes.rows, warp_size);
+  launch_on<threads, fold_rows<Fold>, 2>(launch.launcher, row_of_blocks(blocks), windows, coding, planes);
+  return planes;
+}
+
+template <bool Cross = false, class Fold, class Words>
+void start_columns(const Windows& windows, const Fold& fold, const Words& coding, const WordPlanes& planes,
+                   Launcher& launcher) {
+  const Strips strips(windows, coding.width);
+  launch_on<threads, fold_columns<Fold, Cross>, 2>(launcher, blocks_down(windows, strips), windows, strips, fold,
+                                                   coding, planes);
+}
+
+template <class Mean>
+void run_mean(const Windows& windows, const Mean& mean, const Launch& launch) {
+  const auto coding = Mean::Words::of(windows);
+  const WordPlanes sums = start_rows<RowSum<Mean::Words::paired>>(along_rows(windows), coding, launch);
+  start_columns(windows, mean, coding, sums, launch.launcher);
+}
+
+template <class Fold>
+void run_extremes(const Windows& windows, const core::Extremum& filter, const Launch& launch) {
+  const auto coding = Fold::Words::of(windows, !filter.greatest);
+  if (filter.shape == Shape::rect) {
+    const WordPlanes rows = start_rows<Fold>(along_rows(windows), coding, launch);
+    return start_columns(windows, Fold{}, coding, rows, launch.launcher);
+  }
+  Windows arms = windows;
+  arms.window.height = 1;
+  start_columns<true>(windows, Fold{}, coding, start_rows<Fold>(arms, coding, launch), launch.launcher);
+}
+
+bool is_paired(const Windows& windows, const core::Stencil& stencil) {
+  if (!std::holds_alternative<core::Box>(stencil.filter)) return windows.type() != SampleType::f32;
+  return windows.type() == SampleType::u8 && windows.window.width <= 0xFFFF / 0xFF &&
+         core::has_narrow_sum(windows.window, windows.type());
+}
+
+std::size_t scratch_bytes(const Windows& windows, const core::Stencil& stencil) {
+  return WordPlanes::bytes(windows.channels,
+                           is_paired(windows, stencil) ? Coding<true>::width_of(windows.rect) : windows.rect.width,
+                           stencil.separates() ? windows.rows() : windows.rect.height);
+}
+
+void run(const Windows& windows, const core::Stencil& stencil, const Launch& launch) {
+  const bool paired = is_paired(windows, stencil);
+  if (const auto* filter = std::get_if<core::Extremum>(&stencil.filter)) {
+    return paired ? run_extremes<Greatest<true>>(windows, *filter, launch)
+                  : run_extremes<Greatest<false>>(windows, *filter, launch);
+  }
+  const u32 area = windows.window.width * windows.window.height;
+  paired ? run_mean(windows, PairedMean{{}, ops::Divisor::of(area)}, launch)
+         : run_mean(windows, WideMean{{}, area, 1.0F / static_cast<float>(area)}, launch);
+}
+
+}  // namespace
+
+WindowMethod folds() { return {scratch_bytes, run}; }
+
+void store_greatest(const Windows& windows, const WordPlanes& planes, bool reversed, Launcher& launcher) {
+  Windows single = windows;
+  single.window = {1, 1};
+  const auto start = [&]<class Fold>(Fold fold) {
+    start_columns(single, fold, Fold::Words::of(windows, reversed), planes, launcher);
+  };
+  windows.type() == SampleType::f32 ? start(Greatest<false>{}) : start(Greatest<true>{});
+}
+
+void copy_samples(const Windows& windows, Launcher& launcher) {
+  const Strips strips(windows, windows.rect.width);
+  launch_on<threads, copy_runs>(launcher, blocks_down(windows, strips), windows, strips);
+}
+
+}  // namespace pixlane::gpu

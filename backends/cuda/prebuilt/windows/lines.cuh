@@ -1,0 +1,151 @@
+// Windows as folds of words. A word holds one sample or, so that each instruction does twice the work, two: one from
+// the left half of the rectangle and one from the right. Passes along rows and down columns see the words as lines, of
+// which each lane of a warp has one, and so share their code.
+#pragma once
+
+#include "backends/cuda/prebuilt/windows/runs.cuh"
+
+namespace pixlane::gpu {
+
+/// Words in working memory: a plane for each channel.
+struct WordPlanes {
+  /// Takes them from `memory`, and moves that on.
+  static WordPlanes take(std::byte*& memory, int channels, int width, int rows) {
+    const WordPlanes planes{reinterpret_cast<u32*>(memory), static_cast<u32>(core::round_up(width, warp_size)), rows};
+    memory += bytes(channels, width, rows);
+    return planes;
+  }
+  static std::size_t bytes(int channels, int width, int rows) {
+    return sizeof(u32) * channels * core::round_up(width, warp_size) * rows;
+  }
+
+  [[nodiscard]] PIXLANE_FUNCTION u32* at(int c, int x, int y) const { return words + (i64{c} * rows + y) * pitch + x; }
+
+  /// Rows beyond the plane come out as 0.
+  PIXLANE_INLINE Run<u32> load(int c, int x, int y) const {
+    const u32* from = at(c, x, y);
+    Run<u32> run;
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) run.at[k] = static_cast<u32>(y + k) < rows ? __ldg(from + u64{pitch} * k) : 0;
+    return run;
+  }
+
+  PIXLANE_INLINE void store(int c, int x, int y, const Run<u32>& run) const {
+    u32* to = at(c, x, y);
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) {
+      if (y + k < rows)
+        kernels::store<u32, kernels::Space::global>(reinterpret_cast<u8*>(to + u64{pitch} * k), run.at[k]);
+    }
+  }
+
+  u32* words;
+  u32 pitch;
+  int rows;
+};
+
+/// Samples as unsigned numbers in their own order or, with every bit flipped, in the reverse one.
+template <bool Paired, bool Floats = false>
+struct Coding {
+  static constexpr bool paired = Paired;
+
+  static int width_of(const Rect& rect) { return Paired ? core::divide_up(rect.width, 2) : rect.width; }
+  static Coding of(const Windows& windows, bool reversed = false) {
+    const u32 signs = windows.type() != SampleType::i16 ? 0 : (Paired ? 0x80008000U : 0x8000U);
+    return {width_of(windows.rect), reversed ? ~signs : signs};
+  }
+
+  PIXLANE_INLINE Run<u32> load(const Windows& windows, int c, int x, int y) const {
+    Run<u32> run = load_run(windows, c, x, y);
+    if constexpr (Paired) {
+      const Run<u32> right = load_run(windows, c, x + width, y);
+      PIXLANE_UNROLL
+      for (int k = 0; k < run_length; ++k) run.at[k] += right.at[k] << 16;
+    }
+    PIXLANE_UNROLL
+    for (u32& word : run.at) word = (Floats ? ops::ordinal(ops::float_from(word)) : word) ^ flip;
+    return run;
+  }
+
+  PIXLANE_INLINE void store(const Windows& windows, int c, int x, int y, Run<u32> run) const {
+    PIXLANE_UNROLL
+    for (u32& word : run.at) word = Floats ? ops::bits_of(ops::from_ordinal<float>(word ^ flip)) : word ^ flip;
+    store_run(windows, c, x, y, run);
+    if constexpr (Paired) {
+      PIXLANE_UNROLL
+      for (u32& word : run.at) word >>= 16;
+      store_run(windows, c, x + width, y, run);
+    }
+  }
+
+  int width;  ///< Of the results, in words.
+  u32 flip;
+};
+
+/// The greatest of words, each half by itself if they are pairs.
+template <bool Paired>
+struct Greatest {
+  using Words = Coding<Paired, !Paired>;
+  using Total = u32;
+
+  static PIXLANE_INLINE u32 widen(u32 word) { return word; }
+  static PIXLANE_INLINE u32 join(u32 a, u32 b) { return Paired ? __vmaxu2(a, b) : max(a, b); }
+  static PIXLANE_INLINE u32 join(u32 a, u32 b, u32 c) {
+    return Paired ? __vimax3_u16x2(a, b, c) : __vimax3_u32(a, b, c);
+  }
+  static PIXLANE_INLINE u32 finish(u32 total) { return total; }
+};
+
+/// Shared memory through which a warp turns runs down columns into runs along rows, and back.
+struct Turntable {
+  u32 words[warp_size][run_length + 1];
+};
+
+/// 32 rows of an image as lines. All the lanes of a warp call these together.
+template <class Words>
+struct RowLines {
+  const Windows& windows;
+  const Words& coding;
+  const WordPlanes& results;
+  Turntable& table;
+  int c, top;
+
+  PIXLANE_INLINE Run<u32> load(int x) const {
+    const int lane = threadIdx.x % warp_size;
+    const int first = lane & run_length;
+    Run<u32> run = coding.load(windows, c, x + lane % run_length, top + first);
+    __syncwarp();
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) table.words[first + k][lane % run_length] = run.at[k];
+    __syncwarp();
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) run.at[k] = table.words[lane][k];
+    return run;
+  }
+
+  /// Only the positions from `begin` to below `end`.
+  PIXLANE_INLINE void store(int x, Run<u32> run, int begin, int end) const {
+    const int lane = threadIdx.x % warp_size;
+    const int first = lane & run_length;
+    __syncwarp();
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) table.words[lane][k] = run.at[k];
+    __syncwarp();
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) run.at[k] = table.words[first + k][lane % run_length];
+    x += lane % run_length;
+    if (x >= begin && x < end) results.store(c, x, top + first, run);
+  }
+};
+
+/// The windows of a pass along all the rows that `windows` hold.
+inline Windows along_rows(Windows windows) {
+  windows.rect = {windows.rect.x, windows.top(), windows.rect.width, windows.rows()};
+  windows.window.height = 1;
+  return windows;
+}
+
+/// Stores words of `Greatest` as they are.
+void store_greatest(const Windows& windows, const WordPlanes& planes, bool reversed, Launcher& launcher);
+
+}  // namespace pixlane::gpu

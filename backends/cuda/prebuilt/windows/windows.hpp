@@ -1,0 +1,61 @@
+// The prebuilt stencils: what their kernels are told, and the methods among which stencil_kernel.cpp chooses.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+
+#include "backends/cuda/prebuilt/channel.hpp"
+
+namespace pixlane::gpu {
+
+/// A rectangle of windows, on each of some channels. Inputs are of one type, and so are outputs.
+struct Windows {
+  Channel inputs[max_channels];
+  Channel outputs[max_channels];
+  ops::u32 fills[max_channels];  ///< The bits of a sample.
+  int channels;
+  /// How many channels neighbouring threads take: all of an interleaved output, whose stores then fill whole sectors.
+  int together;
+  core::Size size;
+  core::Size window;
+  Border border;
+  Rect rect;
+
+  // The samples that the windows hold. Nothing beyond them need be in memory.
+  [[nodiscard]] PIXLANE_FUNCTION int left() const { return rect.x - window.width / 2; }
+  [[nodiscard]] PIXLANE_FUNCTION int top() const { return rect.y - window.height / 2; }
+  [[nodiscard]] PIXLANE_FUNCTION int columns() const { return rect.width + window.width - 1; }
+  [[nodiscard]] PIXLANE_FUNCTION int rows() const { return rect.height + window.height - 1; }
+
+  [[nodiscard]] PIXLANE_FUNCTION SampleType type() const { return inputs[0].type; }
+
+  [[nodiscard]] Windows of_channel(int c) const {
+    return {{inputs[c]}, {outputs[c]}, {fills[c]}, 1, 1, size, window, border, rect};
+  }
+};
+
+/// `scratch_bytes` is asked before the channels have addresses.
+struct WindowMethod {
+  std::size_t (*scratch_bytes)(const Windows& windows, const core::Stencil& stencil);
+  void (*run)(const Windows& windows, const core::Stencil& stencil, const Launch& launch);
+  /// The most that `run` uploads, in one piece.
+  std::size_t (*uploaded_bytes)(const core::Stencil& stencil) = [](const core::Stencil&) { return std::size_t{0}; };
+};
+
+/// For `Separable` and `Dense`. Where the group is a whole `unsharp`, it sharpens too.
+WindowMethod weighted_sums();
+/// For `Box` on integers, and for `Extremum` under a rectangle or a cross.
+WindowMethod folds();
+WindowMethod float_box();
+WindowMethod disk_extremes();
+/// Only where `suits_bit_median`.
+WindowMethod bit_median();
+WindowMethod sliding_median();
+
+bool suits_bit_median(core::Size window, SampleType type);
+
+/// Copies each input to its output, with a window of one pixel.
+void copy_samples(const Windows& windows, Launcher& launcher);
+
+}  // namespace pixlane::gpu
