@@ -78,7 +78,7 @@ void Regions::work_back(std::size_t index, const Rect& stored) {
     if (port.storage != Port::Storage::buffer) continue;
     planes_[port.planes[0]] = stored;
     std::size_t& bytes = buffer_bytes_[schedule_->buffer_of[port.planes[0]]];
-    bytes = std::max<std::size_t>(bytes, buffer_stride(port.planes[0]) * stored.height);
+    bytes = std::max<std::size_t>(bytes, buffer_stride(port) * stored.height);
   }
   for (const Port& port : group.loads) {
     const View& view = port.view;
@@ -88,21 +88,24 @@ void Regions::work_back(std::size_t index, const Rect& stored) {
       const ImageSpec& image = program.inputs[port.image].spec;
       read = pixels_of_chroma(port.chroma ? read : chroma_of(read, image.format), image);
     }
-    Rect& needed = port.storage == Port::Storage::input ? inputs_[port.image] : planes_[program.stored(port.planes[0])];
+    Rect& needed = port.storage == Port::Storage::input ? inputs_[port.image] : planes_[owner_of(port)];
     needed = unite(needed, read);
   }
 }
 
-std::ptrdiff_t Regions::buffer_stride(PlaneId plane) const {
-  return round_up(std::ptrdiff_t{planes_[plane].width} * size_of(schedule_->program->planes[plane].type),
-                  buffer_alignment);
+PlaneId Regions::owner_of(const Port& port) const {
+  return schedule_->first_in_buffer[schedule_->program->stored(port.any_plane())];
+}
+
+std::ptrdiff_t Regions::buffer_stride(const Port& port) const {
+  return round_up(std::ptrdiff_t{planes_[owner_of(port)].width} * port.pixel_bytes(), buffer_alignment);
 }
 
 Surface Regions::stored_surface(const Port& port, const Job& job, std::span<std::byte* const> buffers) const {
   const Program& program = *schedule_->program;
   if (port.storage == Port::Storage::buffer) {
-    const PlaneId plane = program.stored(port.planes[0]);
-    return {buffers[schedule_->buffer_of[plane]], buffer_stride(plane), port.pixel_bytes(), planes_[plane]};
+    const PlaneId plane = owner_of(port);
+    return {buffers[schedule_->buffer_of[plane]], buffer_stride(port), port.pixel_bytes(), planes_[plane]};
   }
   const bool input = port.storage == Port::Storage::input;
   const Patch& patch = input ? job.inputs[port.image] : job.result(port.image);

@@ -53,15 +53,17 @@ bool makes(std::span<const Node> nodes, PlaneId plane) {
 
 class Planner {
  public:
-  Planner(const Program& program, bool fusion, const CanFuse& can_fuse)
+  Planner(const Program& program, bool fusion, const CanFuse& can_fuse, Buffers layout)
       : program_(program),
         nodes_(program.nodes),
         fusion_(fusion),
         can_fuse_(can_fuse),
+        layout_(layout),
         made_by_(program.planes.size(), 0),
         last_read_(program.planes.size(), 0) {
     schedule_.program = &program;
     schedule_.buffer_of.assign(program.planes.size(), -1);
+    schedule_.first_in_buffer.assign(program.planes.size(), no_plane);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       for (const PlaneId plane : nodes_[i].inputs) last_read_[program.stored(plane)] = i;
       for (const PlaneId plane : nodes_[i].outputs) made_by_[plane] = i + 1;
@@ -212,10 +214,37 @@ class Planner {
     if (!group.stores.empty() && needed_from(group.nodes, end).empty()) return;
     parts_ = all;
     group.stores.clear();
-    for (const PlaneId plane : needed_from(group.nodes, end)) {
-      schedule_.buffer_of[plane] = take_buffer();
-      group.stores.push_back(buffer_port(plane));
+    const std::vector<PlaneId> planes = needed_from(group.nodes, end);
+    const std::size_t channels = are_interleaved(planes, group.nodes, end) ? planes.size() : 1;
+    for (std::size_t i = 0; i < planes.size(); i += channels)
+      group.stores.push_back(add_buffer(std::span(planes).subspan(i, channels)));
+  }
+
+  // Whether the planes that some nodes leave for those from `next` on share a buffer.
+  [[nodiscard]] bool are_interleaved(const std::vector<PlaneId>& planes, std::span<const Node> nodes,
+                                     std::size_t next) const {
+    const Format input = program_.inputs[0].spec.format;
+    if (layout_ == Buffers::planar || input.planes() != 1 || std::ssize(planes) != input.channels()) return false;
+    const auto is_like_first = [&](PlaneId plane) {
+      return program_.planes[plane].type == program_.planes[planes[0]].type && extent(plane) == extent(planes[0]);
+    };
+    if (nodes.back().reduces() || !std::ranges::all_of(planes, is_like_first)) return false;
+    const bool feeds_stencil =
+        next < nodes_.size() && nodes_[next].stencil() != nullptr && nodes_[next].inputs == planes;
+    return feeds_stencil || nodes[0].stencil() != nullptr;
+  }
+
+  const Port& add_buffer(std::span<const PlaneId> planes) {
+    Port& port = buffer_ports_[planes[0]];
+    port.type = program_.planes[planes[0]].type;
+    port.channels = static_cast<int>(planes.size());
+    std::ranges::copy(planes, port.planes.begin());
+    const int buffer = take_buffer();
+    for (const PlaneId plane : planes) {
+      schedule_.buffer_of[plane] = buffer;
+      schedule_.first_in_buffer[plane] = planes[0];
     }
+    return port;
   }
 
   void add_group(std::size_t first, std::size_t end) {
@@ -240,9 +269,11 @@ class Planner {
     add_loads(group, sampled, true);
     std::set<PlaneId> done;
     for (const Port& port : group.loads) {
-      const PlaneId plane = program_.stored(port.any_plane());
-      if (port.storage == Port::Storage::buffer && !is_needed(plane, end) && done.insert(plane).second)
-        free_buffers_.push_back(schedule_.buffer_of[plane]);
+      if (port.storage != Port::Storage::buffer) continue;
+      const Part buffer{port_holding(program_.stored(port.any_plane()))};
+      const PlaneId owner = buffer[0].planes[0];
+      if (!any_plane(buffer, [&](PlaneId plane) { return is_needed(plane, end); }) && done.insert(owner).second)
+        free_buffers_.push_back(schedule_.buffer_of[owner]);
     }
     schedule_.groups.push_back(std::move(group));
   }
@@ -274,13 +305,7 @@ class Planner {
         if (std::ranges::count(port.planes, plane) != 0) return port;
       }
     }
-    return buffer_port(plane);
-  }
-
-  [[nodiscard]] Port buffer_port(PlaneId plane) const {
-    Port port{.storage = Port::Storage::buffer, .type = program_.planes[plane].type};
-    port.planes[0] = plane;
-    return port;
+    return buffer_ports_.at(schedule_.first_in_buffer[plane]);
   }
 
   int take_buffer() {
@@ -294,10 +319,12 @@ class Planner {
   std::span<const Node> nodes_;
   bool fusion_;
   const CanFuse& can_fuse_;
+  Buffers layout_;
   std::vector<std::size_t> made_by_;    // For each plane, one more than the index of its node; 0 if it has none.
   std::vector<std::size_t> last_read_;  // The last node that reads each plane, or a view of it.
   std::vector<Part> parts_;             // Those that no group stores yet.
   std::vector<int> free_buffers_;
+  std::map<PlaneId, Port> buffer_ports_;  // By their first channel.
   Schedule schedule_;
 };
 
@@ -361,8 +388,8 @@ std::map<PlaneId, Reach> reach_of(std::span<const Node> nodes) {
   return reach;
 }
 
-Schedule make_schedule(const Program& program, bool fusion, const CanFuse& can_fuse) {
-  return Planner(program, fusion, can_fuse).run();
+Schedule make_schedule(const Program& program, bool fusion, const CanFuse& can_fuse, Buffers layout) {
+  return Planner(program, fusion, can_fuse, layout).run();
 }
 
 }  // namespace pixlane::core

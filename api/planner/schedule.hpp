@@ -82,6 +82,7 @@ struct Schedule {
   const Program* program = nullptr;
   std::vector<Group> groups;   ///< The last stores an output or, of a camera frame, a part of one.
   std::vector<int> buffer_of;  ///< For each stored plane that passes between groups, its buffer; else -1.
+  std::vector<PlaneId> first_in_buffer;  ///< For each of those, the first channel of its buffer.
   int buffers = 0;
 
   /// Makes it the schedule of a program with the same `Structure`. The one that it had need not be there any more.
@@ -91,8 +92,14 @@ struct Schedule {
 /// Whether a backend can run these two or more nodes as one group, which would store `kept` of their planes.
 using CanFuse = std::function<bool(std::span<const Node> nodes, std::span<const PlaneId> kept)>;
 
+/// How planes lie between groups.
+enum class Buffers : std::uint8_t {
+  planar,
+  like_input,  ///< Before and after a stencil on an interleaved input's number of channels, they are interleaved too.
+};
+
 /// Makes each group as long as `can_fuse` allows; without `fusion`, no longer than one stage.
-Schedule make_schedule(const Program& program, bool fusion, const CanFuse& can_fuse);
+Schedule make_schedule(const Program& program, bool fusion, const CanFuse& can_fuse, Buffers layout = Buffers::planar);
 
 /// The reach of every plane that `nodes` read or write.
 std::map<PlaneId, Reach> reach_of(std::span<const Node> nodes);
