@@ -63,6 +63,8 @@ constexpr auto exercises = std::to_array<Exercise>({
     {"histogram", "gray8"},
     {"dilate(41)", "gray8"},
     {"erode(7, disk)", "gray8"},
+    {"erode(25, disk)", "gray8"},
+    {"median(25)", "gray8"},
     {"tile_mean(8)", "gray8"},
     {"tile_median(48)", "gray16"},
     {"tile_percentile(12, 30)", "gray8"},

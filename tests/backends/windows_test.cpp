@@ -23,6 +23,12 @@ class Windows : public testing::TestWithParam<std::tuple<Backend, std::string>> 
     }
   }
 
+  // On the GPU, the kernels that need no compiling take every window.
+  static std::span<const Setting> settings() {
+    const std::span<const Setting> all = settings_of(std::get<0>(GetParam()));
+    return std::get<0>(GetParam()) == Backend::cuda ? all.last(1) : all.first(1);
+  }
+
   // The reference visits up to `taps` samples for each pixel, which limits the image.
   void check(const std::string& call, double taps) {
     if (small_cases_only() && !random_.one_in(3)) return;
@@ -33,11 +39,7 @@ class Windows : public testing::TestWithParam<std::tuple<Backend, std::string>> 
       (spec.width > 4 * spec.height ? spec.width : spec.height) /= 2;
     const char* border = random_.pick<const char*>(
         {"border=replicate", "border=reflect101", "border=symmetric", "border=wrap", "fill=40%"});
-    // On the GPU, the kernels that need no compiling take every window.
-    const std::vector<Setting>& all = settings_of(std::get<0>(GetParam()));
-    const bool on_gpu = std::get<0>(GetParam()) == Backend::cuda;
-    const std::vector<Setting> settings{on_gpu ? all.back() : all.front()};
-    EXPECT_TRUE(matches_reference(fmt::format("{}, {})", call, border), spec, settings, random_));
+    EXPECT_TRUE(matches_reference(fmt::format("{}, {})", call, border), spec, settings(), random_));
   }
 
   std::string kernel(Window window, bool with_zeros) {
@@ -84,9 +86,27 @@ TEST_P(Windows, FindExtremesUnderDisksLikeTheReference) {
 }
 
 TEST_P(Windows, FindMediansLikeTheReference) {
-  const std::vector<Window> windows{{3, 3},   {5, 7},   {9, 9},  {11, 11}, {13, 13}, {15, 17}, {19, 19},
-                                    {21, 23}, {23, 23}, {31, 3}, {33, 3},  {3, 33},  {1, 133}, {61, 61}};
+  const std::vector<Window> windows{{3, 3},   {3, 5},   {5, 7},  {9, 9},  {11, 11}, {13, 13}, {15, 17}, {19, 19},
+                                    {21, 21}, {23, 23}, {31, 3}, {33, 3}, {3, 33},  {1, 133}, {61, 61}};
   for (const auto [width, height] : windows) check(fmt::format("median([{}, {}]", width, height), 4 * width * height);
+}
+
+// On the GPU these pass through buffers that are laid out like the input, and are read in part, by a view, or twice.
+TEST_P(Windows, MatchTheReferenceInChainsOfSeveralKernels) {
+  const ImageSpec spec{203, 57, Format::parse(std::get<1>(GetParam()))};
+  for (const char* text : {"invert | gaussian(2) | unsharp(2) | crop(3, 5, 150, 40) | box(35) | channel(0)",
+                           "a = gaussian(3); b = a | flip(x) | dilate(13, disk); b | gaussian(2) | subtract(a)",
+                           "median(9) | resize(scale=0.7) | erode(21) | tile_mean(3)"}) {
+    EXPECT_TRUE(matches_reference(text, spec, std::span(settings_of(std::get<0>(GetParam()))).first(1), random_));
+  }
+}
+
+// The GPU lays a long row out as an image.
+TEST_P(Windows, MatchTheReferenceAlongLongRows) {
+  const Format format = Format::parse(std::get<1>(GetParam()));
+  for (const char* text :
+       {"gaussian(6, [37, 1], border=wrap)", "box([35, 1], fill=30%)", "erode([41, 1])", "median([13, 1])"})
+    EXPECT_TRUE(matches_reference(text, {36'001, random_.between(1, 2), format}, settings(), random_));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Windows,

@@ -7,8 +7,10 @@
 
 #include "backends/cuda/fused/block_plan.hpp"
 #include "backends/cuda/fused/generators.hpp"
+#include "backends/cuda/fused/stencil_times.hpp"
 #include "backends/cuda/fused/tabulate.hpp"
 #include "backends/cuda/fused/window_type.hpp"
+#include "backends/cuda/launch/unsharp.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
 #include "support/overloaded.hpp"
@@ -132,7 +134,7 @@ class Fuser {
       return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) &&
              generator_for(*found) != nullptr;
     }
-    return fits_block(nodes, kept);
+    return fits_block(nodes, kept) && (variant_ == Variant::shared || gains_from_block(nodes));
   }
 
   [[nodiscard]] std::unique_ptr<Generated> generate(const core::Group& group) const {
@@ -142,18 +144,21 @@ class Fuser {
       return generator != nullptr ? generator(program_, group, table_variant_) : nullptr;
     }
     if (group.tile() != nullptr && is_prebuilt(group.nodes) && !is_faster_in_blocks(group)) return nullptr;
-    if (is_unsharp(group.nodes) && !fits_block(group.nodes, stored_by(group))) return nullptr;
-    if (group.nodes.size() > 1 || group.tile() != nullptr)
-      return generate_block(program_, group, table_variant_, architecture_);
+    return is_lone_window(group.nodes) ? generate_window(group)
+                                       : generate_block(program_, group, table_variant_, architecture_);
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<Generated> generate_window(const core::Group& group) const {
     const Node& node = group.nodes[0];
     const bool asked = variant_ != Variant::automatic && has_variants(node);
     const Variant variant = asked ? variant_ : usual_variant;
     if (fits_registers(*node.stencil())) {
-      if (variant != Variant::shared && can_march(group))
+      const auto gains = [&](double time) { return asked || time <= prebuilt_time(program_, group.nodes); };
+      if (variant != Variant::shared && can_march(group) && gains(march_time(program_, group.nodes)))
         return generate_march(program_, group, variant, architecture_);
-      if (!must_march(node) && BlockPlan::make(program_, group.nodes, node.outputs, architecture_)) {
+      if (fits_block(group.nodes, stored_by(group)) && gains(block_time(program_, group.nodes)))
         return generate_block(program_, group, table_variant_, architecture_);
-      }
     }
     if (asked) {
       const core::Size window = node.stencil()->window;
@@ -164,7 +169,6 @@ class Fuser {
     return nullptr;
   }
 
- private:
   using Generator = std::unique_ptr<Generated> (*)(const core::Program&, const core::Group&, Variant);
 
   // Null for a node without a source, and for one that has nothing to gain from being compiled.
@@ -193,6 +197,16 @@ class Fuser {
   [[nodiscard]] bool fits_block(std::span<const Node> nodes, std::span<const PlaneId> kept) const {
     return std::ranges::none_of(nodes, [&](const Node& node) { return needs_own_kernel(node); }) &&
            BlockPlan::make(program_, nodes, kept, architecture_).has_value();
+  }
+
+  // A block is slower than a march at the same window, which only the trips through memory that it spares can repay.
+  // The last stage is judged whole, so that none is cut in its middle for this.
+  [[nodiscard]] bool gains_from_block(std::span<const Node> nodes) const {
+    if (nodes.front().pass == nodes.back().pass || std::ranges::none_of(nodes, is_stencil)) return true;
+    const Node* end = nodes.data() + nodes.size();
+    const Node* const last = program_.nodes.data() + program_.nodes.size();
+    while (end != last && end->pass == nodes.back().pass && (end->point() != nullptr || is_stencil(*end))) ++end;
+    return block_time(program_, {nodes.data(), end}) <= time_apart(program_, {nodes.data(), end});
   }
 
   // A block cannot hold a window that outgrows its registers, nor run a variant that was asked for by name.
@@ -237,8 +251,10 @@ FusedProgram fuse_as_it_is(core::Program program, bool fusion, Variant variant, 
   FusedProgram fused;
   fused.program = std::make_unique<const core::Program>(std::move(program));
   const Fuser fuser(*fused.program, variant, architecture);
-  fused.schedule =
-      core::make_schedule(*fused.program, fusion, [&](auto nodes, auto kept) { return fuser.can_fuse(nodes, kept); });
+  // A march needs its input and output laid out alike. A named variant has had planes put round it instead.
+  const core::Buffers layout = variant == Variant::automatic ? core::Buffers::like_input : core::Buffers::planar;
+  fused.schedule = core::make_schedule(
+      *fused.program, fusion, [&](auto nodes, auto kept) { return fuser.can_fuse(nodes, kept); }, layout);
   for (const core::Group& group : fused.schedule.groups) fused.kernels.push_back(fuser.generate(group));
   return fused;
 }

@@ -15,7 +15,7 @@ namespace pixlane::gpu {
 std::unique_ptr<Generated> generate_point(const core::Program& program, const core::Group& group,
                                           Variant table_variant);
 
-/// Whether a group is one stencil whose input and output lie the same way in memory.
+/// Whether a group is one stencil, or `unsharp`, whose input and output lie the same way in memory.
 bool can_march(const core::Group& group);
 /// For such a group, in any variant but `shared`. Throws `VariantError` if the variant cannot serve it.
 std::unique_ptr<Generated> generate_march(const core::Program& program, const core::Group& group, Variant variant,

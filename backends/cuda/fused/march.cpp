@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/textures.hpp"
 #include "backends/cuda/fused/window_type.hpp"
+#include "backends/cuda/launch/unsharp.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
@@ -24,13 +26,14 @@ constexpr int percent_for_strips = 95;
 // For each store, the load that holds its inputs in the same order; empty if there is a store without one.
 std::vector<std::size_t> match_ports(const core::Group& group) {
   const core::Node& node = group.nodes[0];
+  const std::vector<core::PlaneId> results = results_of(group.nodes);
   std::vector<std::size_t> loads;
   for (const core::Port& store : group.stores) {
     auto inputs = store.planes;
     for (int c = 0; c < store.channels; ++c) {
-      const auto output = std::ranges::find(node.outputs, store.planes[c]);
-      if (output == node.outputs.end()) return {};
-      inputs[c] = node.inputs[output - node.outputs.begin()];
+      const auto output = std::ranges::find(results, store.planes[c]);
+      if (output == results.end()) return {};
+      inputs[c] = node.inputs[output - results.begin()];
     }
     const auto load = std::ranges::find_if(
         group.loads, [&](const core::Port& port) { return port.planes == inputs && port.channels == store.channels; });
@@ -43,7 +46,7 @@ std::vector<std::size_t> match_ports(const core::Group& group) {
 class MarchKernel final : public Generated {
  public:
   MarchKernel(const core::Program& program, const core::Group& group, Variant variant, const Architecture& architecture)
-      : window_(program, group.nodes[0]),
+      : window_(program, group.nodes[0], group.nodes.size() > 1),
         variant_(variant),
         multiprocessors_(architecture.multiprocessors),
         step_(group.stores[0].channels),
@@ -58,15 +61,17 @@ class MarchKernel final : public Generated {
     if (variant == Variant::warp) lanes_ -= 2 * margin_ / share_.samples;
     if (lanes_ < warp_size / 4)
       refuse_variant(variant, fmt::format("a halo of {} samples on each side leaves a warp too few lanes", halo));
-    const core::Node& node = group.nodes[0];
+    const std::vector<core::PlaneId> results = results_of(group.nodes);
     for (const core::Port& port : group.stores) {
-      for (int c = 0; c < step_; ++c)
-        plane_of_.push_back(std::ranges::find(node.outputs, port.planes[c]) - node.outputs.begin());
+      for (int c = 0; c < step_; ++c) plane_of_.push_back(std::ranges::find(results, port.planes[c]) - results.begin());
     }
     const bool constant = stencil.border == Border::constant;
     definitions_.insert(window_.definition);
     const auto write = [from = window_.from](const Launch& launch, std::byte* to) {
-      write_parameters(*launch.group.nodes[0].stencil(), from, to);
+      const core::Stencil& own = *launch.group.nodes[0].stencil();
+      write_parameters(own, from, to);
+      if (const std::optional<ops::Sharpen> sharpen = sharpening_of(launch.group.nodes))
+        std::memcpy(to + own.weight_bytes(), &sharpen->amount, sizeof(float));
     };
     const std::string weights = arguments_.add(window_.name, window_.parameter_bytes, alignof(float), write).name;
     write_source(Kind::march, kernels::march_threads,
@@ -196,7 +201,7 @@ class MarchKernel final : public Generated {
 }  // namespace
 
 bool can_march(const core::Group& group) {
-  return group.nodes.size() == 1 && group.nodes[0].stencil() != nullptr && !match_ports(group).empty() &&
+  return is_lone_window(group.nodes) && !match_ports(group).empty() &&
          group.size.width <= max_side / group.stores[0].channels;
 }
 

@@ -52,14 +52,18 @@ int taps_a_sample(const core::Stencil& stencil) {
   return stencil.separates() ? width + height : width * height / (stencil.keeps_samples() ? 1 : 2);
 }
 
-WindowType::WindowType(const core::Program& program, const core::Node& node)
-    : stencil(*node.stencil()), from(program.planes[node.inputs[0]].type), to(program.planes[node.outputs[0]].type) {
+WindowType::WindowType(const core::Program& program, const core::Node& node, bool sharpening)
+    : stencil(*node.stencil()),
+      sharpens(sharpening),
+      from(program.planes[node.inputs[0]].type),
+      to(sharpens ? from : program.planes[node.outputs[0]].type) {
   const int width = stencil.window.width;
   const int height = stencil.window.height;
   const std::string sides = fmt::format("{}, {}", width, height);
   const auto separable = [&](const core::Separable& filter) {
-    parameter_bytes = filter.weight_bytes();
-    name = fmt::format("SeparableWindow<{}, {}, {}>", to_string(from), to_string(to), sides);
+    parameter_bytes = filter.weight_bytes() + (sharpens ? sizeof(float) : 0);
+    name = sharpens ? fmt::format("SharpeningWindow<{}, {}>", to_string(from), sides)
+                    : fmt::format("SeparableWindow<{}, {}, {}>", to_string(from), to_string(to), sides);
   };
   const auto dense = [&](const core::Dense& filter) {
     const std::array<ops::u64, 2> used = mask_of(filter);
@@ -127,9 +131,9 @@ WindowType::Share WindowType::share(int step, int most_samples) const {
   const int wanted = stencil.separates() && height > 3 ? std::clamp(height / 2, 6, 10) : (height <= 5 ? 4 : 2);
   const int rows = std::clamp(register_budget / loaded_words, 1, wanted);
   const int fewest = std::max(4 / size_of(from), 4 / size_of(to));
+  const int kept_rows = height - 1 + rows + (sharpens ? height / 2 : 0);
   int samples = most_samples;
-  while (samples > std::max(fewest, 2) &&
-         (height - 1 + rows) * (samples + (stencil.separates() ? 0 : halo)) > register_budget)
+  while (samples > std::max(fewest, 2) && kept_rows * (samples + (stencil.separates() ? 0 : halo)) > register_budget)
     samples /= 2;
   return {samples, rows};
 }

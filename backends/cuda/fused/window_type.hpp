@@ -17,7 +17,8 @@ bool fits_registers(const core::Stencil& stencil);
 int taps_a_sample(const core::Stencil& stencil);
 
 struct WindowType {
-  WindowType(const core::Program& program, const core::Node& node);
+  /// With `sharpening`, the window makes all of an `unsharp` whose blur the node is. Its amount follows the weights.
+  WindowType(const core::Program& program, const core::Node& node, bool sharpening = false);
 
   /// A thread computes `samples` columns, `rows` rows at a time.
   struct Share {
@@ -28,6 +29,7 @@ struct WindowType {
   [[nodiscard]] Share share(int step, int most_samples) const;
 
   const core::Stencil& stencil;
+  bool sharpens;
   SampleType from;
   SampleType to;
   std::string name;

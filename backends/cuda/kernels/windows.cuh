@@ -5,6 +5,7 @@
 // thread's windows cover into `kept` values, and `down` turns the values of K + height - 1 rows into K output rows.
 #pragma once
 
+#include "api/ops/binary.hpp"
 #include "api/ops/window.hpp"
 #include "backends/cuda/kernels/words.cuh"
 
@@ -60,14 +61,44 @@ struct SeparableWindow : WindowShape<In, Out, float, Width, Height> {
     }
   }
 
-  template <int N, int Step, int K>
-  PIXLANE_INLINE void down(const Value (*rows)[N], int /*y*/, Wide<Out> (*out)[N]) const {
+  template <int N, int Step, int K, int Kept>
+  PIXLANE_INLINE void down(const Value (*rows)[Kept], int /*y*/, Wide<Out> (*out)[N]) const {
     PIXLANE_UNROLL
     for (int i = 0; i < K * N; ++i) {
       float sum = column_weights[0] * rows[i / N][i % N];
       PIXLANE_UNROLL
       for (int tap = 1; tap < Height; ++tap) sum = multiply_add(column_weights[tap], rows[i / N + tap][i % N], sum);
       out[i / N][i % N] = round_to<Out>(sum);
+    }
+  }
+};
+
+/// `unsharp`. After its weighed values, a row keeps the samples themselves.
+template <class T, int Width, int Height>
+struct SharpeningWindow : WindowShape<T, T, float, Width, Height> {
+  using Value = float;
+  template <int N, int Step>
+  static constexpr int kept = 2 * N;
+  SeparableWindow<T, float, Width, Height> blur;
+  float amount;
+
+  template <int N, int Step>
+  PIXLANE_INLINE void across(const float* span, int x, Value* row) const {
+    blur.template across<N, Step>(span, x, row);
+    PIXLANE_UNROLL
+    for (int i = 0; i < N; ++i) row[N + i] = span[i + Width / 2 * Step];
+  }
+
+  template <int N, int Step, int K>
+  PIXLANE_INLINE void down(const Value (*rows)[2 * N], int y, Wide<T> (*out)[N]) const {
+    float blurred[K][N];
+    blur.template down<N, Step, K>(rows, y, blurred);
+    PIXLANE_UNROLL
+    for (int i = 0; i < K * N; ++i) {
+      const float both[] = {rows[i / N + Height / 2][N + i % N], blurred[i / N][i % N]};
+      float sharp = 0;
+      Sharpen{{}, amount}(both, &sharp);
+      out[i / N][i % N] = round_to<T>(sharp);
     }
   }
 };

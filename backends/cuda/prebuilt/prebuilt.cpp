@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "api/program/sample_types.hpp"
+#include "backends/cuda/launch/unsharp.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 #include "support/overloaded.hpp"
 

@@ -12,8 +12,6 @@ namespace pixlane::gpu {
 /// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, luma into tiles, or
 /// `unsharp`.
 bool is_prebuilt(std::span<const core::Node> nodes);
-/// Whether they are all of that stage's nodes.
-bool is_unsharp(std::span<const core::Node> nodes);
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group);
 

@@ -35,9 +35,9 @@ std::vector<std::string> groups_of(const gpu::FusedProgram& fused) {
 }
 
 TEST(Fusion, MakesOneKernelOfPointsStencilsAndTiles) {
-  for (const char* text : {"gray | gaussian(1, 5) | dilate(3) | threshold(128)", "gaussian(2) | unsharp | gamma(0.8)",
+  for (const char* text : {"gray | gaussian(1, 5) | dilate(3) | threshold(128)", "unsharp(2)",
                            "blur = box(9); subtract(blur) | sobel | tile_median(32)", "jacobi(4, border=wrap)",
-                           "gray | box(31) | invert", "convert(f32) | gamma(2) | color(hsv) | layout(planar)"}) {
+                           "gray | box(5) | invert", "convert(f32) | gamma(2) | color(hsv) | layout(planar)"}) {
     EXPECT_EQ(fuse(text, rgb8).kernels.size(), 1U) << text;
   }
 }
@@ -62,6 +62,23 @@ TEST(Fusion, CutsOnlyWhereItMust) {
   EXPECT_THAT(groups_of(fuse("gray | erode | box(3, border=wrap)", rgb8)), ElementsAre("gray | erode", "box"));
   EXPECT_THAT(groups_of(fuse("gray | erode | invert", rgb8, Variant::automatic, false)),
               ElementsAre("gray", "erode", "invert"));
+}
+
+TEST(Fusion, LeavesWideWindowsToMarchesWithInterleavedBuffersBetweenThem) {
+  const gpu::FusedProgram fused = fuse("invert | gaussian(2) | unsharp(2) | gamma(0.8)", rgb8);
+  ASSERT_THAT(groups_of(fused), ElementsAre("invert", "gaussian", "unsharp", "gamma"));
+  EXPECT_EQ(fused.kernels[1]->kind_name(), "march");
+  EXPECT_EQ(fused.kernels[2]->kind_name(), "march");
+  EXPECT_EQ(fuse("gaussian(2) | unsharp(2)", rgb8, Variant::shared).kernels.size(), 1U);
+}
+
+TEST(Fusion, LeavesWindowsThatOutgrowAMarchToPrebuiltKernels) {
+  for (const char* text : {"dilate(11, disk)", "gaussian(5)", "unsharp(20)"}) {
+    const gpu::FusedProgram fused = fuse(text, rgb8);
+    ASSERT_EQ(fused.kernels.size(), 1U) << text;
+    EXPECT_EQ(fused.kernels[0], nullptr) << text;
+  }
+  EXPECT_NE(fuse("gaussian(5)", rgb8, Variant::constant).kernels[0], nullptr);
 }
 
 TEST(Fusion, GeneratesTheSameSourceForOtherValues) {

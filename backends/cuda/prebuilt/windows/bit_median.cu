@@ -14,9 +14,7 @@ constexpr int warps = 8;
 constexpr int threads = warps * warp_size;
 constexpr int strips = 4;  // Of a warp's width. One more is loaded, for the windows of the last.
 constexpr int tile_rows = 32;
-// Windows, one below another, that a thread makes together. Each shifts one row into the words of the one before.
-constexpr int stacked = 8;
-constexpr std::array word_counts{1, 2, 3, 4, 6, 8, 12, 16};
+constexpr std::array word_counts{1, 2, 3, 4, 6, 8, 10, 14};
 constexpr std::size_t most_shared_bytes = 48 << 10;
 
 PIXLANE_FUNCTION int loaded_rows(core::Size window) {
@@ -42,23 +40,23 @@ PIXLANE_INLINE u32 transposed(u32 word) {
 }
 
 // For each strip, each row and each plane, a word with a bit for each column.
-__device__ __noinline__ void load_planes(const Windows& windows, int c, int left, int top, u32* memory) {
+__device__ __noinline__ void load_planes(const Runs& runs, int c, int left, int top, u32* memory) {
   const int lane = threadIdx.x % warp_size;
-  const int rows = loaded_rows(windows.window);
+  const int rows = loaded_rows(runs.window);
 #pragma unroll 1
   for (int item = threadIdx.x / warp_size; item < (strips + 1) * rows / run_length; item += warps) {
     const int strip = item % (strips + 1);
     const int row = item / (strips + 1) * run_length;
-    if (left + strip * warp_size >= windows.columns()) continue;
-    Run<u32> run = load_run(windows, c, left + strip * warp_size + lane, top + row);
-    with_size(windows.type(), [&]<class T>(T) {
+    if (left + strip * warp_size >= runs.columns()) continue;
+    Run<u32> run = runs.load(c, left + strip * warp_size + lane, top + row);
+    with_size(runs.input_bytes, [&]<class T>(T) {
       constexpr int bits = 8 * sizeof(T);
       PIXLANE_UNROLL
       for (int first = 0; first < run_length; first += 32 / bits) {
         u32 word = 0;
         PIXLANE_UNROLL
         for (int k = 0; k < 32 / bits; ++k) word += run.at[first + k] << k * bits;
-        if (bits == 16 && windows.type() == SampleType::i16) word ^= 0x80008000U;
+        if (bits == 16 && runs.type() == SampleType::i16) word ^= 0x80008000U;
         if (bits == 32) word = ops::ordinal(ops::float_from(word));
         memory[(strip * rows + row + first) * bits + lane] = transposed(word);
       }
@@ -67,25 +65,27 @@ __device__ __noinline__ void load_planes(const Windows& windows, int c, int left
 }
 
 template <int Words>
-PIXLANE_KERNEL select_bits(const Windows& windows) {
+PIXLANE_KERNEL select_bits(const Runs& runs, const Patches& patches) {
+  // Windows, one below another, that a thread makes together. Each shifts one row into the words of the one before.
+  constexpr int stacked = Words <= 4 ? 16 : 8;
   extern __shared__ u32 plane_memory[];
-  Digits digits;
-  const int c = digits.take(windows.channels);
-  const int left = digits.take((windows.rect.width - 1) / (strips * warp_size) + 1) * strips * warp_size;
-  const int top = static_cast<int>(digits.rest) * tile_rows;
-  load_planes(windows, c, left, top, plane_memory);
+  const Patches::Place patch = patches.own();
+  const int c = patch.c;
+  const int left = patch.column * strips * warp_size;
+  const int top = patch.row * tile_rows;
+  load_planes(runs, c, left, top, plane_memory);
   __syncthreads();
 
   const int lane = threadIdx.x % warp_size;
-  const int width = windows.window.width;
-  const int height = windows.window.height;
-  const int bits = 8 * size_of(windows.type());
-  const int strip_words = loaded_rows(windows.window) * bits;
+  const int width = runs.window.width;
+  const int height = runs.window.height;
+  const int bits = 8 * runs.input_bytes;
+  const int strip_words = loaded_rows(runs.window) * bits;
 #pragma unroll 1
   for (int item = threadIdx.x / warp_size; item < strips * tile_rows / stacked; item += warps) {
     const int x = left + item % strips * warp_size + lane;
     const int row = item / strips * stacked;
-    if (x - lane >= windows.rect.width || top + row >= windows.rect.height) continue;
+    if (x - lane >= runs.rect.width || top + row >= runs.rect.height) continue;
     u32 matching[stacked][Words];
     int ranks[stacked];
     Run<u32, stacked> found{};
@@ -126,23 +126,24 @@ PIXLANE_KERNEL select_bits(const Windows& windows) {
     PIXLANE_UNROLL
     for (u32& word : found.at) {
       word = bits == 32 ? ops::bits_of(ops::from_ordinal<float>(~word))
-                        : word ^ (windows.type() == SampleType::i16 ? 0x7FFFU : 0xFFFFU);
+                        : word ^ (runs.type() == SampleType::i16 ? 0x7FFFU : 0xFFFFU);
     }
-    store_run(windows, c, x, top + row, found);
+    runs.store(c, x, top + row, found);
   }
 }
 
 int words_for(core::Size window) { return core::divide_up(window.width * window.height, 32); }
 
 template <std::size_t Index = 0>
-void run(const Windows& windows, const core::Stencil& stencil, const Launch& launch) {
+void run(const Windows& windows, const WindowLaunch& launch) {
   if constexpr (Index + 1 < word_counts.size()) {
-    if (words_for(windows.window) > word_counts[Index]) return run<Index + 1>(windows, stencil, launch);
+    if (words_for(windows.window) > word_counts[Index]) return run<Index + 1>(windows, launch);
   }
-  const i64 blocks = i64{windows.channels} * core::divide_up(windows.rect.width, strips * warp_size) *
-                     core::divide_up(windows.rect.height, tile_rows);
-  launch_on<threads, select_bits<word_counts[Index]>>(
-      launch.launcher, {row_of_blocks(blocks), shared_bytes(windows.window, windows.type())}, windows);
+  const Patches patches(windows.channels, core::divide_up(windows.rect.width, strips * warp_size),
+                        core::divide_up(windows.rect.height, tile_rows));
+  constexpr int words = word_counts[Index];
+  launch_on<threads, select_bits<words>, (words <= 8 ? 2 : 1)>(
+      launch.launcher, {patches.grid(), shared_bytes(windows.window, windows.type())}, Runs(windows), patches);
 }
 
 }  // namespace
@@ -154,8 +155,6 @@ bool suits_bit_median(core::Size window, SampleType type) {
          window.height * (words_for(window) + 2) <= most_shifts && shared_bytes(window, type) <= most_shared_bytes;
 }
 
-WindowMethod bit_median() {
-  return {[](const Windows& /*windows*/, const core::Stencil& /*stencil*/) { return std::size_t{0}; }, run<>};
-}
+WindowMethod bit_median() { return {run<>}; }
 
 }  // namespace pixlane::gpu

@@ -20,11 +20,12 @@ constexpr int most_chords = 40;
 
 // `margin` columns lie left of the rectangle.
 template <class Words>
-PIXLANE_KERNEL load_words(const Windows& windows, const Words& coding, const WordPlanes& planes, int margin) {
-  Digits digits;
-  const int x = digits.take((planes.pitch - 1) / threads + 1) * threads + threadIdx.x;
-  const int y = static_cast<int>(digits.rest) * run_length;
-  if (x < planes.pitch) planes.store(0, x, y, coding.load(windows, 0, x - margin + windows.window.width / 2, y));
+PIXLANE_KERNEL load_words(const Runs& runs, const Patches& patches, const Words& coding, const WordPlanes& planes,
+                          int margin) {
+  const Patches::Place patch = patches.own();
+  const int x = patch.column * threads + static_cast<int>(threadIdx.x);
+  const int y = patch.row * run_length;
+  if (x < planes.width) planes.store(0, x, y, coding.load(runs, 0, x - margin + runs.window.width / 2, y));
 }
 
 struct Pass {
@@ -42,27 +43,29 @@ struct Pass {
 
   [[nodiscard]] PIXLANE_FUNCTION int margin() const { return (chords + share - 1) / share * share; }
   [[nodiscard]] PIXLANE_FUNCTION int own_width() const { return warp_width - 2 * margin(); }
-  [[nodiscard]] PIXLANE_FUNCTION u32 columns() const { return (end - first + own_width() - 1) / own_width(); }
 };
 
 template <class Fold>
-PIXLANE_KERNEL spread(const Pass& pass) {
+PIXLANE_KERNEL spread(const Patches& patches, const Pass& pass) {
   using Share = Run<u32, share>;
-  Digits digits;
+  const Patches::Place patch = patches.own();
   const int lane = threadIdx.x % warp_size;
-  const int wanted = pass.first + digits.take(pass.columns()) * pass.own_width() - pass.margin() + lane * share;
-  const int y = static_cast<int>(digits.rest * warps + threadIdx.x / warp_size) * 2;
+  const int wanted = pass.first + patch.column * pass.own_width() - pass.margin() + lane * share;
+  const int y = static_cast<int>(patch.row * warps + threadIdx.x / warp_size) * 2;
   if (y >= pass.height) return;
-  const u32 pitch = pass.samples.pitch;
-  const int x = min(max(wanted, 0), static_cast<int>(pitch) - share);
-  const auto load = [&](const u32* plane, int row) {
+  const int x = min(max(wanted, 0), pass.samples.width - share);
+  const auto load = [](const u32* place) {
     Share words;
-    kernels::load_aligned<kernels::Space::readonly, 16, 0, share>(
-        reinterpret_cast<const u8*>(plane + u64{pitch} * static_cast<u32>(row) + x), words.at);
+    kernels::load_aligned<kernels::Space::readonly, 16, 0, share>(reinterpret_cast<const u8*>(place), words.at);
     return words;
   };
+  const u32* const column = pass.samples.at(0, x, 0);
   const auto samples = [&](int dy) {
-    return load(pass.samples.words, min(y + pass.radius + dy, pass.samples.rows - 1));
+    return load(column + i64{min(y + pass.radius + dy, pass.samples.rows - 1)} * warp_size);
+  };
+  // Where this thread's words of a row are, in any plane of the state.
+  const auto own = [&](int r) {
+    return (i64{x / warp_size} * pass.height + min(y + r, pass.height - 1)) * warp_size + x % warp_size;
   };
 
   int reach = __ldg(pass.reaches);
@@ -72,8 +75,8 @@ PIXLANE_KERNEL spread(const Pass& pass) {
   Share answers[2] = {};
   PIXLANE_UNROLL
   for (int r = 0; r < 2 && pass.from.chords != nullptr; ++r) {
-    chords[r] = load(pass.from.chords, min(y + r, pass.height - 1));
-    answers[r] = load(pass.from.answers, min(y + r, pass.height - 1));
+    chords[r] = load(pass.from.chords + own(r));
+    answers[r] = load(pass.from.answers + own(r));
   }
 #pragma unroll 1
   for (int chord = 1; chord <= pass.chords; ++chord) {
@@ -101,14 +104,13 @@ PIXLANE_KERNEL spread(const Pass& pass) {
     }
   }
   if (lane * share < pass.margin() || lane * share >= warp_width - pass.margin() || wanted >= pass.end) return;
-  const auto store = [&](u32* plane, int row, const Share& words) {
-    kernels::store_aligned<kernels::Space::global, share>(
-        reinterpret_cast<u8*>(plane + u64{pitch} * static_cast<u32>(row) + x), words.at);
+  const auto store = [](u32* place, const Share& words) {
+    kernels::store_aligned<kernels::Space::global, share>(reinterpret_cast<u8*>(place), words.at);
   };
   PIXLANE_UNROLL
   for (int r = 0; r < 2 && y + r < pass.height; ++r) {
-    if (pass.to.chords != nullptr) store(pass.to.chords, y + r, chords[r]);
-    store(pass.to.answers, y + r, answers[r]);
+    if (pass.to.chords != nullptr) store(pass.to.chords + own(r), chords[r]);
+    store(pass.to.answers + own(r), answers[r]);
   }
 }
 
@@ -132,20 +134,21 @@ std::size_t scratch_bytes(const Windows& windows, const core::Stencil& /*stencil
          WordPlanes::bytes(windows.channels + 2 * layout.states, layout.width, windows.rect.height);
 }
 
-std::size_t uploaded_bytes(const core::Stencil& stencil) { return sizeof(int) * (stencil.radius_x() + 2); }
+std::size_t constant_count(const core::Stencil& stencil) { return stencil.radius_x() + 2; }
 
-// A 0, and then the chords from the rim to the centre.
-const int* upload_reaches(const core::Stencil& stencil, Launcher& launcher) {
-  std::vector<int> reaches{0};
+// A 0, and then the reaches of the chords from the rim to the centre.
+std::vector<u32> constants(const core::Stencil& stencil) {
+  std::vector<u32> reaches{0};
   for (int dx = stencil.radius_x(); dx >= 0; --dx)
     reaches.push_back(ops::half_width(Shape::disk, stencil.radius_y(), stencil.radius_x(), dx));
-  return reinterpret_cast<const int*>(launcher.upload(std::as_bytes(std::span(reaches))));
+  return reaches;
 }
 
 template <class Fold>
-void run_with(const Windows& windows, const core::Stencil& stencil, const Launch& launch) {
+void run_with(const Windows& windows, const WindowLaunch& launch) {
   using Words = typename Fold::Words;
-  const int* const reaches = launch.memo.once([&] { return upload_reaches(stencil, launch.launcher); });
+  const core::Stencil& stencil = launch.stencil;
+  const auto* const reaches = reinterpret_cast<const int*>(launch.constants);
   const bool reversed = !std::get<core::Extremum>(stencil.filter).greatest;
   const Layout layout(windows);
   const int height = windows.rect.height;
@@ -154,11 +157,10 @@ void run_with(const Windows& windows, const core::Stencil& stencil, const Launch
   const WordPlanes states = WordPlanes::take(memory, 2 * layout.states, layout.width, height);
   WordPlanes results = WordPlanes::take(memory, windows.channels, layout.width, height);
   for (int c = 0; c < windows.channels; ++c) {
-    launch_on<threads, load_words<Words>>(
-        launch.launcher,
-        row_of_blocks(core::divide_up<i64>(samples.pitch, threads) * core::divide_up(samples.rows, run_length)),
-        windows.of_channel(c), Words::of(windows, reversed), samples, layout.margin);
-    Pass pass{samples, {}, {}, reaches, 0, height, stencil.radius_y(), 0, static_cast<int>(samples.pitch)};
+    const Patches runs(1, core::divide_up(samples.width, threads), core::divide_up(samples.rows, run_length));
+    launch_on<threads, load_words<Words>>(launch.launcher, runs.grid(), Runs(windows.of_channel(c)), runs,
+                                          Words::of(windows, reversed), samples, layout.margin);
+    Pass pass{samples, {}, {}, reaches, 0, height, stencil.radius_y(), 0, samples.width};
     for (int left = layout.passes; left > 0; --left) {
       pass.reaches += pass.chords;
       pass.chords = core::divide_up(layout.chords - static_cast<int>(pass.reaches - reaches), left);
@@ -171,21 +173,22 @@ void run_with(const Windows& windows, const core::Stencil& stencil, const Launch
         pass.first = layout.margin;
         pass.end = layout.margin + layout.own_width;
       }
-      launch_on<threads, spread<Fold>>(launch.launcher,
-                                       row_of_blocks(i64{pass.columns()} * core::divide_up(height, 2 * warps)), pass);
+      const Patches patches(1, core::divide_up(pass.end - pass.first, pass.own_width()),
+                            core::divide_up(height, 2 * warps));
+      launch_on<threads, spread<Fold>>(launch.launcher, patches.grid(), patches, pass);
     }
   }
-  results.words += layout.margin;
+  results.shift = layout.margin;
   store_greatest(windows, results, reversed, launch.launcher);
 }
 
-void run(const Windows& windows, const core::Stencil& stencil, const Launch& launch) {
-  windows.type() == SampleType::f32 ? run_with<Greatest<false>>(windows, stencil, launch)
-                                    : run_with<Greatest<true>>(windows, stencil, launch);
+void run(const Windows& windows, const WindowLaunch& launch) {
+  windows.type() == SampleType::f32 ? run_with<Greatest<false>>(windows, launch)
+                                    : run_with<Greatest<true>>(windows, launch);
 }
 
 }  // namespace
 
-WindowMethod disk_extremes() { return {scratch_bytes, run, uploaded_bytes}; }
+WindowMethod disk_extremes() { return {run, scratch_bytes, constants, constant_count}; }
 
 }  // namespace pixlane::gpu

@@ -2,7 +2,7 @@
 //
 // A thread makes a run of windows. Each is a suffix of the run's first samples, a prefix of its last ones, and the
 // middle that they all share. A team of warps with neighbouring runs shares the work of those middles.
-#include <bit>
+#include <type_traits>
 
 #include "api/ops/window.hpp"
 #include "backends/cuda/prebuilt/windows/lines.cuh"
@@ -36,6 +36,7 @@ struct TwoSums {
   u32 low, high;
 
   PIXLANE_INLINE TwoSums operator+(TwoSums other) const { return {low + other.low, high + other.high}; }
+  PIXLANE_INLINE TwoSums operator-(TwoSums other) const { return {low - other.low, high - other.high}; }
 };
 
 struct PairedMean : Adding<TwoSums> {
@@ -133,42 +134,49 @@ PIXLANE_INLINE void fold_line(const Fold& fold, int size, int first, int count, 
     total = Fold::join(total, middle_totals[other][lane]);
     if (other != warp) total = Fold::join(total, (other > warp ? head_totals : tail_totals)[other][lane]);
   }
-  Run<Total> suffixes;
-  PIXLANE_UNROLL
-  for (int k = run_length - 1; k >= 0; --k) suffixes.at[k] = total = Fold::join(total, Fold::widen(heads.at[k]));
-  Total prefix{};
-  PIXLANE_UNROLL
-  for (int k = 0; k < run_length; ++k) {
-    prefix = Fold::join(prefix, Fold::widen(tails.at[k]));
-    tails.at[k] = fold.finish(Fold::join(suffixes.at[k], prefix));
+  if constexpr (std::is_base_of_v<Adding<Total>, Fold>) {
+    // A running sum takes fewer registers than the suffixes do.
+    total = total + total_of<Fold>(heads);
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) {
+      total = total + Fold::widen(tails.at[k]);
+      tails.at[k] = fold.finish(total);
+      total = total - Fold::widen(heads.at[k]);
+    }
+  } else {
+    Run<Total> suffixes;
+    PIXLANE_UNROLL
+    for (int k = run_length - 1; k >= 0; --k) suffixes.at[k] = total = Fold::join(total, Fold::widen(heads.at[k]));
+    Total prefix{};
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) {
+      prefix = Fold::join(prefix, Fold::widen(tails.at[k]));
+      tails.at[k] = fold.finish(Fold::join(suffixes.at[k], prefix));
+    }
   }
   store(own, tails);
 }
 
 template <class Fold, class Words = typename Fold::Words>
-PIXLANE_KERNEL fold_rows(const Windows& windows, const Words& coding, const WordPlanes& results) {
+PIXLANE_KERNEL fold_rows(const Runs& runs, const Patches& patches, const Words& coding, const WordPlanes& results) {
   __shared__ Turntable tables[warps];
-  Digits digits;
-  const int c = digits.take(windows.channels);
-  const int first = digits.take((coding.width - 1) / block_length + 1) * block_length;
-  const RowLines<Words> lines{
-      windows, coding, results, tables[threadIdx.x / warp_size], c, static_cast<int>(digits.rest) * warp_size};
+  const Patches::Place patch = patches.own();
+  const RowLines<Words> lines{runs, coding, results, tables[threadIdx.x / warp_size], patch.c, patch.row * warp_size};
   fold_line(
-      Fold{}, windows.window.width, first, coding.width, [&](int x) { return lines.load(x); },
+      Fold{}, runs.window.width, patch.column * block_length, coding.width, [&](int x) { return lines.load(x); },
       [&](int x, const Run<u32>& run) { lines.store(x, run, 0, coding.width); });
 }
 
 // For a cross it folds the image's own columns, and joins `planes` to the results.
 template <class Fold, bool Cross, class Words = typename Fold::Words>
-PIXLANE_KERNEL fold_columns(const Windows& windows, const Strips& strips, const Fold& fold, const Words& coding,
+PIXLANE_KERNEL fold_columns(const Runs& runs, const Strips& strips, const Fold& fold, const Words& coding,
                             const WordPlanes& planes) {
-  Digits digits;
-  const Strips::Column column = strips.take(digits);
+  const Strips::Place column = strips.own();
   const int x = min(column.x, coding.width - 1);
   fold_line(
-      fold, windows.window.height, static_cast<int>(digits.rest) * block_length, windows.rect.height,
+      fold, runs.window.height, column.row * block_length, runs.rect.height,
       [&](int y) {
-        return Cross ? coding.load(windows, column.c, x + windows.window.width / 2, y) : planes.load(column.c, x, y);
+        return Cross ? coding.load(runs, column.c, x + runs.window.width / 2, y) : planes.load(column.c, x, y);
       },
       [&](int y, Run<u32> run) {
         if constexpr (Cross) {
@@ -176,48 +184,43 @@ PIXLANE_KERNEL fold_columns(const Windows& windows, const Strips& strips, const 
           PIXLANE_UNROLL
           for (int k = 0; k < run_length; ++k) run.at[k] = Fold::join(run.at[k], across.at[k]);
         }
-        if (x == column.x) coding.store(windows, column.c, x, y, run);
+        if (x == column.x) coding.store(runs, column.c, x, y, run);
       });
 }
 
-PIXLANE_KERNEL copy_runs(const Windows& windows, const Strips& strips) {
-  Digits digits;
-  const Strips::Column column = strips.take(digits);
-  const int y = static_cast<int>(digits.rest * block_length + threadIdx.x / warp_size * run_length);
-  if (y < windows.rect.height) store_run(windows, column.c, column.x, y, load_run(windows, column.c, column.x, y));
-}
-
-dim3 blocks_down(const Windows& windows, const Strips& strips) {
-  return row_of_blocks(strips.count() * core::divide_up(windows.rect.height, block_length));
+PIXLANE_KERNEL copy_runs(const Runs& runs, const Strips& strips) {
+  const Strips::Place column = strips.own();
+  const int y = static_cast<int>(column.row * block_length + threadIdx.x / warp_size * run_length);
+  if (y < runs.rect.height) runs.store(column.c, column.x, y, runs.load(column.c, column.x, y));
 }
 
 template <class Fold, class Words>
-WordPlanes start_rows(const Windows& windows, const Words& coding, const Launch& launch) {
+WordPlanes start_rows(const Windows& windows, const Words& coding, const WindowLaunch& launch) {
   std::byte* memory = launch.scratch;
   const WordPlanes planes = WordPlanes::take(memory, windows.channels, coding.width, windows.rect.height);
-  const i64 blocks =
-      i64{windows.channels} * core::divide_up(coding.width, block_length) * core::divide_up(planes.rows, warp_size);
-  launch_on<threads, fold_rows<Fold>, 2>(launch.launcher, row_of_blocks(blocks), windows, coding, planes);
+  const Patches patches(windows.channels, core::divide_up(coding.width, block_length),
+                        core::divide_up(planes.rows, warp_size));
+  launch_on<threads, fold_rows<Fold>, 2>(launch.launcher, patches.grid(), Runs(windows), patches, coding, planes);
   return planes;
 }
 
 template <bool Cross = false, class Fold, class Words>
 void start_columns(const Windows& windows, const Fold& fold, const Words& coding, const WordPlanes& planes,
                    Launcher& launcher) {
-  const Strips strips(windows, coding.width);
-  launch_on<threads, fold_columns<Fold, Cross>, 2>(launcher, blocks_down(windows, strips), windows, strips, fold,
-                                                   coding, planes);
+  const Strips strips(windows, coding.width, core::divide_up(windows.rect.height, block_length));
+  launch_on<threads, fold_columns<Fold, Cross>, 2>(launcher, strips.grid(), Runs(windows), strips, fold, coding,
+                                                   planes);
 }
 
 template <class Mean>
-void run_mean(const Windows& windows, const Mean& mean, const Launch& launch) {
+void run_mean(const Windows& windows, const Mean& mean, const WindowLaunch& launch) {
   const auto coding = Mean::Words::of(windows);
   const WordPlanes sums = start_rows<RowSum<Mean::Words::paired>>(along_rows(windows), coding, launch);
   start_columns(windows, mean, coding, sums, launch.launcher);
 }
 
 template <class Fold>
-void run_extremes(const Windows& windows, const core::Extremum& filter, const Launch& launch) {
+void run_extremes(const Windows& windows, const core::Extremum& filter, const WindowLaunch& launch) {
   const auto coding = Fold::Words::of(windows, !filter.greatest);
   if (filter.shape == Shape::rect) {
     const WordPlanes rows = start_rows<Fold>(along_rows(windows), coding, launch);
@@ -240,9 +243,9 @@ std::size_t scratch_bytes(const Windows& windows, const core::Stencil& stencil) 
                            stencil.separates() ? windows.rows() : windows.rect.height);
 }
 
-void run(const Windows& windows, const core::Stencil& stencil, const Launch& launch) {
-  const bool paired = is_paired(windows, stencil);
-  if (const auto* filter = std::get_if<core::Extremum>(&stencil.filter)) {
+void run(const Windows& windows, const WindowLaunch& launch) {
+  const bool paired = is_paired(windows, launch.stencil);
+  if (const auto* filter = std::get_if<core::Extremum>(&launch.stencil.filter)) {
     return paired ? run_extremes<Greatest<true>>(windows, *filter, launch)
                   : run_extremes<Greatest<false>>(windows, *filter, launch);
   }
@@ -253,7 +256,7 @@ void run(const Windows& windows, const core::Stencil& stencil, const Launch& lau
 
 }  // namespace
 
-WindowMethod folds() { return {scratch_bytes, run}; }
+WindowMethod folds() { return {run, scratch_bytes}; }
 
 void store_greatest(const Windows& windows, const WordPlanes& planes, bool reversed, Launcher& launcher) {
   Windows single = windows;
@@ -265,8 +268,8 @@ void store_greatest(const Windows& windows, const WordPlanes& planes, bool rever
 }
 
 void copy_samples(const Windows& windows, Launcher& launcher) {
-  const Strips strips(windows, windows.rect.width);
-  launch_on<threads, copy_runs>(launcher, blocks_down(windows, strips), windows, strips);
+  const Strips strips(windows, windows.rect.width, core::divide_up(windows.rect.height, block_length));
+  launch_on<threads, copy_runs>(launcher, strips.grid(), Runs(windows), strips);
 }
 
 }  // namespace pixlane::gpu

@@ -7,11 +7,12 @@
 
 namespace pixlane::gpu {
 
-/// Words in working memory: a plane for each channel.
+/// Words in working memory: a plane for each channel. Each lies in strips of a warp's width, so that a run's addresses
+/// are constants apart.
 struct WordPlanes {
   /// Takes them from `memory`, and moves that on.
   static WordPlanes take(std::byte*& memory, int channels, int width, int rows) {
-    const WordPlanes planes{reinterpret_cast<u32*>(memory), static_cast<u32>(core::round_up(width, warp_size)), rows};
+    const WordPlanes planes{reinterpret_cast<u32*>(memory), core::round_up(width, warp_size), rows};
     memory += bytes(channels, width, rows);
     return planes;
   }
@@ -19,29 +20,43 @@ struct WordPlanes {
     return sizeof(u32) * channels * core::round_up(width, warp_size) * rows;
   }
 
-  [[nodiscard]] PIXLANE_FUNCTION u32* at(int c, int x, int y) const { return words + (i64{c} * rows + y) * pitch + x; }
+  [[nodiscard]] PIXLANE_FUNCTION u32* at(int c, int x, int y) const {
+    const u32 column = x + shift;
+    const u32 strip = c * (static_cast<u32>(width) / warp_size) + column / warp_size;
+    return words + (i64{strip} * rows + y) * warp_size + column % warp_size;
+  }
 
   /// Rows beyond the plane come out as 0.
   PIXLANE_INLINE Run<u32> load(int c, int x, int y) const {
-    const u32* from = at(c, x, y);
-    Run<u32> run;
-    PIXLANE_UNROLL
-    for (int k = 0; k < run_length; ++k) run.at[k] = static_cast<u32>(y + k) < rows ? __ldg(from + u64{pitch} * k) : 0;
+    const u32* const first = at(c, x, y);
+    Run<u32> run{};
+    each_row(y, [&](int k) { run.at[k] = __ldg(first + k * warp_size); });
     return run;
   }
 
   PIXLANE_INLINE void store(int c, int x, int y, const Run<u32>& run) const {
-    u32* to = at(c, x, y);
-    PIXLANE_UNROLL
-    for (int k = 0; k < run_length; ++k) {
-      if (y + k < rows)
-        kernels::store<u32, kernels::Space::global>(reinterpret_cast<u8*>(to + u64{pitch} * k), run.at[k]);
+    auto* const first = reinterpret_cast<u8*>(at(c, x, y));
+    each_row(y, [&](int k) { kernels::store<u32, kernels::Space::global>(first + 4 * k * warp_size, run.at[k]); });
+  }
+
+  /// Those of a run's that the plane has. Most runs need no test for each.
+  template <class Body>
+  PIXLANE_INLINE void each_row(int y, const Body& body) const {
+    if (y >= 0 && y + run_length <= rows) {
+      PIXLANE_UNROLL
+      for (int k = 0; k < run_length; ++k) body(k);
+    } else {
+      PIXLANE_UNROLL
+      for (int k = 0; k < run_length; ++k) {
+        if (static_cast<u32>(y + k) < rows) body(k);
+      }
     }
   }
 
   u32* words;
-  u32 pitch;
+  int width;
   int rows;
+  int shift = 0;  ///< The columns before the one that counts as 0.
 };
 
 /// Samples as unsigned numbers in their own order or, with every bit flipped, in the reverse one.
@@ -55,10 +70,10 @@ struct Coding {
     return {width_of(windows.rect), reversed ? ~signs : signs};
   }
 
-  PIXLANE_INLINE Run<u32> load(const Windows& windows, int c, int x, int y) const {
-    Run<u32> run = load_run(windows, c, x, y);
+  PIXLANE_INLINE Run<u32> load(const Runs& runs, int c, int x, int y) const {
+    Run<u32> run = runs.load(c, x, y);
     if constexpr (Paired) {
-      const Run<u32> right = load_run(windows, c, x + width, y);
+      const Run<u32> right = runs.load(c, x + width, y);
       PIXLANE_UNROLL
       for (int k = 0; k < run_length; ++k) run.at[k] += right.at[k] << 16;
     }
@@ -67,14 +82,14 @@ struct Coding {
     return run;
   }
 
-  PIXLANE_INLINE void store(const Windows& windows, int c, int x, int y, Run<u32> run) const {
+  PIXLANE_INLINE void store(const Runs& runs, int c, int x, int y, Run<u32> run, int count = run_length) const {
     PIXLANE_UNROLL
     for (u32& word : run.at) word = Floats ? ops::bits_of(ops::from_ordinal<float>(word ^ flip)) : word ^ flip;
-    store_run(windows, c, x, y, run);
+    runs.store(c, x, y, run, count);
     if constexpr (Paired) {
       PIXLANE_UNROLL
       for (u32& word : run.at) word >>= 16;
-      store_run(windows, c, x + width, y, run);
+      runs.store(c, x + width, y, run, count);
     }
   }
 
@@ -94,6 +109,9 @@ struct Greatest {
     return Paired ? __vimax3_u16x2(a, b, c) : __vimax3_u32(a, b, c);
   }
   static PIXLANE_INLINE u32 finish(u32 total) { return total; }
+  static PIXLANE_INLINE u32 least(u32 a, u32 b, u32 c) {
+    return Paired ? __vimin3_u16x2(a, b, c) : __vimin3_u32(a, b, c);
+  }
 };
 
 /// Shared memory through which a warp turns runs down columns into runs along rows, and back.
@@ -104,7 +122,7 @@ struct Turntable {
 /// 32 rows of an image as lines. All the lanes of a warp call these together.
 template <class Words>
 struct RowLines {
-  const Windows& windows;
+  const Runs& runs;
   const Words& coding;
   const WordPlanes& results;
   Turntable& table;
@@ -113,7 +131,7 @@ struct RowLines {
   PIXLANE_INLINE Run<u32> load(int x) const {
     const int lane = threadIdx.x % warp_size;
     const int first = lane & run_length;
-    Run<u32> run = coding.load(windows, c, x + lane % run_length, top + first);
+    Run<u32> run = coding.load(runs, c, x + lane % run_length, top + first);
     __syncwarp();
     PIXLANE_UNROLL
     for (int k = 0; k < run_length; ++k) table.words[first + k][lane % run_length] = run.at[k];

@@ -84,10 +84,23 @@ PIXLANE_KERNEL scan_buckets(const Work& work, const u32* keys, const u32* places
     return;
   const u32 found = work.found[blockIdx.y * work.samples() + i];
   u64 at = blockIdx.y * work.samples() + (found >> 24) * work.bucket_size();
-  for (int rank = found & 0xFFFFFF;; ++at) {
-    const u32 offset = __ldg(places + at) - (y << 16 | x);
-    if ((offset & 0xFFFF) < work.window.width && offset >> 16 < work.window.height && rank-- == 0) break;
+  const u32 corner = y << 16 | x;
+  const u32 last = (work.window.height - 1) << 16 | (work.window.width - 1);
+  const auto is_inside = [&](u64 index) {
+    const u32 offset = __ldg(places + index) - corner;
+    return __vminu2(offset, last) == offset ? 1 : 0;
+  };
+  int rank = found & 0xFFFFFF;
+  // Whole groups that come before the sample are counted without a branch for each.
+  constexpr int group = 8;
+  for (const u64 end = (blockIdx.y + 1) * work.samples(); at + group <= end; at += group) {
+    int count = 0;
+#pragma unroll
+    for (int k = 0; k < group; ++k) count += is_inside(at + k);
+    if (count > rank) break;
+    rank -= count;
   }
+  while ((rank -= is_inside(at)) >= 0) ++at;
   with_type(work.output.type, [&]<class T>(T) {
     write(address(work.output, work.left(blockIdx.y) + x, work.top(blockIdx.y) + y), ops::from_ordinal<T>(keys[at]));
   });
@@ -298,7 +311,7 @@ std::size_t small_bytes(const Work& work) {
   return core::round_up((work.count + 1) * sizeof(int), 2 * Buffer::alignment);
 }
 
-void start_slide(const Work& work, const Launch& launch) {
+void start_slide(const Work& work, const WindowLaunch& launch) {
   // Starting a strip costs a fraction of as many rows as the window has.
   constexpr i64 enough_warps = 6000;
   const i64 strips = core::divide_up(work.patch.width, warp_size);
@@ -312,7 +325,7 @@ void start_slide(const Work& work, const Launch& launch) {
   launch_on<warp_size, slide<ops::u16>>(launch.launcher, grid, work, rows);
 }
 
-void sort_and_slide(Work work, const Launch& launch) {
+void sort_and_slide(Work work, const WindowLaunch& launch) {
   const std::size_t bytes = array_bytes(work);
   std::size_t spare_bytes = small_bytes(work);
   const auto array = [&](int index) { return reinterpret_cast<u32*>(launch.scratch + index * bytes); };
@@ -349,7 +362,7 @@ std::size_t scratch_bytes(const Windows& windows, const core::Stencil& /*stencil
   return is_wide(windows) ? 5 * array_bytes(work) + 2 * small_bytes(work) : work.samples();
 }
 
-void run(const Windows& windows, const core::Stencil& /*stencil*/, const Launch& launch) {
+void run(const Windows& windows, const WindowLaunch& launch) {
   Work work = plan(windows);
   work.bytes = reinterpret_cast<u8*>(launch.scratch);
   for (int c = 0; c < windows.channels; ++c) {
@@ -367,6 +380,6 @@ void run(const Windows& windows, const core::Stencil& /*stencil*/, const Launch&
 
 }  // namespace
 
-WindowMethod sliding_median() { return {scratch_bytes, run}; }
+WindowMethod sliding_median() { return {run, scratch_bytes}; }
 
 }  // namespace pixlane::gpu

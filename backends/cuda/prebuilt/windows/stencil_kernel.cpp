@@ -1,18 +1,17 @@
 // The prebuilt kernel for any stencil: it finds the group's channels, and picks the method.
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <vector>
 
-#include "api/program/sample_types.hpp"
+#include "backends/cuda/launch/unsharp.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "backends/cuda/prebuilt/windows/windows.hpp"
+#include "support/arithmetic.hpp"
 #include "support/overloaded.hpp"
 
 namespace pixlane::gpu {
 namespace {
 
-using core::Node;
 using core::PlaneId;
 
 WindowMethod method_for(const core::Stencil& stencil, SampleType type) {
@@ -20,36 +19,47 @@ WindowMethod method_for(const core::Stencil& stencil, SampleType type) {
       [](const core::Separable&) { return weighted_sums(); }, [](const core::Dense&) { return weighted_sums(); },
       [&](const core::Box&) { return type == SampleType::f32 ? float_box() : folds(); },
       [](const core::Extremum& filter) { return filter.shape == Shape::disk ? disk_extremes() : folds(); },
-      [&](const core::Median&) { return suits_bit_median(stencil.window, type) ? bit_median() : sliding_median(); }};
+      [&](const core::Median&) {
+        if (stencil.window == core::Size{3, 3}) return median_3x3();
+        return suits_bit_median(stencil.window, type) ? bit_median() : sliding_median();
+      }};
   return std::visit(choose, stencil.filter);
-}
-
-// For each of the first node's planes, what the group makes of it; empty if the other nodes do anything but sharpen.
-std::vector<PlaneId> results_of(std::span<const Node> nodes) {
-  const Node& blur = nodes[0];
-  if (nodes.size() == 1) return blur.outputs;
-  // Integer samples are cast before and after.
-  const std::size_t steps = (nodes.size() - 1) / blur.outputs.size();
-  if ((steps != 1 && steps != 3) || nodes.size() != 1 + steps * blur.outputs.size()) return {};
-  std::vector<PlaneId> results;
-  for (std::size_t c = 0; c < blur.outputs.size(); ++c) {
-    PlaneId plane = blur.inputs[c];
-    for (std::size_t step = 0; step < steps; ++step) {
-      const Node& node = nodes[1 + c * steps + step];
-      const bool fits = step == steps / 2
-                            ? node.point_as<ops::Sharpen>() != nullptr && node.inputs[1] == blur.outputs[c]
-                            : node.point_as<ops::Cast>() != nullptr;
-      if (!fits || node.inputs[0] != plane || node.pass != blur.pass) return {};
-      plane = node.outputs[0];
-    }
-    results.push_back(plane);
-  }
-  return results;
 }
 
 ops::u32 bits_of(float value, SampleType type) {
   if (type == SampleType::f32) return std::bit_cast<ops::u32>(value);
   return static_cast<ops::u16>(static_cast<int>(value));
+}
+
+// Calls `body` on parts that make up the windows. The kernels want many rows, so the inside of a long row of flat
+// windows, such as a signal's, is laid out as an image whose rows overlap.
+template <class Body>
+void each_part(const Windows& windows, const Body& body) {
+  constexpr int most_rows = 8;
+  const Rect& rect = windows.rect;
+  const int size = windows.window.width;
+  // Whole windows keep the blocks of a float box where they are.
+  const int length = core::round_up(2048, size);
+  const int first = core::round_up(std::max(windows.left(), 0), size);
+  const int rows = (std::min(windows.left() + windows.columns(), windows.size.width) - first - size + 1) / length;
+  if (windows.window.height > 1 || rect.height > most_rows || rows < 2 * most_rows) return body(windows);
+  Windows part = windows;
+  for (const auto& [left, right] :
+       {std::pair(rect.x, first + size / 2), {first + size / 2 + rows * length, rect.right()}}) {
+    part.rect = {left, rect.y, right - left, rect.height};
+    if (!part.rect.empty()) body(part);
+  }
+  part.size = {length + size - 1, rows};
+  part.rect = {size / 2, 0, length, rows};
+  for (int y = rect.y; y < rect.bottom(); ++y) {
+    const auto folded = [&](const Channel& row) -> Channel {
+      return {row.origin + y * row.row_stride + first * row.pixel_stride, length * row.pixel_stride, row.pixel_stride,
+              row.type};
+    };
+    std::ranges::transform(windows.inputs, part.inputs, folded);
+    std::ranges::transform(windows.outputs, part.outputs, folded);
+    body(part);
+  }
 }
 
 class StencilKernel final : public Kernel {
@@ -67,12 +77,18 @@ class StencilKernel final : public Kernel {
   }
 
   [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
-    return method_.scratch_bytes(shape_of(filtered_, piece), *piece.group.nodes[0].stencil());
+    std::size_t most = 0;
+    if (method_.scratch_bytes == nullptr) return most;
+    each_part(shape_of(filtered_, piece), [&](const Windows& part) {
+      most = std::max(most, method_.scratch_bytes(part, *piece.group.nodes[0].stencil()));
+    });
+    return most;
   }
 
   void count_constants(const core::Program& program, const core::Group& group, ConstantBytes& bytes) const override {
     Kernel::count_constants(program, group, bytes);
-    bytes.add_upload(method_.uploaded_bytes(*group.nodes[0].stencil()));
+    if (method_.constants != nullptr)
+      bytes.add_upload(sizeof(ops::u32) * method_.constant_count(*group.nodes[0].stencil()));
   }
 
   void launch(const Launch& launch) const override {
@@ -80,11 +96,17 @@ class StencilKernel final : public Kernel {
     Windows windows = windows_of(filtered_, launch);
     for (int c = 0; c < windows.channels; ++c)
       windows.fills[c] = bits_of(stencil.fills[filtered_[c].index], windows.type());
-    method_.run(windows, stencil, launch);
+    const std::byte* constants = launch.memo.once([&]() -> const std::byte* {
+      if (method_.constants == nullptr) return nullptr;
+      const std::vector<ops::u32> words = method_.constants(stencil);
+      return launch.launcher.upload(std::as_bytes(std::span(words)));
+    });
+    const WindowLaunch own{stencil, sharpening_of(launch.group.nodes), constants, launch.scratch, launch.launcher};
+    each_part(windows, [&](const Windows& part) { method_.run(part, own); });
     if (passing_.empty()) return;
     windows = windows_of(passing_, launch);
     windows.window = {1, 1};
-    copy_samples(windows, launch.launcher);
+    each_part(windows, [&](const Windows& part) { copy_samples(part, launch.launcher); });
   }
 
  private:
@@ -122,10 +144,6 @@ class StencilKernel final : public Kernel {
 };
 
 }  // namespace
-
-bool is_unsharp(std::span<const Node> nodes) {
-  return nodes.size() > 1 && nodes[0].stencil() != nullptr && !results_of(nodes).empty();
-}
 
 std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group) {
   return std::make_unique<StencilKernel>(program, group);

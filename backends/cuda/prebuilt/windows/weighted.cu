@@ -4,10 +4,9 @@
 // One kernel weighs along rows: every row of a dense window, or the first pass of a separable one. It also makes a
 // short second pass. A long one has a kernel of its own, and floats in working memory before it.
 #include <bit>
-#include <cstring>
 #include <vector>
 
-#include "backends/cuda/prebuilt/windows/runs.cuh"
+#include "backends/cuda/prebuilt/windows/lines.cuh"
 
 namespace pixlane::gpu {
 namespace {
@@ -33,10 +32,10 @@ PIXLANE_INLINE void weigh(const float* weights, int count, const float* samples,
 }
 
 // The low bits of a float of 2^23 count ones, so every type takes the same two instructions.
-PIXLANE_INLINE Run<float> load_floats(const Windows& windows, int c, int x, int y) {
-  const bool is_signed = windows.type() == SampleType::i16;
-  const u32 high = windows.type() == SampleType::f32 ? 0 : (is_signed ? 0x4B008000U : 0x4B000000U);
-  const Run<u32> bits = load_run(windows, c, x, y);
+PIXLANE_INLINE Run<float> load_floats(const Runs& runs, int c, int x, int y) {
+  const bool is_signed = runs.type() == SampleType::i16;
+  const u32 high = runs.type() == SampleType::f32 ? 0 : (is_signed ? 0x4B008000U : 0x4B000000U);
+  const Run<u32> bits = runs.load(c, x, y);
   Run<float> run;
   PIXLANE_UNROLL
   for (int k = 0; k < run_length; ++k) run.at[k] = ops::float_from(bits.at[k] ^ high) - ops::float_from(high);
@@ -48,9 +47,9 @@ struct Ending {
   bool sharpens;
   ops::Sharpen sharpen;
 
-  PIXLANE_INLINE void store(const Windows& windows, int c, int x, int y, Run<float> sums, int count) const {
+  PIXLANE_INLINE void store(const Runs& runs, int c, int x, int y, Run<float> sums, int count) const {
     if (sharpens) {
-      const Run<float> own = load_floats(windows, c, x + windows.window.width / 2, y + windows.window.height / 2);
+      const Run<float> own = load_floats(runs, c, x + runs.window.width / 2, y + runs.window.height / 2);
       PIXLANE_UNROLL
       for (int k = 0; k < run_length; ++k) {
         const float both[] = {own.at[k], sums.at[k]};
@@ -58,12 +57,12 @@ struct Ending {
       }
     }
     Run<u32> bits;
-    with_type(windows.outputs[0].type, [&]<class T>(T) {
+    with_type(runs.outputs[0].type, [&]<class T>(T) {
       PIXLANE_UNROLL
       for (int k = 0; k < run_length; ++k)
         bits.at[k] = ops::is_float<T> ? ops::bits_of(sums.at[k]) : static_cast<int>(ops::round_to<T>(sums.at[k]));
     });
-    store_run(windows, c, x, y, bits, count);
+    runs.store(c, x, y, bits, count);
   }
 };
 
@@ -74,16 +73,19 @@ struct Tile {
   static constexpr int sums = 20;
   static constexpr int most_floats = (48 << 10) / sizeof(float);
 
-  // Small and thin images get a tile of their own shape.
-  Tile(const Rect& rect, core::Size its_taps, int its_down_taps) : taps(its_taps), down_taps(its_down_taps) {
-    const int wanted_rows = rect.height + std::max(down_taps - 1, 0);
+  // Without a halo above and below, a wide tile loads least. A narrow image gets a narrow one.
+  Tile(const Rect& rect, core::Size its_taps, int its_down_taps)
+      : taps(its_taps), down_taps(its_down_taps), lane_bits(taps.height == 1 && down_taps <= 1 ? 4 : 3) {
     while (lane_bits > 0 && width() / 2 >= rect.width) --lane_bits;
-    while (rows() / 2 >= wanted_rows && width() < rect.width) ++lane_bits;
-    slab.width = std::min(stride(), (most_floats / rows() - width()) / tap_group * tap_group);
-    slab.height = slab.width < taps.width ? 1 : std::min(taps.height, most_floats / pitch() - rows() + 1);
-    columns = core::divide_up(rect.width, width());
+    slab.width = std::min(stride(), (most_floats / held_rows() - width()) / tap_group * tap_group);
+    if (slab.width >= taps.width)
+      slab.height = std::min(taps.height, most_floats / pitch() / run_length * run_length - rows() + 1);
   }
 
+  // In shared memory: whole runs, and room for a second pass to read on past the last.
+  [[nodiscard]] int held_rows() const {
+    return core::round_up(rows() + std::max(slab.height, down_taps) - 1, run_length);
+  }
   [[nodiscard]] PIXLANE_FUNCTION int width() const { return sums << lane_bits; }
   [[nodiscard]] PIXLANE_FUNCTION int rows() const { return threads >> lane_bits; }
   [[nodiscard]] PIXLANE_FUNCTION int own_rows() const { return rows() - ops::larger(down_taps - 1, 0); }
@@ -92,9 +94,8 @@ struct Tile {
 
   core::Size taps;  // Of the weights along rows.
   int down_taps;    // Of a second pass, or 0.
-  int lane_bits = 3;
-  core::Size slab{};
-  u32 columns = 0;
+  int lane_bits;
+  core::Size slab{0, 1};
 };
 
 struct Weights {
@@ -117,21 +118,24 @@ PIXLANE_INLINE void each_run(int width, int height, const Body& body) {
   }
 }
 
-template <bool Skips>
-PIXLANE_KERNEL weigh_tile(const Windows& windows, const Tile& tile, const Weights& weights, const Ending& ending) {
+// Where a tile's sums go, through shared memory: to the image, or to working memory for the second pass.
+template <bool Skips, class Destination>
+PIXLANE_KERNEL weigh_tile(const Runs& runs, const Patches& patches, const Tile& tile, const Weights& weights,
+                          const Destination& destination) {
   extern __shared__ float4 tile_memory[];
   auto* const memory = reinterpret_cast<float*>(tile_memory);
-  Digits digits;
-  const int c = digits.take(windows.channels);
-  const int left = digits.take(tile.columns) * tile.width();
-  const int top = static_cast<int>(digits.rest) * tile.own_rows();
-  const int width = min(tile.width(), windows.rect.width - left);
-  const int height = min(tile.own_rows(), windows.rect.height - top);
+  const Patches::Place patch = patches.own();
+  const int c = patch.c;
+  const int left = patch.column * tile.width();
+  const int top = patch.row * tile.own_rows();
+  const int width = min(tile.width(), runs.rect.width - left);
+  const int height = min(tile.own_rows(), runs.rect.height - top);
   const int rows = height + tile.rows() - tile.own_rows();
   const int pitch = tile.pitch();
   const int own_row = static_cast<int>(threadIdx.x >> tile.lane_bits);
-  const int own_column = static_cast<int>(threadIdx.x & ((1 << tile.lane_bits) - 1)) * Tile::sums;
-  float4* const own = tile_memory + (own_row * pitch + own_column) / 4;
+  const int own_lane = static_cast<int>(threadIdx.x) & ((1 << tile.lane_bits) - 1);
+  const int own_column = own_lane * Tile::sums;
+  float4* const own = tile_memory + ((own_row * pitch + own_column) >> 2);
 
   float sums[Tile::sums];
   PIXLANE_UNROLL
@@ -142,27 +146,25 @@ PIXLANE_KERNEL weigh_tile(const Windows& windows, const Tile& tile, const Weight
     for (int first_tap = 0; first_tap < tile.taps.width; first_tap += tile.slab.width) {
       const int slab_rows = min(tile.slab.height, tile.taps.height - first_row);
       const int taps = min(tile.slab.width, tile.taps.width - first_tap);
-      const int loaded = rows + slab_rows - 1;
-      each_run(width + taps - 1, loaded, [&](int x, int y) {
-        const Run<float> run = load_floats(windows, c, left + first_tap + x, top + first_row + y);
+      each_run(width + taps - 1, rows + slab_rows - 1, [&](int x, int y) {
+        const Run<float> run = load_floats(runs, c, left + first_tap + x, top + first_row + y);
         PIXLANE_UNROLL
-        for (int k = 0; k < run_length; ++k) {
-          if (y + k < loaded) memory[(y + k) * pitch + x] = run.at[k];
-        }
+        for (int k = 0, at = y * pitch + x; k < run_length; ++k, at += pitch) memory[at] = run.at[k];
       });
       __syncthreads();
 #pragma unroll 1
       for (int row = own_row < rows && own_column < width ? 0 : slab_rows; row < slab_rows; ++row) {
-        const float* const line = weights.rows + i64{first_row + row} * tile.stride() + first_tap;
+        const float* line = weights.rows + (first_row + row) * tile.stride() + first_tap;
+        const float4* next = own + row * (pitch >> 2);
 #pragma unroll 1
-        for (int tap = 0; tap < taps; tap += tap_group) {
+        for (int count = taps; count > 0; count -= tap_group, line += tap_group, next += tap_group / 4) {
           float samples[Tile::sums + tap_group];
           PIXLANE_UNROLL
           for (int i = 0; i < Tile::sums + tap_group; i += 4) {
-            const float4 four = own[(row * pitch + tap) / 4 + i / 4];
+            const float4 four = next[i / 4];
             samples[i] = four.x, samples[i + 1] = four.y, samples[i + 2] = four.z, samples[i + 3] = four.w;
           }
-          weigh<Skips>(line + tap, taps - tap, samples, sums);
+          weigh<Skips>(line, count, samples, sums);
         }
       }
       __syncthreads();
@@ -171,72 +173,71 @@ PIXLANE_KERNEL weigh_tile(const Windows& windows, const Tile& tile, const Weight
 
   PIXLANE_UNROLL
   for (int i = 0; i < Tile::sums; i += 4) own[i / 4] = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
-  __syncthreads();
-  each_run(width, height, [&](int x, int y) {
-    const auto at = [&](int k) { return memory[min(y + k, rows - 1) * pitch + x]; };
-    float samples[run_length + tap_group] = {};
-    Run<float> results;
+  if constexpr (ops::is_same<Destination, WordPlanes>) {
+    __syncwarp();
     PIXLANE_UNROLL
-    for (int k = 0; k < run_length; ++k) results.at[k] = samples[k] = at(k);
-    if (!Skips && tile.down_taps > 0) {
-      PIXLANE_UNROLL
-      for (int k = 0; k < most_taps_in_tile - 1 && (k % 2 == 1 || k + 1 < tile.down_taps); ++k)
-        samples[run_length + k] = at(run_length + k);
-      PIXLANE_UNROLL
-      for (float& sum : results.at) sum = -0.0F;
-      weigh<false>(weights.down, tile.down_taps, samples, results.at);
+    for (int i = 0; i < Tile::sums / 4; ++i) {
+      const int four = own_lane + (i << tile.lane_bits);
+      if (own_row < height && 4 * four < width)
+        *reinterpret_cast<float4*>(destination.at(c, left + 4 * four, top + own_row)) =
+            tile_memory[own_row * (pitch >> 2) + four];
     }
-    ending.store(windows, c, left + x, top + y, results, height - y);
-  });
+  } else {
+    __syncthreads();
+    each_run(width, height, [&](int x, int y) {
+      const float* next = memory + y * pitch + x;
+      float samples[run_length + tap_group] = {};
+      Run<float> results;
+      PIXLANE_UNROLL
+      for (int k = 0; k < run_length; ++k, next += pitch) results.at[k] = samples[k] = *next;
+      if (!Skips && tile.down_taps > 0) {
+        PIXLANE_UNROLL
+        for (int k = 0; k < most_taps_in_tile - 1 && (k % 4 != 0 || k + 1 < tile.down_taps); ++k, next += pitch)
+          samples[run_length + k] = *next;
+        PIXLANE_UNROLL
+        for (float& sum : results.at) sum = -0.0F;
+        weigh<false>(weights.down, tile.down_taps, samples, results.at);
+      }
+      destination.store(runs, c, left + x, top + y, results, height - y);
+    });
+  }
 }
 
-// The first pass's results: a plane for each channel.
-struct Between {
-  static constexpr int threads = 128;
-  static constexpr int sums = 2 * run_length;
-  // The warps of a block lie one below another, so that each finds in the cache what the next has just loaded.
-  static constexpr int block_rows = sums * threads / warp_size;
+// The second pass. The warps of a block lie one below another, so that each finds in the cache what the next has just
+// loaded.
+constexpr int column_warps = 4;
+constexpr int column_sums = 2 * run_length;
 
-  static i64 pitch_for(const Windows& windows) { return core::round_up(windows.rect.width, warp_size); }
-
-  float* planes;
-  u32 pitch;
-};
-
-PIXLANE_KERNEL weigh_columns(const Windows& windows, const Strips& strips, const Between& between, const float* weights,
+PIXLANE_KERNEL weigh_columns(const Runs& runs, const Strips& strips, const WordPlanes& between, const float* weights,
                              const Ending& ending) {
-  constexpr int kept = Between::sums;
-  Digits digits;
-  const Strips::Column column = strips.take(digits);
-  const int top = static_cast<int>(digits.rest * Between::block_rows + threadIdx.x / warp_size * kept);
-  if (column.x >= windows.rect.width || top >= windows.rect.height) return;
-  const float* next = between.planes + (i64{column.c} * windows.rows() + top) * between.pitch + column.x;
-  int rows_left = windows.rows() - top;
-  float samples[kept + tap_group];
-  const auto load = [&](float* to) {
+  static_assert(tap_group == run_length);
+  const Strips::Place column = strips.own();
+  const int top = static_cast<int>(column.row * column_warps + threadIdx.x / warp_size) * column_sums;
+  if (column.x >= runs.rect.width || top >= runs.rect.height) return;
+  float samples[column_sums + tap_group] = {};
+  const auto load = [&](int y, float* to) {
+    const Run<u32> run = between.load(column.c, column.x, top + y);
     PIXLANE_UNROLL
-    for (int k = 0; k < tap_group; ++k) to[k] = k < rows_left ? __ldg(next + u64{between.pitch} * k) : 0;
-    next += u64{between.pitch} * tap_group;
-    rows_left -= tap_group;
+    for (int k = 0; k < run_length; ++k) to[k] = ops::float_from(run.at[k]);
   };
-  float sums[kept];
+  float sums[column_sums];
   PIXLANE_UNROLL
   for (float& sum : sums) sum = -0.0F;
   PIXLANE_UNROLL
-  for (int k = tap_group; k <= kept; k += tap_group) load(samples + k);
+  for (int k = 0; k < column_sums; k += run_length) load(k, samples + k);
 #pragma unroll 1
-  for (int tap = 0; tap < windows.window.height; tap += tap_group) {
+  for (int tap = 0; tap < runs.window.height; tap += tap_group) {
+    if (tap + 1 < runs.window.height) load(column_sums + tap, samples + column_sums);
+    weigh<false>(weights + tap, runs.window.height - tap, samples, sums);
     PIXLANE_UNROLL
-    for (int k = 0; k < kept; ++k) samples[k] = samples[k + tap_group];
-    load(samples + kept);
-    weigh<false>(weights + tap, windows.window.height - tap, samples, sums);
+    for (int k = 0; k < column_sums; ++k) samples[k] = samples[k + tap_group];
   }
 #pragma unroll 1
-  for (int y = top; y < top + kept; y += run_length) {
+  for (int y = top; y < top + column_sums; y += run_length) {
     Run<float> run;
     PIXLANE_UNROLL
     for (int k = 0; k < run_length; ++k) run.at[k] = sums[k], sums[k] = sums[k + run_length];
-    ending.store(windows, column.c, column.x, y, run, run_length);
+    ending.store(runs, column.c, column.x, y, run, run_length);
   }
 }
 
@@ -246,82 +247,65 @@ bool takes_two_kernels(const core::Stencil& stencil) {
 
 std::size_t padded(int taps) { return core::round_up(taps, tap_group); }
 
-std::size_t uploaded_bytes(const core::Stencil& stencil) {
+std::size_t constant_count(const core::Stencil& stencil) {
   const auto [width, height] = stencil.window;
-  return sizeof(float) * (stencil.separates() ? padded(width) + padded(height) : padded(width) * height);
+  return stencil.separates() ? padded(width) + padded(height) : padded(width) * height;
+}
+
+std::vector<u32> constants(const core::Stencil& stencil) {
+  const std::size_t width = stencil.window.width;
+  std::vector<u32> words(constant_count(stencil));
+  const auto put = [&](std::span<const float> weights, std::size_t row) {
+    std::ranges::transform(weights, &words[row * padded(width)], std::bit_cast<u32, float>);
+  };
+  if (const auto* dense = std::get_if<core::Dense>(&stencil.filter)) {
+    for (int row = 0; row < stencil.window.height; ++row)
+      put(std::span(dense->weights).subspan(row * width, width), row);
+  } else {
+    put(std::get<core::Separable>(stencil.filter).across, 0);
+    put(std::get<core::Separable>(stencil.filter).down, 1);
+  }
+  return words;
 }
 
 std::size_t scratch_bytes(const Windows& windows, const core::Stencil& stencil) {
-  return takes_two_kernels(stencil) ? sizeof(float) * windows.channels * windows.rows() * Between::pitch_for(windows)
-                                    : 0;
+  return takes_two_kernels(stencil) ? WordPlanes::bytes(windows.channels, windows.rect.width, windows.rows()) : 0;
 }
 
-struct Uploaded {
-  Weights weights;
-  bool has_zeros;
-};
-
-Uploaded upload(const core::Stencil& stencil, Launcher& launcher) {
-  const int width = stencil.window.width;
-  std::vector<float> all(uploaded_bytes(stencil) / sizeof(float));
-  const auto* dense = std::get_if<core::Dense>(&stencil.filter);
-  if (dense != nullptr) {
-    for (int row = 0; row < stencil.window.height; ++row)
-      std::copy_n(&dense->weights[static_cast<std::size_t>(row) * width], width, &all[row * padded(width)]);
-  } else {
-    const auto& filter = std::get<core::Separable>(stencil.filter);
-    std::ranges::copy(filter.across, all.begin());
-    std::ranges::copy(filter.down, &all[padded(width)]);
-  }
-  const auto* rows = reinterpret_cast<const float*>(launcher.upload(std::as_bytes(std::span(all))));
-  const auto is_zero = [](float weight) { return (ops::bits_of(weight) & ~ops::sign_bit) == 0; };
-  return {{rows, rows + padded(width), dense != nullptr ? 0.0F : -0.0F},
-          dense != nullptr && std::ranges::any_of(dense->weights, is_zero)};
-}
-
-void start_tiles(const Windows& windows, const Tile& tile, const Uploaded& uploaded, const Ending& ending,
+template <bool Skips, class Destination>
+void start_tiles(const Windows& windows, const Tile& tile, const Weights& weights, const Destination& destination,
                  Launcher& launcher) {
-  const Blocks blocks{
-      row_of_blocks(i64{windows.channels} * tile.columns * core::divide_up(windows.rect.height, tile.own_rows())),
-      sizeof(float) * (tile.rows() + tile.slab.height - 1) * tile.pitch()};
-  if (uploaded.has_zeros) {
-    launch_on<Tile::threads, weigh_tile<true>, 3>(launcher, blocks, windows, tile, uploaded.weights, ending);
-  } else {
-    launch_on<Tile::threads, weigh_tile<false>, 3>(launcher, blocks, windows, tile, uploaded.weights, ending);
-  }
+  const Patches patches(windows.channels, core::divide_up(windows.rect.width, tile.width()),
+                        core::divide_up(windows.rect.height, tile.own_rows()));
+  launch_on<Tile::threads, weigh_tile<Skips, Destination>, 3>(
+      launcher, {patches.grid(), sizeof(float) * tile.held_rows() * tile.pitch()}, Runs(windows), patches, tile,
+      weights, destination);
 }
 
-void run(const Windows& windows, const core::Stencil& stencil, const Launch& launch) {
-  const Uploaded uploaded = launch.memo.once([&] { return upload(stencil, launch.launcher); });
-  Ending ending{};
-  for (const core::Node& node : launch.group.nodes) {
-    if (const auto* sharpen = node.point_as<ops::Sharpen>()) ending = {true, *sharpen};
+void run(const Windows& windows, const WindowLaunch& launch) {
+  const auto [width, height] = windows.window;
+  const auto* const rows = reinterpret_cast<const float*>(launch.constants);
+  const Ending ending{launch.sharpen.has_value(), launch.sharpen.value_or(ops::Sharpen{})};
+  if (const auto* dense = std::get_if<core::Dense>(&launch.stencil.filter)) {
+    const auto is_zero = [](float weight) { return (ops::bits_of(weight) & ~ops::sign_bit) == 0; };
+    const auto start =
+        std::ranges::any_of(dense->weights, is_zero) ? start_tiles<true, Ending> : start_tiles<false, Ending>;
+    return start(windows, Tile(windows.rect, windows.window, 0), {rows, nullptr, 0}, ending, launch.launcher);
   }
-  const core::Size one_row{stencil.window.width, 1};
-  if (!takes_two_kernels(stencil)) {
-    const Tile tile = stencil.separates() ? Tile(windows.rect, one_row, stencil.window.height)
-                                          : Tile(windows.rect, stencil.window, 0);
-    return start_tiles(windows, tile, uploaded, ending, launch.launcher);
-  }
+  const Weights weights{rows, rows + padded(width), -0.0F};
+  if (!takes_two_kernels(launch.stencil))
+    return start_tiles<false>(windows, Tile(windows.rect, {width, 1}, height), weights, ending, launch.launcher);
 
-  const Between between{reinterpret_cast<float*>(launch.scratch), static_cast<u32>(Between::pitch_for(windows))};
-  Windows first = windows;
-  first.window = one_row;
-  first.rect = {windows.rect.x, windows.top(), windows.rect.width, windows.rows()};
-  for (int c = 0; c < windows.channels; ++c) {
-    constexpr i64 size = sizeof(float);
-    const i64 corner = (i64{c} * windows.rows() - first.rect.y) * between.pitch - first.rect.x;
-    first.outputs[c] = {launch.scratch + corner * size, between.pitch * size, size, SampleType::f32};
-  }
-  start_tiles(first, Tile(first.rect, one_row, 0), uploaded, {}, launch.launcher);
-  const Strips strips(windows, windows.rect.width);
-  launch_on<Between::threads, weigh_columns, 4>(
-      launch.launcher, row_of_blocks(strips.count() * core::divide_up(windows.rect.height, Between::block_rows)),
-      windows, strips, between, uploaded.weights.down, ending);
+  std::byte* memory = launch.scratch;
+  const WordPlanes between = WordPlanes::take(memory, windows.channels, windows.rect.width, windows.rows());
+  start_tiles<false>(along_rows(windows), Tile(windows.rect, {width, 1}, 0), weights, between, launch.launcher);
+  const Strips strips(windows, windows.rect.width, core::divide_up(windows.rect.height, column_warps * column_sums));
+  launch_on<column_warps * warp_size, weigh_columns, 5>(launch.launcher, strips.grid(), Runs(windows), strips, between,
+                                                        weights.down, ending);
 }
 
 }  // namespace
 
-WindowMethod weighted_sums() { return {scratch_bytes, run, uploaded_bytes}; }
+WindowMethod weighted_sums() { return {run, scratch_bytes, constants, constant_count}; }
 
 }  // namespace pixlane::gpu

@@ -1,9 +1,9 @@
 // The prebuilt stencils: what their kernels are told, and the methods among which stencil_kernel.cpp chooses.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <optional>
+#include <vector>
 
 #include "backends/cuda/prebuilt/channel.hpp"
 
@@ -35,20 +35,31 @@ struct Windows {
   }
 };
 
-/// `scratch_bytes` is asked before the channels have addresses.
-struct WindowMethod {
-  std::size_t (*scratch_bytes)(const Windows& windows, const core::Stencil& stencil);
-  void (*run)(const Windows& windows, const core::Stencil& stencil, const Launch& launch);
-  /// The most that `run` uploads, in one piece.
-  std::size_t (*uploaded_bytes)(const core::Stencil& stencil) = [](const core::Stencil&) { return std::size_t{0}; };
+struct WindowLaunch {
+  const core::Stencil& stencil;
+  std::optional<ops::Sharpen> sharpen;  ///< What follows the blur of an `unsharp`.
+  const std::byte* constants;
+  std::byte* scratch;
+  Launcher& launcher;
 };
 
-/// For `Separable` and `Dense`. Where the group is a whole `unsharp`, it sharpens too.
+/// What it does not need is null.
+struct WindowMethod {
+  void (*run)(const Windows& windows, const WindowLaunch& launch);
+  /// Asked before the channels have addresses.
+  std::size_t (*scratch_bytes)(const Windows& windows, const core::Stencil& stencil) = nullptr;
+  /// The words that `WindowLaunch::constants` points to, and how many they are.
+  std::vector<ops::u32> (*constants)(const core::Stencil& stencil) = nullptr;
+  std::size_t (*constant_count)(const core::Stencil& stencil) = nullptr;
+};
+
+/// For `Separable` and `Dense`.
 WindowMethod weighted_sums();
 /// For `Box` on integers, and for `Extremum` under a rectangle or a cross.
 WindowMethod folds();
 WindowMethod float_box();
 WindowMethod disk_extremes();
+WindowMethod median_3x3();
 /// Only where `suits_bit_median`.
 WindowMethod bit_median();
 WindowMethod sliding_median();
