@@ -96,7 +96,7 @@ Case case_of(const std::string& line, int width, int height) {
 
 }  // namespace
 
-Case::Case(const ImageSpec& its_input, std::string its_text)
+Case::Case(const ImageSpec& its_input, const std::string& its_text)
     : Case(its_input, its_text, Pipeline::parse(with_kernels(its_text))) {}
 
 Case::Case(const ImageSpec& its_input, std::string its_text, Pipeline its_pipeline)

@@ -12,7 +12,7 @@ namespace pixlane::bench::map {
 /// In its text, `random(N)` or `random(WxH)` stands for a dense kernel, and `other` for a second image like the first.
 struct Case {
   /// Throws `Error` if the pipeline does not suit the image.
-  Case(const ImageSpec& its_input, std::string its_text);
+  Case(const ImageSpec& its_input, const std::string& its_text);
   Case(const ImageSpec& its_input, std::string its_text, Pipeline its_pipeline);
 
   [[nodiscard]] std::string name() const;
