@@ -51,15 +51,13 @@ void run_moments(const Samples& input, Samples& output) {
 }
 
 void run_derive(const ops::Derive& derive, const Samples& input, Samples& output) {
-  ops::Derive::SharedSums sums{};
   if (derive.kind == ops::Derive::Kind::summary) {
-    derive.summarise(
-        ops::SerialTeam{}, sums, [&](int y) { return &input.reals[input.index(0, y)]; },
-        [&](int index, double value) { output.reals[index] = value; });
+    derive.summarise([&](int y) { return &input.reals[input.index(0, y)]; },
+                     [&](int index, double value) { output.reals[index] = value; });
     return;
   }
   for (int y = 0; y < output.size.height; ++y) {
-    derive.tabulate(ops::SerialTeam{}, sums, &input.counts[input.index(0, y)],
+    derive.tabulate(&input.counts[input.index(0, y)],
                     [&](int level, int entry) { output.at(level, y) = static_cast<float>(entry); });
   }
 }

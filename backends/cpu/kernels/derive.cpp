@@ -10,7 +10,7 @@ class DeriveKernel final : public GroupKernel {
  public:
   explicit DeriveKernel(const KernelSetup& setup) : group_(setup.group), node_(group_.nodes[0]) {}
 
-  [[nodiscard]] std::size_t memory_needed() const override { return sizeof(ops::Derive::SharedSums); }
+  [[nodiscard]] std::size_t memory_needed() const override { return 0; }
 
   void run(const Parts& parts, const core::Workers& workers) override {
     const std::size_t planes = node_.inputs.size();
@@ -30,17 +30,14 @@ class DeriveKernel final : public GroupKernel {
       if (x >= part.rect.x && x < part.rect.right())
         std::memcpy(part.stores[place.port].at(x, y) + place.channel * sizeof value, &value, sizeof value);
     };
-    auto& sums = *reinterpret_cast<ops::Derive::SharedSums*>(part.memory);
     if (derive.kind == ops::Derive::Kind::summary) {
-      derive.summarise(
-          ops::SerialTeam{}, sums, [&](int row) { return reinterpret_cast<const double*>(input.at(0, row)); }, write);
+      derive.summarise([&](int row) { return reinterpret_cast<const double*>(input.at(0, row)); }, write);
       return;
     }
     const bool bytes = group_.stores[0].type == SampleType::u8;
-    derive.tabulate(ops::SerialTeam{}, sums, reinterpret_cast<const ops::u64*>(input.at(0, y)),
-                    [&](int level, int entry) {
-                      bytes ? write(level, static_cast<ops::u8>(entry)) : write(level, static_cast<ops::u16>(entry));
-                    });
+    derive.tabulate(reinterpret_cast<const ops::u64*>(input.at(0, y)), [&](int level, int entry) {
+      bytes ? write(level, static_cast<ops::u8>(entry)) : write(level, static_cast<ops::u16>(entry));
+    });
   }
 
   const core::Group& group_;

@@ -56,6 +56,13 @@ std::vector<PlaneId> stored_by(const core::Group& group) {
 
 bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
 
+// These are the tiles that kernels/reduce.cuh has code for. On an H200 a block took up to 9 times as long over others
+// as their own kernels, which is more than a pass through memory costs.
+bool block_can_reduce(const ops::Tile& tile) {
+  return tile.statistic == ops::Statistic::rank ? tile.size > 16 && tile.size <= 64
+                                                : tile.size == kernels::largest_thread_tile;
+}
+
 bool is_stencil_with_variants(const Node& node) { return is_stencil(node) && has_variants(node); }
 
 // For a stencil that is alone in its group, this was the fastest or within a few percent of it at every window size
@@ -129,6 +136,7 @@ class Fuser {
     if (is_unsharp(nodes)) return true;
     if (is_too_long_to_compile(nodes) || has_too_many_tables(nodes)) return false;
     if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(nodes)) return true;
+    if (nodes.back().tile() != nullptr && !block_can_reduce(*nodes.back().tile())) return false;
     if (const auto found = std::ranges::find_if(nodes, has_source); found != nodes.end()) {
       // A source is computed pixel by pixel, so no window can be part of it.
       return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) &&
@@ -139,11 +147,12 @@ class Fuser {
 
   [[nodiscard]] std::unique_ptr<Generated> generate(const core::Group& group) const {
     if (std::ranges::all_of(group.nodes, &Node::point)) return generate_point(program_, group, table_variant_);
+    if (group.nodes.size() == 1 && group.nodes[0].gather_as<ops::TableLookup>() != nullptr) return nullptr;
     if (const auto found = std::ranges::find_if(group.nodes, has_source); found != group.nodes.end()) {
       const Generator generator = generator_for(*found);
       return generator != nullptr ? generator(program_, group, table_variant_) : nullptr;
     }
-    if (group.tile() != nullptr && is_prebuilt(group.nodes) && !is_faster_in_blocks(group)) return nullptr;
+    if (group.tile() != nullptr && is_prebuilt(group.nodes)) return nullptr;
     return is_lone_window(group.nodes) ? generate_window(group)
                                        : generate_block(program_, group, table_variant_, architecture_);
   }
@@ -184,14 +193,6 @@ class Fuser {
         [](const ops::Derive&) -> Generator { return nullptr; },
         [](const core::Hysteresis&) -> Generator { return nullptr; }};
     return std::visit(find, node.operation);
-  }
-
-  // The general prebuilt reductions load a sample at a time; a block loads whole words, if it holds enough tiles.
-  [[nodiscard]] bool is_faster_in_blocks(const core::Group& group) const {
-    constexpr int largest = 128;
-    const ops::Tile& tile = *group.tile();
-    return tile.size <= largest && !has_register_kernel(tile, group.stores[0].type) &&
-           BlockPlan::make(program_, group.nodes, {}, architecture_);
   }
 
   [[nodiscard]] bool fits_block(std::span<const Node> nodes, std::span<const PlaneId> kept) const {

@@ -21,8 +21,8 @@ class CountKernel final : public SourceKernel {
     const int rows = std::clamp(4 * size_of(source_.type) / pixel_bytes(), 1, 4);
     const std::string source = declare_source();
     write_source(Kind::statistics, kernels::count_threads,
-                 fmt::format("{}{}  count_tile<{}, {}, {}>({}, source);\n", write_preamble(), source, type_name(),
-                             node_.inputs.size(), rows, field_.name));
+                 fmt::format("{}{}  count_tile<{}, {}, {}, {}>({}, blockIdx.x, source);\n", write_preamble(), source,
+                             type_name(), node_.inputs.size(), 16 / size_of(source_.type), rows, field_.name));
   }
 
   [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
@@ -32,7 +32,7 @@ class CountKernel final : public SourceKernel {
   void launch(const Launch& launch) const override {
     const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
     const CountPlan plan(launch, static_cast<int>(outputs_.size()), outputs_);
-    arguments.set(field_, plan.arguments(0));
+    arguments.set(field_, plan.arguments());
     set_surfaces(launch, arguments);
     plan.clear(launch);
     start(launch, arguments, plan.blocks(), plan.shared_bytes(), 1, plan.threads());
@@ -56,7 +56,7 @@ class MomentsKernel final : public SourceKernel {
 
   void launch(const Launch& launch) const override {
     const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
-    const kernels::Measuring own = measuring(node_.outputs, launch);
+    const kernels::Measuring own = measuring(launch, 16 / size_of(source_.type));
     arguments.set(field_, own);
     set_surfaces(launch, arguments);
     start(launch, arguments, blocks_for(own));

@@ -92,6 +92,9 @@ struct Counting {
   u32 tiles;
   u32 blocks_a_tile;
   int copies;  ///< Of the counters in shared memory: a power of two, or 0 if there is no room.
+  /// Where one copy is too large, so many blocks read the same pixels, each for its own `slice` of the counters.
+  u32 slices, slice;
+  bool by_value;  ///< Whether there is a counter for each value, and not for each bin.
 };
 
 struct Measuring {

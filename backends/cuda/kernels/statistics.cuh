@@ -9,15 +9,17 @@ extern __shared__ uint4 counter_memory[];
 
 /// Each block counts its share of one tile in shared memory, if that has room, and adds the result to the totals.
 /// There, neighbouring lanes have counters of their own, in different banks, so that equal samples never collide.
-/// Bytes are counted by value, and only then put in their bins. A block that has a tile to itself clears its totals.
-template <class T, int Channels, int Rows, class Source>
-PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
-  constexpr int n = 16 / sizeof(T);
+/// What is counted by value is put in its bin only then. A block that has a tile to itself clears its totals.
+template <class T, int Channels, int N, int Rows, class Source>
+PIXLANE_INLINE void count_tile(const Counting& counting, u32 block, const Source& source) {
   const Count& count = counting.count;
-  const u32 tile = blockIdx.x / counting.blocks_a_tile;
+  const u32 first_slot = sizeof(T) == 1 ? 0 : block % counting.slices * counting.slice;
+  if constexpr (sizeof(T) > 1) block /= counting.slices;
+  const u32 tile = block / counting.blocks_a_tile;
   const int left = tile % count.columns * count.tile_width;
   const int top = tile / count.columns * count.tile_height;
-  const int slots = sizeof(T) == 1 ? 256 : count.bins + 1;
+  const bool by_value = sizeof(T) == 1 || (sizeof(T) == 2 && Channels == 1 && counting.by_value);
+  const int slots = by_value ? highest<T> - lowest<T> + 1 : count.bins + 1;
   const int copies = counting.copies;
   u32* const counters = reinterpret_cast<u32*>(counter_memory);
   const auto totals_of = [&](int c) {
@@ -26,8 +28,8 @@ PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   const auto add_to_total = [&](int c, int bin, u64 amount) {
     if (bin < count.bins && amount != 0) atomicAdd(totals_of(c) + bin, amount);
   };
-  for (int i = threadIdx.x; i < Channels * slots * copies; i += blockDim.x) counters[i] = 0;
-  for (int c = 0; c < Channels && counting.blocks_a_tile == 1; ++c) {
+  for (int i = threadIdx.x; i < counting.slice * copies; i += blockDim.x) counters[i] = 0;
+  for (int c = 0; c < Channels && counting.blocks_a_tile * counting.slices == 1; ++c) {
     for (int bin = threadIdx.x; bin < count.bins; bin += blockDim.x) totals_of(c)[bin] = 0;
   }
   __syncthreads();
@@ -36,120 +38,174 @@ PIXLANE_INLINE void count_tile(const Counting& counting, const Source& source) {
   // Without counters of its own, a thread holds back each run of equal bins.
   int held[Channels] = {};
   u32 run[Channels] = {};
-  const auto take = [&](int c, T sample) {
-    const int slot = sizeof(T) == 1 ? static_cast<int>(sample) : count.bin(sample);
-    if (sizeof(T) == 1 || copies > 0) {
-      atomicAdd(own + (c * slots + slot) * copies, 1);
-      return;
-    }
-    if (slot != held[c]) add_to_total(c, held[c], run[c]), held[c] = slot, run[c] = 0;
-    ++run[c];
+  const auto add_one = [&](u32 slot) {
+    if (sizeof(T) == 1 || slot < counting.slice) atomicAdd(own + slot * copies, 1);
   };
-  const int first = left & -n;
-  const u32 columns = (left + count.tile_width - first + n - 1) / n;
+  const auto take = [&](const auto& found, const auto& is_wanted) {
+    const auto each = [&](const auto& use) {
+      PIXLANE_UNROLL
+      for (int i = 0; i < Channels * N; ++i) {
+        if (is_wanted(i % N)) use(i / N, found.planes[i / N].values[i % N]);
+      }
+    };
+    if (by_value) return each([&](int c, T sample) { add_one(c * slots + ordinal(sample) - first_slot); });
+    each([&](int c, T sample) {
+      const int bin = count.bin(sample);
+      if (copies > 0) return add_one(c * slots + bin - first_slot);
+      if (bin != held[c]) add_to_total(c, held[c], run[c]), held[c] = bin, run[c] = 0;
+      ++run[c];
+    });
+  };
+  const int first = left & -N;
+  const u32 columns = (left + count.tile_width - first + N - 1) / N;
   const u32 step = counting.blocks_a_tile * blockDim.x;
-  const u32 start = (blockIdx.x - tile * counting.blocks_a_tile) * blockDim.x + threadIdx.x;
+  const u32 start = (block - tile * counting.blocks_a_tile) * blockDim.x + threadIdx.x;
   u32 column = start % columns;
 #pragma unroll 1
   for (u32 row = start / columns; row * Rows < count.tile_height;
        row += step / columns + (column >= columns ? 1 : 0), column -= column >= columns ? columns : 0) {
-    const int x = first + column * n;
+    const int x = first + column * N;
     const int y = top + row * Rows;
-    if (x >= left && x + n <= left + count.tile_width && y + Rows <= top + count.tile_height) {
-      source(Chunk<n, Rows>{}, x, y, [&](int, const auto& found) {
-        PIXLANE_UNROLL
-        for (int i = 0; i < Channels * n; ++i) take(i / n, found.planes[i / n].values[i % n]);
+    const auto is_inside = [&](int i) { return static_cast<u32>(x + i - left) < count.tile_width; };
+    if (y + Rows <= top + count.tile_height) {
+      source(Chunk<N, Rows>{}, x, y, [&](int, const auto& found) {
+        N == 1 || (is_inside(0) && is_inside(N - 1)) ? take(found, [](int) { return true; }) : take(found, is_inside);
       });
     } else {
 #pragma unroll 1
-      for (int r = y; r < min(y + Rows, top + count.tile_height); ++r) {
-        source(Chunk<n, 1>{}, x, r, [&](int, const auto& found) {
-          PIXLANE_UNROLL
-          for (int i = 0; i < Channels * n; ++i) {
-            if (static_cast<u32>(x + i % n - left) < count.tile_width) take(i / n, found.planes[i / n].values[i % n]);
-          }
-        });
-      }
+      for (int r = y; r < top + count.tile_height; ++r)
+        source(Chunk<N, 1>{}, x, r, [&](int, const auto& found) { take(found, is_inside); });
     }
     column += step % columns;
   }
   PIXLANE_UNROLL
   for (int c = 0; c < Channels; ++c) add_to_total(c, held[c], run[c]);
   __syncthreads();
-  for (int i = threadIdx.x; i < Channels * slots && copies > 0; i += blockDim.x) {
+  for (int i = threadIdx.x; i < counting.slice && copies > 0; i += blockDim.x) {
     u32 sum = 0;
     for (int copy = 0; copy < copies; ++copy) sum += counters[i * copies + ((copy + i) & (copies - 1))];
-    if (sum != 0) add_to_total(i / slots, sizeof(T) == 1 ? count.bin(static_cast<float>(i % slots)) : i % slots, sum);
+    if (sum == 0) continue;
+    const int slot = (first_slot + i) % slots;
+    add_to_total((first_slot + i) / slots, by_value ? count.bin(static_cast<float>(slot + lowest<T>)) : slot, sum);
   }
 }
 
-/// A warp for each segment, or a part of one for a short row. With floats, a thread's four sums are four neighbouring
-/// lanes of `Moments`.
+template <bool First, class A, class B>
+struct Picked {
+  using Type = A;
+};
+template <class A, class B>
+struct Picked<false, A, B> {
+  using Type = B;
+};
+template <bool First, class A, class B>
+using Pick = typename Picked<First, A, B>::Type;
+
+/// Where a team of lanes finds its segment: a warp, or a part of one for a short row.
+struct Segment {
+  PIXLANE_INLINE Segment(const Measuring& measuring, u32 block)
+      : lanes(1 << measuring.lane_bits), lane(threadIdx.x & (lanes - 1)) {
+    const u64 team = (static_cast<u64>(block) * moments_threads + threadIdx.x) >> measuring.lane_bits;
+    y = measuring.segments == 1 ? team : team / measuring.segments;
+    index = team - y * measuring.segments;
+    left = index * Moments::segment;
+    right = min(left + Moments::segment, measuring.width);
+  }
+
+  int lanes, lane;
+  u64 y;
+  int index, left, right;
+};
+
+/// A thread's share of one plane's moments. With floats, its four sums are four of the lanes of `Moments`: neighbours,
+/// or a warp apart.
+template <class T>
+struct MomentSums {
+  static constexpr int sums = is_float<T> ? 4 : 1;
+  using Sum = decltype(Moments::shift(T{}));
+
+  PIXLANE_INLINE void start(T first_sample) {
+    shift = Moments::shift(first_sample);
+    least = greatest = rank_key(first_sample);
+  }
+
+  PIXLANE_INLINE void take(int index, T sample) {
+    least = min(least, rank_key(sample));
+    greatest = max(greatest, rank_key(sample));
+    if constexpr (is_float<T>) {
+      const double shifted = sample - shift;
+      first[index % sums] += shifted;
+      second[index % sums] += shifted * shifted;
+    } else {
+      first[0] += sample;
+      second[0] += static_cast<Squares>(int{sample}) * int{sample};
+    }
+  }
+
+  template <bool Neighbours>
+  PIXLANE_INLINE void finish(const Measuring& measuring, int plane, const Segment& segment) {
+    // The lanes that a short row lacks would add only zeros.
+    const auto across = [&](auto value, const auto& combine) {
+      PIXLANE_UNROLL
+      for (int half = warp_size / 2; half > 0; half /= 2) {
+        if (half < segment.lanes) value = combine(value, __shfl_down_sync(all_lanes, value, half));
+      }
+      return value;
+    };
+    const auto add = [](auto a, auto b) { return a + b; };
+    const auto fold = [&](auto& own) -> Sum {
+      PIXLANE_UNROLL
+      for (int i = 0; i < (Neighbours ? sums : 0); ++i) own[i] = across(own[i], add);
+      const auto total = sums == 1 ? own[0] : (own[0] + own[2 % sums]) + (own[1 % sums] + own[3 % sums]);
+      return Neighbours ? total : across(total, add);
+    };
+    least = across(least, [](int a, int b) { return min(a, b); });
+    greatest = across(greatest, [](int a, int b) { return max(a, b); });
+    const Sum firsts = fold(first);
+    const Sum seconds = fold(second);
+    if (segment.lane != 0) return;
+    double* out = reinterpret_cast<double*>(measuring.results[plane] + segment.y * measuring.row_stride) +
+                  segment.index * Moments::fields;
+    out[Moments::least] = from_rank_key<T>(least);
+    out[Moments::greatest] = from_rank_key<T>(greatest);
+    Moments::finish(shift, firsts, seconds, segment.right - segment.left, out);
+  }
+
+  // A segment's sum of integers fits 32 bits, and so do its squares of bytes.
+  using Total = Pick<is_float<T>, double, int>;
+  using Squares = Pick<sizeof(T) == 2, i64, Total>;
+
+  Sum shift;
+  int least, greatest;
+  Total first[sums] = {};
+  Squares second[sums] = {};
+};
+
+/// A team for each segment, whose lanes take chunks of neighbouring pixels.
 template <class T, int Channels, class Source>
 PIXLANE_INLINE void measure_segment(const Measuring& measuring, const Source& source) {
   constexpr int n = 16 / sizeof(T);
-  constexpr int sums = is_float<T> ? n : 1;
-  using Sum = decltype(Moments::shift(T{}));
-  const int lanes = 1 << measuring.lane_bits;
-  const int lane = threadIdx.x & (lanes - 1);
-  const u64 team = (static_cast<u64>(blockIdx.x) * moments_threads + threadIdx.x) >> measuring.lane_bits;
-  const u64 y = measuring.segments == 1 ? team : team / measuring.segments;
-  if (y >= measuring.height) return;
-  const int segment = team - y * measuring.segments;
-  const int left = segment * Moments::segment;
-  const int right = min(left + Moments::segment, measuring.width);
-  Sum shift[Channels];
-  Sum first[Channels][sums] = {};
-  Sum second[Channels][sums] = {};
-  int least[Channels];
-  int greatest[Channels];
-  source(Chunk<1, 1>{}, left, y, [&](int, const auto& found) {
+  const Segment segment(measuring, blockIdx.x);
+  if (segment.y >= measuring.height) return;
+  MomentSums<T> sums[Channels];
+  source(Chunk<1, 1>{}, segment.left, segment.y, [&](int, const auto& found) {
     PIXLANE_UNROLL
-    for (int c = 0; c < Channels; ++c) {
-      shift[c] = Moments::shift(found.planes[c].values[0]);
-      least[c] = greatest[c] = rank_key(found.planes[c].values[0]);
-    }
+    for (int c = 0; c < Channels; ++c) sums[c].start(found.planes[c].values[0]);
   });
 #pragma unroll 1
-  for (int x = left + lane * n; x < right; x += warp_size * n) {
-    source(Chunk<n, 1>{}, x, y, [&](int, const auto& found) {
-      PIXLANE_UNROLL
-      for (int i = 0; i < Channels * n; ++i) {
-        const int c = i / n;
-        const T sample = found.planes[c].values[i % n];
-        if (x + i % n >= right) continue;
-        least[c] = min(least[c], rank_key(sample));
-        greatest[c] = max(greatest[c], rank_key(sample));
-        const Sum shifted = is_float<T> ? sample - shift[c] : sample;
-        first[c][i % sums] += shifted;
-        second[c][i % sums] += shifted * shifted;
-      }
+  for (int x = segment.left + segment.lane * n; x < segment.right; x += warp_size * n) {
+    source(Chunk<n, 1>{}, x, segment.y, [&](int, const auto& found) {
+      const auto take = [&](int count) {
+        PIXLANE_UNROLL
+        for (int i = 0; i < Channels * n; ++i) {
+          if (i % n < count) sums[i / n].take(i % n, found.planes[i / n].values[i % n]);
+        }
+      };
+      x + n <= segment.right ? take(n) : take(segment.right - x);
     });
   }
-  // The lanes that a short row lacks would add only zeros.
-  const auto fold = [lanes](Sum(&own)[sums]) {
-    PIXLANE_UNROLL
-    for (int i = 0; i < 5 * sums; ++i) {
-      if (16 >> i / sums < lanes) own[i % sums] += __shfl_down_sync(all_lanes, own[i % sums], 16 >> i / sums);
-    }
-    return sums == 1 ? own[0] : (own[0] + own[2 % sums]) + (own[1 % sums] + own[3 % sums]);
-  };
   PIXLANE_UNROLL
-  for (int c = 0; c < Channels; ++c) {
-    for (int half = warp_size / 2; half > 0; half /= 2) {
-      if (half >= lanes) continue;
-      least[c] = min(least[c], __shfl_down_sync(all_lanes, least[c], half));
-      greatest[c] = max(greatest[c], __shfl_down_sync(all_lanes, greatest[c], half));
-    }
-    const Sum firsts = fold(first[c]);
-    const Sum seconds = fold(second[c]);
-    if (lane != 0) continue;
-    double* out =
-        reinterpret_cast<double*>(measuring.results[c] + y * measuring.row_stride) + segment * Moments::fields;
-    out[Moments::least] = from_rank_key<T>(least[c]);
-    out[Moments::greatest] = from_rank_key<T>(greatest[c]);
-    Moments::finish(shift[c], firsts, seconds, right - left, out);
-  }
+  for (int c = 0; c < Channels; ++c) sums[c].template finish<true>(measuring, c, segment);
 }
 
 }  // namespace pixlane::kernels

@@ -15,8 +15,15 @@ CountPlan::CountPlan(const Piece& piece, int planes, std::size_t images) {
   const ops::Count& count = *node.as<ops::Count>();
   planes_ = node.outputs.size();
   const ops::i64 pixels = ops::i64{count.tile_width} * count.tile_height;
-  const std::size_t one_copy =
-      (program.planes[node.inputs[0]].type == SampleType::u8 ? 256 : count.bins + 1) * planes * sizeof(ops::u32);
+  const int sample_bytes = size_of(program.planes[node.inputs[0]].type);
+  constexpr int room = most_shared_bytes / sizeof(ops::u32);
+  const bool by_value = sample_bytes == 1 || (sample_bytes == 2 && planes_ == 1 && count.bins >= room);
+  const int slots = planes * (by_value ? 1 << 8 * sample_bytes : count.bins + 1);
+  // Each slice finds every sample's bin again, and beyond this many that takes longer than atomics in global memory.
+  constexpr int most_slices_of_bins = 3;
+  const int slices = by_value || slots <= most_slices_of_bins * room ? core::divide_up(slots, room) : 1;
+  const int slice = core::divide_up(slots, slices);
+  const std::size_t one_copy = slice * sizeof(ops::u32);
   // Clearing a copy and adding it up takes about as long as counting this many pixels.
   constexpr ops::i64 pixels_a_copy = 1024;
   const auto worthwhile = static_cast<std::size_t>(std::clamp<ops::i64>(pixels / pixels_a_copy, 1, kernels::warp_size));
@@ -29,9 +36,17 @@ CountPlan::CountPlan(const Piece& piece, int planes, std::size_t images) {
   constexpr ops::i64 most_pixels = 1 << 30;
   const ops::i64 tiles = program.planes[node.outputs[0]].size.height;
   const ops::i64 blocks =
-      std::max(std::min(enough_blocks / tiles / static_cast<ops::i64>(images), pixels / fewest_pixels),
+      std::max(std::min(enough_blocks * std::min(slices, 2) / slices / tiles / static_cast<ops::i64>(images),
+                        pixels / fewest_pixels),
                core::divide_up(pixels, most_pixels));
-  counting_ = {count, nullptr, static_cast<ops::u32>(tiles), static_cast<ops::u32>(blocks), static_cast<int>(copies)};
+  counting_ = {count,
+               nullptr,
+               static_cast<ops::u32>(tiles),
+               static_cast<ops::u32>(blocks),
+               static_cast<int>(copies),
+               static_cast<ops::u32>(slices),
+               static_cast<ops::u32>(slice),
+               by_value};
 }
 
 CountPlan::CountPlan(const Launch& launch, int planes, std::span<const ChannelPlace> outputs)
@@ -55,14 +70,9 @@ int CountPlan::threads() const {
       static_cast<unsigned>(std::min<ops::i64>(std::max<ops::i64>(wanted, fewest), kernels::count_threads))));
 }
 
-kernels::Counting CountPlan::arguments(std::size_t first_plane) const {
-  kernels::Counting counting = counting_;
-  counting.totals += first_plane * plane_counts();
-  return counting;
-}
-
 void CountPlan::clear(const Launch& launch) const {
-  if (counting_.blocks_a_tile > 1) clear_words(counting_.totals, planes_ * plane_counts(), launch.launcher);
+  if (counting_.blocks_a_tile * counting_.slices > 1)
+    clear_words(counting_.totals, planes_ * plane_counts(), launch.launcher);
 }
 
 void CountPlan::store(const Launch& launch, std::span<const ChannelPlace> outputs) const {
@@ -70,17 +80,16 @@ void CountPlan::store(const Launch& launch, std::span<const ChannelPlace> output
     store_counts(counting_, Channels::stored(outputs, launch), launch);
 }
 
-kernels::Measuring measuring(std::span<const core::PlaneId> outputs, const Launch& launch) {
+kernels::Measuring measuring(const Launch& launch, int chunk) {
   const core::Group& group = launch.group;
-  const int samples_a_lane = 16 / size_of(launch.program.planes[group.nodes.back().inputs[0]].type);
-  const unsigned lanes = std::min<int>(core::divide_up(group.size.width, samples_a_lane), kernels::warp_size);
+  const unsigned lanes = std::min<int>(core::divide_up(group.size.width, chunk), kernels::warp_size);
   kernels::Measuring found{{},
                            launch.stores[0].row_stride,
                            group.size.width,
                            group.size.height,
                            core::divide_up(group.size.width, ops::Moments::segment),
                            static_cast<int>(std::bit_width(lanes - 1))};
-  std::ranges::transform(outputs, found.results, [&](core::PlaneId plane) {
+  std::ranges::transform(group.nodes.back().outputs, found.results, [&](core::PlaneId plane) {
     return reinterpret_cast<ops::u8*>(launch.stores[core::place_of(group.stores, plane).port].at(0, 0));
   });
   return found;

@@ -14,16 +14,18 @@ class CountPlan {
   /// Any GPU gives a block this much without being asked.
   static constexpr std::size_t most_shared_bytes = 48 << 10;
 
-  /// One launch counts `planes` of the node's planes, in each of `images` images.
+  /// A block counts `planes` of the node's planes, in one of `images` images.
   CountPlan(const Piece& piece, int planes, std::size_t images = 1);
   /// The same with a place for the totals.
   CountPlan(const Launch& launch, int planes, std::span<const ChannelPlace> outputs);
 
   [[nodiscard]] std::size_t scratch_bytes() const { return planes_ * plane_counts() * sizeof(ops::u64); }
   [[nodiscard]] std::size_t shared_bytes() const { return shared_bytes_; }
-  [[nodiscard]] std::size_t blocks() const { return std::size_t{counting_.tiles} * counting_.blocks_a_tile; }
+  [[nodiscard]] std::size_t blocks() const {
+    return std::size_t{counting_.tiles} * counting_.blocks_a_tile * counting_.slices;
+  }
   [[nodiscard]] int threads() const;
-  [[nodiscard]] kernels::Counting arguments(std::size_t first_plane) const;
+  [[nodiscard]] const kernels::Counting& arguments() const { return counting_; }
 
   void clear(const Launch& launch) const;
   void store(const Launch& launch, std::span<const ChannelPlace> outputs) const;
@@ -36,8 +38,8 @@ class CountPlan {
   std::size_t planes_ = 0;  // Of the node.
 };
 
-/// For some of the outputs of a group that ends in moments.
-kernels::Measuring measuring(std::span<const core::PlaneId> outputs, const Launch& launch);
+/// For a group that ends in moments, whose lanes each take `chunk` neighbouring pixels.
+kernels::Measuring measuring(const Launch& launch, int chunk);
 std::size_t blocks_for(const kernels::Measuring& measuring);
 
 }  // namespace pixlane::gpu

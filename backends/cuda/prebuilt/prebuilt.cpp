@@ -12,12 +12,14 @@ namespace pixlane::gpu {
 
 bool is_prebuilt(std::span<const core::Node> nodes) {
   const bool luma_into_tiles = nodes.size() == 2 && nodes[0].point_as<ops::Luma>() != nullptr &&
-                               nodes[1].tile() != nullptr && nodes[1].inputs == nodes[0].outputs;
+                               nodes[1].tile() != nullptr && has_register_kernel(*nodes[1].tile(), SampleType::u8) &&
+                               nodes[1].inputs == nodes[0].outputs;
   return nodes.size() <= 1 || luma_into_tiles || is_unsharp(nodes) || fits_interpreter(nodes);
 }
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group) {
   if (group.nodes.empty()) return make_point_kernel(program, group);
+  if (group.nodes[0].gather_as<ops::TableLookup>() != nullptr) return make_table_lookup_kernel(program, group);
   if (is_unsharp(group.nodes)) return make_stencil_kernel(program, group);
   const core::Overloaded maker{[](const core::Point&) { return &make_point_kernel; },
                                [](const core::Stencil&) { return &make_stencil_kernel; },

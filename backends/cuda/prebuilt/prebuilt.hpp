@@ -9,8 +9,8 @@
 
 namespace pixlane::gpu {
 
-/// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, luma into tiles, or
-/// `unsharp`.
+/// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, luma into the main job's
+/// tiles, or `unsharp`.
 bool is_prebuilt(std::span<const core::Node> nodes);
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group);
@@ -52,6 +52,7 @@ std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const
 std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_table_lookup_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group);
 
 }  // namespace pixlane::gpu

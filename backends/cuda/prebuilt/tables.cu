@@ -1,38 +1,68 @@
-// The prebuilt kernels that count, measure, and derive tables. Nothing of a table passes through the host.
+// The prebuilt kernels that count and measure. Neighbouring blocks take the channels of the same pixels, so memory is
+// read once.
 #include "backends/cuda/kernels/statistics.cuh"
 #include "backends/cuda/launch/statistics_plan.hpp"
-#include "backends/cuda/prebuilt/support.cuh"
+#include "backends/cuda/prebuilt/sample_lines.cuh"
 
 namespace pixlane::gpu {
 namespace {
 
-// One channel as a source.
-template <class T>
-struct Source {
-  const Channel& channel;
-  int width;
-
-  template <int N, int Rows, class Take>
-  __device__ void operator()(kernels::Chunk<N, Rows>, int x, int y, const Take& take) const {
-    static_assert(Rows == 1);
-    kernels::Results<T, N, 1> found;
-#pragma unroll
-    for (int i = 0; i < N; ++i) found.planes[0].values[i] = read<T>(address(channel, min(x + i, width - 1), y));
-    take(0, found);
+struct Inputs {
+  Inputs(const NodePlaces& places, const Launch& launch) : count(places.source.size()) {
+    for (u32 c = 0; c < count; ++c) list[c] = Lines(places.source[c].loaded(launch), kernels::warp_size);
   }
+
+  // With its size known, the code for other samples falls away.
+  template <class T>
+  [[nodiscard]] __device__ Lines of(u32 plane) const {
+    Lines lines = list[plane];
+    lines.access = lines.access != 0 ? sizeof(T) : 0;
+    return lines;
+  }
+
+  Lines list[max_channels]{};
+  u32 count;
 };
 
 template <class T>
-PIXLANE_KERNEL count(const Channel& input, const kernels::Counting& counting) {
-  kernels::count_tile<T, 1, 1>(counting, Source<T>{input, counting.count.tile_width * counting.count.columns});
+PIXLANE_KERNEL count(const Inputs& inputs, kernels::Counting counting) {
+  constexpr int rows = sizeof(T) == 1 ? 16 : 8;
+  const u32 plane = blockIdx.x % inputs.count;
+  const Lines input = inputs.of<T>(plane);
+  counting.totals += u64{plane} * counting.tiles * counting.count.bins;
+  const auto source = [&]<int Rows>(kernels::Chunk<1, Rows>, int x, int y, const auto& take) {
+    u32 bits[Rows];
+    SampleLine::down(input, x, y).load(bits, Rows);
+#pragma unroll
+    for (int r = 0; r < Rows; ++r) take(r, kernels::Results<T, 1, 1>{{{{from_bits<T>(bits[r])}}}});
+  };
+  kernels::count_tile<T, 1, 1, rows>(counting, blockIdx.x / inputs.count, source);
 }
 
 template <class T>
-PIXLANE_KERNEL measure(const Channel& input, const kernels::Measuring& measuring) {
-  kernels::measure_segment<T, 1>(measuring, Source<T>{input, measuring.width});
+PIXLANE_KERNEL measure(const Inputs& inputs, const kernels::Measuring& measuring) {
+  using kernels::warp_size;
+  constexpr int n = 16;
+  const u32 plane = blockIdx.x % inputs.count;
+  const Lines input = inputs.of<T>(plane);
+  const kernels::Segment segment(measuring, blockIdx.x / inputs.count);
+  if (segment.y >= measuring.height) return;
+  kernels::MomentSums<T> sums;
+  sums.start(read<T>(address(input, segment.left, segment.y)));
+#pragma unroll 1
+  for (int x = segment.left + segment.lane; x < segment.right; x += n * warp_size) {
+    const int count = (segment.right - x + warp_size - 1) / warp_size;
+    u32 bits[n];
+    SampleLine::along(input, x, segment.y, warp_size).load(bits, count);
+#pragma unroll
+    for (int i = 0; i < n; ++i) {
+      if (i < count) sums.take(i, from_bits<T>(bits[i]));
+    }
+  }
+  sums.template finish<false>(measuring, plane, segment);
 }
 
-constexpr int threads = ops::Derive::parts;
+constexpr int threads = 256;
 
 PIXLANE_KERNEL copy_counts(kernels::Counting counting, const Channels& outputs, Rect rect) {
   each_pixel_of(rect, [&](int bin, int tile) {
@@ -40,36 +70,6 @@ PIXLANE_KERNEL copy_counts(kernels::Counting counting, const Channels& outputs, 
       write(address(outputs.list[c], bin, tile),
             counting.totals[(u64{counting.tiles} * c + tile) * counting.count.bins + bin]);
   });
-}
-
-// A block for each row of each plane. Each kind has a kernel, so that none takes the registers of another.
-template <ops::Derive::Kind Kind>
-PIXLANE_KERNEL derive_rows(ops::Derive derive, const Channels& inputs, const Channels& outputs, Rect rect) {
-  derive.kind = Kind;
-  __shared__ ops::Derive::SharedSums sums;
-  const auto team = [](int count, const auto& body) {
-    if (threadIdx.x < count) body(threadIdx.x);
-    __syncthreads();
-  };
-  const Channel& input = inputs.list[blockIdx.y];
-  const Channel& output = outputs.list[blockIdx.y];
-  const int y = rect.y + blockIdx.x;
-  const auto wanted = [&](int x) { return x >= rect.x && x < rect.right(); };
-  if constexpr (Kind == ops::Derive::Kind::summary) {
-    derive.summarise(
-        team, sums, [&](int row) { return reinterpret_cast<const double*>(address(input, 0, row)); },
-        [&](int x, double value) {
-          if (wanted(x)) write(address(output, x, y), value);
-        });
-  } else {
-    const auto tabulate = [&]<class T>(T) {
-      derive.levels = 1 << 8 * sizeof(T);
-      derive.tabulate(team, sums, reinterpret_cast<const u64*>(address(input, 0, y)), [&](int level, int entry) {
-        if (wanted(level)) write(address(output, level, y), ops::saturate<T>(entry));
-      });
-    };
-    derive.levels == 256 ? tabulate(u8{}) : tabulate(ops::u16{});
-  }
 }
 
 class CountKernel final : public Kernel {
@@ -83,19 +83,15 @@ class CountKernel final : public Kernel {
   void launch(const Launch& launch) const override {
     const CountPlan plan(launch, 1, places_.outputs);
     plan.clear(launch);
-    for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      with_sample_type(places_.source[c].type, [&]<class T>() { start<T>(plan, c, launch); });
-    }
+    const Inputs inputs(places_, launch);
+    with_sample_type(places_.source[0].type, [&]<class T>() {
+      launch_on<kernels::count_threads, count<T>>(
+          launch.launcher, {dim3(plan.blocks() * inputs.count), plan.shared_bytes()}, inputs, plan.arguments());
+    });
     plan.store(launch, places_.outputs);
   }
 
  private:
-  template <class T>
-  void start(const CountPlan& plan, std::size_t c, const Launch& launch) const {
-    launch_on<kernels::count_threads, count<T>>(launch.launcher, {dim3(plan.blocks()), plan.shared_bytes()},
-                                                places_.source[c].loaded(launch), plan.arguments(c));
-  }
-
   NodePlaces places_;
 };
 
@@ -104,45 +100,15 @@ class MomentsKernel final : public Kernel {
   MomentsKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
 
   void launch(const Launch& launch) const override {
-    for (std::size_t c = 0; c < places_.source.size(); ++c) {
-      with_sample_type(places_.source[c].type, [&]<class T>() { start<T>(c, launch); });
-    }
+    const kernels::Measuring arguments = measuring(launch, 1);
+    const Inputs inputs(places_, launch);
+    with_sample_type(places_.source[0].type, [&]<class T>() {
+      launch_on<kernels::moments_threads, measure<T>>(launch.launcher, dim3(blocks_for(arguments) * inputs.count),
+                                                      inputs, arguments);
+    });
   }
 
  private:
-  template <class T>
-  void start(std::size_t c, const Launch& launch) const {
-    const kernels::Measuring arguments = measuring(std::span(launch.group.nodes[0].outputs).subspan(c, 1), launch);
-    launch_on<kernels::moments_threads, measure<T>>(launch.launcher, dim3(blocks_for(arguments)),
-                                                    places_.source[c].loaded(launch), arguments);
-  }
-
-  NodePlaces places_;
-};
-
-class DeriveKernel final : public Kernel {
- public:
-  DeriveKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
-
-  void launch(const Launch& launch) const override {
-    using Kind = ops::Derive::Kind;
-    const ops::Derive& derive = *launch.group.nodes[0].as<ops::Derive>();
-    switch (derive.kind) {
-      case Kind::equalize: return start<Kind::equalize>(derive, launch);
-      case Kind::otsu: return start<Kind::otsu>(derive, launch);
-      case Kind::clahe: return start<Kind::clahe>(derive, launch);
-      case Kind::summary: return start<Kind::summary>(derive, launch);
-    }
-  }
-
- private:
-  template <ops::Derive::Kind Kind>
-  void start(const ops::Derive& derive, const Launch& launch) const {
-    launch_on<threads, derive_rows<Kind>>(launch.launcher, dim3(launch.rect.height, places_.source.size()), derive,
-                                          Channels::loaded(places_.source, launch),
-                                          Channels::stored(places_.outputs, launch), launch.rect);
-  }
-
   NodePlaces places_;
 };
 
@@ -159,10 +125,6 @@ std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const co
 
 std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group) {
   return std::make_unique<MomentsKernel>(program, group);
-}
-
-std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group) {
-  return std::make_unique<DeriveKernel>(program, group);
 }
 
 }  // namespace pixlane::gpu

@@ -1,168 +1,16 @@
-// The prebuilt tile reductions, of one channel or of the luma of three. The luma image is never written.
-#include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
-
-#include <cuda/mdspan>
-
-#include "backends/cuda/kernels/reduce.cuh"
-#include "backends/cuda/prebuilt/support.cuh"
+// Chooses among the prebuilt tile reductions, and has the main job's own: ranks of u8 tiles of 32, with wide loads, of
+// one channel or of the luma of three. The luma image is never written.
+#include "api/planner/footprints.hpp"
+#include "backends/cuda/prebuilt/tiles.cuh"
 
 namespace pixlane::gpu {
 namespace {
 
-using kernels::digit_values;
 using kernels::warp_size;
 using ops::Statistic;
 
 constexpr int threads = 256;
 constexpr int warps = threads / warp_size;
-// A larger tile takes a whole block, since an image has too few of them to keep a warp each busy.
-constexpr int largest_warp_tile = 128;
-constexpr int block_threads = 1024;
-
-struct Work {
-  Channel inputs[3];
-  Channel output;
-  Rect tiles;
-  core::Size size;
-  ops::Tile tile;
-};
-
-// One tile's samples.
-template <class T, bool Luma>
-struct TileSamples {
-  __device__ TileSamples(const Work& work, int column, int row) : inputs(work.inputs) {
-    const int x = column * work.tile.size;
-    const int y = row * work.tile.size;
-    width = min(work.tile.size, work.size.width - x);
-    height = min(work.tile.size, work.size.height - y);
-    for (int c = 0; c < channels; ++c) corners[c] = address(inputs[c], x, y);
-  }
-
-  __device__ T operator()(int x, int y) const {
-    T samples[channels];
-    for (int c = 0; c < channels; ++c) {
-      samples[c] = read<T>(corners[c] + static_cast<u32>(y) * inputs[c].row_stride +
-                           static_cast<u32>(x) * inputs[c].pixel_stride);
-    }
-    if constexpr (Luma) ops::Luma{}(samples, samples);
-    return samples[0];
-  }
-
-  static constexpr int channels = Luma ? 3 : 1;
-  const Channel* inputs;
-  const std::byte* corners[channels];
-  int width;
-  int height;
-};
-
-template <class T, bool Luma>
-PIXLANE_KERNEL thread_a_tile(const Work& work) {
-  const int column = work.tiles.x + blockIdx.x * threads + threadIdx.x;
-  for (int row = work.tiles.y + blockIdx.y; row < work.tiles.bottom() && column < work.tiles.right();
-       row += gridDim.y) {
-    const TileSamples<T, Luma> samples(work, column, row);
-    write(address(work.output, column, row),
-          kernels::reduce_by_thread<T>(work.tile, samples, samples.width, samples.height));
-  }
-}
-
-// The warps of a block take tiles side by side, so together they read long runs of each row.
-template <class T, bool Luma>
-PIXLANE_KERNEL warp_a_tile(const Work& work) {
-  __shared__ alignas(16) u32 memory[warps * digit_values];
-  const cuda::shared_memory_mdspan<u32, cuda::std::extents<int, warps, digit_values>> counts(memory);
-  const int warp = threadIdx.x / warp_size;
-  const int column = work.tiles.x + blockIdx.x * warps + warp;
-  for (int row = work.tiles.y + blockIdx.y; row < work.tiles.bottom() && column < work.tiles.right();
-       row += gridDim.y) {
-    const TileSamples<T, Luma> samples(work, column, row);
-    const T result = kernels::reduce_by_warp<T>(work.tile, samples, samples.width, samples.height, &counts(warp, 0));
-    if (threadIdx.x % warp_size == 0) write(address(work.output, column, row), result);
-  }
-}
-
-// The next three functions are called by a whole block, and return the answer to its first thread.
-template <class T, class Samples>
-__device__ T select_by_block(const Samples& samples, u64 rank) {
-  using Scan = cub::BlockScan<u64, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ typename Scan::TempStorage scan;
-  __shared__ u32 counts[digit_values];
-  __shared__ u32 found;
-  __shared__ u64 rest;
-  // Counting in 32 bits is much faster, so a tile is taken in parts that cannot overflow them.
-  const int part_rows = max(1, INT_MAX / samples.width);
-  u32 prefix = 0;
-  for (int shift = 8 * sizeof(T) - 8; shift >= 0; shift -= 8) {
-    u64 count = 0;
-    for (i64 top = 0; top < samples.height; top += part_rows) {
-      if (threadIdx.x < digit_values) counts[threadIdx.x] = 0;
-      __syncthreads();
-      const int first = static_cast<int>(top);
-      kernels::each_ordinal<block_threads>([&](int x, int y) { return samples(x, first + y); }, samples.width,
-                                           min(part_rows, samples.height - first), threadIdx.x,
-                                           [&](u32 value) {
-                                             if (value >> shift >> 8 == prefix)
-                                               atomicAdd(counts + (value >> shift & 0xFF), 1U);
-                                           });
-      __syncthreads();
-      if (threadIdx.x < digit_values) count += counts[threadIdx.x];
-    }
-    u64 before = 0;
-    Scan(scan).ExclusiveSum(count, before);
-    if (before <= rank && rank < before + count) {
-      found = prefix << 8 | threadIdx.x;
-      rest = rank - before;
-    }
-    __syncthreads();
-    prefix = found;
-    rank = rest;
-  }
-  return ops::from_ordinal<T>(prefix);
-}
-
-template <class Samples>
-__device__ float float_mean_by_block(const Samples& samples) {
-  __shared__ double columns[block_threads];
-  double sum = 0;
-  for (int first = 0; first < samples.width; first += block_threads) {
-    const int count = min(block_threads, samples.width - first);
-    if (threadIdx.x < count) columns[threadIdx.x] = kernels::column_sum(samples, first + threadIdx.x, samples.height);
-    __syncthreads();
-    for (int i = 0; i < count && threadIdx.x == 0; ++i) sum += columns[i];
-    __syncthreads();
-  }
-  return ops::mean_of_floats(sum, static_cast<u64>(samples.width) * samples.height);
-}
-
-template <class T, class Samples>
-__device__ T reduce_by_block(const ops::Tile& tile, const Samples& samples) {
-  using Reduce = cub::BlockReduce<u64, block_threads>;
-  __shared__ typename Reduce::TempStorage reduce;
-  const u64 count = static_cast<u64>(samples.width) * samples.height;
-  if (tile.statistic == Statistic::rank) return select_by_block<T>(samples, tile.rank(count));
-  if constexpr (ops::is_float<T>) {
-    if (tile.statistic == Statistic::mean) return float_mean_by_block(samples);
-  }
-  const auto fold = [&](u64 a, u64 b) { return kernels::fold(tile.statistic, a, b); };
-  u64 value = kernels::fold_start(tile.statistic);
-  kernels::each_ordinal<block_threads>(samples, samples.width, samples.height, threadIdx.x,
-                                       [&](u32 next) { value = fold(value, next); });
-  return kernels::fold_end<T>(tile.statistic, Reduce(reduce).Reduce(value, fold), count);
-}
-
-template <class T, bool Luma>
-PIXLANE_KERNEL block_a_tile(const Work& work) {
-  const int column = work.tiles.x + blockIdx.x;
-  for (int row = work.tiles.y + blockIdx.y; row < work.tiles.bottom(); row += gridDim.y) {
-    const T result = reduce_by_block<T>(work.tile, TileSamples<T, Luma>(work, column, row));
-    if (threadIdx.x == 0) write(address(work.output, column, row), result);
-    __syncthreads();
-  }
-}
-
-// The main job: ranks of u8 tiles of 32, with wide loads
-
 constexpr int register_tile = 32;
 
 // How the samples lie in memory: one plane, three planes, or pixels of three or four bytes.
@@ -184,7 +32,7 @@ struct Weights {
 
 // Sixteen samples of a row, four to a word.
 template <Packing P>
-__device__ void load_sixteen(const Work& work, Weights weights, int x, int y, u32* samples) {
+__device__ void load_sixteen(const TileWork& work, Weights weights, int x, int y, u32* samples) {
   constexpr int vectors = P == Packing::plane ? 1 : (P == Packing::four ? 4 : 3);
   u32 in[4 * vectors];
   for (int i = 0; i < vectors; ++i) {
@@ -214,12 +62,12 @@ __device__ void load_sixteen(const Work& work, Weights weights, int x, int y, u3
 // One warp a tile; a lane holds half of each of two rows in registers, so there is no barrier. The answer is found
 // bit by bit from the top, by counting the zeros among the samples that match it so far. Tiles are of full width.
 template <Packing P>
-PIXLANE_KERNEL tile_in_registers(const Work& work, Weights weights) {
+PIXLANE_KERNEL tile_in_registers(const TileWork& work, Weights weights) {
   const int lane = threadIdx.x % warp_size;
   const int column = work.tiles.x + blockIdx.x * warps + threadIdx.x / warp_size;
   for (int row = work.tiles.y + blockIdx.y; row < work.tiles.bottom() && column < work.tiles.right();
        row += gridDim.y) {
-    const int height = min(register_tile, work.size.height - row * register_tile);
+    const int height = min(register_tile, work.bottom - row * register_tile);
     u32 samples[8];
     u32 matching = 0;  // Bit 8 * b + i stands for byte b of word i.
     for (int half = 0; half < 2; ++half) {
@@ -232,74 +80,88 @@ PIXLANE_KERNEL tile_in_registers(const Work& work, Weights weights) {
     u32 found = 0;
 #pragma unroll
     for (int bit = 7; bit >= 0; --bit) {
-      u32 ones = 0;
-#pragma unroll
-      for (int i = 0; i < 8; ++i)
-        ones |= (i >= bit ? samples[i] << (i - bit) : samples[i] >> (bit - i)) & 0x01010101U << i;
+      const u32 ones = kernels::bit_of_each_byte(samples, bit);
       const u32 zeros = kernels::warp_sum(__popc(matching & ~ones));
       const bool set = rank >= zeros;
       matching &= set ? ones : ~ones;
       rank -= set ? zeros : 0;
       found |= set ? 1U << bit : 0;
     }
-    if (lane == 0) write(address(work.output, column, row), static_cast<u8>(found));
+    if (lane == 0) *address(work.outputs[0], column, row) = static_cast<std::byte>(found);
   }
 }
 
-bool suits_wide_loads(const Channel& channel, int pixel_stride) {
+bool suits_wide_loads(const Lines& channel, int pixel_stride) {
   return channel.pixel_stride == pixel_stride && (reinterpret_cast<u64>(channel.origin) | channel.row_stride) % 16 == 0;
+}
+
+u32 filler_for(Statistic statistic, SampleType type) {
+  const bool greatest = statistic == Statistic::rank || statistic == Statistic::minimum;
+  if (type == SampleType::u8) return greatest ? 0xFF : 0;
+  if (type == SampleType::u16) return greatest ? 0xFFFF : 0;
+  if (type == SampleType::i16) return greatest ? 0x7FFF : 0x8000;
+  return greatest ? ~ops::sign_bit : (statistic == Statistic::mean ? 0 : ops::sign_bit | ops::infinity_bits);
 }
 
 class TileKernel final : public Kernel {
  public:
-  TileKernel(const core::Program& program, const core::Group& group) {
-    const core::Node& node = group.nodes.back();
-    for (const ChannelPlace& store : ChannelPlace::of_stores(group)) {
-      const core::PlaneId input = node.inputs[std::ranges::find(node.outputs, store.plane) - node.outputs.begin()];
-      Route& route = routes_.emplace_back(Route{{}, store});
-      for (const core::PlaneId plane : group.nodes.size() == 2 ? group.nodes[0].inputs : std::vector{input}) {
-        route.from.push_back(ChannelPlace::of_input(program, group, plane));
-      }
+  TileKernel(const core::Program& program, const core::Group& group)
+      : outputs_(ChannelPlace::of_stores(group)), luma_(group.nodes.size() == 2) {
+    const core::Node& node = group.nodes[0];
+    for (const core::PlaneId plane : luma_ ? node.inputs : std::vector<core::PlaneId>{})
+      inputs_.push_back(ChannelPlace::of_input(program, group, plane));
+    for (std::size_t c = 0; c < outputs_.size() && !luma_; ++c) {
+      const auto index = std::ranges::find(node.outputs, outputs_[c].plane) - node.outputs.begin();
+      inputs_.push_back(ChannelPlace::of_input(program, group, node.inputs[index]));
     }
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes(const Piece& piece) const override {
+    return piece.group.tile()->size > largest_small_tile ? large_tiles_scratch(work_for(piece)) : 0;
   }
 
   void launch(const Launch& launch) const override {
-    for (const Route& route : routes_) {
-      Work work{{}, route.to.stored(launch), launch.rect, launch.group.size, *launch.group.tile()};
-      for (std::size_t c = 0; c < route.from.size(); ++c) work.inputs[c] = route.from[c].loaded(launch);
-      const bool luma = route.from.size() == 3;
-      const int done = launch_in_registers(work, luma, launch);
-      work.tiles = {work.tiles.x + done, work.tiles.y, work.tiles.width - done, work.tiles.height};
-      if (work.tiles.empty()) continue;
-      with_sample_type(route.to.type, [&]<class T>() {
-        luma ? launch_general<T, true>(work, launch) : launch_general<T, false>(work, launch);
-      });
-    }
+    TileWork work = work_for(launch);
+    for (std::size_t c = 0; c < inputs_.size(); ++c) work.inputs[c] = Lines(inputs_[c].loaded(launch));
+    for (std::size_t c = 0; c < outputs_.size(); ++c) work.outputs[c] = Lines(outputs_[c].stored(launch));
+    if (work.tile.size > largest_small_tile) return reduce_large_tiles(work, launch.scratch, launch.launcher);
+    const int done = work.channels == 1 ? launch_in_registers(work, luma_, launch) : 0;
+    work.tiles = {work.tiles.x + done, work.tiles.y, work.tiles.width - done, work.tiles.height};
+    if (!work.tiles.empty()) reduce_small_tiles(work, luma_, launch.launcher);
   }
 
  private:
-  struct Route {
-    std::vector<ChannelPlace> from;
-    ChannelPlace to;
-  };
+  [[nodiscard]] TileWork work_for(const Piece& piece) const {
+    const ops::Tile& tile = *piece.group.tile();
+    const Rect pixels = core::pixels_of_tiles(piece.rect, tile.size, piece.group.size);
+    return {{},
+            {},
+            static_cast<int>(outputs_.size()),
+            piece.rect,
+            pixels.right(),
+            pixels.bottom(),
+            tile,
+            outputs_[0].type,
+            filler_for(tile.statistic, outputs_[0].type)};
+  }
 
   template <Packing P>
-  static void start_in_registers(const Work& work, Weights weights, const Launch& launch) {
+  static void start_in_registers(const TileWork& work, Weights weights, const Launch& launch) {
     launch_on<threads, tile_in_registers<P>>(launch.launcher, grid_for(work.tiles.width, work.tiles.height, warps),
                                              work, weights);
   }
 
   // Returns how many columns of tiles it took, from the left.
-  static int launch_in_registers(Work work, bool luma, const Launch& launch) {
-    work.tiles.width = std::min(work.tiles.right(), work.size.width / register_tile) - work.tiles.x;
-    if (!has_register_kernel(work.tile, work.output.type) || work.tiles.empty()) return 0;
-    auto& [red, green, blue] = work.inputs;
+  static int launch_in_registers(TileWork work, bool luma, const Launch& launch) {
+    work.tiles.width = std::min(work.tiles.right(), work.right / register_tile) - work.tiles.x;
+    if (!has_register_kernel(work.tile, work.type) || work.tiles.empty()) return 0;
+    auto& [red, green, blue, unused] = work.inputs;
     const bool one_image = red.row_stride == green.row_stride && green.row_stride == blue.row_stride &&
                            red.pixel_stride == green.pixel_stride && green.pixel_stride == blue.pixel_stride;
     const bool blue_first = luma && one_image && green.origin == blue.origin + 1 && red.origin == blue.origin + 2;
     if (blue_first) std::swap(red, blue);
     const bool packed = luma && one_image && green.origin == red.origin + 1 && blue.origin == red.origin + 2;
-    void (*start)(const Work&, Weights, const Launch&) = nullptr;
+    void (*start)(const TileWork&, Weights, const Launch&) = nullptr;
     if (!luma && suits_wide_loads(red, 1)) start = start_in_registers<Packing::plane>;
     if (luma && suits_wide_loads(red, 1) && suits_wide_loads(green, 1) && suits_wide_loads(blue, 1))
       start = start_in_registers<Packing::planes>;
@@ -312,19 +174,9 @@ class TileKernel final : public Kernel {
     return work.tiles.width;
   }
 
-  template <class T, bool Luma>
-  static void launch_general(const Work& work, const Launch& launch) {
-    const Rect& tiles = work.tiles;
-    if (work.tile.size <= kernels::largest_thread_tile) {
-      launch_on<threads, thread_a_tile<T, Luma>>(launch.launcher, grid_for(tiles.width, tiles.height, threads), work);
-    } else if (work.tile.size <= largest_warp_tile) {
-      launch_on<threads, warp_a_tile<T, Luma>>(launch.launcher, grid_for(tiles.width, tiles.height, warps), work);
-    } else {
-      launch_on<block_threads, block_a_tile<T, Luma>>(launch.launcher, grid_for(tiles.width, tiles.height, 1), work);
-    }
-  }
-
-  std::vector<Route> routes_;
+  std::vector<ChannelPlace> inputs_;
+  std::vector<ChannelPlace> outputs_;
+  bool luma_;
 };
 
 }  // namespace
