@@ -59,7 +59,7 @@ bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
 // These are the tiles that kernels/reduce.cuh has code for. On an H200 a block took up to 9 times as long over others
 // as their own kernels, which is more than a pass through memory costs.
 bool block_can_reduce(const ops::Tile& tile) {
-  return tile.statistic == ops::Statistic::rank ? tile.size > 16 && tile.size <= 64
+  return tile.statistic == ops::Statistic::rank ? tile.size >= 16 && tile.size <= 128
                                                 : tile.size == kernels::largest_thread_tile;
 }
 
