@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "backends/cuda/kernels/batch.hpp"
-#include "backends/cuda/launch/weight_columns.hpp"
+#include "backends/cuda/launch/resample_weights.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
 #include "support/arithmetic.hpp"
@@ -51,15 +51,15 @@ const std::byte* Recorder::upload(std::span<const std::byte> bytes) {
   return memory;
 }
 
-ResampleWeights Recorder::weights(const core::Resample& resample, bool in_fours) {
-  if (!gpu_can_weigh(resample)) return upload_weights(resample, in_fours, *this);
+ResampleWeights Recorder::weights(const core::Resample& resample) {
+  if (!gpu_can_weigh(resample)) return upload_weights(resample, *this);
   const auto place = [&](const WeightLayout& layout) {
     return layout.at(take(places_.computed, places_.room.computed, layout.bytes()));
   };
-  const ResampleWeights placed{place({resample.across, resample.arithmetic, in_fours}),
-                               place({resample.down, resample.arithmetic, false})};
+  const ResampleWeights placed{place({resample.across, resample.arithmetic}),
+                               place({resample.down, resample.arithmetic})};
   is_preparing_ = true;
-  compute_weights(resample, in_fours, placed, *this);
+  compute_weights(resample, placed, *this);
   return placed;
 }
 

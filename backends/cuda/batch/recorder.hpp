@@ -60,7 +60,7 @@ class Recorder final : public Launcher {
   [[nodiscard]] bool takes_tables() const override { return takes_tables_; }
   void start(const Start& start, std::span<const std::byte> argument) override;
   const std::byte* upload(std::span<const std::byte> bytes) override;
-  ResampleWeights weights(const core::Resample& resample, bool in_fours) override;
+  ResampleWeights weights(const core::Resample& resample) override;
 
   std::vector<ops::u64> words;
   std::vector<Recorded> launches;

@@ -181,14 +181,14 @@ class Fuser {
   using Generator = std::unique_ptr<Generated> (*)(const core::Program&, const core::Group&, Variant);
 
   // Null for a node without a source, and for one that has nothing to gain from being compiled.
-  [[nodiscard]] Generator generator_for(const Node& node) const {
+  static Generator generator_for(const Node& node) {
     const core::Overloaded find{
         [](const core::Point&) -> Generator { return nullptr; },
         [](const core::Stencil&) -> Generator { return nullptr; },
         [](const ops::Tile&) -> Generator { return nullptr; },
         [](const ops::Count&) { return &generate_count; },
         [](const ops::Moments&) { return &generate_moments; },
-        [&](const core::Resample&) { return can_generate_resample(program_, node) ? &generate_resample : nullptr; },
+        [](const core::Resample&) { return &generate_resample; },
         [&](const core::Gather&) { return uses_texture_unit(node) ? nullptr : &generate_gather; },
         [](const ops::Derive&) -> Generator { return nullptr; },
         [](const core::Hysteresis&) -> Generator { return nullptr; }};

@@ -27,13 +27,21 @@ struct Tuning {
   bool turns = false;
   // It reads each pixel once, so shared memory only buys wide loads.
   bool copies = false;
+  // Its rows are rows of the source: see kernels/copy.cuh.
+  bool keeps_rows = false;
+  // The pixels of a chunk share their taps, so a longer one does less work, if the registers hold it.
+  bool shares_taps = false;
 };
 
 Tuning tuning_of(const auto& /*rule*/) { return {}; }
 
 Tuning tuning_of(const ops::Move& rule) {
-  return {.choices = {{{"scaled", rule.scaled}, {"transposed", rule.transposed}}}, .copies = true};
+  return {.choices = {{{"scaled", rule.scaled}, {"transposed", rule.transposed}}},
+          .copies = true,
+          .keeps_rows = !rule.transposed};
 }
+
+Tuning tuning_of(const ops::Roll& /*rule*/) { return {.keeps_rows = true}; }
 
 Tuning tuning_of(const ops::Warp& rule) {
   return {.choices = {{{"positions", static_cast<int>(rule.positions)},
@@ -42,7 +50,7 @@ Tuning tuning_of(const ops::Warp& rule) {
           .turns = true};
 }
 
-Tuning tuning_of(const ops::Bilateral& rule) { return {.choices = {{{"precise", rule.precise}}}}; }
+Tuning tuning_of(const ops::Bilateral& rule) { return {.choices = {{{"precise", rule.precise}}}, .shares_taps = true}; }
 
 Tuning tuning_of(const ops::TableLookup& rule) {
   return {.choices = {{{"tiled", rule.tiled}}}, .streams_aligned = true};
@@ -59,14 +67,13 @@ constexpr std::size_t enough_blocks = 512;
 // Below this, a copy loses more to the barrier than it gains from wide loads.
 constexpr double fewest_pixels_to_stage_a_copy = 1 << 20;
 
-class GatherKernel final : public SourceKernel {
- public:
-  GatherKernel(const core::Program& program, const core::Group& group, Variant table_variant)
-      : SourceKernel(program, group, table_variant),
-        tuning_(tuning_for(*node_.as<core::Gather>())),
-        chunk_(tuning_.streams_aligned ? 16 / size_of(source_.type) : 4),
-        field_(arguments_.add("Gathering", [this](const Launch& launch) { return gathering_for(launch); })) {
-    most_shared_bytes_ = most_staged_bytes;
+// What the two kinds of kernel share.
+class RuleKernel : public SourceKernel {
+ protected:
+  RuleKernel(const core::Program& program, const core::Group& group, Variant table_variant)
+      : SourceKernel(program, group, table_variant), tuning_(tuning_for(*node_.as<core::Gather>())) {}
+
+  std::string declare_rule() {
     const auto declare = [&]<class Rule>(const Rule& /*rule*/) {
       const auto rule_in = [this](const Launch& launch) { return *node_in(launch).template gather_as<Rule>(); };
       return fmt::format("  auto rule = {};\n", arguments_.add(Rule::name, rule_in).name);
@@ -76,6 +83,62 @@ class GatherKernel final : public SourceKernel {
       if (choice.member != nullptr)
         body += fmt::format("  rule.{0} = static_cast<decltype(rule.{0})>({1});\n", choice.member, choice.value);
     }
+    return body;
+  }
+
+  // With the members that describe the source.
+  [[nodiscard]] kernels::Gathering image_of(const Launch& launch) const {
+    const core::Gather& gather = *node_in(launch).as<core::Gather>();
+    kernels::Gathering gathering{};
+    gathering.width = source_size(launch).width;
+    gathering.height = source_size(launch).height;
+    gathering.border = gather.border;
+    std::ranges::copy(gather.fills, gathering.fills);
+    return gathering;
+  }
+
+  Tuning tuning_;
+};
+
+class RowCopyKernel final : public RuleKernel {
+ public:
+  RowCopyKernel(const core::Program& program, const core::Group& group, Variant table_variant)
+      : RuleKernel(program, group, table_variant) {
+    // As for point operations.
+    for (const core::Port& port : group.stores) {
+      while (chunk_ > 4 && chunk_ * port.pixel_bytes() > 32) chunk_ /= 2;
+    }
+    const std::string image =
+        arguments_.add("Gathering", [this](const Launch& launch) { return image_of(launch); }).name;
+    std::string body = declare_rule();
+    body += declare_source();
+    body += declare_sink(chunk_);
+    write_source(Kind::gather, kernels::point_threads,
+                 fmt::format("{}{}  copy_rows<{}, {}, {}, {}>({}, {}, {}, rule, source, sink);\n", write_preamble(),
+                             body, type_name(), node_.source().size(), chunk_, group.stores[0].pixel_bytes(), image,
+                             extent_.name, stores_[0].name));
+  }
+
+  void launch(const Launch& launch) const override {
+    const ArgumentBlock::Bytes arguments = arguments_.bound_to(launch);
+    set_surfaces(launch, arguments);
+    const core::Surface& store = launch.stores[0];
+    const auto starts = reinterpret_cast<std::intptr_t>(store.at(launch.rect.x, launch.rect.y)) | store.row_stride;
+    start_chunks(launch, arguments, launch.rect, chunk_, starts % 16 == 0 ? 0 : chunk_ - 1);
+  }
+
+ private:
+  int chunk_ = 16;
+};
+
+class GatherKernel final : public RuleKernel {
+ public:
+  GatherKernel(const core::Program& program, const core::Group& group, Variant table_variant)
+      : RuleKernel(program, group, table_variant),
+        chunk_(chunk_for_source()),
+        field_(arguments_.add("Gathering", [this](const Launch& launch) { return gathering_for(launch); })) {
+    most_shared_bytes_ = most_staged_bytes;
+    std::string body = declare_rule();
     body += declare_source();
     body += declare_aligned(chunk_);
     body += declare_sink(chunk_);
@@ -100,6 +163,11 @@ class GatherKernel final : public SourceKernel {
     core::Size patch;
     ops::i64 shared_bytes = 0;
   };
+
+  [[nodiscard]] int chunk_for_source() const {
+    if (tuning_.streams_aligned) return 16 / size_of(source_.type);
+    return tuning_.shares_taps && node_.source().size() == 1 ? 8 : 4;
+  }
 
   [[nodiscard]] int warp_width() const { return 8 * chunk_; }
   [[nodiscard]] kernels::StagedShape staged_shape() const {
@@ -157,19 +225,13 @@ class GatherKernel final : public SourceKernel {
     // Without staging, a patch need only give each thread four pixels.
     const Patching unstaged{{largest.width, std::max(4 * kernels::gather_threads / largest.width, 8)}};
     const Patching chosen = patch_to_stage(launch, largest).value_or(unstaged);
-    const core::Gather& gather = *node_in(launch).as<core::Gather>();
-    kernels::Gathering gathering{{{}, chosen.patch.width, chosen.patch.height, 0},
-                                 std::countr_zero(static_cast<unsigned>(chosen.patch.width / warp_width())),
-                                 source_size(launch).width,
-                                 source_size(launch).height,
-                                 static_cast<int>(chosen.shared_bytes),
-                                 {},
-                                 gather.border};
-    std::ranges::copy(gather.fills, gathering.fills);
+    kernels::Gathering gathering = image_of(launch);
+    gathering.patches = {{}, chosen.patch.width, chosen.patch.height, 0};
+    gathering.warps_shift = std::countr_zero(static_cast<unsigned>(chosen.patch.width / warp_width()));
+    gathering.shared_bytes = static_cast<int>(chosen.shared_bytes);
     return gathering;
   }
 
-  Tuning tuning_;
   int chunk_;  // A thread's pixels in one row.
   ArgumentBlock::Field field_;
 };
@@ -183,6 +245,8 @@ void add_class_of(const core::Gather& gather, core::Structure& structure) {
 
 std::unique_ptr<Generated> generate_gather(const core::Program& program, const core::Group& group,
                                            Variant table_variant) {
+  if (tuning_for(*group.sampler()->as<core::Gather>()).keeps_rows)
+    return std::make_unique<RowCopyKernel>(program, group, table_variant);
   return std::make_unique<GatherKernel>(program, group, table_variant);
 }
 

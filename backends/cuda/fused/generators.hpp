@@ -32,8 +32,6 @@ std::unique_ptr<Generated> generate_count(const core::Program& program, const co
                                           Variant table_variant);
 std::unique_ptr<Generated> generate_moments(const core::Program& program, const core::Group& group,
                                             Variant table_variant);
-/// Whether shared memory holds the taps of even a small patch. If not, the generator gives null.
-bool can_generate_resample(const core::Program& program, const core::Node& node);
 std::unique_ptr<Generated> generate_resample(const core::Program& program, const core::Group& group,
                                              Variant table_variant);
 

@@ -7,6 +7,8 @@
 #pragma once
 
 #include "api/ops/gathers.hpp"
+#include "backends/cuda/kernels/bilateral.cuh"
+#include "backends/cuda/kernels/copy.cuh"
 #include "backends/cuda/kernels/point.cuh"
 
 namespace pixlane::kernels {
@@ -51,10 +53,11 @@ struct Staged {
   static constexpr StagedShape shape{Channels, sizeof(T)};
   static constexpr int bytes = shape.pixel_bytes();
   static constexpr int slots = bytes / sizeof(T);
-  int left, top, pitch;
+  u32 pitch;
+  u32 origin;  ///< Where pixel (0, 0) would be.
 
   PIXLANE_INLINE u8* address(int x, int y) const {
-    return reinterpret_cast<u8*>(gather_memory) + (y - top) * pitch + (x - left) * bytes;
+    return reinterpret_cast<u8*>(gather_memory) + static_cast<int>(u32(y) * pitch + (u32(x) * bytes + origin));
   }
   PIXLANE_INLINE Pixel<T, Channels> fill() const { return {}; }
 
@@ -138,6 +141,20 @@ struct Staged {
   }
 };
 
+template <class Rule>
+PIXLANE_INLINE Area footprint_of(const Rule& rule, const Area& own) {
+  return rule.footprint(own);
+}
+
+/// It takes as long as several pixels, so one thread finds it for all.
+PIXLANE_INLINE Area footprint_of(const Warp& rule, const Area& own) {
+  if (rule.positions == Warp::Positions::map) return rule.footprint(own);
+  __shared__ Area found;
+  if (threadIdx.x == 0) found = rule.footprint(own);
+  __syncthreads();
+  return found;
+}
+
 /// `In` planes of `T` give `Out` planes, `N` pixels to a thread.
 template <class T, int In, int Out, int N>
 struct Gatherer {
@@ -146,12 +163,16 @@ struct Gatherer {
   static PIXLANE_INLINE void compute(const Gathering& gathering, const Area& own, const Rule& rule, const From& from,
                                      const Aligned& aligned, const Sink& sink) {
     const int lane = threadIdx.x % warp_size;
+    const int warp = threadIdx.x / warp_size;
+    // Wide pixels a chunk apart would share their banks, so there neighbouring lanes differ in their rows.
+    constexpr bool rows_first = From::staged && Staged<T, In>::bytes >= 8;
+    const int column = rows_first ? lane / 4 : lane % 8;
+    const int row = rows_first ? lane % 4 : lane / 8;
+    const int x = own.left + ((warp & ((1 << gathering.warps_shift) - 1)) * 8 + column) * N;
+    if (x >= own.right) return;
 #pragma unroll 1
-    for (int item = threadIdx.x / warp_size;; item += gather_threads / warp_size) {
-      const int x = own.left + ((item & ((1 << gathering.warps_shift) - 1)) * 8 + lane % 8) * N;
-      const int y = own.top + (item >> gathering.warps_shift) * 4 + lane / 8;
-      if (y >= own.bottom) return;
-      if (x >= own.right) continue;
+    for (int y = own.top + (warp >> gathering.warps_shift) * 4 + row; y < own.bottom;
+         y += gather_threads / 8 >> gathering.warps_shift) {
       auto further = aligned(x, y);
       Results<T, N, Out> made{};
       const auto pixel = [&](int i, int at, int to) {
@@ -162,7 +183,9 @@ struct Gatherer {
         PIXLANE_UNROLL
         for (int c = 0; c < Out; ++c) made.planes[c].values[to] = out[c];
       };
-      if constexpr (From::staged) {
+      if constexpr (From::staged && is_same<Rule, Bilateral>) {
+        filter_chunk(rule, from, x, y, made);
+      } else if constexpr (From::staged) {
         PIXLANE_UNROLL
         for (int i = 0; i < N; ++i) pixel(i, i, i);
       } else {
@@ -185,9 +208,10 @@ struct Gatherer {
     const Anywhere<T, In, Source> anywhere{gathering, source};
     using Tile = Staged<T, In>;
     constexpr StagedShape shape = Tile::shape;
-    const Area area = shape.aligned(rule.footprint(own));
+    const Area area = shape.aligned(footprint_of(rule, own));
     if (shape.bytes(area) > gathering.shared_bytes) return compute(gathering, own, rule, anywhere, aligned, sink);
-    const Tile staged{area.left, area.top, static_cast<int>(shape.pitch(area))};
+    const auto pitch = static_cast<u32>(shape.pitch(area));
+    const Tile staged{pitch, 0 - u32(area.top) * pitch - u32(area.left) * Tile::bytes};
     staged.load(area, anywhere);
     __syncthreads();
     compute(gathering, own, rule, staged, aligned, sink);

@@ -7,7 +7,6 @@
 namespace pixlane::kernels {
 
 constexpr int gather_threads = 256;
-constexpr int resample_threads = 256;
 constexpr int count_threads = 512;  ///< At most.
 constexpr int moments_threads = 128;
 
@@ -65,25 +64,14 @@ struct Span {
   int first, end;
 };
 
-/// Weight k of result i is element k * count + i, so that neighbouring threads load neighbouring weights.
-struct WeightColumns {
+/// The taps and weights of each result along one axis of a resample.
+///
+/// In fixed point an element is four weights, from a multiple of four samples: a word of the high 16 bits of the first
+/// two, one of the other two's, one of their low bytes, and one to spare.
+struct AxisWeights {
   const Span* taps;
   const void* weights;
-  int count;
-  int depth;  ///< Weights for each result.
-};
-
-/// In fixed point, the weights along a row come four at a time, from a multiple of four samples: a word of the high 16
-/// bits of the first two, one of the other two's, one of their low bytes, and one to spare.
-struct Resampling {
-  /// That a thread weighs along at once.
-  static constexpr int thread_rows = 4;
-
-  Patches patches;  ///< Their width is a power of two.
-  int batch;        ///< Rows that a block loads at once: a multiple of `thread_rows`.
-  int pitch;        ///< Of those, in bytes.
-  WeightColumns across, down;
-  double divisor;
+  int depth;  ///< Elements for each result.
 };
 
 struct Counting {

@@ -1,193 +1,143 @@
-// Resampling between point operations. kernels/gather.cuh says what a source and a sink are.
-//
-// A block takes its patch's source rows in batches: it loads each into shared memory as planes, and weighs along them
-// into rows that stay there. Then it weighs down those.
+// Resampling in one pass, between point operations. A block loads slabs of its patch's source into shared memory, and
+// weighs along them into rows that stay there. Then it weighs down those.
 #pragma once
 
-#include "api/ops/resample.hpp"
-#include "backends/cuda/kernels/point.cuh"
+#include "backends/cuda/kernels/shrink.cuh"
+#include "backends/cuda/kernels/slabs.cuh"
+#include "backends/cuda/kernels/spans.cuh"
+#include "backends/cuda/kernels/sweep.cuh"
 
 namespace pixlane::kernels {
 
-extern __shared__ uint4 resample_memory[];
+/// Calls `add(i)` for each i below `count`, which is at least 1. The first call stands apart, so that sums need not be
+/// cleared. Lanes that differ in their counts only leave early.
+template <class Add>
+PIXLANE_INLINE void each_place(int count, const Add& add) {
+  add(0);
+#pragma unroll 1
+  for (int i = 1; i < count; i += 2) {
+    add(i);
+    if (i + 1 == count) break;
+    add(i + 1);
+  }
+}
 
-/// A thread loads a chunk of `Loaded` rows at a time.
-template <class Arithmetic, class T, int Channels, int Loaded>
+/// The sink gets sums of `N` pixels, which `finished` makes samples of.
+///
+/// With one channel it can serve interleaved ones too, in `turns`: it takes each from `source_of(turn)`, and then
+/// treats their samples as the columns of one image.
+template <class Slabs, int N>
 class Resampler {
-  using Weight = typename Arithmetic::Weight;
-  using Between = typename Arithmetic::Between;
-  static constexpr int chunk = 16 / sizeof(T);
-  static constexpr int rows = Resampling::thread_rows;
+  using Sum = typename Slabs::Sum;
+  using Weight = typename Slabs::Weight;
+  using Weights = typename Sum::Weights;
+  using Place = typename Sum::Place;
+  static constexpr int groups = Slabs::groups, taps = Slabs::taps, rows = Slabs::rows, channels = Slabs::channels;
+  // A group makes these many rows of places. In each, the channels take turns every `run` columns.
+  static constexpr int made_rows = rows / taps;
+  static constexpr u32 run = ResampleShape::columns_at_once;
 
   const Resampling& r_;
+  const int turns_;
   const Area own_;
-  Area read_;
-  Span taps_;  // Of this thread's column.
+  const u32 width_;
 
-  PIXLANE_INLINE u8* staged(int c, int row) const {
-    return reinterpret_cast<u8*>(resample_memory) + (row * Channels + c) * r_.pitch;
-  }
-  PIXLANE_INLINE Between* between(int c, int row) const {
-    return reinterpret_cast<Between*>(staged(0, r_.batch)) + (row * Channels + c) * r_.patches.width;
-  }
+  static PIXLANE_INLINE u32 offset_of(u32 column) { return column + (column & -run) * (channels - 1); }
 
-  template <class Source>
-  PIXLANE_INLINE void load(int top, const Source& source) const {
-    const int chunks = (read_.right - read_.left + chunk - 1) / chunk;
-    const int groups = (min(r_.batch, read_.bottom - top) + Loaded - 1) / Loaded;
+  // The slabs that are loaded, which hold `area`. `between` is for their first group.
+  PIXLANE_INLINE void weigh_across(const Area& area, Place* between, int turn) const {
+    const int group = threadIdx.x % groups;
+    const int pitch = Slabs::group_pitch(made_rows, width_);
 #pragma unroll 1
-    for (u32 item = threadIdx.x; item < chunks * groups; item += resample_threads) {
-      const int row = item / chunks * Loaded;
-      const int column = item % chunks;
-      source(Chunk<chunk, Loaded>{}, read_.left + column * chunk, top + row, [&](int k, const auto& found) {
+    for (int x = own_.left + threadIdx.x / groups; x < own_.right; x += run) {
+      const Span places = places_of<taps>(r_.across, x);
+      const Weights* weights = weights_of<Weights>(r_.across, x);
+      const u8* first =
+          Slabs::slab(r_, 0) + (places.first - u32(area.left) / taps) * Slabs::place_bytes + group * Slabs::cell_bytes;
+      Place* to = between + group * pitch + offset_of((x - own_.left) * turns_ + turn);
+#pragma unroll 1
+      for (int y = area.top + group * rows; y < area.bottom;
+           y += groups * rows, first += Slabs::bytes_for(r_.span), to += groups * pitch) {
+        Sum found[Slabs::sums];
+        each_place(places.end - places.first,
+                   [&](int i) { Slabs::add(first + i * Slabs::place_bytes, __ldg(weights + i), found); });
+        Weight totals[Slabs::sums];
         PIXLANE_UNROLL
-        for (int c = 0; c < Channels; ++c) {
-          u32 words[4];
-          pack<T, chunk>(found.planes[c].values, words);
-          store_aligned<Space::shared, 4>(staged(c, row + k) + 16 * column, words);
+        for (int i = 0; i < Slabs::sums; ++i) totals[i] = found[i].total();
+        PIXLANE_UNROLL
+        for (int i = 0; i < made_rows * channels; ++i)
+          to[i % made_rows * channels * width_ + i / made_rows * run] = Sum::place_of(totals + i * taps);
+      }
+    }
+  }
+
+  // A thread has `N` neighbouring columns of a row.
+  template <class Sink>
+  PIXLANE_INLINE void weigh_down(int top, const Place* between, const Sink& sink) const {
+    const Area wanted{own_.left * turns_, own_.top, own_.right * turns_, own_.bottom};
+    const int shift = __ffs(r_.patches.width) - 1;
+    const int first = (threadIdx.x * N >> shift) / turns_;
+    const int step = (u32{resample_threads} * N >> shift) / turns_;
+    const int column = threadIdx.x * N - first * width_;
+    if (wanted.left + column >= wanted.right || first >= step) return;
+    between += offset_of(column);
+#pragma unroll 1
+    for (int y = own_.top + first; y < own_.bottom; y += step) {
+      const Span places = places_of<taps>(r_.down, y);
+      const Weights* weights = weights_of<Weights>(r_.down, y);
+      Sum found[channels][N];
+      each_place(places.end - places.first, [&](int i) {
+        const Weights weight = __ldg(weights + i);
+        const u32 row = places.first - top + i;
+        const Place* from = between + row * (channels * width_) + row / made_rows * Slabs::group_pitch(0, 0);
+        PIXLANE_UNROLL
+        for (int c = 0; c < channels; ++c) {
+          struct alignas(smaller<int>(16, N * sizeof(Place))) Places {
+            Place values[N];
+          };
+          const Places own = *reinterpret_cast<const Places*>(from + c * run);
+          PIXLANE_UNROLL
+          for (int k = 0; k < N; ++k) found[c][k].add(weight, own.values[k]);
         }
       });
+      Results<Weight, N, channels> made;
+      PIXLANE_UNROLL
+      for (int i = 0; i < channels * N; ++i) made.planes[i / N].values[i % N] = found[i / N][i % N].total();
+      sink(wanted.left + column, y, wanted, made);
     }
   }
 
-  // A thread has one column of a few rows, which share each weight that it loads.
-  PIXLANE_INLINE void weigh_across(int top) const {
-    const int column = threadIdx.x & (r_.patches.width - 1);
-    if (own_.left + column >= own_.right) return;
-    const int shift = __ffs(r_.patches.width) - 1;
-#pragma unroll 1
-    for (int row = (threadIdx.x >> shift) * rows; row < min(r_.batch, read_.bottom - top);
-         row += (resample_threads >> shift) * rows)
-      weigh_across(top, row, column);
-  }
-
-  PIXLANE_INLINE void weigh_across(int top, int row, int column) const {
-    const int x = own_.left + column;
-    const Span taps = taps_;
-    const u8* first = staged(0, row);
-    Weight sums[rows * Channels];
-    if constexpr (is_same<Arithmetic, FixedPoint>) {
-      u32 lows[rows * Channels];
-      PIXLANE_UNROLL
-      for (int i = 0; i < rows * Channels; ++i) sums[i] = 0, lows[i] = FixedPoint::start;
-      const auto* weights = static_cast<const uint4*>(r_.across.weights) + x;
-#pragma unroll 1
-      for (int at = (taps.first & ~3) - read_.left; at < taps.end - read_.left; at += 4, weights += r_.across.count) {
-        const uint4 four = __ldg(weights);
-        PIXLANE_UNROLL
-        for (int i = 0; i < rows * Channels; ++i) {
-          const u32 samples = *reinterpret_cast<const u32*>(first + i * r_.pitch + at);
-          asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sums[i]) : "r"(four.x), "r"(samples));
-          asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sums[i]) : "r"(four.y), "r"(samples));
-          lows[i] = __dp4a(four.z, samples, lows[i]);
-        }
-      }
-      PIXLANE_UNROLL
-      for (int i = 0; i < rows * Channels; ++i) sums[i] = sums[i] * 256 + lows[i];
-    } else {
-      PIXLANE_UNROLL
-      for (Weight& sum : sums) sum = Arithmetic::start;
-      const auto* weights = static_cast<const Weight*>(r_.across.weights) + x;
-#pragma unroll 1
-      for (int at = taps.first - read_.left; at < taps.end - read_.left; ++at, weights += r_.across.count) {
-        const Weight weight = __ldg(weights);
-        PIXLANE_UNROLL
-        for (int i = 0; i < rows * Channels; ++i)
-          sums[i] = Arithmetic::add(sums[i], weight, reinterpret_cast<const T*>(first + i * r_.pitch)[at]);
-      }
-    }
-    PIXLANE_UNROLL
-    for (int i = 0; i < rows * Channels; ++i) between(i, top - read_.top + row)[column] = Arithmetic::between(sums[i]);
-  }
-
-  // A thread has four neighbouring columns of a row.
-  template <class Sink>
-  PIXLANE_INLINE void weigh_down(const Sink& sink) const {
-    const int column = threadIdx.x * 4 & (r_.patches.width - 1);
-    if (own_.left + column >= own_.right) return;
-    const int shift = __ffs(r_.patches.width) - 1;
-#pragma unroll 1
-    for (int y = own_.top + (threadIdx.x * 4 >> shift); y < own_.bottom; y += resample_threads * 4 >> shift) {
-      const Span taps = r_.down.taps[y];
-      const auto* weights = static_cast<const Weight*>(r_.down.weights) + y;
-      Weight sums[Channels * 4];
-      PIXLANE_UNROLL
-      for (Weight& sum : sums) sum = Arithmetic::start;
-#pragma unroll 4
-      for (int row = taps.first - read_.top; row < taps.end - read_.top; ++row, weights += r_.down.count) {
-        const Weight weight = __ldg(weights);
-        PIXLANE_UNROLL
-        for (int c = 0; c < Channels; ++c) {
-          struct alignas(sizeof(Between) == 1 ? 4 : 16) Four {
-            Between values[4];
-          };
-          const Four four = *reinterpret_cast<const Four*>(between(c, row) + column);
-          PIXLANE_UNROLL
-          for (int i = 0; i < 4; ++i) sums[4 * c + i] = Arithmetic::add(sums[4 * c + i], weight, four.values[i]);
-        }
-      }
-      Results<T, 4, Channels> made;
-      PIXLANE_UNROLL
-      for (int i = 0; i < Channels * 4; ++i)
-        made.planes[i / 4].values[i % 4] = Arithmetic::template finish<T>(sums[i], static_cast<Weight>(r_.divisor));
-      sink(own_.left + column, y, own_, made);
-    }
+  // The taps and weights come into the cache while the pixels are on their way. A small image would notice the wait.
+  static PIXLANE_INLINE void prefetch_for(const AxisWeights& axis, int index, int end) {
+    if (index >= end) return;
+    prefetch(axis.taps + index);
+    prefetch(weights_of<Weights>(axis, index));
   }
 
  public:
-  explicit PIXLANE_INLINE Resampler(const Resampling& resampling) : r_(resampling), own_(r_.patches.of(blockIdx.x)) {
-    read_ = {r_.across.taps[own_.left].first & -chunk, r_.down.taps[own_.top].first, r_.across.taps[own_.right - 1].end,
-             r_.down.taps[own_.bottom - 1].end};
-    const int x = min(own_.left + static_cast<int>(threadIdx.x & (r_.patches.width - 1)), own_.right - 1);
-    taps_ = r_.across.taps[x];
-    // The first weights come into the cache while the pixels are on their way. A small image would notice the wait.
-    const auto prefetch = [](const WeightColumns& columns, int bytes, int tap, int index) {
-      if (tap < columns.depth)
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const u8*>(columns.weights) +
-                                                      (i64{tap} * columns.count + index) * bytes));
-    };
-    prefetch(r_.across, is_same<Arithmetic, FixedPoint> ? sizeof(uint4) : sizeof(Weight),
-             threadIdx.x / r_.patches.width, x);
-    prefetch(r_.down, sizeof(Weight), threadIdx.x / 16,
-             min(own_.top + static_cast<int>(threadIdx.x % 16) * 4, own_.bottom - 1));
-  }
+  PIXLANE_INLINE Resampler(const Resampling& resampling, int turns)
+      : r_(resampling), turns_(turns), own_(r_.patches.of(blockIdx.x)), width_(r_.patches.width * turns) {}
 
-  template <class Source, class Sink>
-  PIXLANE_INLINE void run(const Source& source, const Sink& sink) const {
+  template <class SourceOf, class Sink>
+  PIXLANE_INLINE void operator()(const SourceOf& source_of, const Sink& sink) const {
+    const Span columns = read_by<Slabs::chunk>(r_.across, own_.left, own_.right);
+    const Span lines = read_by<taps>(r_.down, own_.top, own_.bottom);
+    prefetch_for(r_.across, own_.left + threadIdx.x, own_.right);
+    prefetch_for(r_.down, own_.top + threadIdx.x, own_.bottom);
+    auto* const between = reinterpret_cast<Place*>(Slabs::slab(r_, r_.slabs));
 #pragma unroll 1
-    for (int top = read_.top; top < read_.bottom; top += r_.batch) {
-      load(top, source);
-      __syncthreads();
-      weigh_across(top);
-      __syncthreads();
+    for (int top = lines.first; top < lines.end; top += r_.slabs * groups * rows) {
+      const Area area{columns.first, top, columns.end, min(top + r_.slabs * groups * rows, lines.end)};
+#pragma unroll 1
+      for (int turn = 0; turn < turns_; ++turn) {
+        Slabs::load(r_, area, source_of(turn));
+        __syncthreads();
+        weigh_across(area, between + u32(top - lines.first) / rows * Slabs::group_pitch(made_rows, width_), turn);
+        __syncthreads();
+      }
     }
-    weigh_down(sink);
+    weigh_down(u32(lines.first) / taps, between, sink);
   }
 };
-
-/// `area` by whole factors needs no weights and no shared memory: a thread adds up the pixels of its `N` results,
-/// `Rows` rows at a time.
-template <class T, int Channels, int Across, int Down, int N, int Rows, class Source, class Sink>
-PIXLANE_INLINE void shrink(const Extent& extent, const Source& source, const Sink& sink) {
-  int x = 0;
-  int y = 0;
-  if (!find_chunk<N>(extent, x, y)) return;
-  constexpr int count = Across * Down;
-  int sums[Channels][N] = {};
-#pragma unroll 1
-  for (int row = 0; row < Down; row += Rows) {
-    source(Chunk<N * Across, Rows>{}, x * Across, y * Down + row, [&](int, const auto& found) {
-      PIXLANE_UNROLL
-      for (int i = 0; i < Channels * N * Across; ++i)
-        sums[i % Channels][i / Channels / Across] += found.planes[i % Channels].values[i / Channels];
-    });
-  }
-  Results<T, N, Channels> made;
-  PIXLANE_UNROLL
-  for (int i = 0; i < Channels * N; ++i)
-    made.planes[i / N].values[i % N] =
-        static_cast<T>(static_cast<u32>(sums[i / N][i % N] - lowest<T> * count + count / 2) / count + lowest<T>);
-  sink(x, y, extent.rect, made);
-}
 
 }  // namespace pixlane::kernels

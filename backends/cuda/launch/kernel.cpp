@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "backends/cuda/launch/weight_columns.hpp"
+#include "backends/cuda/launch/resample_weights.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::gpu {
@@ -22,11 +22,8 @@ void ConstantBytes::add(const core::Node& node) {
   if (node.point() != nullptr) add_upload(node.weight_bytes());
   const auto* resample = node.as<core::Resample>();
   if (resample == nullptr) return;
-  for (const core::ResampleAxis& axis : {resample->across, resample->down}) {
-    const std::size_t bytes = std::max(WeightLayout(axis, resample->arithmetic, true).bytes(),
-                                       WeightLayout(axis, resample->arithmetic, false).bytes());
-    (gpu_can_weigh(*resample) ? computed : uploaded) += bytes;
-  }
+  for (const core::ResampleAxis& axis : {resample->across, resample->down})
+    (gpu_can_weigh(*resample) ? computed : uploaded) += WeightLayout(axis, resample->arithmetic).bytes();
 }
 
 void Kernel::count_constants(const core::Program& program, const core::Group& group, ConstantBytes& bytes) const {

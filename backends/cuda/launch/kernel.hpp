@@ -31,7 +31,7 @@ struct Start {
 void launch_kernel(const Start& start, std::size_t images, const void* argument, cudaStream_t stream);
 
 /// Along rows, and down columns.
-using ResampleWeights = std::array<kernels::WeightColumns, 2>;
+using ResampleWeights = std::array<kernels::AxisWeights, 2>;
 
 /// Where a kernel's launches go: into a stream at once, or into a record that joins them with other images'.
 class Launcher {
@@ -45,8 +45,7 @@ class Launcher {
 
   /// These two give device memory that lasts as long as the launch's `Memo`.
   virtual const std::byte* upload(std::span<const std::byte> bytes) = 0;
-  /// With `in_fours`, as `kernels::Resampling` describes for fixed point.
-  virtual ResampleWeights weights(const core::Resample& resample, bool in_fours) = 0;
+  virtual ResampleWeights weights(const core::Resample& resample) = 0;
 
   /// These two are there only where launches go out at once.
   [[nodiscard]] virtual std::optional<cudaStream_t> stream() const { return std::nullopt; }

@@ -2,7 +2,7 @@
 #include "backends/cuda/launch/program_kernels.hpp"
 
 #include "backends/cuda/fused/generators.hpp"
-#include "backends/cuda/launch/weight_columns.hpp"
+#include "backends/cuda/launch/resample_weights.hpp"
 
 namespace pixlane::gpu {
 
@@ -12,8 +12,8 @@ const std::byte* ProgramKernels::Direct::upload(std::span<const std::byte> bytes
   return memory;
 }
 
-ResampleWeights ProgramKernels::Direct::weights(const core::Resample& resample, bool in_fours) {
-  return upload_weights(resample, in_fours, *this);
+ResampleWeights ProgramKernels::Direct::weights(const core::Resample& resample) {
+  return upload_weights(resample, *this);
 }
 
 ProgramKernels::ProgramKernels(const core::Program& program, bool has_variables, Resources& resources)

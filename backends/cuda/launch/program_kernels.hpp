@@ -52,7 +52,7 @@ class ProgramKernels {
       launch_kernel(start, 1, argument.data(), into);
     }
     const std::byte* upload(std::span<const std::byte> bytes) override;
-    ResampleWeights weights(const core::Resample& resample, bool in_fours) override;
+    ResampleWeights weights(const core::Resample& resample) override;
     [[nodiscard]] std::optional<cudaStream_t> stream() const override { return into; }
     Textures* textures() override { return known_textures; }
 

@@ -20,6 +20,7 @@ bool is_prebuilt(std::span<const core::Node> nodes) {
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group) {
   if (group.nodes.empty()) return make_point_kernel(program, group);
   if (group.nodes[0].gather_as<ops::TableLookup>() != nullptr) return make_table_lookup_kernel(program, group);
+  if (uses_texture_unit(group.nodes[0])) return make_texture_warp_kernel(program, group);
   if (is_unsharp(group.nodes)) return make_stencil_kernel(program, group);
   const core::Overloaded maker{[](const core::Point&) { return &make_point_kernel; },
                                [](const core::Stencil&) { return &make_stencil_kernel; },

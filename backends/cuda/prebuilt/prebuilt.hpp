@@ -30,7 +30,7 @@ void store_counts(const kernels::Counting& counting, const Channels& outputs, co
 /// Sets words of device memory to 0.
 void clear_words(ops::u64* words, std::size_t count, Launcher& launcher);
 /// Has the GPU work out weights, into the memory that `weights` points to.
-void compute_weights(const core::Resample& resample, bool in_fours, const ResampleWeights& weights, Launcher& launcher);
+void compute_weights(const core::Resample& resample, const ResampleWeights& weights, Launcher& launcher);
 
 /// Entries of a table of arguments, for the images of a stack. Word w of entry i is first[w] + i * steps[w].
 struct Progression {
@@ -48,6 +48,7 @@ std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const 
 std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group);
 
 std::unique_ptr<Kernel> make_gather_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_texture_warp_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group);

@@ -20,31 +20,29 @@ PIXLANE_KERNEL progress(const Progression& progression) {
 
 struct Weighing {
   ops::ResampleAxis axes[2];
-  kernels::WeightColumns columns[2];
+  kernels::AxisWeights weights[2];
   core::Resample::Arithmetic arithmetic;
-  bool in_fours;
 };
 
 // A thread for each result, and a row of blocks for each axis. Nothing is written beyond a result's own taps.
 PIXLANE_KERNEL weigh(const Weighing& weighing) {
   using Arithmetic = core::Resample::Arithmetic;
   const ops::ResampleAxis axis = weighing.axes[blockIdx.y];
-  const kernels::WeightColumns columns = weighing.columns[blockIdx.y];
+  const kernels::AxisWeights own = weighing.weights[blockIdx.y];
   const int index = blockIdx.x * threads + threadIdx.x;
   if (index >= axis.to) return;
   const ops::Taps taps = axis.taps(index);
-  const_cast<kernels::Span*>(columns.taps)[index] = {taps.first, taps.end()};
+  const_cast<kernels::Span*>(own.taps)[index] = {taps.first, taps.end()};
 
   const auto curve = [&](double offset) { return axis.polynomial(offset); };
   const double sum = axis.weigh(index, taps, curve, [](double) {});
-  const bool in_fours = weighing.in_fours && weighing.arithmetic == Arithmetic::fixed && blockIdx.y == 0;
-  void* const weights = const_cast<void*>(columns.weights);
+  void* const weights = const_cast<void*>(own.weights);
   uint4 four{};
   int tap = 0;
   axis.weigh(index, taps, curve, [&](double part) {
     const double weight = part / sum;
-    const i64 at = i64{tap} * columns.count + index;
-    if (in_fours) {
+    const i64 at = i64{index} * own.depth + tap;
+    if (weighing.arithmetic == Arithmetic::fixed) {
       const int whole = axis.stored<int>(weight);
       const int place = taps.first % 4 + tap;
       const u32 high = static_cast<u32>(whole >> 8 & 0xFFFF) << place % 2 * 16;
@@ -52,11 +50,9 @@ PIXLANE_KERNEL weigh(const Weighing& weighing) {
       four.y |= place % 4 < 2 ? 0 : high;
       four.z |= static_cast<u32>(whole & 0xFF) << place % 4 * 8;
       if (place % 4 == 3 || tap + 1 == taps.count) {
-        static_cast<uint4*>(weights)[i64{place / 4} * columns.count + index] = four;
+        static_cast<uint4*>(weights)[i64{index} * own.depth + place / 4] = four;
         four = {};
       }
-    } else if (weighing.arithmetic == Arithmetic::fixed) {
-      static_cast<int*>(weights)[at] = axis.stored<int>(weight);
     } else if (weighing.arithmetic == Arithmetic::floats) {
       static_cast<float*>(weights)[at] = axis.stored<float>(weight);
     } else {
@@ -78,11 +74,9 @@ void write_entries(const Progression& progression, Launcher& launcher) {
   launch_on<threads, progress>(launcher, grid_for(i64{progression.words} * progression.count, 1, threads), progression);
 }
 
-void compute_weights(const core::Resample& resample, bool in_fours, const ResampleWeights& weights,
-                     Launcher& launcher) {
-  launch_on<threads, weigh>(
-      launcher, grid_for(std::max(resample.across.to, resample.down.to), 2, threads),
-      Weighing{{resample.across, resample.down}, {weights[0], weights[1]}, resample.arithmetic, in_fours});
+void compute_weights(const core::Resample& resample, const ResampleWeights& weights, Launcher& launcher) {
+  launch_on<threads, weigh>(launcher, grid_for(std::max(resample.across.to, resample.down.to), 2, threads),
+                            Weighing{{resample.across, resample.down}, {weights[0], weights[1]}, resample.arithmetic});
 }
 
 }  // namespace pixlane::gpu

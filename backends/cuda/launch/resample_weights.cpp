@@ -1,5 +1,5 @@
 // Resampling weights in device memory, for prebuilt and fused kernels alike.
-#include "backends/cuda/launch/weight_columns.hpp"
+#include "backends/cuda/launch/resample_weights.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,22 +14,15 @@ namespace {
 
 using ops::u32;
 
-template <class Weight>
-std::vector<Weight> transposed(const core::WeightTable<Weight>& table) {
-  const std::size_t count = table.taps.size();
-  std::vector<Weight> columns(table.weights.size());
-  for (std::size_t i = 0; i < columns.size(); ++i) columns[i] = table.weights[i % count * table.stride + i / count];
-  return columns;
-}
-
 std::vector<std::array<u32, 4>> by_fours(const core::WeightTable<int>& table) {
   const std::size_t count = table.taps.size();
-  std::vector<std::array<u32, 4>> fours((table.stride + 6) / 4 * count);
+  const std::size_t depth = (table.stride + 6) / 4;
+  std::vector<std::array<u32, 4>> fours(depth * count);
   for (std::size_t i = 0; i < count; ++i) {
     for (int tap = 0; tap < table.taps[i].count; ++tap) {
       const int weight = table.weights[i * table.stride + tap];
       const int place = table.taps[i].first % 4 + tap;
-      std::array<u32, 4>& four = fours[place / 4 * count + i];
+      std::array<u32, 4>& four = fours[i * depth + place / 4];
       four[place % 4 / 2] |= static_cast<u32>(weight >> 8 & 0xFFFF) << place % 2 * 16;
       four[2] |= static_cast<u32>(weight & 0xFF) << place % 4 * 8;
     }
@@ -37,19 +30,25 @@ std::vector<std::array<u32, 4>> by_fours(const core::WeightTable<int>& table) {
   return fours;
 }
 
-kernels::WeightColumns upload_axis(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic, bool in_fours,
-                                   Launcher& launcher) {
-  const WeightLayout layout(axis, arithmetic, in_fours);
+// A kernel loads both ends of a span at once.
+std::size_t taps_offset(const WeightLayout& layout) {
+  return core::round_up(layout.weight_bytes, sizeof(kernels::Span));
+}
+
+kernels::AxisWeights upload_axis(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic,
+                                 Launcher& launcher) {
+  const WeightLayout layout(axis, arithmetic);
   std::vector<std::byte> bytes(layout.bytes());
   core::with_arithmetic(arithmetic, [&]<class Arithmetic>() {
     const core::WeightTable<typename Arithmetic::Weight> table(axis);
     if constexpr (std::is_same_v<Arithmetic, ops::FixedPoint>) {
-      if (layout.fours) std::memcpy(bytes.data(), by_fours(table).data(), layout.weight_bytes);
+      std::memcpy(bytes.data(), by_fours(table).data(), layout.weight_bytes);
+    } else {
+      std::memcpy(bytes.data(), table.weights.data(), layout.weight_bytes);
     }
-    if (!layout.fours) std::memcpy(bytes.data(), transposed(table).data(), layout.weight_bytes);
     for (int i = 0; i < axis.to; ++i) {
       const kernels::Span taps{table.taps[i].first, table.taps[i].end()};
-      std::memcpy(&bytes[layout.weight_bytes + i * sizeof taps], &taps, sizeof taps);
+      std::memcpy(&bytes[taps_offset(layout) + i * sizeof taps], &taps, sizeof taps);
     }
   });
   return layout.at(launcher.upload(bytes));
@@ -57,8 +56,8 @@ kernels::WeightColumns upload_axis(const core::ResampleAxis& axis, core::Resampl
 
 }  // namespace
 
-WeightLayout::WeightLayout(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic, bool in_fours)
-    : fours(in_fours && arithmetic == core::Resample::Arithmetic::fixed),
+WeightLayout::WeightLayout(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic)
+    : fours(arithmetic == core::Resample::Arithmetic::fixed),
       count(axis.to),
       depth(fours ? (axis.most_taps() + 6) / 4 : axis.most_taps()),
       weight_bytes(std::size_t{fours                                               ? 16U
@@ -67,17 +66,17 @@ WeightLayout::WeightLayout(const core::ResampleAxis& axis, core::Resample::Arith
                    depth * count) {}
 
 std::size_t WeightLayout::bytes() const {
-  return core::round_up(weight_bytes + count * sizeof(kernels::Span), ConstantBytes::alignment);
+  return core::round_up(taps_offset(*this) + count * sizeof(kernels::Span), ConstantBytes::alignment);
 }
 
-kernels::WeightColumns WeightLayout::at(const std::byte* memory) const {
-  return {reinterpret_cast<const kernels::Span*>(memory + weight_bytes), memory, count, depth};
+kernels::AxisWeights WeightLayout::at(const std::byte* memory) const {
+  return {reinterpret_cast<const kernels::Span*>(memory + taps_offset(*this)), memory, depth};
 }
 
-ResampleWeights upload_weights(const core::Resample& resample, bool in_fours, Launcher& launcher) {
+ResampleWeights upload_weights(const core::Resample& resample, Launcher& launcher) {
   const core::DefaultFloatMode mode;
-  return {upload_axis(resample.across, resample.arithmetic, in_fours, launcher),
-          upload_axis(resample.down, resample.arithmetic, false, launcher)};
+  return {upload_axis(resample.across, resample.arithmetic, launcher),
+          upload_axis(resample.down, resample.arithmetic, launcher)};
 }
 
 }  // namespace pixlane::gpu

@@ -10,11 +10,10 @@ namespace pixlane::gpu {
 
 /// The weights of one axis, and then its taps.
 struct WeightLayout {
-  /// Only fixed point comes `in_fours`.
-  WeightLayout(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic, bool in_fours);
+  WeightLayout(const core::ResampleAxis& axis, core::Resample::Arithmetic arithmetic);
 
   [[nodiscard]] std::size_t bytes() const;
-  [[nodiscard]] kernels::WeightColumns at(const std::byte* memory) const;
+  [[nodiscard]] kernels::AxisWeights at(const std::byte* memory) const;
 
   bool fours;
   int count;
@@ -28,6 +27,6 @@ inline bool gpu_can_weigh(const core::Resample& resample) {
 }
 
 /// Computes them on the host.
-ResampleWeights upload_weights(const core::Resample& resample, bool in_fours, Launcher& launcher);
+ResampleWeights upload_weights(const core::Resample& resample, Launcher& launcher);
 
 }  // namespace pixlane::gpu
