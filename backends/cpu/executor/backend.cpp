@@ -46,9 +46,14 @@ bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
 }
 
 std::unique_ptr<GroupKernel> make_stencil_kernel(const KernelSetup& setup, const core::Stencil& stencil) {
-  if (!stencil.keeps_samples()) return make_row_kernel(setup);
+  if (!stencil.keeps_samples() || stencil.window == core::Size{3, 3}) return make_row_kernel(setup);
   std::unique_ptr<GroupKernel> network = make_network_median_kernel(setup);
   return network ? std::move(network) : make_sliding_median_kernel(setup);
+}
+
+std::unique_ptr<GroupKernel> make_any_resample_kernel(const KernelSetup& setup) {
+  std::unique_ptr<GroupKernel> picking = make_picking_resample_kernel(setup);
+  return picking ? std::move(picking) : make_resample_kernel(setup);
 }
 
 // A group's last node decides.
@@ -59,7 +64,7 @@ std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
                               [&](const ops::Tile&) { return make_row_kernel(setup); },
                               [&](const ops::Count&) { return make_count_kernel(setup); },
                               [&](const ops::Moments&) { return make_moments_kernel(setup); },
-                              [&](const core::Resample&) { return make_resample_kernel(setup); },
+                              [&](const core::Resample&) { return make_any_resample_kernel(setup); },
                               [&](const core::Gather&) { return make_gather_kernel(setup); },
                               [&](const ops::Derive&) { return make_derive_kernel(setup); },
                               [&](const core::Hysteresis&) { return make_hysteresis_kernel(setup); }};

@@ -90,7 +90,10 @@ std::unique_ptr<GroupKernel> make_moments_kernel(const KernelSetup& setup);
 // Each of the rest takes a group of one node.
 std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_hysteresis_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_transpose_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup);
+/// Null if a result has too many taps for picking them out of their rows to pay.
+std::unique_ptr<GroupKernel> make_picking_resample_kernel(const KernelSetup& setup);
 
 /// Null if the window is too large for a selection network to pay.
 std::unique_ptr<GroupKernel> make_network_median_kernel(const KernelSetup& setup);

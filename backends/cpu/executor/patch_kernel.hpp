@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <vector>
 
 #include "backends/cpu/executor/ports.hpp"
@@ -15,7 +16,10 @@ class PatchKernel : public LocalKernel {
   void run_part(const Part& part) final;
 
  protected:
-  explicit PatchKernel(const KernelSetup& setup);
+  /// What is kept as whole pixels, if the group treats its channels alike.
+  enum class Whole : std::uint8_t { nothing, source, source_and_results };
+
+  explicit PatchKernel(const KernelSetup& setup, Whole whole = Whole::nothing);
 
   /// The largest patch. It is cut down to the image.
   void set_patch(core::Size size);
@@ -37,7 +41,8 @@ class PatchKernel : public LocalKernel {
   [[nodiscard]] core::Grid split(const Rect& rect, std::size_t images, int threads) const final;
 
   core::Size size_;
-  SampleType type_;
+  int result_channels_;
+  int result_bytes_;
   Writer writer_;
   std::vector<std::array<int, max_channels>> output_of_;  // For each channel of each store.
 };

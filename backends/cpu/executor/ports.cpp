@@ -5,110 +5,129 @@
 #include <cstring>
 
 #include "api/program/sample_types.hpp"
+#include "backends/cpu/executor/whole_pixels.hpp"
 
 namespace pixlane::cpu {
 
 namespace {
 
 // Short rows end before the hardware's prefetcher has noticed them.
-void prefetch(const core::Surface& surface, const ops::Area& area, int y) {
-  constexpr std::ptrdiff_t longest = 1024;
-  const Rect row = core::intersect(surface.held, core::between(area.left, y, area.right, std::min(y + 1, area.bottom)));
-  const std::ptrdiff_t bytes = row.width * surface.pixel_stride;
-  if (row.empty() || bytes > longest) return;
-  for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(surface.at(row.x, y) + at);
+constexpr std::ptrdiff_t longest_prefetched_row = 2048;
+constexpr int rows_ahead = 8;
+
+void prefetch(const core::Surface& surface, const Rect& rect, int y) {
+  const std::ptrdiff_t bytes = rect.width * surface.pixel_stride;
+  if (y >= rect.bottom() || bytes > longest_prefetched_row) return;
+  for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(surface.at(rect.x, y) + at);
 }
 
 }  // namespace
 
 Loader::Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled, Border border,
-               std::span<const float> fills)
-    : border_(border) {
+               std::span<const float> fills, int channels)
+    : channels_(channels), border_(border) {
   std::ranges::copy(fills, fill_.samples);
   const std::vector<core::Port>& loads = setup.group.loads;
-  for (const core::PlaneId plane : planes) {
+  for (const core::PlaneId plane : planes.first(planes.size() / channels)) {
     const core::PlaneInfo& info = setup.program.planes[plane];
     type_ = info.type;
     size_ = info.size;
     const auto first = static_cast<int>(std::ranges::find(planes, plane) - planes.begin());
     const core::PortPlace place = core::place_of(loads, plane, sampled);
-    sources_.push_back({place, info.constant, first});
-    if (info.constant) continue;
+    sources_.push_back(
+        {place, {}, bytes_of(std::span(fill_.samples).subspan(sources_.size(), channels), type_), first});
+    if (info.constant) {
+      sources_.back().constant = bytes_of({&*info.constant, 1}, type_);
+      continue;
+    }
     auto split = std::ranges::find(splits_, place.port, &Split::port);
-    if (split == splits_.end())
-      split = splits_.insert(
-          split, {place.port, pixel_kernels(setup.target, type_, loads[place.port].channels).split, {-1, -1, -1, -1}});
+    if (split == splits_.end()) {
+      const PixelKernels kernels = channels > 1 ? whole_pixel_kernels(setup.target, value_bytes())
+                                                : pixel_kernels(setup.target, type_, loads[place.port].channels);
+      split = splits_.insert(split, {place.port, kernels.split, {-1, -1, -1, -1}});
+    }
     split->planes.at(place.channel) = first;
   }
 }
 
 PlaneRows Loader::room(Scratch& scratch, core::Size size) const {
-  PlaneRows rows = scratch.planes(sources_.size(), size_of(type_), size);
+  PlaneRows rows = scratch.planes(sources_.size(), value_bytes(), size);
   rows.unwanted = scratch.take<std::byte>(rows.stride);
   return rows;
 }
 
 // A footprint may have a margin that no result reads, and that the surface need not hold.
-template <class T>
-T Loader::sample(const Part& part, int plane, int column, int row) const {
+const std::byte* Loader::value(const Part& part, int plane, int column, int row) const {
   const Source& source = sources_[plane];
-  if (column < 0 || row < 0) return static_cast<T>(fill_.samples[plane]);
-  if (source.constant) return static_cast<T>(*source.constant);
+  if (column < 0 || row < 0) return source.fill.data();
+  if (source.constant) return source.constant->data();
   const core::Surface& surface = part.loads[source.place.port];
   const Rect& held = surface.held;
-  T value{};
-  std::memcpy(&value,
-              surface.at(std::clamp(column, held.x, held.right() - 1), std::clamp(row, held.y, held.bottom() - 1)) +
-                  source.place.channel * sizeof(T),
-              sizeof value);
-  return value;
+  return surface.at(std::clamp(column, held.x, held.right() - 1), std::clamp(row, held.y, held.bottom() - 1)) +
+         std::ptrdiff_t{source.place.channel} * size_of(type_);
 }
 
-template <class T>
-void Loader::load_row(const Part& part, const ops::Area& area, int y, const PlaneRows& to) const {
+void Loader::load_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const {
+  const int bytes = value_bytes();
   const int row = ops::source_index(y, size_.height, border_);
-  Rect held = core::whole(size_);
-  for (const Split& split : splits_) held = core::intersect(held, part.loads[split.port].held);
   const int begin = std::clamp(held.x, area.left, area.right);
   const int end = row < held.y || row >= held.bottom() ? begin : std::clamp(held.right(), begin, area.right);
   // Splitting a few more pixels is quicker than ending on less than a vector.
-  constexpr int vector_bytes = 64;
-  const int count = std::min(core::round_up(end - begin, vector_bytes / sizeof(T)), held.right() - begin);
+  constexpr int vector_pixels = 64;
+  const int count =
+      planes() == 1 ? end - begin : std::min(core::round_up(end - begin, vector_pixels), held.right() - begin);
   for (const Split& split : end > begin ? std::span(splits_) : std::span<const Split>()) {
     std::array<std::byte*, max_channels> rows{};
     for (int c = 0; c < max_channels; ++c)
-      rows[c] = split.planes[c] < 0 ? to.unwanted : reinterpret_cast<std::byte*>(to.at<T>(split.planes[c], begin, y));
+      rows[c] = split.planes[c] < 0 ? to.unwanted : to.value(split.planes[c], begin, y, bytes);
     const core::Surface& surface = part.loads[split.port];
     split.kernel(surface.at(begin, row), surface.pixel_stride, rows.data(), count);
   }
   for (int plane = 0; plane < planes(); ++plane) {
     const Source& source = sources_[plane];
-    T* inside = to.at<T>(plane, begin, y);
-    if (source.constant) std::fill_n(inside, end - begin, static_cast<T>(*source.constant));
-    if (source.same_as != plane) std::copy_n(to.at<T>(source.same_as, begin, y), end - begin, inside);
+    const auto at = [&](int x) { return to.value(plane, x, y, bytes); };
+    if (source.constant) fill_values(at(begin), source.constant->data(), bytes, end - begin);
+    if (source.same_as != plane)
+      std::copy_n(to.value(source.same_as, begin, y, bytes), (end - begin) * bytes, at(begin));
     for (const auto& [from, until] : {std::pair{area.left, begin}, {end, area.right}}) {
-      if (border_ == Border::constant && (row < 0 || until <= 0 || from >= size_.width)) {
-        std::fill_n(to.at<T>(plane, from, y), until - from, static_cast<T>(fill_.samples[plane]));
+      if (from == until) continue;
+      const bool outside = until <= 0 || from >= size_.width;
+      if (border_ == Border::constant ? outside || row < 0 : outside && border_ == Border::replicate) {
+        fill_values(at(from), value(part, plane, ops::source_index(from, size_.width, border_), row), bytes,
+                    until - from);
         continue;
       }
       for (int x = from; x < until; ++x)
-        *to.at<T>(plane, x, y) = sample<T>(part, plane, ops::source_index(x, size_.width, border_), row);
+        copy_value(at(x), value(part, plane, ops::source_index(x, size_.width, border_), row), bytes);
     }
   }
 }
 
 PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows& to) const {
   const PlaneRows placed = to.from(area.left, area.top);
-  constexpr int rows_ahead = 8;
+  Rect held = core::whole(size_);
+  for (const Split& split : splits_) held = core::intersect(held, part.loads[split.port].held);
+  const Rect inside = core::intersect(held, core::between(area.left, area.top, area.right, area.bottom));
   const std::atomic<bool>* stop = StopScope::flag();
-  with_sample_type(type_, [&]<class T>() {
-    for (int y = area.top; y < area.bottom; ++y) {
-      throw_if_stopped(stop);
-      for (const Split& split : splits_) prefetch(part.loads[split.port], area, y + rows_ahead);
-      load_row<T>(part, area, y, placed);
+  for (int y = area.top, asked = inside.y + 1; y < area.bottom; ++y) {
+    throw_if_stopped(stop);
+    for (; asked <= y + rows_ahead && !inside.empty(); ++asked) {
+      for (const Split& split : splits_) prefetch(part.loads[split.port], inside, asked);
     }
-  });
+    load_row(part, area, held, y, placed);
+  }
   return placed;
+}
+
+std::optional<PlaneRows> Loader::in_place(const Part& part, const ops::Area& area) const {
+  if (planes() != 1 || splits_.empty()) return std::nullopt;
+  const core::Surface& surface = part.loads[splits_[0].port];
+  const Rect rect = core::between(area.left, area.top, area.right, area.bottom);
+  const bool in_image = area.left >= 0 && area.top >= 0 && area.right <= size_.width && area.bottom <= size_.height;
+  if (!in_image || sources_[0].place.channel != 0 || !holds(surface, rect) ||
+      !has_plain_rows(surface, value_bytes(), channels_))
+    return std::nullopt;
+  return PlaneRows{surface.at(rect.x, rect.y), surface.row_stride, 0, rect.x, rect.y};
 }
 
 ops::Pixel<float, max_channels> Loader::pixel(const Part& part, int x, int y) const {
@@ -116,14 +135,25 @@ ops::Pixel<float, max_channels> Loader::pixel(const Part& part, int x, int y) co
   const int row = ops::source_index(y, size_.height, border_);
   ops::Pixel<float, max_channels> found{};
   with_sample_type(type_, [&]<class T>() {
-    for (int plane = 0; plane < planes(); ++plane) found.samples[plane] = sample<T>(part, plane, column, row);
+    for (int plane = 0; plane < planes(); ++plane) {
+      const std::byte* first = value(part, plane, column, row);
+      for (int c = 0; c < channels_; ++c) {
+        T sample{};
+        std::memcpy(&sample, first + c * sizeof sample, sizeof sample);
+        found.samples[plane + c] = sample;
+      }
+    }
   });
   return found;
 }
 
-Writer::Writer(const core::Group& group, Target target) {
-  for (const core::Port& port : group.stores)
-    ports_.push_back({pixel_kernels(target, port.type, port.channels), port.channels, port.pixel_bytes()});
+Writer::Writer(const core::Group& group, Target target, int channels) {
+  for (const core::Port& port : group.stores) {
+    const int planes = port.channels / channels;
+    ports_.push_back(
+        {planes == 1 ? whole_pixel_kernels(target, port.pixel_bytes()) : pixel_kernels(target, port.type, planes),
+         planes, port.pixel_bytes()});
+  }
 }
 
 std::size_t Writer::spare_bytes() const {
@@ -132,11 +162,20 @@ std::size_t Writer::spare_bytes() const {
 
 void Writer::write(const Port& port, const core::Surface& surface, const Rect& piece, const std::byte* const* rows,
                    std::byte* spare) const {
-  // An output larger than this would not stay in cache for its reader anyway, so it is written past the cache.
-  constexpr std::size_t largest_cached_bytes = std::size_t{8} << 20;
   std::byte* to = surface.at(piece.x, piece.y);
   const std::size_t image_bytes = ports_.size() * surface.held.width * surface.held.height * port.pixel_bytes;
-  if (image_bytes <= largest_cached_bytes || surface.pixel_stride != port.pixel_bytes) {
+  const bool cached = !streams_ || image_bytes <= largest_cached_bytes || surface.pixel_stride != port.pixel_bytes;
+  const std::ptrdiff_t bytes = piece.width * surface.pixel_stride;
+  if (bytes > 0 && bytes <= longest_prefetched_row && piece.width < surface.held.width &&
+      piece.y + rows_ahead < surface.held.bottom()) {
+    // Only the lines at the ends of a row are read before it is written past the cache.
+    const std::byte* below = to + rows_ahead * surface.row_stride;
+    for (std::ptrdiff_t at = 0; cached && at < bytes; at += 64) __builtin_prefetch(below + at, 1);
+    for (const std::byte* end : {below, below + bytes}) {
+      if (reinterpret_cast<std::uintptr_t>(end) % 64 != 0) __builtin_prefetch(end, 1);
+    }
+  }
+  if (cached) {
     port.kernels.merge(rows, to, surface.pixel_stride, piece.width);
     return;
   }

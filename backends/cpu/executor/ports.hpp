@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "backends/cpu/executor/group_kernel.hpp"
+#include "backends/cpu/executor/values.hpp"
 #include "backends/cpu/kernels/kernels.hpp"
 #include "pixlane/stop.hpp"
 #include "support/aligned_buffer.hpp"
@@ -26,6 +28,9 @@ struct PlaneRows {
   template <class T>
   [[nodiscard]] T* at(int plane, int x, int y) const {
     return reinterpret_cast<T*>(row(plane, y)) + (x - left);
+  }
+  [[nodiscard]] std::byte* value(int plane, int x, int y, int value_bytes) const {
+    return row(plane, y) + std::ptrdiff_t{x - left} * value_bytes;
   }
   /// The same memory, with its first sample at (x, y).
   [[nodiscard]] PlaneRows from(int x, int y) const { return {first, stride, plane_stride, x, y, unwanted}; }
@@ -66,17 +71,23 @@ class Scratch {
 /// Loads planes of one type and size, with a border.
 class Loader {
  public:
-  /// `fills` may be empty unless the border is constant.
+  /// `fills` may be empty unless the border is constant. With several `channels`, the planes are those of one port,
+  /// whose pixels it keeps whole, as one plane.
   Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled,
-         Border border = Border::replicate, std::span<const float> fills = {});
+         Border border = Border::replicate, std::span<const float> fills = {}, int channels = 1);
 
   [[nodiscard]] int planes() const { return static_cast<int>(sources_.size()); }
   [[nodiscard]] SampleType type() const { return type_; }
+  [[nodiscard]] int channels() const { return channels_; }
+  [[nodiscard]] int value_bytes() const { return channels_ * size_of(type_); }
 
   [[nodiscard]] PlaneRows room(Scratch& scratch, core::Size size) const;
   /// Returns `to`, with the area's coordinates.
   PlaneRows load(const Part& part, const ops::Area& area,
                  const PlaneRows& to) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// The area where it is, if it is one plane of plain rows and all there.
+  [[nodiscard]] std::optional<PlaneRows> in_place(const Part& part, const ops::Area& area) const;
 
   /// One pixel, slowly.
   [[nodiscard]] ops::Pixel<float, max_channels> pixel(const Part& part, int x, int y) const;
@@ -85,7 +96,8 @@ class Loader {
  private:
   struct Source {
     core::PortPlace place;
-    std::optional<float> constant;
+    std::optional<ValueBytes> constant;
+    ValueBytes fill;
     int same_as;  // The first plane that is this one.
   };
   struct Split {
@@ -94,11 +106,10 @@ class Loader {
     std::array<int, max_channels> planes;  // -1 for a channel that is not wanted.
   };
 
-  template <class T>
-  void load_row(const Part& part, const ops::Area& area, int y, const PlaneRows& to) const;
-  template <class T>
-  T sample(const Part& part, int plane, int column, int row) const;
+  void load_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const;
+  [[nodiscard]] const std::byte* value(const Part& part, int plane, int column, int row) const;
 
+  int channels_;
   SampleType type_ = SampleType::u8;
   core::Size size_;
   Border border_;
@@ -110,7 +121,11 @@ class Loader {
 /// Writes rows of planes to a group's stores.
 class Writer {
  public:
-  Writer(const core::Group& group, Target target);
+  /// With several `channels`, rows hold whole pixels.
+  Writer(const core::Group& group, Target target, int channels = 1);
+
+  /// Even a large image is then written through the cache.
+  void keep_in_cache() { streams_ = false; }
 
   /// The bytes that `write` needs as `spare`, for each pixel.
   [[nodiscard]] std::size_t spare_bytes() const;
@@ -138,6 +153,7 @@ class Writer {
              std::byte* spare) const;
 
   std::vector<Port> ports_;
+  bool streams_ = true;
 };
 
 }  // namespace pixlane::cpu

@@ -16,7 +16,8 @@ class SweptKernel final : public LocalKernel {
  public:
   explicit SweptKernel(const KernelSetup& setup)
       : plan_(setup.program, setup.group, setup.target),
-        sink_((setup.group.tile() != nullptr ? make_tile_sink : make_store_sink)(setup.group, plan_, setup.target)),
+        sink_(setup.group.tile() != nullptr ? make_tile_sink(setup.group, plan_, setup.target)
+                                            : make_store_sink(setup.group, plan_, setup.target, setup.slots)),
         block_width_(choose_width(setup.slots)),
         ring_bytes_(Sweeper::memory_needed(plan_, block_width_)) {
     if (auto* earlier = dynamic_cast<SweptKernel*>(setup.earlier)) sweepers_ = std::move(earlier->sweepers_);

@@ -2,13 +2,12 @@
 #include "backends/cpu/executor/row_plan.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
-#include <stdexcept>
 #include <utility>
 
 #include "api/planner/footprints.hpp"
-#include "api/program/sample_types.hpp"
+#include "backends/cpu/executor/whole_pixels.hpp"
+#include "support/arithmetic.hpp"
 #include "support/overloaded.hpp"
 
 namespace pixlane::cpu {
@@ -17,19 +16,11 @@ namespace {
 using core::PlaneId;
 using core::Reach;
 
-ValueBytes bytes_of(float value, SampleType type) {
-  ValueBytes bytes{};
-  with_sample_type(type, [&]<class T>() {
-    const auto sample = static_cast<T>(value);
-    std::memcpy(bytes.data(), &sample, sizeof sample);
-  });
-  return bytes;
-}
-
-ValueBytes converted(RowKernel convert, float value, SampleType type) {
-  alignas(ops::u64) const ValueBytes sample = bytes_of(value, type);
+ValueBytes converted(RowKernel convert, std::span<const float> values, SampleType type) {
+  alignas(ops::u64) const ValueBytes samples = bytes_of(values, type);
+  if (convert == nullptr) return samples;
   alignas(ops::u64) ValueBytes result{};
-  convert({.in = {sample.data()}, .out = {result.data()}, .count = 1});
+  convert({.in = {samples.data()}, .out = {result.data()}, .count = static_cast<int>(values.size())});
   return result;
 }
 
@@ -54,13 +45,20 @@ int repeating_reach_of(const core::Group& group) {
   return simple ? group.size.height : std::numeric_limits<int>::max();
 }
 
-StencilKernels kernels_for(const core::Stencil& stencil, SampleType from, SampleType to, Target target) {
-  const core::Overloaded find{
-      [&](const core::Separable&) { return separable_kernels(target, stencil, from, to); },
-      [&](const core::Dense&) { return dense_kernels(target, stencil, from, to); },
-      [&](const core::Box&) { return box_kernels(target, stencil, from); },
-      [&](const core::Extremum&) { return extremum_kernels(target, stencil, from); },
-      [](const core::Median&) -> StencilKernels { throw std::logic_error("a median has a kernel to itself"); }};
+StencilKernels kernels_for(const core::Program& program, const core::Node& node, Target target) {
+  const core::Stencil& stencil = *node.stencil();
+  const SampleType from = program.planes[node.inputs[0]].type;
+  const SampleType to = program.planes[node.outputs[0]].type;
+  const auto weighted = [&] {
+    std::optional<StencilKernels> found = whole_weight_kernels(target, stencil, from, to);
+    if (!found && stencil.separates()) found = separable_kernels(target, stencil, from, to);
+    return found ? *found : weighted_kernels(target, stencil, from, to);
+  };
+  const core::Overloaded find{[&](const core::Separable&) { return weighted(); },
+                              [&](const core::Dense&) { return weighted(); },
+                              [&](const core::Box&) { return box_kernels(target, stencil, from); },
+                              [&](const core::Extremum&) { return extremum_kernels(target, stencil, from); },
+                              [&](const core::Median&) { return small_median_kernels(target, from); }};
   return std::visit(find, stencil.filter);
 }
 
@@ -68,42 +66,32 @@ StencilKernels kernels_for(const core::Stencil& stencil, SampleType from, Sample
 
 RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target target)
     : size(group.size), repeating_reach_(repeating_reach_of(group)) {
+  std::map<const core::Node*, StencilKernels> stencils;
+  for (const core::Node& node : group.nodes) {
+    if (node.stencil() != nullptr) stencils[&node] = kernels_for(program, node, target);
+  }
+  if (std::ranges::all_of(stencils, [](const auto& stencil) { return stencil.second.takes_pixels; }))
+    channels = alike_channels(program, group);
   for (const auto& [plane, needed] : group.reach) {
     reach = {std::max(reach.x, needed.x), std::max(reach.y, needed.y)};
     const core::PlaneInfo& info = program.planes[plane];
+    if (!info.constant) continue;
     // Every row of a constant is the same, so it needs no lead.
-    if (info.constant)
-      constants.emplace_back(add_plane(program, plane, {needed.x, 0}), bytes_of(*info.constant, info.type));
+    const RingId id = add_plane(program, plane, {needed.x, 0});
+    rings[id].slides = false;
+    constants.emplace_back(id, bytes_of(std::vector(channels, *info.constant), info.type));
   }
-  for (std::size_t index = 0; index < group.loads.size(); ++index) {
-    const core::Port& port = group.loads[index];
-    Step step{.kind = Step::Kind::load,
-              .reach = port.reach,
-              .port = static_cast<int>(index),
-              .split = pixel_kernels(target, port.type, port.channels).split,
-              .view = port.view,
-              .widen = port.view.shift_x != 0 ? widen_kernel(target) : nullptr};
-    if (const core::Node* luma = only_luma_of(port, group)) {
-      step.split = luma_kernel(target, port.channels, luma->inputs[0] == port.planes[2]);
-      step.outputs = {add_plane(program, luma->outputs[0], port.reach)};
-      add_step(std::move(step));
-      continue;
-    }
-    for (int c = 0; c < port.channels; ++c) {
-      const PlaneId plane = port.planes[c];
-      step.outputs.push_back(plane == core::no_plane ? add_ring(size_of(port.type), port.reach, port.reach.x)
-                                                     : add_plane(program, plane, port.reach));
-    }
-    rings[step.outputs[0]].may_be_source = port.channels == 1 && !port.view.enlarges();
-    add_step(std::move(step));
-  }
+  for (int index = 0; index < std::ssize(group.loads); ++index) add_load(program, group, index, target);
   for (const core::Node& node : group.nodes) {
     if (node.reduces() || ring_of.contains(node.outputs[0])) continue;
     const Reach& needed = group.reach.at(node.outputs[0]);
     if (node.stencil() != nullptr) {
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) add_stencil(program, node, i, needed, target);
+      for (std::size_t i = 0; i < node.inputs.size(); i += channels)
+        add_stencil(program, node, i, needed, stencils.at(&node));
       continue;
     }
+    // In whole pixels, the planes of the other channels have no rings.
+    if (!std::ranges::all_of(node.inputs, [&](PlaneId plane) { return ring_of.contains(plane); })) continue;
     const core::PointOperation& operation = node.point()->operation;
     Step step{.reach = needed,
               .kernel = point_kernel(target, operation, program.planes[node.inputs[0]].type,
@@ -113,6 +101,54 @@ RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target 
     for (const PlaneId plane : node.outputs) step.outputs.push_back(add_plane(program, plane, needed));
     add_step(std::move(step));
   }
+  choose_batch();
+}
+
+void RowPlan::add_load(const core::Program& program, const core::Group& group, int index, Target target) {
+  const core::Port& port = group.loads[index];
+  const int planes = port.channels / channels;
+  if (index == 0) sample_bytes = size_of(port.type);
+  Step step{.kind = Step::Kind::load,
+            .reach = port.reach,
+            .port = index,
+            .split = (planes == 1 ? whole_pixel_kernels(target, port.pixel_bytes())
+                                  : pixel_kernels(target, port.type, planes))
+                         .split,
+            .view = port.view,
+            .widen = port.view.shift_x != 0 ? widen_kernel(target) : nullptr};
+  if (const core::Node* luma = only_luma_of(port, group)) {
+    step.split = luma_kernel(target, port.channels, luma->inputs[0] == port.planes[2]);
+    step.outputs = {add_plane(program, luma->outputs[0], port.reach)};
+  } else {
+    for (const PlaneId plane : std::span(port.planes).first(planes)) {
+      step.outputs.push_back(plane == core::no_plane ? add_ring(size_of(port.type), port.reach, port.reach.x)
+                                                     : add_plane(program, plane, port.reach));
+    }
+    rings[step.outputs[0]].may_be_source = planes == 1 && !port.view.enlarges();
+  }
+  add_step(std::move(step));
+}
+
+// Taller batches make larger rings, which at some point leave only narrow blocks in the cache.
+void RowPlan::choose_batch() {
+  if (std::ranges::count(steps, Step::Kind::strips, &Step::kind) == 0) return;
+  std::vector<std::size_t> turn_of(rings.size());  // That of each ring's writer.
+  std::size_t turn = 0;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    Step& step = steps[index];
+    step.shares_turn = index > 0 && step.goes_by_rows() && steps[index - 1].goes_by_rows();
+    if (!step.shares_turn) turn = index;
+    for (const RingId id : step.inputs) rings[id].batched |= turn_of[id] != turn;
+    for (const RingId id : step.outputs) turn_of[id] = turn;
+    rings[step.outputs[0]].batched = step.kind == Step::Kind::strips;
+  }
+  constexpr std::size_t most_added_bytes = 512;
+  const std::size_t unbatched = column_bytes();
+  // Each row of a batch is a stream for the memory to follow. That weighs more the less there is to compute.
+  int tallest = 0;
+  for (const Step& step : steps) tallest = std::max(tallest, step.stencil != nullptr ? step.stencil->window.height : 0);
+  batch = std::min(tallest > 9 ? most_batch_rows : (tallest > 5 || sample_bytes < 4 ? 8 : 4), size.height);
+  while (batch > 4 && column_bytes() > 2 * unbatched + most_added_bytes) batch /= 2;
 }
 
 Rect RowPlan::grown(const Rect& block, const Reach& by) const {
@@ -121,7 +157,7 @@ Rect RowPlan::grown(const Rect& block, const Reach& by) const {
 }
 
 RingId RowPlan::add_ring(int value_bytes, const Reach& ring_reach, int margin) {
-  rings.push_back({value_bytes, ring_reach, margin});
+  rings.push_back({value_bytes * channels, ring_reach, margin});
   return static_cast<RingId>(rings.size()) - 1;
 }
 
@@ -131,61 +167,83 @@ RingId RowPlan::add_plane(const core::Program& program, PlaneId plane, const Rea
 
 void RowPlan::hold(RingId id, int rows) {
   Ring& ring = rings[id];
-  if (std::ranges::count(constants, id, &std::pair<RingId, ValueBytes>::first) != 0) return;
+  if (!ring.slides) return;
   ring.rows = std::max(ring.rows, ring.reach.wraps && !repeats_rows(ring.reach) ? rows : std::min(rows, size.height));
 }
 
-void RowPlan::add_step(Step step) {
-  const int behind = step.kind == Step::Kind::down ? step.stencil->radius_y() : 0;
+void RowPlan::add_step(Step step, int behind) {
   for (const RingId id : step.inputs) hold(id, rings[id].reach.y - step.reach.y + behind + 1);
   steps.push_back(std::move(step));
 }
 
 void RowPlan::add_stencil(const core::Program& program, const core::Node& node, std::size_t index,
-                          const Reach& result_reach, Target target) {
+                          const Reach& result_reach, const StencilKernels& kernels) {
   const core::Stencil& stencil = *node.stencil();
-  const SampleType from = program.planes[node.inputs[index]].type;
-  const StencilKernels kernels = kernels_for(stencil, from, program.planes[node.outputs[index]].type, target);
-  taps = std::max(taps, kernels.taps);
+  taps = std::max(taps, stencil.window.height + most_batch_rows + kernels.taps);
   const Reach window{result_reach.x + stencil.radius_x(), result_reach.y + stencil.radius_y(),
                      stencil.border == Border::wrap};
+  const RingId source = ring_of.at(node.inputs[index]);
   Step step{.reach = window,
-            .outputs = {ring_of.at(node.inputs[index])},
+            .outputs = {source},
             .parameters = &stencil,
             .stencil = &stencil,
             .result_reach = result_reach,
-            .fill = converted(kernels.convert, stencil.fills[index], from)};
+            .fill = converted(kernels.convert, std::span(stencil.fills).subspan(index, channels),
+                              program.planes[node.inputs[index]].type),
+            // Each of a row's three pieces has the halo again.
+            .ends_only = kernels.in_strips && kernels.convert == nullptr && stencil.radius_x() <= strip_pixels,
+            .prepared = kernels.prepared};
   const auto then = [&](Step::Kind kind, RowKernel kernel, RingId output) {
     step.kind = kind;
     step.kernel = kernel;
     step.inputs.assign(1, std::exchange(step.outputs[0], output));
-    add_step(step);
+    if (kind == Step::Kind::strips && step.ends_only) step.inputs.push_back(source);
+    add_step(step,
+             kind == Step::Kind::down || kind == Step::Kind::strips ? stencil.radius_y() + kernels.rows_behind : 0);
   };
-  then(Step::Kind::pad, kernels.convert, add_ring(kernels.padded_bytes, window, window.x));
+  then(Step::Kind::pad, kernels.convert, add_ring(kernels.value_bytes, window, window.x));
   if (kernels.across != nullptr)
     then(Step::Kind::across, kernels.across, add_ring(kernels.value_bytes, window, result_reach.x));
   rings[step.outputs[0]].has_fill_row = stencil.border == Border::constant;
   step.reach = result_reach;
   if (kernels.state_rows > 0) {
-    step.state = add_ring(kernels.value_bytes, {}, kernels.state_has_halo ? window.x : result_reach.x);
-    rings[step.state].rows = std::min(kernels.state_rows, size.height + 2 * result_reach.y + 2);
+    step.state_gap = kernels.state_has_halo ? core::round_up(2 * stencil.radius_x(), strip_pixels) + strip_pixels : 0;
+    step.state = add_ring(kernels.state_bytes, {}, result_reach.x + (3 * step.state_gap + strip_pixels) / 2);
+    rings[step.state].rows = std::min(kernels.state_rows, size.height + 2 * result_reach.y + 3);
+    rings[step.state].slides = false;
   }
-  if (kernels.finish != nullptr)
-    then(Step::Kind::down, kernels.down, add_ring(kernels.value_bytes, result_reach, result_reach.x));
-  then(kernels.finish != nullptr ? Step::Kind::point : Step::Kind::down,
-       kernels.finish != nullptr ? kernels.finish : kernels.down,
+  const Step::Kind down = kernels.in_strips ? Step::Kind::strips : Step::Kind::down;
+  if (kernels.finish != nullptr) then(down, kernels.down, add_ring(kernels.value_bytes, result_reach, result_reach.x));
+  then(kernels.finish != nullptr ? Step::Kind::point : down, kernels.finish != nullptr ? kernels.finish : kernels.down,
        add_plane(program, node.outputs[index], result_reach));
 }
 
 void RowPlan::keep(PlaneId plane, int rows, bool in_working_memory) {
   const RingId id = ring_of.at(plane);
   hold(id, rings[id].reach.y + rows);
+  rings[id].batched = true;
   if (in_working_memory) rings[id].may_be_source = false;
 }
 
+void RowPlan::store_in_place(std::span<const RingId> stored) {
+  const auto can = [&](RingId id) {
+    const auto writes = [&](const Step& step) {
+      return (step.kind == Step::Kind::strips || step.kind == Step::Kind::point) &&
+             std::ranges::count(step.outputs, id) != 0;
+    };
+    const auto reads = [&](const Step& step) { return std::ranges::count(step.inputs, id) != 0; };
+    return std::ranges::count(stored, id) == 1 && std::ranges::any_of(steps, writes) &&
+           std::ranges::none_of(steps, reads) && rings[id].reach.x == 0 && rings[id].reach.y == 0;
+  };
+  if (!std::ranges::all_of(stored, can)) return;
+  for (int index = 0; index < std::ssize(stored); ++index) rings[stored[index]].store = index;
+}
+
+int RowPlan::rows_of(const Ring& ring) const { return ring.slides && ring.batched ? ring.rows + batch - 1 : ring.rows; }
+
 std::size_t RowPlan::column_bytes() const {
   std::size_t bytes = 0;
-  for (const Ring& ring : rings) bytes += static_cast<std::size_t>(ring.rows) * ring.value_bytes;
+  for (const Ring& ring : rings) bytes += static_cast<std::size_t>(rows_of(ring)) * ring.value_bytes;
   return std::max<std::size_t>(bytes, 1);
 }
 

@@ -35,7 +35,7 @@ class Sink {
 };
 
 /// Each of these tells `plan` which rows it needs kept.
-std::unique_ptr<Sink> make_store_sink(const core::Group& group, RowPlan& plan, Target target);
+std::unique_ptr<Sink> make_store_sink(const core::Group& group, RowPlan& plan, Target target, int threads);
 std::unique_ptr<Sink> make_tile_sink(const core::Group& group, RowPlan& plan, Target target);
 
 }  // namespace pixlane::cpu

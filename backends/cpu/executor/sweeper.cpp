@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 
+#include "backends/cpu/executor/whole_pixels.hpp"
 #include "pixlane/stop.hpp"
 #include "support/arithmetic.hpp"
 
@@ -26,36 +27,18 @@ std::size_t left_bytes(const Ring& ring) {
 // An odd number of cache lines, so that the rows of a column fall in different cache sets.
 std::size_t stride_of(const Ring& ring, int block_width) {
   const std::size_t right = (static_cast<std::size_t>(block_width) + ring.margin) * ring.value_bytes;
-  return (core::divide_up(left_bytes(ring) + right + slack_bytes, line) | 1) * line;
+  const std::size_t slack = std::max(slack_bytes, 2 * strip_pixels * std::min(ring.value_bytes, 4 * max_channels));
+  return (core::divide_up(left_bytes(ring) + right + slack, line) | 1) * line;
 }
 
-std::size_t bytes_of(const Ring& ring, int block_width) {
-  return stride_of(ring, block_width) * (ring.rows + (ring.has_fill_row ? 1 : 0));
+std::size_t memory_of(const RowPlan& plan, const Ring& ring, int block_width) {
+  return stride_of(ring, block_width) * (plan.rows_of(ring) + (ring.has_fill_row ? 1 : 0));
 }
 
-void copy_value(std::byte* to, const std::byte* from, int bytes) {
-  if (bytes == 1) *to = *from;
-  if (bytes == 2) std::memcpy(to, from, 2);
-  if (bytes == 4) std::memcpy(to, from, 4);
-  if (bytes == 8) std::memcpy(to, from, 8);
-}
-
-// Fills a row's block and its margins, doubling the filled part each time.
+// Fills a row's block and its margins.
 void fill_row(std::byte* row, const Ring& ring, int width, const ValueBytes& value) {
-  std::byte* first = row - static_cast<std::ptrdiff_t>(ring.margin) * ring.value_bytes;
-  const std::size_t bytes = static_cast<std::size_t>(width + 2 * ring.margin) * ring.value_bytes;
-  copy_value(first, value.data(), ring.value_bytes);
-  for (std::size_t done = ring.value_bytes; done < bytes; done *= 2)
-    std::memcpy(first + done, first, std::min(done, bytes - done));
-}
-
-bool contains(const Rect& outer, const Rect& inner) {
-  return inner.x >= outer.x && inner.y >= outer.y && inner.right() <= outer.right() && inner.bottom() <= outer.bottom();
-}
-
-bool is_dense_and_aligned(const core::Surface& surface, int value_bytes) {
-  return surface.pixel_stride == value_bytes && surface.row_stride % value_bytes == 0 &&
-         reinterpret_cast<std::uintptr_t>(surface.data) % value_bytes == 0;
+  fill_values(row - std::ptrdiff_t{ring.margin} * ring.value_bytes, value.data(), ring.value_bytes,
+              width + 2 * ring.margin);
 }
 
 // Chroma is split into planes a piece at a time, and each sample then serves two pixels. `odd` is 1 if the first
@@ -77,7 +60,7 @@ void load_doubled(const Step& step, const std::byte* pixels, std::ptrdiff_t pixe
 
 std::size_t Sweeper::memory_needed(const RowPlan& plan, int block_width) {
   std::size_t bytes = 0;
-  for (const Ring& ring : plan.rings) bytes += bytes_of(ring, block_width);
+  for (const Ring& ring : plan.rings) bytes += memory_of(plan, ring, block_width);
   return bytes;
 }
 
@@ -91,18 +74,25 @@ void Sweeper::follow(const RowPlan& plan, int block_width) {
   taps_.resize(plan.taps);
 }
 
-int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std::byte* memory) {
+int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std::span<const core::Surface> stores,
+                   std::byte* memory) {
   block_ = block;
   loads_ = loads;
+  stores_ = stores;
+  stores_in_place_ = !stores.empty() &&
+                     std::ssize(stores) == std::ranges::count_if(plan_->rings, [&](const Ring& ring) {
+                       return ring.store >= 0 && has_plain_rows(stores[ring.store], ring.value_bytes, plan_->channels);
+                     });
   stop_ = StopScope::flag();
   for (std::size_t id = 0; id < rows_.size(); ++id) {
     const Ring& ring = plan_->rings[id];
     rows_[id] = {.first = memory + left_bytes(ring),
                  .stride = static_cast<std::ptrdiff_t>(stride_of(ring, block_width_)),
                  .top = plan_->grown(block, ring.reach).y,
-                 .count = ring.rows,
+                 .count = plan_->rows_of(ring),
                  .height = plan_->size.height};
-    memory += bytes_of(ring, block_width_);
+    rows_[id].fill = rows_[id].first + (ring.has_fill_row ? rows_[id].count * rows_[id].stride : 0);
+    memory += memory_of(*plan_, ring, block_width_);
   }
   int first_row = block.y;
   for (std::size_t index = 0; index < rects_.size(); ++index) {
@@ -113,24 +103,29 @@ int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std:
       const Rect result = core::grow(block, step.result_reach, plan_->size);
       rect = {result.x, rect.y, result.width, rect.height};
     }
-    if (step.state >= 0) rows_[step.state].top = 0;
+    if (step.state >= 0) {
+      rows_[step.state].first -= left_bytes(plan_->rings[step.state]);
+      rows_[step.state].top = 0;
+    }
     if (step.kind != Step::Kind::load) continue;
     const RingId id = step.outputs[0];
     const Ring& ring = plan_->rings[id];
     const core::Surface& surface = loads[step.port];
-    in_place_[id] = static_cast<char>(ring.may_be_source && contains(surface.held, rect) &&
-                                      is_dense_and_aligned(surface, ring.value_bytes));
+    in_place_[id] = static_cast<char>(ring.may_be_source && holds(surface, rect) &&
+                                      has_plain_rows(surface, ring.value_bytes, plan_->channels));
     if (in_place_[id] != 0) {
       rows_[id] = {.first = surface.at(block.x, rect.y),
                    .stride = surface.row_stride,
                    .top = rect.y,
-                   .count = std::numeric_limits<int>::max()};
+                   .count = std::numeric_limits<int>::max(),
+                   .height = plan_->size.height,
+                   .fill = rows_[id].fill};
     }
   }
   for (const auto& [id, value] : plan_->constants) fill_row(rows_[id].first, plan_->rings[id], block.width, value);
   start_fill_rows();
   start_tasks();
-  return first_row;
+  return block.y - core::round_up(block.y - first_row, plan_->batch);
 }
 
 // Sets what stays the same from row to row.
@@ -140,12 +135,21 @@ void Sweeper::start_tasks() {
     RowTask& task = tasks_[index];
     task.parameters = step.parameters;
     task.taps = taps_.data();
+    task.channels = plan_->channels;
+    task.prepared = step.prepared.get();
     if (step.kind != Step::Kind::down) continue;
-    task.window = rows_from(step.inputs[0], rects_[index].x);
-    task.window.border = step.stencil->border;
-    task.window.repeats = plan_->repeats_rows(plan_->rings[step.inputs[0]].reach);
-    if (step.state >= 0) task.state = rows_from(step.state, rects_[index].x);
+    task.window = window_of(step, 0, rects_[index].x);
+    if (step.state >= 0) task.state = rows_[step.state];
   }
+}
+
+// The rows of one of a stencil's inputs, with its border.
+Rows Sweeper::window_of(const Step& step, int input, int x) const {
+  Rows window = rows_from(step.inputs[input], x);
+  window.border = step.stencil->border;
+  window.repeats = plan_->repeats_rows(plan_->rings[step.inputs[0]].reach);
+  window.fill = rows_from(step.inputs[0], x).fill;
+  return window;
 }
 
 // A row above or below a constant border is all fill, and goes through the stencil's first pass like any other.
@@ -154,46 +158,68 @@ void Sweeper::start_fill_rows() {
     const Step& step = plan_->steps[index];
     const RingId id = step.outputs[0];
     if (!plan_->rings[id].has_fill_row) continue;
-    const auto fill_slot = [](const Rows& rows) { return rows.first + rows.count * rows.stride; };
     if (step.kind == Step::Kind::pad) {
-      fill_row(fill_slot(rows_[id]), plan_->rings[id], block_.width, step.fill);
+      fill_row(rows_[id].fill, plan_->rings[id], block_.width, step.fill);
       continue;
     }
     const Rect& rect = rects_[index];
     fill_row(rows_[step.inputs[0]].first, plan_->rings[step.inputs[0]], block_.width, step.fill);
     step.kernel({.parameters = step.parameters,
                  .in = {rows_from(step.inputs[0], rect.x).first},
-                 .out = {fill_slot(rows_from(id, rect.x))},
+                 .out = {rows_from(id, rect.x).fill},
                  .x = rect.x,
                  .count = rect.width});
   }
 }
 
-void Sweeper::move_to(const Rect& piece) {
+// It takes no rectangle, since reading one back whole would wait for the last piece's stores to reach memory.
+void Sweeper::move_to(int x, int y, int width) {
   for (std::size_t id = 0; id < rows_.size(); ++id) {
-    if (in_place_[id] != 0) rows_[id] = rows_from(static_cast<RingId>(id), piece.x);
+    if (in_place_[id] != 0) rows_[id].first += std::ptrdiff_t{x - block_.x} * plan_->rings[id].value_bytes;
   }
-  block_ = piece;
-  std::ranges::fill(rects_, piece);
+  block_ = {x, y, width, 1};
+  for (Rect& rect : rects_) rect = {x, y, width, 1};
 }
 
 Rows Sweeper::rows_from(RingId ring, int x) const {
   Rows rows = rows_[ring];
-  rows.first += static_cast<std::ptrdiff_t>(x - block_.x) * plan_->rings[ring].value_bytes;
+  const std::ptrdiff_t offset = static_cast<std::ptrdiff_t>(x - block_.x) * plan_->rings[ring].value_bytes;
+  rows.first += offset;
+  rows.fill += offset;
   return rows;
 }
 
 void Sweeper::advance(int output_row) {
-  for (std::size_t index = 0; index < rects_.size(); ++index) {
+  int strips = 0;
+  for (std::size_t index = 0, end = 0; index < rects_.size(); index = end) {
+    for (end = index + 1; end < rects_.size() && plan_->steps[end].shares_turn;) ++end;
     const Step& step = plan_->steps[index];
+    if (step.goes_by_rows()) {
+      advance_by_rows(index, end, output_row);
+      continue;
+    }
     const Rect& rect = rects_[index];
-    const int y = output_row + step.reach.y;
-    if (y < rect.y || y >= rect.bottom()) continue;
+    const int top = std::max(output_row + step.reach.y, rect.y);
+    const int bottom = std::min(output_row + step.reach.y + plan_->batch, rect.bottom());
+    if (top >= bottom) continue;
     throw_if_stopped(stop_);
-    if (step.kind == Step::Kind::load) {
-      load(step, rect, y);
+    if (step.kind == Step::Kind::strips) {
+      compute_strips(step, {rect.x, top, rect.width, bottom - top}, top == rect.y, strips++, tasks_[index]);
     } else {
-      compute(step, rect, y, tasks_[index]);
+      copy_rows(step, rect, top, bottom);
+    }
+  }
+}
+
+void Sweeper::advance_by_rows(std::size_t first, std::size_t end, int output_row) {
+  for (int row = output_row; row < output_row + plan_->batch; ++row) {
+    for (std::size_t index = first; index < end; ++index) {
+      const Step& step = plan_->steps[index];
+      const Rect& rect = rects_[index];
+      const int y = row + step.reach.y;
+      if (y < rect.y || y >= rect.bottom()) continue;
+      throw_if_stopped(stop_);
+      step.kind == Step::Kind::load ? load(step, rect, y) : compute(step, rect, y, tasks_[index]);
     }
   }
 }
@@ -226,21 +252,24 @@ void Sweeper::load(const Step& step, const Rect& rect, int y) {
 
 void Sweeper::compute(const Step& step, const Rect& rect, int y, RowTask& task) const {
   task.x = rect.x;
-  task.count = rect.width;
+  task.count = rect.width * plan_->channels;
   task.y = y;
   task.first_row = y == rect.y;
   if (step.kind != Step::Kind::down) {
     for (std::size_t i = 0; i < step.inputs.size(); ++i) task.in[i] = rows_from(step.inputs[i], rect.x).at(y);
   }
-  for (std::size_t i = 0; i < step.outputs.size(); ++i) task.out[i] = rows_from(step.outputs[i], rect.x).at(y);
+  for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+    const int store = stores_in_place_ ? plan_->rings[step.outputs[i]].store : -1;
+    task.out[i] = store >= 0 ? stores_[store].at(rect.x, y) : rows_from(step.outputs[i], rect.x).at(y);
+  }
   step.kernel(task);
-  if (step.kind == Step::Kind::pad && step.stencil->border != Border::wrap) pad(step, rect, task.out[0]);
+  if (step.kind == Step::Kind::pad) pad(step, rect, task.out[0]);
 }
 
 // `row` holds the columns of `rect`, which stops at the image's edge. The stencil reads up to its radius further.
 void Sweeper::pad(const Step& step, const Rect& rect, std::byte* row) const {
   const int width = plan_->size.width;
-  if (rect.x > 0 && rect.right() < width) return;
+  if (step.stencil->border == Border::wrap || (rect.x > 0 && rect.right() < width)) return;
   const Rect result = core::grow(block_, step.result_reach, plan_->size);
   const int bytes = plan_->rings[step.outputs[0]].value_bytes;
   const auto at = [&](int x) { return row + static_cast<std::ptrdiff_t>(x - rect.x) * bytes; };

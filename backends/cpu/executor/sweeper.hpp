@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "api/planner/regions.hpp"
@@ -22,25 +23,28 @@ class Sweeper {
   /// Turns to another plan, with the memory that it has.
   void follow(const RowPlan& plan, int block_width);
 
-  /// Computes the rows of `block` from the top, calling `row_done(y)` when every plane has row y.
+  /// Computes the rows of `block` from the top, calling `row_done(y)` when every plane has row y. If the plan writes
+  /// the `stores` in place and they allow it, it does that instead.
   template <class RowDone>
-  void sweep(const Rect& block, std::span<const core::Surface> loads, std::byte* memory, const RowDone& row_done) {
-    for (int y = start(block, loads, memory); y < block.bottom(); ++y) {
-      advance(y);
-      if (y >= block.y) row_done(y);
+  void sweep(const Rect& block, std::span<const core::Surface> loads, std::byte* memory, const RowDone& row_done,
+             std::span<const core::Surface> stores = {}) {
+    for (int top = start(block, loads, stores, memory); top < block.bottom(); top += plan_->batch) {
+      advance(top);
+      if (stores_in_place_) continue;
+      for (int y = std::max(top, block.y); y < std::min(top + plan_->batch, block.bottom()); ++y) row_done(y);
     }
   }
 
   /// For a pointwise plan and a block of any width: computes each row in pieces, calling `piece_done(rect)` on each.
   template <class PieceDone>
   void sweep_pieces(const Rect& block, std::span<const core::Surface> loads, std::byte* memory,
-                    const PieceDone& piece_done) {
-    start({block.x, block.y, std::min(block.width, block_width_), block.height}, loads, memory);
+                    const PieceDone& piece_done, std::span<const core::Surface> stores) {
+    start({block.x, block.y, std::min(block.width, block_width_), block.height}, loads, stores, memory);
     for (int y = block.y; y < block.bottom(); ++y) {
       for (int x = block.x; x < block.right(); x += block_width_) {
-        move_to({x, y, std::min(block_width_, block.right() - x), 1});
+        move_to(x, y, std::min(block_width_, block.right() - x));
         advance(y);
-        piece_done(block_);
+        if (!stores_in_place_) piece_done(block_);
       }
     }
   }
@@ -50,28 +54,39 @@ class Sweeper {
 
  private:
   /// Returns the output row at which the first step starts, above the block.
-  int start(const Rect& block, std::span<const core::Surface> loads, std::byte* memory);
+  int start(const Rect& block, std::span<const core::Surface> loads, std::span<const core::Surface> stores,
+            std::byte* memory);
   void start_fill_rows();
   void start_tasks();
 
-  void move_to(const Rect& piece);
+  void move_to(int x, int y, int width);
   void advance(int output_row);
+  void advance_by_rows(std::size_t first, std::size_t end, int output_row);
   void load(const Step& step, const Rect& rect, int y);
   void compute(const Step& step, const Rect& rect, int y, RowTask& task) const;
+  [[nodiscard]] Rows window_of(const Step& step, int input, int x) const;
   void pad(const Step& step, const Rect& rect, std::byte* row) const;
   [[nodiscard]] Rows rows_from(RingId ring, int x) const;
+
+  // In sweeper_strips.cpp:
+  [[nodiscard]] std::pair<int, int> middle_of(const Step& step) const;
+  void copy_rows(const Step& step, const Rect& rect, int top, int bottom) const;
+  [[nodiscard]] Upcoming share_of(std::span<const core::Surface> surfaces, int turn, int x, int y) const;
+  void compute_strips(const Step& step, const Rect& batch, bool first, int turn, RowTask& task) const;
 
   const RowPlan* plan_ = nullptr;
   int block_width_ = 0;
   Rect block_;
   const std::atomic<bool>* stop_ = nullptr;
   std::span<const core::Surface> loads_;
+  std::span<const core::Surface> stores_;
+  bool stores_in_place_ = false;
   std::vector<Rows> rows_;      // For each ring.
   std::vector<char> in_place_;  // For each ring: whether `rows_` is the loaded image itself.
   std::vector<Rect> rects_;     // For each step.
   std::vector<RowTask> tasks_;  // For each step. Building one afresh takes as long as computing a short row.
 
-  std::vector<const void*> taps_;
+  std::vector<const std::byte*> taps_;
 };
 
 }  // namespace pixlane::cpu

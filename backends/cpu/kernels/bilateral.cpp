@@ -1,6 +1,7 @@
 // The bilateral filter, in floats for every sample type.
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "backends/cpu/executor/patch_kernel.hpp"
 
@@ -10,14 +11,86 @@
 // Highway must follow the line above, which includes this file once for each target.
 #include <hwy/highway.h>
 
-#include "backends/cpu/kernels/rows-inl.hpp"
+#include "backends/cpu/kernels/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
 namespace {
 
-// Two pixels give one another the same weight. So for a small disk, each weight is computed for the earlier pixel and
-// kept in a ring until the later one wants it.
+// `ops::Bilateral::weight` on vectors.
+template <bool Precise>
+HWY_INLINE FloatVector weight_of(FloatVector near, FloatVector scaled) {
+  const Floats d;
+  const FloatVector least = hn::Set(d, ops::Bilateral::least_exponent);
+#ifdef PIXLANE_X86
+  // A maximum with NaN is its second operand.
+  const FloatVector exponent = hn::Max(hn::NegMulAdd(scaled, scaled, near), least);
+#else
+  const FloatVector wanted = multiply_add(hn::Neg(scaled), scaled, near);
+  const FloatVector exponent = hn::IfThenElse(wanted > least, wanted, least);
+#endif
+#if HWY_TARGET == HWY_AVX3
+  const FloatVector r{_mm512_reduce_ps(exponent.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+#else
+  const FloatVector whole = exponent + hn::Set(d, 0x1.8p23F);
+  const FloatVector r = exponent - (whole - hn::Set(d, 0x1.8p23F));
+#endif
+  FloatVector power = hn::Set(d, 5.550410866e-2F);
+  if constexpr (Precise)
+    power = multiply_add(multiply_add(hn::Set(d, 1.333355815e-3F), r, hn::Set(d, 9.618129108e-3F)), r, power);
+  for (const float term : {2.402265070e-1F, 6.931471806e-1F, 1.0F}) power = multiply_add(power, r, hn::Set(d, term));
+#if HWY_TARGET == HWY_AVX3
+  return FloatVector{_mm512_scalef_ps(power.raw, (exponent - r).raw)};
+#else
+  return hn::BitCast(d, hn::BitCast(Words(), power) + hn::ShiftLeft<23>(hn::BitCast(Words(), whole)));
+#endif
+}
+
+// One row of the disk, for a row of results. The sum of the weights follows those of the channels.
+struct Chord {
+  const float* centre;
+  const float* first;
+  std::ptrdiff_t plane;  // The distance between channels.
+  std::span<const float> nearness;
+  float color;
+  PlaneRows sums;
+  int count;
+};
+
+template <int Channels, bool Precise>
+void add_chord(const Chord chord) {
+  const Floats d;
+  // A weight takes a long chain of steps, so a few are computed side by side.
+  constexpr int vectors =
+      HWY_TARGET == HWY_AVX3 && Channels == 1 ? 4 : (HWY_TARGET == HWY_AVX3 || Channels == 1 ? 2 : 1);
+  for (int x = 0; x < chord.count; x += vectors * word_lanes) {
+    std::array<std::array<FloatVector, Channels + 1>, vectors> sums;
+    const auto for_sums = [&](const auto& visit) PIXLANE_INLINE {
+      for (int k = 0; k < vectors; ++k) {
+        for (int c = 0; c <= Channels; ++c) visit(sums[k][c], chord.sums.at<float>(c, x + k * word_lanes, 0));
+      }
+    };
+    for_sums([&](FloatVector& sum, const float* kept) PIXLANE_INLINE { sum = hn::LoadU(d, kept); });
+    for (std::size_t tap = 0; tap < chord.nearness.size(); ++tap) {
+#pragma GCC unroll 4
+      for (int k = 0; k < vectors; ++k) {
+        std::array<FloatVector, Channels> differences;
+        for (int c = 0; c < Channels; ++c) {
+          const std::ptrdiff_t at = c * chord.plane + x + k * word_lanes;
+          differences[c] = hn::LoadU(d, chord.first + at + tap) - hn::LoadU(d, chord.centre + at);
+        }
+        // It is about to be squared.
+        FloatVector apart = Channels == 1 ? differences[0] : hn::Abs(differences[0]);
+        for (int c = 1; c < Channels; ++c) apart = apart + hn::Abs(differences[c]);
+        const FloatVector share = weight_of<Precise>(hn::Set(d, chord.nearness[tap]), apart * hn::Set(d, chord.color));
+        sums[k][Channels] = sums[k][Channels] + share;
+        for (int c = 0; c < Channels; ++c) sums[k][c] = multiply_add(share, differences[c], sums[k][c]);
+      }
+    }
+    for_sums([&](const FloatVector& sum, float* kept) PIXLANE_INLINE { hn::StoreU(sum, d, kept); });
+  }
+}
+
 class BilateralKernel final : public PatchKernel {
  public:
   explicit BilateralKernel(const KernelSetup& setup)
@@ -25,27 +98,20 @@ class BilateralKernel final : public PatchKernel {
         rule_(*node_.gather_as<ops::Bilateral>()),
         to_floats_(point_kernel(setup.target, ops::Cast{}, source_.type(), SampleType::f32)),
         to_samples_(point_kernel(setup.target, ops::Cast{}, SampleType::f32, source_.type())) {
-    set_patch({192, 128});
+    set_patch({source_.planes() == 1 ? 768 : 384, 64});
     fewest_rows_ = 32;
     const int channel = source_.planes() - 1;
-    weigh_ = rule_.precise ? std::array{weigh<1, true>, weigh<2, true>, weigh<3, true>, weigh<4, true>}.at(channel)
-                           : std::array{weigh<1, false>, weigh<2, false>, weigh<3, false>, weigh<4, false>}.at(channel);
-    add_ = std::array{add<1>, add<2>, add<3>, add<4>}.at(channel);
+    add_ = rule_.precise
+               ? std::array{add_chord<1, true>, add_chord<2, true>, add_chord<3, true>, add_chord<4, true>}.at(channel)
+               : std::array{add_chord<1, false>, add_chord<2, false>, add_chord<3, false>, add_chord<4, false>}.at(
+                     channel);
     for (int dy = 0; dy <= rule_.radius_y; ++dy) reaches_.push_back(rule_.reach(dy));
-    // More would leave the second-level cache.
-    constexpr int most_kept_rows = 600;
-    for (int dy = 0; dy <= rule_.radius_y && first_rows_.back() <= most_kept_rows; ++dy)
-      first_rows_.push_back(first_rows_.back() + (2 * reaches_[dy] + 1) * (dy + 1));
-    keeps_ = first_rows_.back() <= most_kept_rows;
   }
 
  private:
-  // Pixels whose sums stay in registers.
-  static constexpr int group = 2 * HWY_LANES(float);
-
   struct Memory {
-    PlaneRows samples, floats, weights, sums, out;
-    const float** taps;
+    PlaneRows samples, floats, sums, out;
+    float* nearness;
   };
 
   // Left of the patch, so that its own pixels are aligned.
@@ -53,71 +119,12 @@ class BilateralKernel final : public PatchKernel {
 
   Memory carve(Scratch& scratch) const {
     const core::Size loaded{patch_.width + 2 * rule_.radius_x, patch_.height + 2 * rule_.radius_y};
-    const int taps = 2 * rule_.radius_x + 1;
-    return {source_.room(scratch, {loaded.width, 1}),
+    return {source_.room(scratch, loaded),
             scratch.planes(source_.planes(), sizeof(float), {loaded.width + 2 * margin(), loaded.height}),
-            scratch.planes(1, sizeof(float),
-                           keeps_ ? core::Size{loaded.width, first_rows_.back()} : core::Size{patch_.width, taps}),
-            scratch.planes(source_.planes() + 1, sizeof(float), {patch_.width, 1}),
-            results(scratch, 1),
-            scratch.take<const float*>(taps)};
+            scratch.planes(source_.planes() + 1, sizeof(float), {patch_.width, 1}), results(scratch, 1),
+            scratch.take<float>(2 * rule_.radius_x + 1)};
   }
   void reserve(Scratch& scratch) const override { carve(scratch); }
-
-  // `plane` is the distance between channels.
-  template <int Channels, bool Precise>
-  static void weigh(const ops::Bilateral rule, float near, const float* __restrict centre, const float* __restrict tap,
-                    std::ptrdiff_t plane, float* __restrict weights, int count) {
-    for (int i = 0; i < (count + 15) / 16 * 16; ++i) {
-      float differences[Channels];
-      for (int c = 0; c < Channels; ++c) differences[c] = tap[c * plane + i] - centre[c * plane + i];
-      // It is about to be squared.
-      weights[i] = rule.weight<Precise>(near, Channels == 1 ? differences[0] : ops::Bilateral::distance(differences));
-    }
-  }
-
-  // Adds a row of taps, from `first` on. The sum of the weights follows those of the channels.
-  template <int Channels>
-  static void add(std::span<const float* const> weights, const float* centre, const float* first, std::ptrdiff_t plane,
-                  const PlaneRows& sums, int count) {
-    const hn::ScalableTag<float> d;
-    constexpr int lanes = hn::MaxLanes(d);
-    for (int x = 0; x < count; x += group) {
-      std::array<hn::Vec<decltype(d)>, 2 * (Channels + 1)> held;
-      const auto place = [&](int i) { return sums.at<float>(i / 2, x + i % 2 * lanes, 0); };
-      for (int i = 0; i < std::ssize(held); ++i) held[i] = hn::LoadU(d, place(i));
-      for (std::size_t tap = 0; tap < weights.size(); ++tap) {
-        for (int k = 0; k < 2; ++k) {
-          const int at = x + k * lanes;
-          const auto share = hn::LoadU(d, weights[tap] + at);
-          held[2 * Channels + k] = held[2 * Channels + k] + share;
-          for (int c = 0; c < Channels; ++c)
-            held[2 * c + k] =
-                multiply_add(share, hn::LoadU(d, first + tap + c * plane + at) - hn::LoadU(d, centre + c * plane + at),
-                             held[2 * c + k]);
-        }
-      }
-      for (int i = 0; i < std::ssize(held); ++i) hn::StoreU(held[i], d, place(i));
-    }
-  }
-
-  // Where the weight between the patch's first pixel in row `y` and its tap is kept. `dy` is not negative.
-  // Each row starts with the first weight that is wanted, so that they are stored to aligned addresses.
-  [[nodiscard]] float* kept(const Memory& memory, int dx, int dy, int y) const {
-    return memory.weights.at<float>(0, std::max(dx, 0),
-                                    first_rows_[dy] + (dx + reaches_[dy]) * (dy + 1) + (y + rule_.radius_y) % (dy + 1));
-  }
-
-  void keep_weights(const PlaneRows& in, const Rect& rect, int y, const Memory& memory) const {
-    for (int dy = std::max(rect.y - y, 0); dy <= rule_.radius_y; ++dy) {
-      for (int dx = dy == 0 ? 0 : -reaches_[dy]; dx <= reaches_[dy]; ++dx) {
-        const int before = std::max(dx, 0);
-        weigh_(rule_, rule_.nearness(dx, dy), in.at<float>(0, rect.x - before, y),
-               in.at<float>(0, rect.x - before + dx, y + dy), in.plane_stride / sizeof(float),
-               kept(memory, dx, dy, y) - before, rect.width + std::abs(dx));
-      }
-    }
-  }
 
   void filter_row(const PlaneRows& in, const Rect& rect, int y, const Memory& memory) const {
     const std::ptrdiff_t plane = in.plane_stride / sizeof(float);
@@ -126,18 +133,14 @@ class BilateralKernel final : public PatchKernel {
     for (int dy = -rule_.radius_y; dy <= rule_.radius_y; ++dy) {
       throw_if_stopped();
       const int reach = reaches_[std::abs(dy)];
-      for (int dx = -reach; dx <= reach; ++dx) {
-        const bool earlier = dy < 0 || (dy == 0 && dx < 0);
-        float* weights = !keeps_   ? memory.weights.at<float>(0, 0, dx + reach)
-                         : earlier ? kept(memory, -dx, -dy, y + dy) + dx
-                                   : kept(memory, dx, dy, y);
-        if (!keeps_)
-          weigh_(rule_, rule_.nearness(dx, dy), centre, in.at<float>(0, rect.x + dx, y + dy), plane, weights,
-                 rect.width);
-        memory.taps[dx + reach] = weights;
-      }
-      add_({memory.taps, memory.taps + 2 * reach + 1}, centre, in.at<float>(0, rect.x - reach, y + dy), plane,
-           memory.sums, rect.width);
+      for (int dx = -reach; dx <= reach; ++dx) memory.nearness[dx + reach] = rule_.nearness(dx, dy);
+      add_({centre,
+            in.at<float>(0, rect.x - reach, y + dy),
+            plane,
+            {memory.nearness, memory.nearness + 2 * reach + 1},
+            rule_.color,
+            memory.sums,
+            rect.width});
     }
     const float* totals = memory.sums.at<float>(source_.planes(), 0, 0);
     for (int c = 0; c < source_.planes(); ++c) {
@@ -150,6 +153,7 @@ class BilateralKernel final : public PatchKernel {
     const Memory memory = carve(scratch);
     const Rect& rect = patch.rect;
     const ops::Area area = rule_.footprint(core::area_of(rect));
+    const PlaneRows samples = source_.load(patch, area, memory.samples);
     const PlaneRows floats = memory.floats.from(rect.x - margin(), area.top);
     PlaneRows loaded = floats;
     loaded.first += (area.left - floats.left) * sizeof(float);
@@ -157,12 +161,9 @@ class BilateralKernel final : public PatchKernel {
       for (int c = 0; c < source_.planes(); ++c)
         kernel({.in = {from.row(c, y)}, .out = {to.row(c, y)}, .count = count});
     };
-    for (int y = area.top; y < area.bottom; ++y)
-      convert(to_floats_, source_.load(patch, {area.left, y, area.right, y + 1}, memory.samples), loaded, y,
-              core::round_up(area.right - area.left, 64));
-    for (int y = area.top; y < rect.bottom(); ++y) {
-      if (keeps_) keep_weights(floats, rect, y, memory);
-      if (y < rect.y) continue;
+    for (int y = rect.y, next = area.top; y < rect.bottom(); ++y) {
+      for (; next <= y + rule_.radius_y; ++next)
+        convert(to_floats_, samples, loaded, next, core::round_up(area.right - area.left, 64));
       filter_row(floats, rect, y, memory);
       convert(to_samples_, memory.sums.from(rect.x, y), memory.out.from(rect.x, y), y, rect.width);
       store(patch, memory.out.from(rect.x, y), y, y + 1);
@@ -172,11 +173,8 @@ class BilateralKernel final : public PatchKernel {
   ops::Bilateral rule_;
   RowKernel to_floats_;
   RowKernel to_samples_;
-  decltype(&weigh<1, false>) weigh_;
-  decltype(&add<1>) add_;
-  std::vector<int> reaches_;        // For each row from the centre down.
-  std::vector<int> first_rows_{0};  // Of the rings of each such row's taps.
-  bool keeps_;
+  decltype(&add_chord<1, false>) add_;
+  std::vector<int> reaches_;  // For each row from the centre down.
 };
 
 std::unique_ptr<GroupKernel> make_bilateral(const KernelSetup& setup) {

@@ -17,7 +17,9 @@ namespace {
 template <class T>
 class DemosaicKernel final : public PatchKernel {
  public:
-  explicit DemosaicKernel(const KernelSetup& setup) : PatchKernel(setup) { set_patch({4096, 32}); }
+  explicit DemosaicKernel(const KernelSetup& setup) : PatchKernel(setup) {
+    set_patch({4096 / static_cast<int>(sizeof(T)), 64});
+  }
 
  private:
   std::pair<PlaneRows, PlaneRows> carve(Scratch& scratch) const {
@@ -25,18 +27,43 @@ class DemosaicKernel final : public PatchKernel {
   }
   void reserve(Scratch& scratch) const override { carve(scratch); }
 
-  // With the parity of the row known, the compiler keeps only the sums that it needs.
-  template <int Parity>
-  static void row(int red_x, const T* __restrict in, std::ptrdiff_t pitch, T* __restrict red, T* __restrict green,
-                  T* __restrict blue, int count) {
-    for (int x = 0; x < count; ++x) {
-      T pixel[3];
-      ops::Demosaic{red_x, 0}(Around<T>{in, pitch, Parity}, x, Parity, in, pixel);
-      red[x] = pixel[0];
-      green[x] = pixel[1];
-      blue[x] = pixel[2];
+#if PIXLANE_HAS_VECTORS
+  // The mean of four from those of two pairs, each of which may have been rounded up.
+  template <class V>
+  static HWY_INLINE V mean_of_four(V a, V b, V c, V e) {
+    const V first = hn::AverageRound(a, b);
+    const V second = hn::AverageRound(c, e);
+    return hn::AverageRound(first, second) - (((a ^ b) | (c ^ e)) & (first ^ second) & hn::Set(hn::DFromV<V>(), 1));
+  }
+
+  static void row(ops::Demosaic rule, const T* in, std::ptrdiff_t pitch, std::array<T*, 3> out, int count) {
+    const hn::ScalableTag<T> d;
+    // A row has green and one other colour, which is red or blue.
+    const bool is_red = rule.red_y == 0;
+    const auto even = hn::OddEven(hn::Zero(d), hn::Set(d, 1));
+    const auto has_own = even == hn::Set(d, (rule.red_x == 0) == is_red ? 1 : 0);
+    T* own = out[is_red ? 0 : 2];
+    T* other = out[is_red ? 2 : 0];
+    for (int x = 0; x < count; x += hn::MaxLanes(d)) {
+      const auto at = [&](int dx, int dy) PIXLANE_INLINE { return hn::LoadU(d, in + dy * pitch + x + dx); };
+      const std::array found{hn::IfThenElse(has_own, at(0, 0), hn::AverageRound(at(-1, 0), at(1, 0))),
+                             hn::IfThenElse(has_own, mean_of_four(at(-1, 0), at(1, 0), at(0, -1), at(0, 1)), at(0, 0)),
+                             hn::IfThenElse(has_own, mean_of_four(at(-1, -1), at(1, -1), at(-1, 1), at(1, 1)),
+                                            hn::AverageRound(at(0, -1), at(0, 1)))};
+      hn::StoreU(found[0], d, own + x);
+      hn::StoreU(found[1], d, out[1] + x);
+      hn::StoreU(found[2], d, other + x);
     }
   }
+#else
+  static void row(ops::Demosaic rule, const T* in, std::ptrdiff_t pitch, std::array<T*, 3> out, int count) {
+    for (int x = 0; x < count; ++x) {
+      std::array<T, 3> pixel{};
+      rule(Around<T>{in, pitch, 0}, x, 0, in, pixel.data());
+      for (int c = 0; c < 3; ++c) out[c][x] = pixel[c];
+    }
+  }
+#endif
 
   void compute(const Part& patch, Scratch& scratch) const override {
     const auto [room, made] = carve(scratch);
@@ -45,9 +72,8 @@ class DemosaicKernel final : public PatchKernel {
     const PlaneRows in = source_.load(patch, ops::Demosaic::footprint(core::area_of(patch.rect)), room);
     for (int y = patch.rect.y; y < patch.rect.bottom(); ++y) {
       const PlaneRows out = made.from(x, y);
-      (((y ^ rule.red_y) & 1) == 0 ? row<0> : row<1>)(rule.red_x ^ x, in.at<T>(0, x, y), in.stride / sizeof(T),
-                                                      out.at<T>(0, x, y), out.at<T>(1, x, y), out.at<T>(2, x, y),
-                                                      patch.rect.width);
+      row({(rule.red_x ^ x) & 1, (rule.red_y ^ y) & 1}, in.at<T>(0, x, y), in.stride / sizeof(T),
+          {out.at<T>(0, x, y), out.at<T>(1, x, y), out.at<T>(2, x, y)}, patch.rect.width);
       store(patch, out, y, y + 1);
     }
   }

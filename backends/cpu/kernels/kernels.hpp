@@ -5,6 +5,8 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
+#include <optional>
 
 #include "api/program/program.hpp"
 
@@ -14,37 +16,59 @@ namespace pixlane::cpu {
 /// It is eight of the widest vectors. Point kernels may be given the caller's rows, and keep within them.
 constexpr int slack_bytes = 512;
 
+/// A kernel that works in strips writes a multiple of this many pixels, and reads less than this many beyond their
+/// windows. So it can be given the caller's rows, but for their ends.
+constexpr int strip_pixels = 64;
+/// The most rows that such a kernel is asked for at once.
+constexpr int most_batch_rows = 16;
+
 /// The recent rows of a plane, continued above and below the image by a border.
 struct Rows {
   std::byte* first = nullptr;  ///< The row `top`, at the kernel's first column.
   std::ptrdiff_t stride = 0;
   int top = 0;
-  int count = 1;  ///< Row y is kept in slot (y - top) % count. The slot after the last holds a constant border.
+  int count = 1;  ///< Row y is kept in slot (y - top) % count.
   int height = 0;
   Border border = Border::wrap;  ///< With `wrap`, rows past the edge have been computed like any other.
   bool repeats = false;          ///< Or else they are the image's own, which are all kept.
+  std::byte* fill = nullptr;     ///< A row of a constant border.
 
   template <class T = std::byte>
   [[nodiscard]] T* at(int y) const {
     const int row = border == Border::wrap && !repeats ? y : ops::source_index(y, height, border);
-    const bool fill = border == Border::constant && row < 0;
-    return reinterpret_cast<T*>(first + (fill ? count : count == 1 ? 0 : (row - top) % count) * stride);
+    if (border == Border::constant && row < 0) return reinterpret_cast<T*>(fill);
+    return reinterpret_cast<T*>(first + (count == 1 ? 0 : (row - top) % count) * stride);
   }
 };
 
-/// One row's work.
+/// Rows of an image that will soon be loaded or stored. A kernel that computes for long asks for as many bytes of them
+/// as it handles of its own rows, so that the memory works meanwhile.
+struct Upcoming {
+  const std::byte* first = nullptr;
+  std::ptrdiff_t stride = 0;
+};
+
+/// One row's work, or that of a batch of rows in strips.
 struct RowTask {
   const void* parameters = nullptr;  ///< The point operation or the `core::Stencil`.
   std::array<const std::byte*, core::max_arity> in{};
   std::array<std::byte*, core::max_arity> out{};
-  int x = 0;  ///< The image column of the first sample.
-  int count = 0;
+  int x = 0;      ///< The image column of the first sample.
+  int count = 0;  ///< Of samples.
   // For stencils:
   int y = 0;
-  bool first_row = false;       ///< Whether `state` is yet to be set up.
-  Rows window{};                ///< The input of a `down` kernel.
-  Rows state{};                 ///< Rows that the kernel keeps between calls.
-  const void** taps = nullptr;  ///< Room for a pointer for each tap.
+  int channels = 1;        ///< How many samples apart a window's columns are.
+  bool first_row = false;  ///< Whether `state` is yet to be set up.
+  Rows window{};           ///< The input of a `down` kernel.
+  Rows state{};            ///< Rows that the kernel keeps between calls.
+  const std::byte** taps =
+      nullptr;  ///< Room for a pointer to each row of the windows, and for those that the kernel asked for.
+  // For strips:
+  int rows = 1;
+  Rows results{};
+  const void* prepared = nullptr;  ///< That of `StencilKernels`.
+  Upcoming loads{};
+  Upcoming stores{};
 };
 
 using RowKernel = void (*)(const RowTask&);
@@ -53,21 +77,33 @@ RowKernel point_kernel(Target target, const core::PointOperation& operation, Sam
 
 /// A stencil as four steps. The executor adds the border between the first two.
 struct StencilKernels {
-  RowKernel convert = nullptr;  ///< From samples to working values.
+  RowKernel convert = nullptr;  ///< From samples to working values. If null, they are the same.
   RowKernel across = nullptr;   ///< Along a row. If null, `down` sees the padded rows themselves.
   RowKernel down = nullptr;
-  RowKernel finish = nullptr;  ///< From working values to samples. If null, they are the same.
+  RowKernel finish = nullptr;  ///< From working values to samples. If null, `down` gives samples.
   int value_bytes = 0;
-  int padded_bytes = value_bytes;  ///< Of what `convert` writes.
-  int state_rows = 0;              ///< It is given fewer if the image is short, but two more than it has results.
-  bool state_has_halo = false;     ///< Whether those rows are as wide as the stencil's input, rather than its result.
-  int taps = 0;
+  int rows_behind = 0;            ///< Those above its window that `down` reads too, except for its first result.
+  int state_rows = 0;             ///< It is given fewer if the image is short, but three more than it has results.
+  int state_bytes = value_bytes;  ///< For each sample.
+  bool state_has_halo = false;    ///< Whether those rows are as wide as the stencil's input, rather than its result.
+  int taps = 0;                   ///< The pointers that it lists beside those of its rows.
+  bool in_strips = false;         ///< Whether `down` works in strips. There is then no `across`.
+  bool takes_pixels = in_strips;  ///< Whether it does as well on interleaved channels.
+  std::shared_ptr<const void> prepared{};
 };
 
-StencilKernels separable_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to);
-StencilKernels dense_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to);
+/// For any weights.
+StencilKernels weighted_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to);
+/// For separable ones, unless the window is very tall or its sums could outgrow an int.
+std::optional<StencilKernels> separable_kernels(Target target, const core::Stencil& stencil, SampleType from,
+                                                SampleType to);
+/// For bytes, where 16 bits hold every sum exactly.
+std::optional<StencilKernels> whole_weight_kernels(Target target, const core::Stencil& stencil, SampleType from,
+                                                   SampleType to);
 StencilKernels box_kernels(Target target, const core::Stencil& stencil, SampleType type);
 StencilKernels extremum_kernels(Target target, const core::Stencil& stencil, SampleType type);
+/// For a median of 3x3.
+StencilKernels small_median_kernels(Target target, SampleType type);
 
 using SplitKernel = void (*)(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::byte* const* planes, int count);
 
@@ -87,6 +123,8 @@ struct PixelKernels {
 };
 
 PixelKernels pixel_kernels(Target target, SampleType type, int channels);
+/// These copy pixels of `bytes` as they are, as one plane.
+PixelKernels whole_pixel_kernels(Target target, int bytes);
 
 /// What a reduction keeps of a tile whose columns have not all been added.
 struct TileTotal {

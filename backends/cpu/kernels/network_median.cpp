@@ -118,7 +118,6 @@ class NetworkKernel final : public PatchKernel {
   void select(const Strip<Key>& strip, Key* slots) const {
     // Without vectors, spelled-out networks would only lengthen the build.
     if constexpr (HWY_TARGET != HWY_SCALAR) {
-      if (window_ == core::Size{3, 3}) return run_square<3>(strip);
       if (window_ == core::Size{5, 5}) return run_square<5>(strip);
     }
     run_exchanges(strip, exchanges_, window_, slots);

@@ -12,7 +12,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
-#include "backends/cpu/kernels/rows-inl.hpp"
+#include "backends/cpu/kernels/blocks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
@@ -25,7 +25,7 @@ namespace {
     __builtin_prefetch(static_cast<const char*>(pixels) + ahead + line);
 }
 
-// Here `T` is an unsigned integer of a sample's size. The caller's pixels need not be aligned to it.
+// Here `T` has a sample's size. The caller's pixels need not be aligned to it.
 template <class T, int Channels>
 void split(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::byte* const* planes, int count) {
   std::array<T*, Channels> rows;
@@ -54,6 +54,44 @@ void split(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::byte* cons
   }
 }
 
+#ifdef PIXLANE_X86
+// Part `k` of four vectors' worth of pixels, with red, green, green and blue in each word.
+template <int Channels, bool BlueFirst>
+HWY_INLINE WordVector spread_pixels(const ops::u8* pixels, int k) {
+  const ops::u8* first = pixels + k * Channels * word_lanes;
+  // Each block gets four pixels, and no load goes beyond the last.
+  constexpr int skipped = Channels == 3 && HWY_TARGET == HWY_AVX2 ? 4 : 0;
+  alignas(64) static constexpr std::array<std::int32_t, word_lanes> picks = [] {
+    std::array<std::int32_t, word_lanes> words{};
+    for (int i = 0; i < word_lanes; ++i)
+      words[i] = (BlueFirst ? 0x00010102 : 0x02010100) + 0x01010101 * (i % 4 * Channels + i / 4 * skipped);
+    return words;
+  }();
+  WordVector blocks;
+  if constexpr (Channels == 4) {
+    blocks = load_words(first);
+  } else {
+#if HWY_TARGET == HWY_AVX2
+    blocks = load_blocks([&](int block) PIXLANE_INLINE { return first + 8 * block; });
+#else
+    alignas(64) static constexpr std::int32_t order[2][16] = {{0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11},
+                                                              {4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12, 12, 13, 14, 15, 15}};
+    blocks = hn::TableLookupLanes(load_words(first - k / 3 * 16), hn::SetTableIndices(Words(), order[k / 3]));
+#endif
+  }
+  return hn::TableLookupBytes(blocks, load_words(picks.data()));
+}
+
+// The weights factor so that bytes multiply bytes, and halves multiply halves.
+HWY_INLINE WordVector luma_of_spread(WordVector pixels) {
+  static_assert(426 * 23 == ops::Luma::red && 426 * 66 - 83 * 107 == ops::Luma::green && 83 * 45 == ops::Luma::blue);
+  const WordVector bytes = hn::Set(Words(), 23 | 66 << 8 | (256 - 107) << 16 | 45 << 24);
+  const WordVector halves{PIXLANE_X86(maddubs_epi16)(pixels.raw, bytes.raw)};
+  return hn::ShiftRight<ops::Luma::shift>(products_of_halves(halves, hn::Set(Words(), 426 | 83 << 16)) +
+                                          hn::Set(Words(), ops::Luma::half));
+}
+#endif
+
 // The arithmetic runs while the next pixels are on their way from memory, which two separate steps would not do.
 template <int Channels, bool BlueFirst>
 void split_to_luma(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::byte* const* planes, int count) {
@@ -66,10 +104,16 @@ void split_to_luma(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::by
   const auto lanes = static_cast<int>(hn::Lanes(d));
   for (; pixel_stride == Channels && i + lanes <= count; i += lanes, from += Channels * lanes) {
     prefetch_beyond(from, Channels * lanes);
+#ifdef PIXLANE_X86
+    std::array<WordVector, 4> words;
+    for (int k = 0; k < 4; ++k) words[k] = luma_of_spread(spread_pixels<Channels, BlueFirst>(from, k));
+    store_saturated<false>(words, luma + i);
+#else
     std::array<hn::Vec<decltype(d)>, Channels> v;
     if constexpr (Channels == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
     if constexpr (Channels == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
     hn::StoreU(luma_of_bytes(v[red], v[1], v[2 - red]), d, luma + i);
+#endif
   }
 #endif
   for (; i < count; ++i, from += pixel_stride)
@@ -138,7 +182,6 @@ void flush() { hwy::FlushStream(); }
 template <class T>
 PixelKernels for_channels(int channels) {
   switch (channels) {
-    case 1: return {split<T, 1>, merge<T, 1>, stream, flush};
     case 2: return {split<T, 2>, merge<T, 2>, stream, flush};
     case 3: return {split<T, 3>, merge<T, 3>, stream, flush};
     default: return {split<T, 4>, merge<T, 4>, stream, flush};
@@ -148,6 +191,23 @@ PixelKernels for_channels(int channels) {
 PixelKernels find_pixels(SampleType type, int channels) {
   if (size_of(type) == 1) return for_channels<std::uint8_t>(channels);
   return size_of(type) == 2 ? for_channels<std::uint16_t>(channels) : for_channels<std::uint32_t>(channels);
+}
+
+PixelKernels find_whole_pixels(int bytes) {
+  const auto of = []<std::size_t Bytes>() {
+    using Pixel = std::array<std::byte, Bytes>;
+    return PixelKernels{split<Pixel, 1>, merge<Pixel, 1>, stream, flush};
+  };
+  switch (bytes) {
+    case 1: return of.operator()<1>();
+    case 2: return of.operator()<2>();
+    case 3: return of.operator()<3>();
+    case 4: return of.operator()<4>();
+    case 6: return of.operator()<6>();
+    case 8: return of.operator()<8>();
+    case 12: return of.operator()<12>();
+    default: return of.operator()<16>();
+  }
 }
 
 RowKernel find_widen() { return double_bytes; }
@@ -166,7 +226,12 @@ SplitKernel luma_kernel(Target target, int channels, bool blue_first) {
 RowKernel widen_kernel(Target target) { return PIXLANE_FOR_TARGET(target, find_widen)(); }
 
 PixelKernels pixel_kernels(Target target, SampleType type, int channels) {
+  if (channels == 1) return whole_pixel_kernels(target, size_of(type));
   return PIXLANE_FOR_TARGET(target, find_pixels)(type, channels);
+}
+
+PixelKernels whole_pixel_kernels(Target target, int bytes) {
+  return PIXLANE_FOR_TARGET(target, find_whole_pixels)(bytes);
 }
 
 }  // namespace pixlane::cpu

@@ -10,7 +10,7 @@
 // Highway must follow the line above, which includes this file once for each target.
 #include <hwy/highway.h>
 
-#include "backends/cpu/kernels/rows-inl.hpp"
+#include "backends/cpu/kernels/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
@@ -78,22 +78,96 @@ int look_up_by_hand(const RowTask& task) {
   return end;
 }
 
-template <class T>
-int mix_by_hand(const RowTask& task) {
-  const hn::ScalableTag<float> d;
-  const ops::ColorMatrix matrix = *static_cast<const ops::ColorMatrix*>(task.parameters);
-  const RowTask rows = task;  // A copy, which the stores below cannot change.
-  const auto lanes = static_cast<int>(hn::Lanes(d));
-  const int end = rows.count / lanes * lanes;
-  for (int i = 0; i < end; i += lanes) {
-    const std::array in{load_as_floats(d, input_of<T>(rows, 0) + i), load_as_floats(d, input_of<T>(rows, 1) + i),
-                        load_as_floats(d, input_of<T>(rows, 2) + i)};
-    for (int row = 0; row < 3; ++row) {
-      auto sum = hn::Set(d, matrix.rows[row][3]);
-      for (int k = 0; k < 3; ++k) sum = multiply_add(hn::Set(d, matrix.rows[row][k]), in[k], sum);
-      store_rounded(d, sum, output_of<T>(rows, row) + i);
-    }
+// The operations that compute in floats, on vectors. The samples are unsigned integers, of this `full` scale.
+using One = std::array<FloatVector, 1>;
+using Two = std::array<FloatVector, 2>;
+using Three = std::array<FloatVector, 3>;
+
+HWY_INLINE FloatVector all(float value) { return hn::Set(Floats(), value); }
+
+HWY_INLINE One on_vectors(const ops::Affine& affine, const One& in, float /*full*/) {
+  return {multiply_add(all(affine.gain), in[0], all(affine.offset))};
+}
+
+HWY_INLINE One on_vectors(const ops::Multiply& multiply, const Two& in, float /*full*/) {
+  return {in[0] * (in[1] * all(multiply.scale))};
+}
+
+HWY_INLINE One on_vectors(const ops::WeightedSum& sum, const Two& in, float /*full*/) {
+  return {multiply_add(all(sum.second), in[1], all(sum.first) * in[0])};
+}
+
+HWY_INLINE Three on_vectors(const ops::ColorMatrix& matrix, const Three& in, float /*full*/) {
+  Three out;
+  for (int row = 0; row < 3; ++row) {
+    out[row] = all(matrix.rows[row][3]);
+    for (int k = 0; k < 3; ++k) out[row] = multiply_add(all(matrix.rows[row][k]), in[k], out[row]);
   }
+  return out;
+}
+
+// Gray has a hue of 0 / 0, and black such a saturation too. Both round to 0.
+HWY_INLINE Three on_vectors(const ops::RgbToHsv& /*operation*/, const Three& in, float full) {
+  const auto& [r, g, b] = in;
+  const FloatVector value = hn::Max(hn::Max(r, g), b);
+  const FloatVector chroma = value - hn::Min(hn::Min(r, g), b);
+  const FloatVector lean = hn::IfThenElse(value == r, g - b, hn::IfThenElse(value == g, b - r, r - g));
+  const FloatVector sector =
+      hn::IfThenElse(value == r, hn::IfThenElseZero(g < b, all(6)), hn::IfThenElse(value == g, all(2), all(4)));
+  return {(sector + lean / chroma) * all(full / 6), all(full) * chroma / value, value};
+}
+
+HWY_INLINE Three on_vectors(const ops::HsvToRgb& /*operation*/, const Three& in, float full) {
+  const FloatVector turns = in[0] * all(1 / full);
+  const FloatVector sector = (turns - hn::Floor(turns)) * all(6);
+  const FloatVector chroma = in[2] * (in[1] * all(1 / full));
+  const auto primary = [&](float offset) PIXLANE_INLINE {
+    const FloatVector place = sector + all(offset);
+    const FloatVector k = hn::IfThenElse(place >= all(6), place - all(6), place);
+    return multiply_add(hn::Neg(chroma), hn::Max(hn::Min(hn::Min(k, all(4) - k), all(1)), all(0)), in[2]);
+  };
+  return {primary(5), primary(3), primary(1)};
+}
+
+template <class Operation>
+concept HasVectorForm = requires(const Operation& operation, std::array<FloatVector, Operation::inputs> in) {
+  on_vectors(operation, in, 1);
+};
+
+// Compilers widen and round integer samples in twice the instructions.
+template <class Operation, class T>
+int floats_by_hand(const Operation operation, const RowTask& task) {
+  const RowTask rows = task;  // A copy, which the stores below cannot change.
+  const int end = rows.count / four_samples * four_samples;
+  for (int x = 0; x < end; x += four_samples) {
+    std::array<Four, Operation::inputs> in;
+    std::array<Four, Operation::outputs> out;
+    if constexpr (Operation::outputs == 1) {
+      // These rows may be the caller's.
+      constexpr int ahead = 2048 / sizeof(T);
+      for (int i = 0; i < Operation::inputs; ++i) ask_for<T, four_samples>({rows.in[i]}, 0, x + ahead);
+      ask_for<T, four_samples>({rows.out[0]}, 0, x + ahead);
+    }
+    for (int i = 0; i < Operation::inputs; ++i) in[i] = load_phases(input_of<T>(rows, i) + x);
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; ++k) {
+      std::array<FloatVector, Operation::inputs> samples;
+      for (int i = 0; i < Operation::inputs; ++i) samples[i] = in[i][k];
+      const auto results = on_vectors(operation, samples, ops::full<T>);
+      for (int i = 0; i < Operation::outputs; ++i) out[i][k] = results[i];
+    }
+#pragma GCC unroll 3
+    for (int i = 0; i < Operation::outputs; ++i) store_four<phases_of<T>, false>(out[i], output_of<T>(rows, i) + x);
+  }
+  return end;
+}
+
+template <class T>
+int round_by_hand(const RowTask& task) {
+  const auto* in = input_of<float>(task);
+  T* out = output_of<T>(task);
+  const int end = task.count / four_samples * four_samples;
+  for (int x = 0; x < end; x += four_samples) store_four<1, false>(load_phases(in + x), out + x);
   return end;
 }
 
@@ -101,14 +175,16 @@ int mix_by_hand(const RowTask& task) {
 
 template <class Operation, class From, class To>
 void point_row(const RowTask& task) {
+  Operation operation{};
+  if constexpr (!std::is_empty_v<Operation>) operation = *static_cast<const Operation*>(task.parameters);
   int done = 0;
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (std::is_same_v<To, u8> && std::is_same_v<Operation, ops::Luma>) done = luma_by_hand(task);
   if constexpr (std::is_same_v<To, u8> && std::is_same_v<Operation, ops::Lookup>) done = look_up_by_hand(task);
-  if constexpr (std::is_same_v<Operation, ops::ColorMatrix>) done = mix_by_hand<To>(task);
+  if constexpr (!ops::is_float<To> && ops::is_float<From>) done = round_by_hand<To>(task);
+  if constexpr (!ops::is_float<To> && ops::lowest<To> == 0 && HasVectorForm<Operation>)
+    done = floats_by_hand<Operation, To>(operation, task);
 #endif
-  Operation operation{};
-  if constexpr (!std::is_empty_v<Operation>) operation = *static_cast<const Operation*>(task.parameters);
   apply(operation, input_of<From>(task, 0), input_of<From>(task, 1), input_of<From>(task, 2), output_of<To>(task, 0),
         output_of<To>(task, 1), output_of<To>(task, 2), done, task.count);
 }

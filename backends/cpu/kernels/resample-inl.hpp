@@ -9,14 +9,11 @@
 #define PIXLANE_CPU_RESAMPLE_INL
 #endif
 
-// The portable target, whose multiply-add rounds twice, takes plain loops instead.
-#undef PIXLANE_HAS_VECTORS
-#define PIXLANE_HAS_VECTORS (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
-
 #include <array>
 #include <cstdint>
 
-#include "backends/cpu/kernels/rows-inl.hpp"
+#include "backends/cpu/kernels/blocks-inl.hpp"
+#include "backends/cpu/kernels/pair_sums-inl.hpp"
 #include "backends/cpu/kernels/weight_pairs.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,22 +26,7 @@ struct alignas(64) Column {
 
 #if PIXLANE_HAS_VECTORS
 
-using Words = hn::ScalableTag<std::int32_t>;
-using WordVector = hn::Vec<Words>;
-constexpr int word_lanes = hn::MaxLanes(Words());
 constexpr int column_vectors = band_rows / word_lanes;
-
-// Each 16 bytes of these vectors belong to a row of their own, four rows after the last.
-template <class D>
-HWY_INLINE auto load_blocks(D d, const std::byte* first, std::ptrdiff_t stride) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    return hn::LoadU(d, reinterpret_cast<const std::int32_t*>(first));
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, first + hn::MaxLanes(half) * stride, stride),
-                       load_blocks(half, first, stride));
-  }
-}
 
 template <class D, class V>
 HWY_INLINE void store_blocks(D d, V blocks, std::byte* first, std::ptrdiff_t stride) {
@@ -57,26 +39,14 @@ HWY_INLINE void store_blocks(D d, V blocks, std::byte* first, std::ptrdiff_t str
   }
 }
 
-HWY_INLINE std::array<WordVector, 4> transpose_blocks(WordVector a, WordVector b, WordVector c, WordVector e) {
-  const Words d;
-  const hn::Repartition<std::uint64_t, Words> pairs;
-  const auto ab_low = hn::BitCast(pairs, hn::InterleaveLower(d, a, b));
-  const auto ab_high = hn::BitCast(pairs, hn::InterleaveUpper(d, a, b));
-  const auto ce_low = hn::BitCast(pairs, hn::InterleaveLower(d, c, e));
-  const auto ce_high = hn::BitCast(pairs, hn::InterleaveUpper(d, c, e));
-  return {hn::BitCast(d, hn::InterleaveLower(pairs, ab_low, ce_low)),
-          hn::BitCast(d, hn::InterleaveUpper(pairs, ab_low, ce_low)),
-          hn::BitCast(d, hn::InterleaveLower(pairs, ab_high, ce_high)),
-          hn::BitCast(d, hn::InterleaveUpper(pairs, ab_high, ce_high))};
-}
-
 /// Calls `put(word, lane, vector)` with at least the first `words` columns of a band, a vector of rows at a time.
 template <class Put>
 HWY_INLINE void to_columns(const std::byte* band, std::ptrdiff_t stride, int words, const Put& put) {
   for (int word = 0; word < words; word += 4) {
     for (int lane = 0; lane < band_rows; lane += word_lanes) {
-      const auto row = [&](int k)
-                           HWY_ATTR { return load_blocks(Words(), band + (lane + k) * stride + 4 * word, stride); };
+      const auto row = [&](int k) PIXLANE_INLINE {
+        return load_blocks([&](int block) PIXLANE_INLINE { return band + (lane + 4 * block + k) * stride + 4 * word; });
+      };
       const std::array<WordVector, 4> columns = transpose_blocks(row(0), row(1), row(2), row(3));
       for (int k = 0; k < 4; ++k) put(word + k, lane, columns[k]);
     }
@@ -91,37 +61,6 @@ HWY_INLINE void to_rows(const Column* columns, std::byte* band, std::ptrdiff_t s
     for (int k = 0; k < 4; ++k) store_blocks(Words(), rows[k], band + (lane + k) * stride, stride);
   }
 }
-
-/// A sum in `ops::FixedPoint`, to which each word adds two 16-bit samples.
-struct PairSum {
-  WordVector high;
-  WordVector low;
-
-  template <int Count>
-  static HWY_INLINE std::array<PairSum, Count> start() {
-    std::array<PairSum, Count> sums;
-    for (PairSum& sum : sums) sum = {hn::Zero(Words()), hn::Set(Words(), ops::FixedPoint::start)};
-    return sums;
-  }
-
-  static HWY_INLINE WordVector products(WordVector a, WordVector b) {
-    const hn::Repartition<std::int16_t, Words> halves;
-    WordVector odd = hn::Zero(Words());
-    const WordVector even =
-        hn::ReorderWidenMulAccumulate(Words(), hn::BitCast(halves, a), hn::BitCast(halves, b), hn::Zero(Words()), odd);
-    return hn::RearrangeToOddPlusEven(even, odd);
-  }
-
-  HWY_INLINE void add(WordVector samples, WordVector high_weights, WordVector low_weights) {
-    high = high + products(samples, high_weights);
-    low = low + products(samples, low_weights);
-  }
-
-  [[nodiscard]] HWY_INLINE WordVector byte() const {
-    const WordVector whole = hn::ShiftRight<ops::FixedPoint::bits>(hn::ShiftLeft<WeightPairs::low_bits>(high) + low);
-    return hn::Min(hn::Max(whole, hn::Zero(Words())), hn::Set(Words(), 255));
-  }
-};
 
 /// What a pass along a band's rows works on. It may write up to 15 results too many.
 struct Band {
@@ -164,7 +103,8 @@ inline void weigh_across(const WeightPairs& table, const Band band) {
           for (int v = 0; v < column_vectors; ++v)
             sums[v].add(hn::Load(d, column->words + v * word_lanes), hn::Set(d, pair->high), hn::Set(d, pair->low));
         }
-        for (int v = 0; v < column_vectors; ++v) packed[v] = hn::ShiftLeft<8>(packed[v]) | sums[v].byte();
+        for (int v = 0; v < column_vectors; ++v)
+          packed[v] = hn::ShiftLeft<8>(packed[v]) | saturated<ops::u8>(sums[v].whole());
       }
       for (int v = 0; v < column_vectors; ++v) hn::Store(packed[v], d, results[word].words + v * word_lanes);
     }
@@ -222,30 +162,6 @@ inline void weigh_across(const core::WeightTable<double>& table, const Band band
     for (int lane = 0; lane < band_rows; lane += lanes) hn::Store(sums[lane / lanes], d, results + lane);
     for (int row = 0; row < band_rows; ++row)
       reinterpret_cast<double*>(band.out + row * band.out_stride)[done] = results[row];
-  }
-}
-
-/// `rows` are those of one result's pairs, two for each. It may write a vector too much.
-inline void weigh_down(const WeightPairs::Pair* weights, int pairs, const std::byte* const* rows, std::byte* out,
-                       int count) {
-  const Words d;
-  const hn::Repartition<std::uint16_t, Words> halves;
-  const hn::RebindToUnsigned<Words> unsigned_words;
-  for (int x = 0; x < count; x += 4 * word_lanes) {
-    auto sums = PairSum::start<4>();  // For each byte of a word.
-    for (int i = 0; i < pairs; ++i) {
-      const auto a = hn::LoadU(unsigned_words, reinterpret_cast<const std::uint32_t*>(rows[2 * i] + x));
-      const auto b = hn::LoadU(unsigned_words, reinterpret_cast<const std::uint32_t*>(rows[2 * i + 1] + x));
-      const std::array both{hn::OddEven(hn::BitCast(halves, hn::ShiftLeft<16>(b)), hn::BitCast(halves, a)),
-                            hn::OddEven(hn::BitCast(halves, b), hn::BitCast(halves, hn::ShiftRight<16>(a)))};
-      for (int k = 0; k < 4; ++k) {
-        const auto samples = k % 2 == 0 ? both[k / 2] & hn::Set(halves, 0xFF) : hn::ShiftRight<8>(both[k / 2]);
-        sums[k].add(hn::BitCast(d, samples), hn::Set(d, weights[i].high), hn::Set(d, weights[i].low));
-      }
-    }
-    hn::StoreU(sums[0].byte() | hn::ShiftLeft<8>(sums[1].byte()) | hn::ShiftLeft<16>(sums[2].byte()) |
-                   hn::ShiftLeft<24>(sums[3].byte()),
-               d, reinterpret_cast<std::int32_t*>(out + x));
   }
 }
 

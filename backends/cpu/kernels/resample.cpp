@@ -86,10 +86,7 @@ class ResampleKernel final : public PatchKernel {
     span_ = static_cast<int>(
                 std::min<double>(patch_.width * step + static_cast<double>(across_.stride), resample_.across.from)) +
             2;
-    if constexpr (fixed && has_vectors) {
-      across_pairs_ = WeightPairs(across_);
-      down_pairs_ = WeightPairs(down_);
-    }
+    if constexpr (fixed && has_vectors) across_pairs_ = WeightPairs(across_);
     with_sample_type(source_.type(), [&]<class T>() {
       if constexpr (!fixed || std::is_same_v<T, ops::u8>)
         passes_ = {widen<T>, add_rows<ops::FloatingPoint<float>, T>, finish<T>};
@@ -102,6 +99,7 @@ class ResampleKernel final : public PatchKernel {
     Column* columns;
     Weight* sums;
     const std::byte** rows;
+    WeightPairs::Pair* pairs;
   };
 
   static constexpr int rows_at_once = 8;
@@ -114,7 +112,8 @@ class ResampleKernel final : public PatchKernel {
             results(scratch, 1),
             scratch.take<Column>(band_ > 1 ? span_ + 8 : 0),
             scratch.take<Weight>(patch_.width + 64),
-            scratch.take<const std::byte*>(std::max<std::size_t>(down_.stride + 2, rows_at_once))};
+            scratch.take<const std::byte*>(std::max<std::size_t>(down_.stride + 2, rows_at_once)),
+            scratch.take<WeightPairs::Pair>(fixed ? down_.stride / 2 + 1 : 0)};
   }
   void reserve(Scratch& scratch) const override { carve(scratch); }
 
@@ -166,15 +165,11 @@ class ResampleKernel final : public PatchKernel {
   template <class RowOf>
   void weigh_rows(int y, int count, const Memory& memory, const RowOf& row_of, std::byte* out) const {
     const core::Taps taps = down_.taps[y];
-#if PIXLANE_HAS_VECTORS
-    if constexpr (fixed) {
-      const core::Taps pairs = down_pairs_.taps[y];
-      for (int i = 0; i < 2 * pairs.count; ++i)
-        memory.rows[i] = row_of(std::clamp(2 * pairs.first + i, taps.first, taps.end() - 1));
-      return weigh_down(&down_pairs_.weights[y * down_pairs_.stride], pairs.count, memory.rows, out, count);
-    }
-#endif
     for (int i = 0; i < taps.count; ++i) memory.rows[i] = row_of(taps.first + i);
+#if PIXLANE_HAS_VECTORS
+    if constexpr (fixed)
+      return weigh_down({down_.of(y), down_.of(y) + taps.count}, memory.rows, memory.pairs, out, count);
+#endif
     add_rows<Arithmetic, Between>(memory.rows, down_.of(y), taps.count, true, memory.sums, count);
     passes_.finish(memory.sums, divisor_, out, count);
   }
@@ -251,7 +246,6 @@ class ResampleKernel final : public PatchKernel {
   core::WeightTable<Weight> across_;
   core::WeightTable<Weight> down_;
   WeightPairs across_pairs_;
-  WeightPairs down_pairs_;
   Weight divisor_ = static_cast<Weight>(resample_.divisor());
   bool down_first_;
   int band_;

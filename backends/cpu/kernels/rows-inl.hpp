@@ -10,6 +10,22 @@
 // The targets are chosen above.
 #include <hwy/highway.h>
 
+// The portable target, whose multiply-add rounds twice, takes plain loops where others shuffle.
+#undef PIXLANE_HAS_VECTORS
+#define PIXLANE_HAS_VECTORS (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+
+// The intrinsic of this name for the target's vectors, where Highway 1.0.3 has none or a slower one.
+#undef PIXLANE_X86
+#if HWY_TARGET == HWY_AVX3
+#define PIXLANE_X86(name) _mm512_##name
+#elif HWY_TARGET == HWY_AVX2
+#define PIXLANE_X86(name) _mm256_##name
+#endif
+
+// For a lambda whose vectors must stay in registers.
+#undef PIXLANE_INLINE
+#define PIXLANE_INLINE HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
 
@@ -29,10 +45,29 @@ T* output_of(const RowTask& task, int index = 0) {
   return reinterpret_cast<T*>(task.out[index]);
 }
 
-/// Lists the rows of a stencil's window in `task.taps`.
-inline void list_rows(const RowTask& task) {
+/// Lists the rows of a stencil's windows in `task.taps`, from the `first` on, and the last of them twice.
+inline const std::byte* const* list_rows(const RowTask& task, int first = 0) {
   const core::Stencil& stencil = stencil_of(task);
-  for (int i = 0; i < stencil.window.height; ++i) task.taps[i] = task.window.at(task.y - stencil.radius_y() + i);
+  const int count = stencil.window.height + task.rows - 1;
+  for (int i = first; i < count; ++i) task.taps[i] = task.window.at(task.y - stencil.radius_y() + i);
+  task.taps[count] = task.taps[count - 1];
+  return task.taps;
+}
+
+/// The rows of a batch's results. The last comes again after them, for a kernel that stores rows from the bottom up.
+template <class T>
+std::array<T*, most_batch_rows + 1> list_results(const RowTask& task) {
+  std::array<T*, most_batch_rows + 1> rows;
+  for (int i = 0; i < task.rows; ++i) rows[i] = task.results.at<T>(task.y + i);
+  rows[task.rows] = rows[task.rows - 1];
+  return rows;
+}
+
+/// Asks for the part of an upcoming row that corresponds to `Count` samples from `x`.
+template <class T, int Count>
+HWY_INLINE void ask_for(const Upcoming& rows, int row, int x) {
+  const std::byte* first = rows.first + row * rows.stride + x * sizeof(T);
+  for (std::size_t at = 0; at < Count * sizeof(T); at += 64) __builtin_prefetch(first + at, 0, 2);
 }
 
 /// `ops::multiply_add` on vectors. Highway's own rounds twice on a target without the instruction.

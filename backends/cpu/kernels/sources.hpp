@@ -22,39 +22,6 @@ struct Around {
   }
 };
 
-/// One row of a warp's patch.
-struct Taps {
-  // Wide enough for whole vectors and cache lines.
-  static constexpr int width = 128;
-  alignas(64) int offsets[width];  // Of each first tap, in bytes.
-  alignas(64) ops::u32 across[width];
-  alignas(64) ops::u32 down[width];
-  // For each row of taps, the words that hold them.
-  alignas(64) ops::u32 words[4][4][width];
-};
-
-/// A gather's source: the fetched taps of one pixel, whose place has the index 0.
-template <class T, int Before>
-struct Fetched {
-  static constexpr int channels = 1;
-  const Taps& taps;
-  int pixel;
-
-  PIXLANE_FUNCTION auto operator()(int dx, int dy) const {
-    constexpr int in_word = 4 / sizeof(T);
-    const ops::u32 word = taps.words[dy + Before][(dx + Before) / in_word][pixel];
-    if constexpr (ops::is_float<T>) {
-      return ops::Pixel<float, 1>{ops::float_from(word)};
-    } else {
-      // As an int, so that the vectoriser stays with whole words.
-      const int unused = 32 - 8 * sizeof(T);
-      const ops::u32 high = word << (unused - (dx + Before) % in_word * 8 * sizeof(T));
-      return ops::Pixel<int, 1>{ops::lowest<T> < 0 ? static_cast<int>(high) >> unused
-                                                   : static_cast<int>(high >> unused)};
-    }
-  }
-};
-
 /// A gather's source: any pixel, wherever it is.
 struct Anywhere {
   static constexpr int channels = max_channels;

@@ -18,6 +18,12 @@ struct WeightPairs {
   struct Pair {
     std::int32_t high = 0;
     std::int32_t low = 0;
+
+    /// Once for each of its two places.
+    void set(int place, int weight) {
+      high |= (weight >> low_bits & 0xFFFF) << 16 * place;
+      low |= (weight & ((1 << low_bits) - 1)) << 16 * place;
+    }
   };
 
   WeightPairs() = default;
@@ -27,11 +33,8 @@ struct WeightPairs {
       const auto index = static_cast<int>(taps.size());
       taps.push_back({own.first / 2, (own.end() + 1) / 2 - own.first / 2});
       for (int tap = 0; tap < own.count; ++tap) {
-        const int weight = table.of(index)[tap];
         const int place = own.first % 2 + tap;
-        Pair& pair = weights[index * stride + place / 2];
-        pair.high |= (weight >> low_bits & 0xFFFF) << 16 * (place % 2);
-        pair.low |= (weight & ((1 << low_bits) - 1)) << 16 * (place % 2);
+        weights[index * stride + place / 2].set(place % 2, table.of(index)[tap]);
       }
     }
   }

@@ -1,4 +1,4 @@
-// Row kernels for weighted sums. They may run past the end of a row in working memory.
+// Weighted sums of rows of floats, for windows of any size.
 #include <algorithm>
 #include <cstring>
 
@@ -12,7 +12,7 @@
 // Highway must follow the line above, which includes this file once for each target.
 #include <hwy/highway.h>
 
-#include "backends/cpu/kernels/rows-inl.hpp"
+#include "backends/cpu/kernels/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
@@ -22,131 +22,168 @@ using core::Stencil;
 
 // The samples may be the caller's, so this keeps within `count`.
 template <class T>
-HWY_INLINE void widen(const T* in, float* out, int count) {
-  const hn::ScalableTag<float> d;
-  const auto lanes = static_cast<int>(hn::Lanes(d));
+void to_floats(const RowTask& task) {
+  const T* in = input_of<T>(task);
+  auto* out = output_of<float>(task);
+  const int count = task.count;
   int x = 0;
-  for (; x + lanes <= count; x += lanes) hn::StoreU(load_as_floats(d, in + x), d, out + x);
+  for (; x + word_lanes <= count; x += word_lanes) hn::StoreU(load_as_floats(Floats(), in + x), Floats(), out + x);
   for (; x < count; ++x) out[x] = in[x];
 }
 
-template <class T>
-void to_floats(const RowTask& task) {
-  widen(input_of<T>(task), output_of<float>(task), task.count);
-}
-
-template <class T>
-void copy_samples(const RowTask& task) {
-  std::memcpy(task.out[0], task.in[0], task.count * sizeof(T));
-}
-
-// Starting from -0 makes the first multiply-add a plain product.
-template <int Sums, class Out, class Tap>
-HWY_INLINE void weigh_vectors(const Tap& tap, const float* weights, int taps, float start, Out* out, int x) {
-  const hn::ScalableTag<float> d;
-  const auto lanes = static_cast<int>(hn::Lanes(d));
-  std::array<hn::Vec<decltype(d)>, Sums> sum;
-  for (auto& part : sum) part = hn::Set(d, start);
-  for (int i = 0; i < taps; ++i) {
-    const float* samples = tap(i);
-    if (samples == nullptr) continue;
-    const auto weight = hn::Set(d, weights[i]);
-    for (int k = 0; k < Sums; ++k) sum[k] = multiply_add(weight, hn::LoadU(d, samples + x + k * lanes), sum[k]);
+template <int Fours, class Out, class Tap>
+HWY_INLINE void weigh_vectors(const Tap& tap, std::span<const float> weights, float start, Out* out, int x) {
+  const Floats d;
+  std::array<Four, Fours> sums;
+  for (int k = 0; k < 4 * Fours; ++k) sums[k / 4][k % 4] = hn::Set(d, start);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const float* samples = tap(i) + x;
+    const FloatVector weight = hn::Set(d, weights[i]);
+    for (int k = 0; k < 4 * Fours; ++k)
+      sums[k / 4][k % 4] = multiply_add(weight, hn::LoadU(d, samples + k * word_lanes), sums[k / 4][k % 4]);
   }
-  for (int k = 0; k < Sums; ++k) store_rounded(d, sum[k], out + x + k * lanes);
+  for (int k = 0; k < Fours; ++k) store_four<1, false>(sums[k], out + x + k * four_samples);
 }
 
 // Eight sums at once hide the latency of each. Four finish a row, which in a small image is all of it.
-template <class Out, class Tap>
-HWY_INLINE void weigh(const Tap& tap, const float* weights, int taps, float start, Out* out, int count) {
-  const auto lanes = static_cast<int>(hn::Lanes(hn::ScalableTag<float>()));
+template <class Out, class Tap, class Meanwhile>
+HWY_INLINE void weigh(const Tap& tap, std::span<const float> weights, float start, Out* out, int count,
+                      const Meanwhile& meanwhile) {
   int x = 0;
-  for (; count - x > 4 * lanes; x += 8 * lanes) weigh_vectors<8>(tap, weights, taps, start, out, x);
-  if (x < count) weigh_vectors<4>(tap, weights, taps, start, out, x);
-}
-
-template <class Out>
-void weigh_listed(const RowTask& task, const std::vector<float>& weights, float start) {
-  const auto tap = [taps = task.taps](int i) { return static_cast<const float*>(taps[i]); };
-  weigh(tap, weights.data(), static_cast<int>(weights.size()), start, output_of<Out>(task), task.count);
-}
-
-// Up to this width, a row stays samples until the moment that it is weighed, and takes that much less of the cache.
-constexpr int widest_narrow_window = 129;
-
-template <class T, class Out>
-void weigh_row(const T* centre, const RowTask& task) {
-  const std::vector<float>& weights = std::get<core::Separable>(stencil_of(task).filter).across;
-  const auto taps = static_cast<int>(weights.size());
-  const T* first = centre - taps / 2;
-  if constexpr (ops::is_float<T>) {
-    weigh([first](int i) { return first + i; }, weights.data(), taps, -0.0F, output_of<Out>(task), task.count);
-  } else {
-    constexpr int piece = 1024;
-    constexpr int step = slack_bytes / sizeof(float);
-    alignas(64) float floats[piece + widest_narrow_window + step];
-    for (int x = 0; x < task.count; x += piece) {
-      const int count =
-          core::round_up(std::min(piece, task.count - x), 4 * static_cast<int>(hn::Lanes(hn::ScalableTag<float>())));
-      widen(first + x, floats, (count + taps + 14) / 16 * 16);
-      weigh([&floats](int i) -> const float* { return floats + i; }, weights.data(), taps, -0.0F,
-            output_of<Out>(task) + x, count);
-    }
+  for (; count - x > four_samples; x += 2 * four_samples) {
+    meanwhile(x);
+    weigh_vectors<2>(tap, weights, start, out, x);
   }
+  if (x < count) weigh_vectors<1>(tap, weights, start, out, x);
 }
 
-template <class T>
+// Starting from -0 makes the first multiply-add a plain product.
 void separable_across(const RowTask& task) {
-  weigh_row<T, float>(input_of<T>(task), task);
-}
-
-// A filter of one row is finished by its first pass.
-template <class T>
-void single_row(const RowTask& task) {
-  weigh_row<T, T>(task.window.at<T>(task.y), task);
+  const std::vector<float>& weights = std::get<core::Separable>(stencil_of(task).filter).across;
+  const float* first = input_of<float>(task) - weights.size() / 2;
+  weigh([first](std::size_t i) { return first + i; }, weights, -0.0F, output_of<float>(task), task.count, [](int) {});
 }
 
 template <class Out>
 void separable_down(const RowTask& task) {
-  list_rows(task);
-  weigh_listed<Out>(task, std::get<core::Separable>(stencil_of(task).filter).down, -0.0F);
+  weigh([rows = list_rows(task)](std::size_t i) { return reinterpret_cast<const float*>(rows[i]); },
+        std::get<core::Separable>(stencil_of(task).filter).down, -0.0F, output_of<Out>(task), task.count, [](int) {});
 }
+
+// The taps that count, in their order.
+struct TapList {
+  struct Place {
+    int row;
+    int dx;
+  };
+  std::vector<Place> places;
+  std::vector<float> weights;
+  float start = 0;
+};
 
 template <class Out>
-void dense_down(const RowTask& task) {
-  const Stencil& stencil = stencil_of(task);
-  const std::vector<float>& weights = std::get<core::Dense>(stencil.filter).weights;
-  std::size_t tap = 0;
-  for (int dy = -stencil.radius_y(); dy <= stencil.radius_y(); ++dy) {
-    const float* row = task.window.at<float>(task.y + dy);
-    for (int dx = -stencil.radius_x(); dx <= stencil.radius_x(); ++dx, ++tap)
-      task.taps[tap] = weights[tap] != 0 ? row + dx : nullptr;
+void listed_strips(const RowTask& task) {
+  const auto& list = *static_cast<const TapList*>(task.prepared);
+  const std::byte* const* rows = list_rows(task);
+  const std::byte** taps = task.taps + stencil_of(task).window.height + task.rows;
+  const Upcoming loads = task.loads;
+  const Upcoming stores = task.stores;
+  for (int row = 0; row < task.rows; ++row) {
+    for (std::size_t i = 0; i < list.places.size(); ++i)
+      taps[i] = rows[row + list.places[i].row] + std::ptrdiff_t{list.places[i].dx} * task.channels * 4;
+    weigh([taps](std::size_t i) { return reinterpret_cast<const float*>(taps[i]); }, list.weights, list.start,
+          task.results.at<Out>(task.y + row), task.count,
+          [&](int x) PIXLANE_INLINE {
+            ask_for<Out, 2 * four_samples>(loads, row, x);
+            ask_for<Out, 2 * four_samples>(stores, row, x);
+          });
   }
-  weigh_listed<Out>(task, weights, 0.0F);
 }
 
-StencilKernels find_dense(const Stencil& stencil, SampleType from, SampleType to) {
-  StencilKernels kernels{.value_bytes = sizeof(float), .taps = stencil.window.height * stencil.window.width};
-  with_sample_type(to, [&]<class Out>() { kernels.down = dense_down<Out>; });
-  with_sample_type(from, [&]<class T>() { kernels.convert = to_floats<T>; });
-  return kernels;
-}
+// Rows of results whose sums fit the registers together. Each load serves all of them.
+constexpr int dense_rows = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 
-StencilKernels find_separable(const Stencil& stencil, SampleType from, SampleType to) {
-  StencilKernels kernels{.value_bytes = sizeof(float), .taps = stencil.window.height};
-  with_sample_type(to, [&]<class Out>() { kernels.down = separable_down<Out>; });
-  with_sample_type(from, [&]<class T>() {
-    kernels.convert = to_floats<T>;
-    kernels.across = separable_across<float>;
-    if (stencil.window.width > widest_narrow_window) return;
-    kernels.convert = copy_samples<T>;
-    kernels.padded_bytes = sizeof(T);
-    kernels.across = separable_across<T>;
-    if (from == to && std::get<core::Separable>(stencil.filter).down == std::vector{1.0F}) {
-      kernels.across = nullptr;
-      kernels.down = single_row<T>;
+template <class Out>
+void dense_strips(const RowTask& given) {
+  const RowTask task = given;  // A copy, which the stores below cannot change.
+  const Floats d;
+  const Stencil& stencil = stencil_of(task);
+  const float* weights = std::get<core::Dense>(stencil.filter).weights.data();
+  const std::ptrdiff_t width = stencil.window.width;
+  const std::ptrdiff_t channels = task.channels;
+  const std::byte* const* rows = list_rows(task);
+  const int last_row = stencil.window.height + task.rows - 2;
+  const std::array<Out*, most_batch_rows + 1> out = list_results<Out>(task);
+  for (int x = 0; x < task.count; x += four_samples) {
+    for (int top = 0; top < task.rows; top += dense_rows) {
+      std::array<Four, dense_rows> sums;
+      for (int k = 0; k < 4 * dense_rows; ++k) sums[k / 4][k % 4] = hn::Zero(d);
+      for_shared_taps<dense_rows>(stencil.window.height, [&](int place, int first, int last) PIXLANE_INLINE {
+        const float* row =
+            reinterpret_cast<const float*>(rows[std::min(top + place, last_row)]) + x - width / 2 * channels;
+        for (std::ptrdiff_t dx = 0; dx < width; ++dx, row += channels) {
+          Four samples;
+          for (int k = 0; k < 4; ++k) samples[k] = hn::LoadU(d, row + k * word_lanes);
+#pragma GCC unroll 4
+          for (int i = first; i <= last; ++i) {
+            const FloatVector weight = hn::Set(d, weights[(place - i) * width + dx]);
+            for (int k = 0; k < 4; ++k) sums[i][k] = multiply_add(weight, samples[k], sums[i][k]);
+          }
+        }
+      });
+#pragma GCC unroll 4
+      for (int i = 0; i < dense_rows; ++i) {
+        if (top + i >= task.rows) break;
+        ask_for<Out, four_samples>(task.loads, top + i, x);
+        ask_for<Out, four_samples>(task.stores, top + i, x);
+        store_four<1, false>(sums[i], out[top + i] + x);
+      }
     }
+  }
+}
+
+// A weight of 0 changes no sum of integer samples, so a few of those may be taken like the rest.
+[[maybe_unused]] bool suits_dense_strips(const Stencil& stencil, SampleType from) {
+  const std::vector<float>& weights = std::get<core::Dense>(stencil.filter).weights;
+  const std::ptrdiff_t zeros = std::ranges::count(weights, 0.0F);
+  return stencil.window.height >= 3 && (from == SampleType::f32 ? zeros == 0 : 3 * zeros <= std::ssize(weights));
+}
+
+TapList list_taps(const Stencil& stencil) {
+  const auto* separable = std::get_if<core::Separable>(&stencil.filter);
+  const std::vector<float>& weights =
+      separable != nullptr ? separable->across : std::get<core::Dense>(stencil.filter).weights;
+  TapList list{{}, {}, separable != nullptr ? -0.0F : 0.0F};
+  for (int i = 0; i < std::ssize(weights); ++i) {
+    if (separable == nullptr && weights[i] == 0) continue;
+    list.places.push_back({i / stencil.window.width, i % stencil.window.width - stencil.radius_x()});
+    list.weights.push_back(weights[i]);
+  }
+  return list;
+}
+
+StencilKernels find_weighted(const Stencil& stencil, SampleType from, SampleType to) {
+  StencilKernels kernels{.value_bytes = sizeof(float)};
+  with_sample_type(from, [&]<class T>() {
+    if constexpr (!ops::is_float<T>) kernels.convert = to_floats<T>;
   });
+  const auto* separable = std::get_if<core::Separable>(&stencil.filter);
+  if (separable != nullptr && separable->down != std::vector{1.0F}) {
+    kernels.across = separable_across;
+    kernels.down = with_sample_type(to, []<class Out>() -> RowKernel { return separable_down<Out>; });
+    return kernels;
+  }
+  kernels.in_strips = kernels.takes_pixels = true;
+  if constexpr (PIXLANE_HAS_VECTORS) {
+    if (separable == nullptr && suits_dense_strips(stencil, from)) {
+      kernels.down = with_sample_type(to, []<class Out>() -> RowKernel { return dense_strips<Out>; });
+      return kernels;
+    }
+  }
+  const auto list = std::make_shared<TapList>(list_taps(stencil));
+  kernels.down = with_sample_type(to, []<class Out>() -> RowKernel { return listed_strips<Out>; });
+  kernels.taps = static_cast<int>(list->places.size());
+  kernels.prepared = list;
   return kernels;
 }
 
@@ -157,12 +194,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::cpu {
 
-StencilKernels separable_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to) {
-  return PIXLANE_FOR_TARGET(target, find_separable)(stencil, from, to);
-}
-
-StencilKernels dense_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to) {
-  return PIXLANE_FOR_TARGET(target, find_dense)(stencil, from, to);
+StencilKernels weighted_kernels(Target target, const core::Stencil& stencil, SampleType from, SampleType to) {
+  return PIXLANE_FOR_TARGET(target, find_weighted)(stencil, from, to);
 }
 
 }  // namespace pixlane::cpu
