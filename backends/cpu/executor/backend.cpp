@@ -133,10 +133,9 @@ class Executable final : public core::Executable {
                              std::min(schedule_.buffers, earlier.schedule_.buffers));
   }
 
-  // A segment's own buffers are left out, since they fit in a core's cache.
   std::size_t memory_needed() override {
     shared_.regions.update({0, 0, program_->output().spec.width, program_->output().spec.height});
-    std::size_t bytes = kernel_bytes_;
+    std::size_t bytes = kernel_bytes_ + own_.size() * segments_.own_bytes();
     for (int i = 0; i < segments_.shared_buffers; ++i) bytes += shared_.regions.buffer_bytes(i);
     return bytes;
   }
@@ -183,7 +182,7 @@ class Executable final : public core::Executable {
 
   // The system grants more than it has, and kills the process once that is used. So this asks first.
   void reserve_shared() {
-    std::size_t more = has_run_ ? 0 : kernel_bytes_;
+    std::size_t more = has_run_ ? 0 : kernel_bytes_ + own_.size() * segments_.own_bytes();
     for (int i = 0; i < segments_.shared_buffers; ++i)
       more += std::max(shared_.regions.buffer_bytes(i), shared_.memory[i].capacity()) - shared_.memory[i].capacity();
     core::require_memory<Error>(more, "the work between the pipeline's input and its result");
@@ -297,6 +296,16 @@ class Executor final : public core::Executor {
 
 core::Schedule schedule_for(const core::Program& program, bool fusion) {
   return core::make_schedule(program, fusion, [&](auto nodes, auto /*kept*/) { return can_fuse(program, nodes); });
+}
+
+std::size_t intermediate_bytes(core::Schedule schedule, bool fusion, int threads) {
+  const Segments segments = make_segments(schedule, fusion, threads);
+  const ImageSpec& output = schedule.program->output().spec;
+  core::Regions regions(schedule);
+  regions.update({0, 0, output.width, output.height});
+  std::size_t bytes = segments.own_bytes() * threads;
+  for (int i = 0; i < segments.shared_buffers; ++i) bytes += regions.buffer_bytes(i);
+  return bytes;
 }
 
 std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std::shared_ptr<core::Workers> workers) {

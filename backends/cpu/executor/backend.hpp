@@ -15,6 +15,9 @@ std::unique_ptr<core::Executor> make_executor(const EngineOptions& options, std:
 /// The groups that it would run.
 core::Schedule schedule_for(const core::Program& program, bool fusion);
 
+/// What it would hold between those, where a thread takes a block through several.
+std::size_t intermediate_bytes(core::Schedule schedule, bool fusion, int threads);
+
 /// Fills in the processor's part.
 void describe(Devices& devices);
 

@@ -2,6 +2,7 @@
 #include "backends/cpu/executor/segments.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "api/planner/grid.hpp"
@@ -17,17 +18,21 @@ using core::Port;
 constexpr double block_bytes = 512 << 10;
 // Blocks load their halos again. Up to this much of that costs less than a trip through memory.
 constexpr double most_waste = 1.6;
+// Memory matters more than that where the whole would take this much.
+constexpr double burdensome_bytes = 256 << 20;
+constexpr double most_waste_for_memory = 3;
 // Starting a row costs about as much as this many bytes of it.
 constexpr double row_overhead_bytes = 256;
 constexpr std::size_t most_groups = 8;
 
+bool can_be_joined(const Group& group) { return group.nodes.empty() || !group.nodes.back().is_indivisible(); }
+
 // A large median's own patches are larger than a block, and it spends too long on each to notice memory.
-bool can_be_joined(const Group& group) {
-  if (group.nodes.empty()) return true;
-  const core::Node& node = group.nodes.back();
-  constexpr int largest_median = 121;
-  if (node.keeps_samples()) return node.stencil()->window.width * node.stencil()->window.height <= largest_median;
-  return !node.is_indivisible();
+bool is_large_median(const Group& group) {
+  constexpr int most_taps = 121;
+  if (group.nodes.empty() || !group.nodes.back().keeps_samples()) return false;
+  const core::Size window = group.nodes.back().stencil()->window;
+  return window.width * window.height > most_taps;
 }
 
 bool is_plain_rows(const Group& group) {
@@ -62,8 +67,8 @@ class Joiner {
            can_be_joined(groups[last + 1]) && !(is_plain_rows(groups[last]) && is_plain_rows(groups[last + 1])))
       ++last;
     for (; last > first; --last) {
-      if (const std::optional<core::Size> block = is_closed(first, last) ? best_block(first, last) : std::nullopt)
-        return {first, last, *block};
+      if (const std::optional<Segment> joined = is_closed(first, last) ? join(first, last) : std::nullopt)
+        return *joined;
     }
     return {first, first};
   }
@@ -72,6 +77,12 @@ class Joiner {
   struct Cost {
     double loaded = 0;
     double kept = 0;  // Between the groups.
+  };
+
+  struct Choice {
+    core::Size block;
+    double waste = HUGE_VAL;  // How much more than the whole at once it loads, or waits.
+    double kept = 0;
   };
 
   [[nodiscard]] bool is_closed(std::size_t first, std::size_t last) const {
@@ -99,19 +110,22 @@ class Joiner {
     return cost;
   }
 
-  // How much more than the whole at once it takes.
-  double waste_of(std::size_t first, std::size_t last, const core::Grid& grid, const Cost& at_once) {
+  Choice choice_of(std::size_t first, std::size_t last, const core::Grid& grid, const Cost& at_once, double most_kept) {
     double loaded = 0;
     double pixels = 0;
+    double kept = 0;
     for (const Rect& block : grid.typical_blocks()) {
       const Cost cost = cost_of(first, last, block);
-      if (cost.kept > block_bytes) return most_waste;
+      if (cost.kept > most_kept) return {};
       loaded += cost.loaded;
       pixels += 1.0 * block.width * block.height;
+      kept = std::max(kept, cost.kept);
     }
     const double idle =
         static_cast<double>(core::round_up(grid.blocks(), threads_)) / static_cast<double>(grid.blocks());
-    return loaded / pixels / (at_once.loaded / grid.whole.width / grid.whole.height) * idle;
+    return {{grid.width, grid.height},
+            loaded / pixels / (at_once.loaded / grid.whole.width / grid.whole.height) * idle,
+            kept};
   }
 
   // Typical blocks can miss one that reads far more, as at the seam of a roll. A diagonal meets every row and column.
@@ -127,24 +141,39 @@ class Joiner {
     return false;
   }
 
-  std::optional<core::Size> best_block(std::size_t first, std::size_t last) {
+  Choice best_block(std::size_t first, std::size_t last, const Cost& at_once, double most_kept) {
+    const Rect rect = whole_.group(last);
+    Choice best;
+    constexpr int widest = 1 << 16;
+    const int tallest = most_kept > block_bytes ? 2048 : 256;
+    for (int columns = core::divide_up(rect.width, widest); columns <= rect.width; columns *= 2) {
+      const int share = core::divide_up(rect.width, columns);
+      for (int height = tallest; height > 0; height /= 2) {
+        const core::Grid grid{rect, share > 64 ? core::round_up(share, 64) : share, height};
+        if (const Choice choice = choice_of(first, last, grid, at_once, most_kept); choice.waste < best.waste)
+          best = choice;
+      }
+    }
+    return best;
+  }
+
+  // Where wide halos rule out blocks that stay in cache, larger ones still save most of the memory.
+  std::optional<Segment> join(std::size_t first, std::size_t last) {
     const Rect rect = whole_.group(last);
     const Cost at_once = cost_of(first, last, rect);
     if (at_once.kept <= block_bytes) return std::nullopt;  // It stays in cache as it is.
-    std::optional<core::Size> best;
-    double least = most_waste;
-    constexpr int widest = 1 << 16;
-    for (int columns = core::divide_up(rect.width, widest); columns <= rect.width; columns *= 2) {
-      const int share = core::divide_up(rect.width, columns);
-      for (const int height : {256, 128, 64, 32, 16, 8, 4, 2, 1}) {
-        const core::Grid grid{rect, share > 64 ? core::round_up(share, 64) : share, height};
-        if (const double waste = waste_of(first, last, grid, at_once); waste < least) {
-          least = waste;
-          best = {grid.width, grid.height};
-        }
-      }
-    }
-    return best && !has_outlier(first, last, {rect, best->width, best->height}) ? best : std::nullopt;
+    const double affordable = at_once.kept / 2 / static_cast<double>(threads_);
+    const bool has_median =
+        std::ranges::any_of(std::span(schedule_.groups).subspan(first, last + 1 - first), is_large_median);
+    if (has_median && at_once.kept < burdensome_bytes) return std::nullopt;
+    const double least_kept = has_median ? 8 * block_bytes : block_bytes;
+    Choice best = best_block(first, last, at_once, least_kept);
+    for (double most_kept = 2 * least_kept; best.waste >= most_waste && most_kept <= affordable; most_kept *= 2)
+      best = best_block(first, last, at_once, most_kept);
+    if (best.waste >= (at_once.kept < burdensome_bytes ? most_waste : most_waste_for_memory) ||
+        has_outlier(first, last, {rect, best.block.width, best.block.height}))
+      return std::nullopt;
+    return Segment{first, last, best.block, static_cast<std::size_t>(best.kept)};
   }
 
   const core::Schedule& schedule_;
@@ -187,5 +216,7 @@ Segments make_segments(core::Schedule& schedule, bool fusion, int threads) {
   assign_buffers(schedule, segments, joiner);
   return segments;
 }
+
+std::size_t Segments::own_bytes() const { return std::ranges::max(list, {}, &Segment::own_bytes).own_bytes; }
 
 }  // namespace pixlane::cpu

@@ -11,12 +11,16 @@ namespace pixlane::cpu {
 struct Segment {
   std::size_t first = 0;
   std::size_t last = 0;
-  core::Size block{};  ///< Of what the last stores; for a lone group, its kernel decides.
+  core::Size block{};         ///< Of what the last stores; for a lone group, its kernel decides.
+  std::size_t own_bytes = 0;  ///< About what each thread holds between the groups.
 };
 
 struct Segments {
   std::vector<Segment> list;
   int shared_buffers = 0;  ///< Each thread has its own of the schedule's buffers from this one on.
+
+  /// About what those take, for each thread.
+  [[nodiscard]] std::size_t own_bytes() const;
 };
 
 /// Gives the schedule's planes new buffers to suit.
