@@ -6,29 +6,22 @@ Each case runs on noise, and those whose time depends on the picture on a photog
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from opencv_peer import EDGE, FRAME, ROTATED_BYTES, Array, noise
+from opencv_peer import FRAME, median_ms, noise, time_rotated
+from opencv_stages import EDGE, TILT, Array, Peer
 from PIL import Image
 
 SIZE = FRAME[::-1]
 QUARTER = (SIZE[0] // 4, SIZE[1] // 4)
 TURN = cv2.getRotationMatrix2D((SIZE[0] / 2 - 0.5, SIZE[1] / 2 - 0.5), 10, 1)
-TILT = [[1, 0.1, 0], [0, 1, 0], [0.00001, 0.00002, 1]]
 PHOTOGRAPH = Path(os.environ.get("PIXLANE_TEST_IMAGES", "../shared/images")) / "photos" / "sunset.jpg"
-SECONDS = 0.5
-
-Peer = Callable[[Array, Array | None], Array]
-"""Takes the input and an earlier result to write into, if it has had one."""
 
 
 @dataclass(frozen=True)
@@ -73,26 +66,6 @@ PILLOW_CASES = [
 ]
 
 
-def median_ms(work: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < SECONDS:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times[1:])
-
-
-def time_opencv(peer: Peer, source: Array) -> float:
-    result = peer(source, None)
-    buffers = [(source.copy(), result.copy()) for _ in range(-(-ROTATED_BYTES // (source.nbytes + result.nbytes)))]
-
-    def next_run() -> None:
-        buffers.append(buffers.pop(0))
-        peer(*buffers[-1])
-
-    return median_ms(next_run)
-
-
 def time_pixlane(program: str, pipeline: str, source: Array, threads: int) -> float:
     with tempfile.NamedTemporaryFile(suffix=".npy") as file:
         np.save(file.name, source)
@@ -124,7 +97,7 @@ def main() -> None:
     print(f"OpenCV {cv2.__version__}, {arguments.threads} threads; median milliseconds\n pixlane     peer speed-up")
     for case in (case for case in CASES if arguments.only in case.pipeline):
         for name in pictures.keys() & {case.format, "photograph" if case.on_photograph else ""}:
-            theirs = time_opencv(case.peer, pictures[name])
+            theirs = time_rotated(case.peer, pictures[name])
             report(f"{case.pipeline[:40]}, {name}", ours(case.pipeline, pictures[name]), theirs, case.target)
     for size, name, resampling in PILLOW_CASES if arguments.only in "resize" else []:
         pipeline = f"resize({size[0]}, {size[1]}, filter={name})"

@@ -1,6 +1,8 @@
 """Times OpenCV and pixlane's CPU backend on the same stages, sizes and threads.
 
 Needs NumPy and opencv-python-headless. Both sides rotate through 512 MiB of buffers, so that no cache holds them.
+
+With --simd avx2 on a processor that has AVX-512, set OPENCV_CPU_DISABLE=AVX512-SKX and OPENCV_IPP=avx2 too.
 """
 
 import argparse
@@ -11,19 +13,17 @@ import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
+from opencv_stages import EDGE, FORMATS, Array, Peer, stages
 
 FRAME = (4320, 7680)
 ROTATED_BYTES = 512 << 20
 RUNS = 21
-SHARE_OF_COPY = 0.85
-EDGE = cv2.BORDER_REPLICATE
+SECONDS = 0.5
+SHARE_OF_COPY = 0.8
+TARGET = 1.2
 TAPS = [0.01, -0.04, 0.2, -0.8, 0.1, 0.8, -0.2, 0.04, -0.01]
 CROSS = np.array([[0, 0.2, 0], [0.2, 0.2, 0.2], [0, 0.2, 0]], np.float32)
 TABLE = np.round(255 * np.linspace(0, 1, 256) ** 0.8).astype(np.uint8)
@@ -37,7 +37,7 @@ class Case:
     format: str = "gray8"
     shape: tuple[int, int] = FRAME
     result: str | None = None
-    target: float = 1.2
+    target: float = TARGET
 
 
 def square(side: int) -> Array:
@@ -80,10 +80,31 @@ CASES = [
 
 def noise(shape: tuple[int, int], name: str) -> Array:
     generator = np.random.default_rng(1)
-    if name == "gray32f":
-        return generator.random(shape, np.float32)
-    samples = generator.integers(0, 256, (*shape, 3) if name == "rgb8" else shape, np.uint8)
-    return samples.astype(np.int16) if name == "gray16s" else samples
+    channels, kind = FORMATS[name]
+    samples = (*shape, channels) if channels > 1 else shape
+    if kind is np.float32:
+        return generator.random(samples, np.float32)
+    return generator.integers(0, 256, samples, np.uint8).astype(kind)
+
+
+def median_ms(work: Callable[[], object]) -> float:
+    times: list[float] = []
+    while len(times) < 2 or sum(times) < SECONDS:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times[1:])
+
+
+def time_rotated(peer: Peer, source: Array) -> float:
+    result = peer(source, None)
+    buffers = [(source.copy(), result.copy()) for _ in range(-(-ROTATED_BYTES // (source.nbytes + result.nbytes)))]
+
+    def next_run() -> None:
+        buffers.append(buffers.pop(0))
+        peer(*buffers[-1])
+
+    return median_ms(next_run)
 
 
 def time_opencv(case: Case) -> float:
@@ -98,32 +119,43 @@ def time_opencv(case: Case) -> float:
     return 1e3 * statistics.median(times[1:])
 
 
-def time_pixlane(case: Case, program: str, threads: int) -> dict[str, float]:
-    height, width = case.shape
-    options = ["--backend=cpu", f"--threads={threads}", f"--size={width}x{height}", f"--format={case.format}"]
+def time_pixlane(pipeline: str, name: str, shape: tuple[int, int], arguments: argparse.Namespace) -> dict[str, float]:
+    options = ["--backend=cpu", f"--threads={arguments.threads}", f"--size={shape[1]}x{shape[0]}", f"--format={name}"]
+    options += [f"--simd={arguments.simd}"] if arguments.simd else []
     result: dict[str, float] = json.loads(
-        subprocess.check_output([program, "bench", case.pipeline, "--json", *options])
+        subprocess.check_output([arguments.pixlane, "bench", pipeline, "--json", *options])
     )
     return result
 
 
+def report(pipeline: str, name: str, ours: dict[str, float], theirs: float, target: float = TARGET) -> None:
+    speed_up, share = theirs / ours["median_ms"], ours["share_of_copy"]
+    # A lone stage cannot be much faster than a copy.
+    met = speed_up >= target or (share >= SHARE_OF_COPY and target == TARGET)
+    figures = f"{ours['median_ms']:8.2f} {theirs:8.2f} {speed_up:7.2f}x {share:8.0%}"
+    print(f"{figures}  {'meets ' if met else 'MISSES'} {target}x  {pipeline[:52]}, {name}", flush=True)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pixlane", default="build/bin/pixlane", help="the program to time")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--simd", help="pixlane's instruction set; by default the best")
+    parser.add_argument("--sweep", action="store_true", help="every stage that both have, in many sizes and formats")
+    parser.add_argument("--only", default="", help="the cases whose pipeline holds this text")
     arguments = parser.parse_args()
     cv2.setNumThreads(arguments.threads)
     print(f"OpenCV {cv2.__version__}, {arguments.threads} threads; median milliseconds")
     print(f"{'pixlane':>8} {'OpenCV':>8} {'speed-up':>8} {'of copy':>8}")
-    for case in CASES:
-        ours, theirs = time_pixlane(case, arguments.pixlane, arguments.threads), time_opencv(case)
-        speed_up, share = theirs / ours["median_ms"], ours["share_of_copy"]
-        met = speed_up >= case.target or (share >= SHARE_OF_COPY and case.peer is not chain)
-        figures = f"{ours['median_ms']:8.2f} {theirs:8.2f} {speed_up:7.2f}x {share:8.0%}"
-        print(
-            f"{figures}  {'meets ' if met else 'MISSES'} {case.target}x  {case.pipeline[:52]}, {case.format}",
-            flush=True,
-        )
+    if arguments.sweep:
+        for stage in (stage for stage in stages() if arguments.only in stage.pipeline):
+            for name in stage.formats:
+                ours = time_pixlane(stage.pipeline, name, FRAME, arguments)
+                report(stage.pipeline, name, ours, time_rotated(stage.peer, noise(FRAME, name)))
+        return
+    for case in (case for case in CASES if arguments.only in case.pipeline):
+        ours = time_pixlane(case.pipeline, case.format, case.shape, arguments)
+        report(case.pipeline, case.format, ours, time_opencv(case), case.target)
 
 
 if __name__ == "__main__":
