@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 
 #include "api/planner/grid.hpp"
@@ -168,8 +169,9 @@ class Joiner {
     if (has_median && at_once.kept < burdensome_bytes) return std::nullopt;
     const double least_kept = has_median ? 8 * block_bytes : block_bytes;
     Choice best = best_block(first, last, at_once, least_kept);
-    for (double most_kept = 2 * least_kept; best.waste >= most_waste && most_kept <= affordable; most_kept *= 2)
-      best = best_block(first, last, at_once, most_kept);
+    for (std::int64_t times = 2; best.waste >= most_waste && static_cast<double>(times) * least_kept <= affordable;
+         times *= 2)
+      best = best_block(first, last, at_once, static_cast<double>(times) * least_kept);
     if (best.waste >= (at_once.kept < burdensome_bytes ? most_waste : most_waste_for_memory) ||
         has_outlier(first, last, {rect, best.block.width, best.block.height}))
       return std::nullopt;

@@ -82,7 +82,8 @@ class MoveKernel final : public PatchKernel {
     rows.fill(move_.rows.at(std::min(y, bottom - 1), move_.scaled));
     for (int last = 0; y < bottom; ++y) {
       const int row = move_.rows.at(y, move_.scaled);
-      if (row != rows[last] && ++last == picked_rows) break;
+      if (row != rows[last]) ++last;
+      if (last == picked_rows) break;
       rows[last] = row;
     }
     return {rows, y};
