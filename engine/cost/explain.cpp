@@ -121,7 +121,7 @@ class Explainer {
   [[nodiscard]] Forecast on_cpu(const Model& model) const {
     Forecast cpu{.upload_bytes = load_.output != Memory::device ? 0 : static_cast<std::size_t>(work_.output_bytes),
                  .download_bytes = load_.input != Memory::device ? 0 : static_cast<std::size_t>(work_.input_bytes),
-                 .memory_bytes = static_cast<std::size_t>(work_.working_bytes),
+                 .memory_bytes = cpu::intermediate_bytes(schedule_, engine_.fusion, threads_),
                  .time = model.time(Backend::cpu, false)};
     add_groups(cpu, schedule_, std::vector(schedule_.groups.size(), fmt::format("{} rows", result_.machine.simd)));
     return cpu;
