@@ -85,7 +85,8 @@ class Resampler {
     for (int y = own_.top + first; y < own_.bottom; y += step) {
       const Span places = places_of<taps>(r_.down, y);
       const Weights* weights = weights_of<Weights>(r_.down, y);
-      Sum found[channels][N];
+      // NVRTC 13.0 leaves out the members' initialisers beyond the first row of an array of two dimensions.
+      Sum found[channels * N];
       each_place(places.end - places.first, [&](int i) {
         const Weights weight = __ldg(weights + i);
         const u32 row = places.first - top + i;
@@ -97,12 +98,12 @@ class Resampler {
           };
           const Places own = *reinterpret_cast<const Places*>(from + c * run);
           PIXLANE_UNROLL
-          for (int k = 0; k < N; ++k) found[c][k].add(weight, own.values[k]);
+          for (int k = 0; k < N; ++k) found[c * N + k].add(weight, own.values[k]);
         }
       });
       Results<Weight, N, channels> made;
       PIXLANE_UNROLL
-      for (int i = 0; i < channels * N; ++i) made.planes[i / N].values[i % N] = found[i / N][i % N].total();
+      for (int i = 0; i < channels * N; ++i) made.planes[i / N].values[i % N] = found[i].total();
       sink(wanted.left + column, y, wanted, made);
     }
   }

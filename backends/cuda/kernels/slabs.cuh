@@ -12,7 +12,7 @@ extern __shared__ uint4 resample_memory[];
 
 /// One weighted sum, which takes a place at a time.
 template <class Arithmetic>
-struct WeightedSum {
+struct TapSum {
   using Weights = typename Arithmetic::Weight;
   using Place = Weights;
   static constexpr int taps = 1;
@@ -26,7 +26,7 @@ struct WeightedSum {
 
 /// Three dot products weigh a word of four samples.
 template <>
-struct WeightedSum<FixedPoint> {
+struct TapSum<FixedPoint> {
   using Weights = uint4;
   using Place = u32;
   static constexpr int taps = 4;
@@ -63,7 +63,7 @@ PIXLANE_INLINE Results<T, N, Channels> finished(Results<Weight, N, Channels> sum
   if constexpr (is_same<Arithmetic, FixedPoint> && N % 4 == 0) {
     PIXLANE_UNROLL
     for (int i = 0; i < Channels * N; ++i) {
-      const u32 word = WeightedSum<FixedPoint>::place_of(sums.planes[i / N].values + (i % N & -4));
+      const u32 word = TapSum<FixedPoint>::place_of(sums.planes[i / N].values + (i % N & -4));
       made.planes[i / N].values[i % N] = unpack<u8>(&word, i % 4);
     }
   } else {
@@ -97,7 +97,7 @@ PIXLANE_INLINE void prefetch(const void* address) { asm volatile("prefetch.globa
 /// The numbers are those of a `ResampleShape`, and `Held` is u8 or float.
 template <class Arithmetic, class Held, int Channels, int Rows, int Width>
 struct Slabs {
-  using Sum = WeightedSum<Arithmetic>;
+  using Sum = TapSum<Arithmetic>;
   using Weight = typename Arithmetic::Weight;
   using Weights = typename Sum::Weights;
   static constexpr int channels = Channels, rows = Rows, chunk = Width;

@@ -61,7 +61,7 @@ template <class Arithmetic, bool InTwoPasses>
 PIXLANE_KERNEL resample(const Work& work) {
   constexpr bool fixed = ops::is_same<Arithmetic, ops::FixedPoint>;
   using Held = std::conditional_t<fixed, u8, float>;
-  constexpr int taps = kernels::WeightedSum<Arithmetic>::taps;
+  constexpr int taps = kernels::TapSum<Arithmetic>::taps;
   using Slabs = kernels::Slabs<Arithmetic, Held, 1, group_rows, taps>;
   const auto source_of = [&](int turn) {
     return [&, turn]<int N, int Rows>(kernels::Chunk<N, Rows>, int x, int y, const auto& take) {
