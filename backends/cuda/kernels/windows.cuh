@@ -75,16 +75,17 @@ struct SeparableWindow : WindowShape<In, Out, float, Width, Height> {
 
 /// `unsharp`. After its weighed values, a row keeps the samples themselves.
 template <class T, int Width, int Height>
-struct SharpeningWindow : WindowShape<T, T, float, Width, Height> {
+struct SharpeningWindow : SeparableWindow<T, float, Width, Height> {
+  using Blur = SeparableWindow<T, float, Width, Height>;
+  using Out = T;
   using Value = float;
   template <int N, int Step>
   static constexpr int kept = 2 * N;
-  SeparableWindow<T, float, Width, Height> blur;
   float amount;
 
   template <int N, int Step>
   PIXLANE_INLINE void across(const float* span, int x, Value* row) const {
-    blur.template across<N, Step>(span, x, row);
+    Blur::template across<N, Step>(span, x, row);
     PIXLANE_UNROLL
     for (int i = 0; i < N; ++i) row[N + i] = span[i + Width / 2 * Step];
   }
@@ -92,7 +93,7 @@ struct SharpeningWindow : WindowShape<T, T, float, Width, Height> {
   template <int N, int Step, int K>
   PIXLANE_INLINE void down(const Value (*rows)[2 * N], int y, Wide<T> (*out)[N]) const {
     float blurred[K][N];
-    blur.template down<N, Step, K>(rows, y, blurred);
+    Blur::template down<N, Step, K>(rows, y, blurred);
     PIXLANE_UNROLL
     for (int i = 0; i < K * N; ++i) {
       const float both[] = {rows[i / N + Height / 2][N + i % N], blurred[i / N][i % N]};
