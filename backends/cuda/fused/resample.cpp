@@ -1,6 +1,7 @@
 // Generates the kernel for resampling between point operations.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "backends/cuda/fused/generators.hpp"
@@ -51,7 +52,9 @@ class ResampleKernel final : public SourceKernel {
     const kernels::ResampleShape& shape = means_.shape;
     const char* arithmetic = std::array{"FixedPoint", "FloatingPoint<float>", "FloatingPoint<double>"}.at(
         static_cast<int>(resample.arithmetic));
-    fewest_blocks_ = 4;
+    // Chroma takes many registers to load.
+    const auto enlarges = [](const core::Port& port) { return port.view.enlarges(); };
+    fewest_blocks_ = std::ranges::any_of(group.loads, enlarges) ? 2 : 4;
     std::string body = declare_source();
     body += declare_sink(sweeps ? 1 : shape.stored);
     body += fmt::format(
