@@ -16,35 +16,35 @@ struct Price {
 
 // In the order of `Cost`.
 constexpr auto prices = std::to_array<Price>({
-    {"cpu.call", 980},            // Checking a call's views.
-    {"cpu.pass", 3600},           // Starting a group.
-    {"cpu.wake", 8600},           // Each doubling of the threads that take part.
-    {"cpu.scaling", 0.6},         // A further thread's speed, over the first's.
-    {"cpu.tail", 0.062},          // The wait for the last block, over a block's time.
-    {"cpu.halo", 0.34},           // A halo row's time, over another row's.
-    {"cpu.byte", 0.063},          // One thread reading or writing a byte.
-    {"cpu.shared_byte", 0.0059},  // All of them doing so.
+    {"cpu.call", 680},            // Checking a call's views.
+    {"cpu.pass", 4100},           // Starting a group.
+    {"cpu.wake", 6500},           // Each doubling of the threads that take part.
+    {"cpu.scaling", 0.84},        // A further thread's speed, over the first's.
+    {"cpu.tail", 0.26},           // The wait for the last block, over a block's time.
+    {"cpu.halo", 0.47},           // A halo row's time, over another row's.
+    {"cpu.byte", 0.028},          // One thread reading or writing a byte.
+    {"cpu.shared_byte", 0.0063},  // All of them doing so.
     {"gpu.start", 318e6},         // Starting CUDA.
     {"gpu.open", 3e6},            // An engine's memory pool and streams.
     {"gpu.prepare", 300e3},       // Readying a program whose kernels exist.
     {"gpu.compile", 1e9},         // Compiling them.
-    {"gpu.call", 8900},           // A call, and the wait for its end.
-    {"gpu.launch", 5500},         // A kernel.
-    {"gpu.byte", 0.0003},         // Reading or writing a byte of GPU memory.
-    {"bus.call", 7200},           // A call's first upload and last download.
-    {"bus.band", 5200},           // Each band.
+    {"gpu.call", 9900},           // A call, and the wait for its end.
+    {"gpu.launch", 4600},         // A kernel.
+    {"gpu.byte", 0.00031},        // Reading or writing a byte of GPU memory.
+    {"bus.call", 6900},           // A call's first upload and last download.
+    {"bus.band", 5300},           // Each band.
     {"bus.up", 0.018},            // A byte to the GPU.
-    {"bus.down", 0.017},          // A byte from it.
-    {"bus.duplex", 0.4},          // The share of the smaller transfer that the larger does not hide.
+    {"bus.down", 0.018},          // A byte from it.
+    {"bus.duplex", 0.22},         // The share of the smaller transfer that the larger does not hide.
     {"copy.pin", 0.4},            // Allocating a byte of pinned memory.
-    {"copy.wake", 39000},         // Sharing out a copy between pageable and pinned memory.
+    {"copy.wake", 44000},         // Sharing out a copy between pageable and pinned memory.
     {"copy.byte", 0.16},          // One thread copying a byte.
-    {"copy.up", 0.031},           // All of them, to pinned memory.
-    {"copy.down", 0.0099},        // All of them, from it.
-    {"copy.contention", 0.092},   // What copies both ways add, over the shorter of them.
+    {"copy.up", 0.025},           // All of them, to pinned memory.
+    {"copy.down", 0.005},         // All of them, from it.
+    {"copy.contention", 0.06},    // What copies both ways add, over the shorter of them.
     {"hybrid.call", 120e3},       // Starting the GPU's thread, and ending together.
-    {"hybrid.pinned", 1.8},       // The time, over that of a perfect split.
-    {"hybrid.pageable", 1.7},     // The same, from pageable memory.
+    {"hybrid.pinned", 1.6},       // The time, over that of a perfect split.
+    {"hybrid.pageable", 1.8},     // The same, from pageable memory.
 });
 static_assert(prices.size() == Costs::first_effort);
 
@@ -55,41 +55,41 @@ struct EffortPrices {
 
 // In the order of `Effort`: for a thread, for compiled kernels and for prebuilt ones.
 constexpr auto effort_prices = std::to_array<EffortPrices>({
-    {"row", {26, 0.00081, 0.00092}},
-    {"interleave", {0.013, 0.0000085, 0.001}},
-    {"plain", {0.017, 0.000088, 0.00015}},
-    {"arithmetic", {0.13, 0.00021, 0.0032}},
-    {"lookup", {0.11, 0.00016, 0.001}},
-    {"wide_lookup", {0.7, 0.001, 0.0042}},
-    {"luma", {0.0085, 0.00014, 0.0044}},
-    {"matrix", {0.55, 0.00045, 0.0015}},
-    {"curve", {1.1, 0.00089, 0.005}},
-    {"hue", {0.94, 0.0014, 0.0025}},
-    {"window", {130, 2800, 2000}},
-    {"chained", {0.042, 0.00011, 0.0016}},
-    {"weighted", {0.06, 0.000025, 0.0031}},
-    {"tap", {0.043, 0.00011, 0.00032}},
-    {"dense_tap", {0.046, 0.000072, 0.0015}},
-    {"box", {0.088, 0.00025, 0.0014}},
-    {"extremum", {0.025, 0.000075, 0.0017}},
-    {"shaped_tap", {0.033, 0.00019, 0.0069}},
-    {"large_window", {0.092, 0.011, 0.0003}},
-    {"large_tap", {0.04, 0.00021, 0.00032}},
-    {"tile", {6.7, 0.73, 0.28}},
-    {"tile_sample", {0.0093, 0.00036, 0.0004}},
-    {"ranked", {0.26, 0.0009, 0.00076}},
-    {"wide_ranked", {0.35, 0.0026, 0.0041}},
-    {"network_median", {0.011, 0.000081, 0.0062}},
-    {"sliding_median", {1.3, 0.045, 0.044}},
-    {"resampled", {0.21, 0.0014, 0.003}},
-    {"resample_tap", {0.03, 0.000083, 0.00055}},
-    {"moved", {0.012, 0.00042, 0.00063}},
-    {"warped", {0.6, 0.00062, 0.0045}},
-    {"bilateral_tap", {0.15, 0.001, 0.0027}},
-    {"neighbourhood", {1.1, 0.005, 0.027}},
-    {"translated", {0.14, 0.0018, 0.0064}},  // `looked_up`, under the name that saved profiles have.
-    {"counted", {0.37, 0.00036, 0.00091}},
-    {"linked", {5, 0.061, 0.11}},
+    {"row", {11, 0.00044, 0.00028}},
+    {"interleave", {0.035, 0.0000042, 0.00042}},
+    {"plain", {0.043, 0.000019, 0.000025}},
+    {"arithmetic", {0.12, 0.000077, 0.00094}},
+    {"lookup", {0.13, 0.000086, 0.00063}},
+    {"wide_lookup", {0.84, 0.00088, 0.003}},
+    {"luma", {0.0061, 0.00018, 0.0024}},
+    {"matrix", {0.59, 0.00024, 0.0011}},
+    {"curve", {1.1, 0.00048, 0.0024}},
+    {"hue", {0.95, 0.0012, 0.002}},
+    {"window", {130, 1700, 1400}},
+    {"chained", {0.044, 0.000053, 0.00039}},
+    {"weighted", {0.061, 0.000012, 0.001}},
+    {"tap", {0.029, 0.00011, 0.000085}},
+    {"dense_tap", {0.033, 0.0001, 0.00018}},
+    {"box", {0.055, 0.00026, 0.00072}},
+    {"extremum", {0.021, 0.0001, 0.00052}},
+    {"shaped_tap", {0.038, 0.00012, 0.0003}},
+    {"large_window", {0.19, 0.0025, 0.000071}},
+    {"large_tap", {0.023, 0.00004, 0.000065}},
+    {"tile", {13, 0.034, 0.038}},
+    {"tile_sample", {0.0071, 0.00013, 0.000092}},
+    {"ranked", {0.34, 0.0017, 0.0013}},
+    {"wide_ranked", {0.51, 0.0016, 0.0016}},
+    {"network_median", {0.018, 0.000082, 0.00021}},
+    {"sliding_median", {1.8, 0.018, 0.017}},
+    {"resampled", {0.026, 0.00083, 0.00072}},
+    {"resample_tap", {0.035, 0.000062, 0.000071}},
+    {"moved", {0.0058, 0.00014, 0.00018}},
+    {"warped", {0.4, 0.00055, 0.0015}},
+    {"bilateral_tap", {0.12, 0.00047, 0.001}},
+    {"neighbourhood", {0.16, 0.0032, 0.0034}},
+    {"translated", {0.075, 0.00031, 0.00046}},  // `looked_up`, under the name that saved profiles have.
+    {"counted", {0.51, 0.00015, 0.00042}},
+    {"linked", {6.6, 0.061, 0.058}},
 });
 static_assert(effort_prices.size() == effort_count);
 
