@@ -80,8 +80,8 @@ struct Group {
 /// It points into its program, which must outlive it.
 struct Schedule {
   const Program* program = nullptr;
-  std::vector<Group> groups;   ///< The last stores an output or, of a camera frame, a part of one.
-  std::vector<int> buffer_of;  ///< For each stored plane that passes between groups, its buffer; else -1.
+  std::vector<Group> groups;             ///< The last stores an output or, of a camera frame, a part of one.
+  std::vector<int> buffer_of;            ///< For each stored plane that passes between groups, its buffer; else -1.
   std::vector<PlaneId> first_in_buffer;  ///< For each of those, the first channel of its buffer.
   int buffers = 0;
 
