@@ -1,6 +1,6 @@
 # Writes OUTPUT, a C++ file that holds the text of FILES, which are relative to ROOT.
 
-set(text "#include \"backends/cuda/fused/nvrtc.hpp\"\n\n")
+set(text "#include \"backends/cuda/compiler/nvrtc.hpp\"\n\n")
 string(APPEND text "std::span<const pixlane::gpu::Header> pixlane::gpu::embedded_headers() {\n")
 string(APPEND text "  static constexpr Header headers[] = {\n")
 foreach(name IN LISTS FILES)

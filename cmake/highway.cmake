@@ -19,6 +19,6 @@ endif()
 # Highway compiles NEON kernels with this extension, and GCC will not inline their vectors into standard containers that
 # lack it. No kernel uses its instructions.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND NOT CMAKE_CXX_FLAGS MATCHES "-m(arch|cpu)=")
-  file(GLOB kernels ${PROJECT_SOURCE_DIR}/backends/cpu/*/*.cpp)
+  file(GLOB_RECURSE kernels ${PROJECT_SOURCE_DIR}/backends/cpu/*.cpp)
   set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -march=armv8-a+crypto)
 endif()

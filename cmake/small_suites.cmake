@@ -12,5 +12,7 @@ pixlane_small_suite(pixlane-thread-tests tests/engine/frame_queue_test.cpp tests
                     tests/helpers/files.cpp)
 set(validation tests/helpers/backends.cpp tests/helpers/graphs.cpp tests/helpers/validation.cpp)
 pixlane_small_suite(pixlane-cross-tests tests/backends/cross_validation_test.cpp
-                    tests/backends/cpu_methods_test.cpp ${validation})
+                    tests/backends/cpu_methods_test.cpp tests/backends/cpu_shortcuts_test.cpp
+                    tests/backends/cpu_shrinks_test.cpp tests/backends/formula_validation_test.cpp
+                    tests/helpers/batches.cpp ${validation})
 pixlane_small_suite(pixlane-digests tests/digests/main.cpp tests/release/cases.cpp ${validation})

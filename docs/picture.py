@@ -61,6 +61,12 @@ GALLERY = (
     "gray | otsu",
     "gray | clahe(4)",
     "gray | jacobi(200)",
+    "stretch(20, 80)",
+    "adjust(saturation=1.6, hue=0.3)",
+    "gray | colormap(inferno)",
+    "gray | adaptive_threshold(25, 3)",
+    "tophat(21) | multiply(4)",
+    "formula(if(b > g, v, r) * (1 - y / height / 2))",
 )
 # Heights, and the colour at each.
 COAST = {

@@ -38,7 +38,10 @@ std::span<const Rect> InputRegions::of(const Rect& region) {
 std::string whole_image_stage(const core::Program& program) {
   for (const core::Node& node : program.nodes) {
     if (node.needs_whole_image()) return node.stage;
-    if (node.border() == Border::wrap) return node.stage + "(border=wrap)";
+    const auto wraps = [&](core::PlaneId plane) {
+      return program.planes[plane].view.value_or(core::View{}).neighbour.border == Border::wrap;
+    };
+    if (node.border() == Border::wrap || std::ranges::any_of(node.inputs, wraps)) return node.stage + "(border=wrap)";
   }
   return {};
 }

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -13,27 +14,39 @@
 namespace pixlane {
 namespace {
 
-const std::vector<std::string>& statistic_names() {
-  static const auto& names = core::lasting_words({"minimum", "maximum", "mean", "deviation"});
-  return names;
+const std::vector<std::string>& row_names(Format format) {
+  static const auto& measured = core::lasting_words({"value"});
+  static const auto& statistics = core::lasting_words({"minimum", "maximum", "mean", "deviation"});
+  return format.type == SampleType::f32 ? measured : statistics;
 }
 
 }  // namespace
 
+bool Table::fits(const ImageSpec& spec) {
+  if (spec.height != 1) return false;
+  return spec.format.type == SampleType::u64 || ((spec.format.is_table() || spec.format.type == SampleType::f32) &&
+                                                 spec.width == std::ssize(row_names(spec.format)));
+}
+
 Table::Table(const ImageView& result) : format_(result.format()) {
   format_.layout = Layout::interleaved;
-  if (!format_.is_table() || result.height() != 1 ||
-      (!is_histogram() && result.width() != std::ssize(statistic_names()))) {
+  if (!fits(result.spec())) {
     throw ImageError(
         fmt::format("an image of {} is no table; end the pipeline with histogram or statistics", result.spec().name()));
   }
   cells_.resize(static_cast<std::size_t>(result.width()) * columns());
-  copy(result, ImageView(std::span(cells_), {result.width(), 1, format_}));
+  if (format_.is_table()) {
+    copy(result, ImageView(std::span(cells_), {result.width(), 1, format_}));
+    return;
+  }
+  std::vector<float> values(cells_.size());
+  copy(result, ImageView(std::span(values), {1, 1, format_}));
+  std::ranges::transform(values, cells_.begin(), [](double value) { return std::bit_cast<std::uint64_t>(value); });
 }
 
 std::string Table::row_name(int row) const {
   static_cast<void>(cell(row, 0));
-  return is_histogram() ? std::to_string(row) : statistic_names()[row];
+  return is_histogram() ? std::to_string(row) : row_names(format_)[row];
 }
 
 std::string Table::column_name(int column) const {
@@ -65,7 +78,7 @@ double Table::at(int row, int column) const {
 
 double Table::at(std::string_view row, int column) const {
   if (is_histogram()) throw Error(fmt::format("a histogram has numbered bins, and no row '{}'", row));
-  return at(core::index_of(row, statistic_names(), "statistic"), column);
+  return at(core::index_of(row, row_names(format_), "statistic"), column);
 }
 
 std::uint64_t Table::count(int bin, int column) const {
@@ -75,7 +88,9 @@ std::uint64_t Table::count(int bin, int column) const {
 
 std::string Table::text(int row, int column) const {
   if (is_histogram()) return std::to_string(count(row, column));
-  return std::isnan(at(row, column)) ? "nan" : fmt::format("{}", at(row, column));
+  const double value = at(row, column);
+  if (std::isnan(value)) return "nan";
+  return format_.type == SampleType::f32 ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
 }
 
 std::string Table::csv() const {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "api/language/expression_parser.hpp"
 #include "api/language/parameters.hpp"
 #include "api/language/stage.hpp"
 #include "api/language/variables.hpp"
@@ -41,9 +42,17 @@ std::size_t match(const StageInfo& info, const GivenArgument& given, std::size_t
 
 bool is_when(const Argument& argument) { return lowercase(argument.name) == "when"; }
 
+void set_expression(Call& call, const GivenExpression& given) {
+  call.expression = given.expression;
+  call.arguments.resize(call.stage->info.parameters.size());
+  call.arguments.insert(call.arguments.end(), given.operands.begin(), given.operands.end());
+  call.arguments[0] = given.expression->source;
+}
+
 // What depends on a variable is checked when that has a value.
 void set_argument(Call& call, std::size_t index, const Value& value) {
   const ParameterInfo& parameter = call.stage->info.parameters[index];
+  if (parameter.kind == ParameterKind::expression) return set_expression(call, parse_expression(value));
   call.arguments[index] = value;
   if (value.kind() == Value::Kind::word)
     call.arguments[index] = parameter.takes_image() ? Value(input(value.word())) : Value(lowercase(value.word()));
@@ -153,11 +162,11 @@ CallPointer make_call(const Stage& stage, CallPointer source, const std::vector<
     const std::size_t index = match(info, given[position], position, after_named, here);
     after_named = after_named || !given[position].argument.name.empty();
     const Value& value = given[position].argument.value;
-    if (!value.is_set()) continue;
+    if (!value.is_set() && !given[position].parsed.expression) continue;
     const ParameterInfo& parameter = info.parameters[index];
     if (call.arguments[index].is_set()) here.fail(fmt::format("{}: {} is given twice", info.name, parameter.name));
     call.argument_offsets[index] = here.offset;
-    set_argument(call, index, value);
+    value.is_set() ? set_argument(call, index, value) : set_expression(call, given[position].parsed);
   }
   call.lone_value = !given.empty() && given[0].argument.name.empty() && call.arguments[0].is_set();
   for (std::size_t index = 0; index < info.parameters.size(); ++index) {

@@ -11,6 +11,7 @@
 
 namespace pixlane::core {
 
+struct Expression;
 struct Stage;
 
 /// The most stages that may follow one another. It bounds every recursion over a graph.
@@ -32,7 +33,8 @@ struct Call {
   const Stage* stage = nullptr;  ///< Null for an input.
   std::string input_name{};      ///< For an input or an open call; the main input's is "input".
   std::shared_ptr<const Call> source{};
-  std::vector<Value> arguments{};  ///< One for each of the stage's parameters, with defaults filled in.
+  /// One for each of the stage's parameters, with defaults filled in. Then the operands of its expression.
+  std::vector<Value> arguments{};
   Place place{};
   std::vector<std::size_t> argument_offsets{};
   int depth = 0;
@@ -42,6 +44,9 @@ struct Call {
   std::size_t when_offset = 0;
   /// Set only for `output`, whose arguments are the results and whose source is the first of them.
   std::vector<std::string> result_names{};
+  std::shared_ptr<const Expression> expression{};
+  /// For an input that only an expression names: the other names that it may misspell.
+  std::shared_ptr<const std::vector<std::string>> near_names{};
 
   [[nodiscard]] bool is_output() const { return !result_names.empty(); }
   /// Whether `when` is 0 or `false`.
@@ -54,10 +59,17 @@ struct Call {
 };
 using CallPointer = std::shared_ptr<const Call>;
 
+/// An expression, with the images and variables that it names.
+struct GivenExpression {
+  std::shared_ptr<const Expression> expression{};
+  std::vector<Value> operands{};
+};
+
 /// An argument as it was written.
 struct GivenArgument {
   Argument argument;
   std::size_t offset = 0;
+  GivenExpression parsed{};  ///< In place of the value.
 };
 
 /// In lower case. It refuses one that text could not spell; `what` is such as "an input".

@@ -91,8 +91,8 @@ std::string_view to_string(StageKind kind) {
 }
 
 std::string_view to_string(ParameterKind kind) {
-  constexpr std::array<std::string_view, 10> names{"integer", "number", "numbers", "levels", "word",
-                                                   "window",  "matrix", "operand", "image",  "level"};
+  constexpr std::array<std::string_view, 11> names{"integer", "number",  "numbers", "levels", "word",      "window",
+                                                   "matrix",  "operand", "image",   "level",  "expression"};
   return names.at(static_cast<int>(kind));
 }
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <limits>
 #include <string_view>
 
-#include "api/language/call.hpp"
 #include "pixlane/error.hpp"
 #include "support/printable.hpp"
 #include "support/words.hpp"
@@ -58,9 +58,11 @@ std::string complaint_about(std::string_view rest) {
   if (rest[0] == '\0') return "unexpected NUL byte, as in UTF-16 without a byte-order mark; save the text as UTF-8";
   if (rest.starts_with("//")) return "unexpected '//'; a comment starts with '#'";
   if (rest[0] == '\\') return "unexpected '\\'; a line goes on by itself after a '|' or inside brackets";
+  if (is_among("*/<>^&!")) return fmt::format("unexpected '{}'; {}", character, arithmetic_hint);
   if (length == 1) return fmt::format("unexpected '{}'", character);
   return fmt::format("unexpected '{}'; outside comments, pipeline text is plain ASCII{}", printable(character),
-                     is_among("\u2212\u2013\u2014") ? ", and a minus is '-'" : "");
+                     is_among("\u2212\u2013\u2014") ? ", and a minus is '-'"
+                                                    : (is_among("\u00D7\u00B7") ? ", and a product takes '*'" : ""));
 }
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -69,7 +71,10 @@ bool is_word_character(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c
 
 class Lexer {
  public:
-  explicit Lexer(const std::shared_ptr<const std::string>& text) : shared_(text), text_(*text) {}
+  Lexer(const std::shared_ptr<const std::string>& text, Tokens::Grammar grammar) : shared_(text), text_(*text) {
+    // An expression by itself reads as if it stood between a formula's brackets, which nothing closes.
+    if (grammar == Tokens::Grammar::expression) brackets_ = std::numeric_limits<int>::max() / 2, formula_brackets_ = 0;
+  }
 
   std::vector<Token> run() {
     while (position_ < text_.size()) step();
@@ -125,6 +130,8 @@ class Lexer {
       if (continues) tokens_.pop_back();
     } else if (c == ';') {
       add(Kind::end_of_statement, position_ + 1);
+    } else if (formula_brackets_ && operator_length() > 0) {
+      add(Kind::symbol, position_ + operator_length());
     } else if (is_digit(c) || c == '.' || c == '-' || c == '+') {
       number();
     } else if (is_word_character(c)) {
@@ -138,17 +145,28 @@ class Lexer {
     }
   }
 
+  // The parser has something to say even of those that a formula lacks. 0 if there is none here.
+  [[nodiscard]] std::size_t operator_length() const {
+    const std::string_view rest = text_.substr(position_);
+    constexpr std::array pairs{"<="sv, ">="sv, "=="sv, "!="sv, "**"sv, "//"sv, "&&"sv, "||"sv};
+    if (std::ranges::count(pairs, rest.substr(0, 2)) != 0) return 2;
+    if (rest[0] == '.') return rest.size() > 1 && is_digit(rest[1]) ? 0 : 1;
+    return "+-*/<>%^&|!~?:"sv.find(rest[0]) != std::string_view::npos ? 1 : 0;
+  }
+
   void number() {
     const char* end_of_text = text_.data() + text_.size();
     const char* sign = text_.data() + position_;
     const char* digits = sign + (*sign == '+' || *sign == '-' ? 1 : 0);
     if (digits != end_of_text && *digits == '$') fail("a variable takes no sign; give it the value that you want");
-    if (digits == end_of_text || (!is_digit(*digits) && *digits != '.')) fail("expected a number");
+    if (digits == end_of_text || (!is_digit(*digits) && *digits != '.'))
+      fail(fmt::format("expected a number; {}", arithmetic_hint));
     double value = 0;
     const auto [end, error] = std::from_chars(digits, end_of_text, value);
     if (error == std::errc::result_out_of_range) fail("this number is out of range");
     if (error != std::errc{} || (end != end_of_text && (is_word_character(*end) || *end == '.'))) {
-      fail("this is not a number; write one as 32, -0.5, 1e-3 or 50%, and a size as [5, 3]");
+      fail(fmt::format("this is not a number; write one as 32, -0.5, 1e-3 or 50%, and {}",
+                       formula_brackets_ ? "a product as 2 * v" : "a size as [5, 3]"));
     }
     const std::size_t stop = end - text_.data();
     const std::size_t next = after_blanks(stop);
@@ -160,8 +178,11 @@ class Lexer {
 
   void symbol(char c) {
     if ("|()[],="sv.find(c) == std::string_view::npos) fail(complaint_about(text_.substr(position_)));
+    if (c == '(' && !formula_brackets_ && !tokens_.empty() && tokens_.back().text == "formula")
+      formula_brackets_ = brackets_;
     if (c == '(' || c == '[') ++brackets_;
     if (c == ')' || c == ']') --brackets_;
+    if (formula_brackets_ == brackets_) formula_brackets_.reset();
     while (c == '|' && !tokens_.empty() && (tokens_.back().text == "\n" || tokens_.back().text == "\r")) {
       tokens_.pop_back();
     }
@@ -172,12 +193,16 @@ class Lexer {
   std::string_view text_;
   std::size_t position_ = 0;
   int brackets_ = 0;
+  std::optional<int> formula_brackets_;  // Inside a formula: how many are open outside it.
   std::vector<Token> tokens_;
 };
 
-}  // namespace
-
+// The text as UTF-8 without a byte-order mark, with LF for each lone CR.
 std::string as_plain_text(std::string_view saved) {
+  // Room for four 16-bit tables.
+  constexpr std::size_t max_text_bytes = std::size_t{4} << 20;
+  if (saved.size() > max_text_bytes)
+    throw PipelineError(fmt::format("the pipeline's text is too long; the limit is {} bytes", max_text_bytes));
   std::string text;
   if (saved.starts_with("\xFF\xFE\0\0"sv) || saved.starts_with("\0\0\xFE\xFF"sv)) {
     text = to_utf8(saved, "UTF-32");
@@ -192,6 +217,25 @@ std::string as_plain_text(std::string_view saved) {
   return text;
 }
 
-std::vector<Token> tokenize(const std::shared_ptr<const std::string>& text) { return Lexer(text).run(); }
+}  // namespace
+
+Tokens::Tokens(std::string_view saved, Grammar grammar)
+    : text_(std::make_shared<const std::string>(as_plain_text(saved))), tokens_(Lexer(text_, grammar).run()) {}
+
+bool Tokens::accept(char symbol) {
+  const bool found = next().is(symbol);
+  if (found) take();
+  return found;
+}
+
+const Token& Tokens::word(std::string_view what) {
+  if (next().kind != Kind::word) expected(what);
+  return take();
+}
+
+void Tokens::expected(std::string_view what) const {
+  const bool ended = next().kind == Kind::end_of_text || next().kind == Kind::end_of_statement;
+  fail(next(), ended ? fmt::format("expected {} here", what) : fmt::format("expected {}, not '{}'", what, next().text));
+}
 
 }  // namespace pixlane::core

@@ -127,7 +127,7 @@ void StageBuilder::lower_step(Step& step) {
   check_readable(call, source.planes.spec.format, call.stage->reads, "before it");
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     // Of an image that only lends its size, the format does not matter.
-    if (call.arguments[i].image() && info.parameters[i].name != "like")
+    if (call.arguments[i].image() && (i >= info.parameters.size() || info.parameters[i].name != "like"))
       check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples, "on the other image");
   }
   step.notes = {source.notes.rescaling, source.notes.layout};
@@ -172,8 +172,14 @@ Transform StageBuilder::transform(std::span<const ImageSpec> inputs) {
 
 void StageBuilder::refuse_unknown_input(const Call& call) const {
   const std::string& name = call.input_name;
+  std::vector<std::string> names = input_names_;
+  if (call.near_names) names.insert(names.end(), call.near_names->begin(), call.near_names->end());
+  if (call.near_names && name == "pi") call.place.fail("no image is named 'pi'; for the number, write 3.14159265");
+  const std::string hint = call.near_names                  ? suggestion(name, names)
+                           : look_up_stage(name) != nullptr ? ""
+                                                            : stage_suggestion(name, names);
   call.place.fail(fmt::format("no image is named '{0}'; define it first ({0} = ...) or supply it (--with {0}=FILE){1}",
-                              name, look_up_stage(name) != nullptr ? "" : stage_suggestion(name, input_names_)));
+                              name, hint));
 }
 
 void StageBuilder::expect_same_scale(const Value& other) {

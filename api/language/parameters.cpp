@@ -30,6 +30,7 @@ std::string ParameterInfo::accepts() const {
     case ParameterKind::matrix: return "a list of numbers, or a list of equally long lists";
     case ParameterKind::image: return "the name of an image";
     case ParameterKind::level: return "a number" + range + ", or a percentage";
+    case ParameterKind::expression: return "an expression such as (g - r) / (g + r), or a list of one to four";
     case ParameterKind::operand: break;
   }
   return "a number or a percentage, a list with one for each channel, or the name of an image";
@@ -87,6 +88,7 @@ bool is_accepted(const ParameterInfo& parameter, const Value& value) {
     case ParameterKind::matrix: return is_matrix(parameter, value);
     case ParameterKind::image: return value.kind() == Kind::image;
     case ParameterKind::level: return level(value);
+    case ParameterKind::expression: return value.kind() == Kind::word;
     case ParameterKind::operand: break;
   }
   return value.kind() == Kind::image || level(value) || is_list_of(value, 1, max_channels, level);
@@ -103,6 +105,8 @@ std::string problem_with(const ParameterInfo& parameter, const Value& value) {
     return "'reflect' means different things in NumPy and OpenCV; say reflect101 (dcb|abcd, NumPy's) or symmetric "
            "(cba|abcd, OpenCV's and SciPy's)";
   }
+  if (parameter.maximum == 100 && value.kind() == Kind::percent && !is_accepted(parameter, value))
+    return fmt::format("{} must be {}, without '%'", parameter.name, parameter.accepts());
   if (!is_accepted(parameter, value)) {
     return fmt::format("{} must be {}{}", parameter.name, parameter.accepts(),
                        suggestion(value.word(), parameter.words));
@@ -121,6 +125,10 @@ std::size_t Arguments::index(std::string_view name) const {
   const auto found = std::ranges::find(parameters, name, &ParameterInfo::name);
   if (found == parameters.end()) throw Error(fmt::format("{} declares no '{}'", call_->stage->info.name, name));
   return found - parameters.begin();
+}
+
+const Value& Arguments::operand(int index) const {
+  return call_->arguments[call_->stage->info.parameters.size() + index];
 }
 
 int Arguments::word_position(std::string_view name) const {

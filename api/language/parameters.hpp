@@ -48,6 +48,9 @@ class Arguments {
   [[nodiscard]] Enum choice(std::string_view name, const std::vector<std::string>& names) const {
     return static_cast<Enum>(index_of(word(name), names, name));
   }
+  [[nodiscard]] const Expression& expression() const { return *call_->expression; }
+  /// An image that the expression names, or the value of a variable in it.
+  [[nodiscard]] const Value& operand(int index) const;
   [[nodiscard]] bool has_lone_value() const { return call_->lone_value; }
   [[nodiscard]] bool flag(std::string_view name) const { return word(name) == "true"; }
   [[nodiscard]] double level(std::string_view name, double full_scale) const {

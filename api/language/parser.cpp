@@ -5,6 +5,8 @@
 //   head      = name | "input" ["(" name ")"] | call
 //   call      = stage ["(" {[name "="] value ","} ")"]
 //   value     = number | number "%" | word | "$" name | "[" {value ","} "]"
+//
+// A formula's first value is an expression: see expression_parser.cpp.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 #include <set>
 
 #include "api/language/call.hpp"
+#include "api/language/expression_parser.hpp"
 #include "api/language/first_release.hpp"
 #include "api/language/lexer.hpp"
 #include "api/language/stage.hpp"
@@ -26,20 +29,11 @@ namespace {
 
 using Kind = Token::Kind;
 
-// Room for four 16-bit tables.
-constexpr std::size_t max_text_bytes = std::size_t{4} << 20;
 constexpr int max_nesting = 8;
 
-std::string checked_text(std::string_view saved) {
-  if (saved.size() > max_text_bytes)
-    throw PipelineError(fmt::format("the pipeline's text is too long; the limit is {} bytes", max_text_bytes));
-  return as_plain_text(saved);
-}
-
-class Parser {
+class Parser : Tokens {
  public:
-  Parser(std::string_view text, std::span<const std::string> inputs)
-      : text_(std::make_shared<const std::string>(checked_text(text))), tokens_(tokenize(text_)) {
+  Parser(std::string_view text, std::span<const std::string> inputs) : Tokens(text, Grammar::pipeline) {
     for (const std::string& name : inputs) names_[lowercase(name)] = make_input(name);
     names_["input"] = make_input("input");
   }
@@ -73,25 +67,10 @@ class Parser {
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
 
  private:
-  [[nodiscard]] const Token& next(std::size_t ahead = 0) const {
-    return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
-  }
-  const Token& take() { return tokens_[std::min(position_++, tokens_.size() - 1)]; }
-  bool accept(char symbol) {
-    const bool found = next().is(symbol);
-    if (found) take();
-    return found;
-  }
-  [[nodiscard]] Place place(const Token& token) const { return {text_, token.offset}; }
-  [[noreturn]] void fail(const Token& token, const std::string& message) const { place(token).fail(message); }
-  [[noreturn]] void expected(std::string_view what) const {
-    const bool ended = next().kind == Kind::end_of_text || next().kind == Kind::end_of_statement;
-    fail(next(),
-         ended ? fmt::format("expected {} here", what) : fmt::format("expected {}, not '{}'", what, next().text));
-  }
-  const Token& word(std::string_view what) {
-    if (next().kind != Kind::word) expected(what);
-    return take();
+  // `v+1` and `a -2` read as a name and a number with a sign.
+  void refuse_arithmetic() const {
+    const bool has_sign = next().text.starts_with('+') || next().text.starts_with('-');
+    if (has_sign) fail(next(), fmt::format("unexpected '{}'; {}", next().text, arithmetic_hint));
   }
 
   // Returns whether a statement follows.
@@ -109,8 +88,9 @@ class Parser {
     }
     CallPointer result = head();
     while (accept('|')) result = call(result);
+    refuse_arithmetic();
     if (next().kind != Kind::end_of_statement && next().kind != Kind::end_of_text) expected("'|'");
-    if (!name.empty()) names_[name] = result;
+    if (!name.empty()) names_[name] = defined_[name] = result;
     return result;
   }
 
@@ -174,7 +154,7 @@ class Parser {
     if (stage == nullptr) fail(name, fmt::format("unknown stage '{}'{}", name.text, stage_hint(name.text)));
     const std::size_t start = position_;
     const std::vector<GivenArgument> given = arguments(stage->info);
-    const Token* comma = decimal_comma(*stage, source, start);
+    const Token* comma = stage->takes_expression() ? nullptr : decimal_comma(*stage, source, start);
     if (comma == nullptr) return make_call(*stage, source, given, place(name));
     const std::string written = fmt::format("{},{}", comma->text, comma[2].text);
     const std::string meant = fmt::format("{}.{}", comma->text, comma[2].text);
@@ -218,6 +198,7 @@ class Parser {
     while (!accept(closer)) {
       item();
       if (next().text == ";") fail(next(), "values are separated by ',', not ';', and a decimal is written as 1.5");
+      if (next().kind != Kind::symbol && closer == ')') refuse_arithmetic();
       if (!accept(',') && !next().is(closer)) expected(fmt::format("',' or '{}'", closer));
     }
   }
@@ -230,6 +211,8 @@ class Parser {
       position = std::ranges::find(info.parameters, name, &ParameterInfo::name) - info.parameters.begin();
     }
     const std::size_t offset = next().offset;
+    if (position < info.parameters.size() && info.parameters[position].kind == ParameterKind::expression)
+      return {{name, {}}, offset, parse_expression(*this, defined_, known_names())};
     const bool takes_image = position < info.parameters.size() && info.parameters[position].takes_image();
     if (takes_image && next().kind == Kind::word) {
       if (next(1).is('(') || next(1).is('|')) {
@@ -244,6 +227,12 @@ class Parser {
     if (const std::optional<double> joined = next().with_decimal_comma; joined && joins_commas_) {
       position_ += 2;
       return take().kind == Kind::percent ? Value(Percent{*joined}) : Value(*joined);
+    }
+    // Among a formula's arguments, a sign is a token of its own.
+    if ((next().is('-') || next().is('+')) && (next(1).kind == Kind::number || next(1).kind == Kind::percent)) {
+      const double sign = take().is('-') ? -1 : 1;
+      const Token& size = take();
+      return size.kind == Kind::percent ? Value(Percent{sign * size.number}) : Value(sign * size.number);
     }
     if (next().kind == Kind::number) return take().number;
     if (next().kind == Kind::variable) return variable(take().text.substr(1));
@@ -267,10 +256,8 @@ class Parser {
         fmt::format("unknown stage '{}'{}", head->input_name, stage_hint(head->input_name, known_names())));
   }
 
-  std::shared_ptr<const std::string> text_;
-  std::vector<Token> tokens_;
-  std::size_t position_ = 0;
   std::map<std::string, CallPointer> names_;
+  std::map<std::string, CallPointer> defined_;  // Those that statements gave.
   std::set<CallPointer> guessed_;
   bool joins_commas_ = false;
   std::vector<std::string> doubts_;

@@ -1,10 +1,12 @@
 // From a graph back to pipeline text.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "api/language/call.hpp"
+#include "api/language/expression.hpp"
 #include "api/language/first_release.hpp"
 #include "api/language/stage.hpp"
 
@@ -13,15 +15,26 @@ namespace {
 
 using Names = std::unordered_map<const Call*, std::string>;
 
+std::string print_expression(const Call& call, const Names& names) {
+  return print(*call.expression, [&](int index) {
+    const Value& operand = Arguments(call).operand(index);
+    if (const auto named = names.find(operand.image().get()); named != names.end()) return named->second;
+    const std::string text = print(operand);
+    return operand.image() && is_reserved_in_expressions(text) ? fmt::format("input({})", text) : text;
+  });
+}
+
 std::string print_call(const Call& call, const Names& names) {
   if (call.is_open()) return call.input_name;
   std::string text;
-  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+  for (std::size_t i = 0; i < call.stage->info.parameters.size(); ++i) {
     const ParameterInfo& parameter = call.stage->info.parameters[i];
     const Value& argument = call.arguments[i];
     if (!argument.is_set()) continue;
     const auto named = names.find(argument.image().get());
-    const std::string value = named != names.end() ? named->second : print(argument);
+    const std::string value = parameter.kind == ParameterKind::expression ? print_expression(call, names)
+                              : named != names.end()                      ? named->second
+                                                                          : print(argument);
     if (i == 0 && !parameter.named_only && (call.lone_value || !call.stage->minds_lone_value)) {
       text = value;
     } else if (value != print(parameter.default_value)) {
@@ -97,11 +110,12 @@ std::string print(const Call& result) {
     ++uses[call->source.get()];
     for (const Value& argument : call->arguments) uses[argument.image().get()] += 2;
   }
+  const bool has_formula = std::ranges::any_of(order, [](const Call* call) { return call->expression != nullptr; });
   Names wanted;
   for (std::size_t i = 0; i < result.result_names.size(); ++i) {
     const std::string& name = result.result_names[i];
-    if (taken.insert(name).second && look_up_stage(name) == nullptr)
-      wanted.emplace(result.arguments[i].image().get(), name);
+    const bool would_hide = look_up_stage(name) != nullptr || (has_formula && is_reserved_in_expressions(name));
+    if (taken.insert(name).second && !would_hide) wanted.emplace(result.arguments[i].image().get(), name);
   }
   Names names;
   std::string text;

@@ -41,6 +41,11 @@ struct Stage {
   Reads reads = Reads::samples;
   /// Whether one value without a name means something else than the first parameter: see `Arguments::has_lone_value`.
   bool minds_lone_value = false;
+
+  /// Only the first parameter can be one.
+  [[nodiscard]] bool takes_expression() const {
+    return !info.parameters.empty() && info.parameters[0].kind == ParameterKind::expression;
+  }
 };
 
 /// The one list of stages, in api/stages/list.cpp.

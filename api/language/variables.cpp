@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
+#include "api/language/expression.hpp"
 #include "api/language/parameters.hpp"
 #include "api/language/stage.hpp"
 #include "pixlane/error.hpp"
@@ -63,6 +66,15 @@ Value substituted(const Assignment& assignment, const Value& value) {
   items.reserve(value.items().size());
   for (const Value& item : value.items()) items.push_back(substituted(assignment, item));
   return items;
+}
+
+void check_operand(const Call& call, std::size_t index) {
+  const Value& value = call.arguments[index];
+  if (value.kind() != Value::Kind::list && std::abs(value.number()) <= std::numeric_limits<float>::max()) return;
+  const auto operand = static_cast<int>(index - call.stage->info.parameters.size());
+  call.expression->fail(
+      *std::ranges::find(call.expression->terms, operand, &Expression::Term::operand),
+      "here a variable is one finite number; for one a channel, write [r * $red, g * $green, b * $blue]");
 }
 
 // Runs the checks of one argument, and names its variables if they fail.
@@ -129,8 +141,9 @@ void Assignment::write_in(const Call& call, Call& written) const {
     if (!has_variables(call.arguments[index])) continue;
     changed = true;
     check_argument(*this, call.arguments[index], [&](Value value) {
-      const ParameterInfo& parameter = call.stage->info.parameters[index];
       written.arguments[index] = std::move(value);
+      if (index >= call.stage->info.parameters.size()) return check_operand(written, index);
+      const ParameterInfo& parameter = call.stage->info.parameters[index];
       if (const std::string problem = problem_with(parameter, written.arguments[index]); !problem.empty())
         Arguments(written).fail(parameter.name, problem);
     });

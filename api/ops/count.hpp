@@ -32,13 +32,15 @@ struct Count {
   }
 };
 
-/// Four doubles for each segment of each row: see `Field`.
+/// A few doubles for each segment of each row, which leave NaN out: see `Field`.
 ///
 /// Integer sums are exact. Floats are added as differences from the segment's first sample, in doubles: sample i goes
 /// to lane i % `lanes`, and then the upper half of the lanes is added to the lower until one is left.
 struct Moments {
   static constexpr int segment = 2048, lanes = 128;
-  enum Field : u8 { least, greatest, sum, squares, fields };  ///< The squares are about the segment's own mean.
+  /// The squares are about the segment's own mean. Where the count is 0, the extremes mean nothing. The spare one
+  /// lets a GPU load them in pairs.
+  enum Field : u8 { least, greatest, sum, squares, count, spare, fields };
 
   static constexpr Reads reads() { return Reads::everything_in_turn; }
   static constexpr bool mixes_planes() { return false; }
@@ -67,9 +69,11 @@ struct Moments {
 
   /// `first` and `second` are the sums of the shifted samples and of their squares.
   template <class Sum>
-  static PIXLANE_FUNCTION void finish(Sum shifted_by, Sum first, Sum second, int count, double* out) {
-    out[sum] = static_cast<double>(shifted_by * count + first);
-    out[squares] = static_cast<double>(second * count - first * first) / count;
+  static PIXLANE_FUNCTION void finish(Sum shifted_by, Sum first, Sum second, int samples, double* out) {
+    out[sum] = static_cast<double>(shifted_by * samples + first);
+    out[squares] = static_cast<double>(second * samples - first * first) / larger(samples, 1);
+    out[count] = samples;
+    out[spare] = 0;
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include "api/ops/bilateral.hpp"
 #include "api/ops/demosaic.hpp"
+#include "api/ops/position.hpp"
 #include "api/ops/ridges.hpp"
 #include "api/ops/roll.hpp"
 #include "api/ops/table_lookup.hpp"
@@ -11,6 +12,6 @@
 namespace pixlane::ops {
 
 template <template <class...> class List>
-using Gathers = List<Move, Warp, Bilateral, Demosaic, Ridges, TableLookup, Roll>;
+using Gathers = List<Move, Warp, Bilateral, Demosaic, Ridges, TableLookup, Roll, Position>;
 
 }  // namespace pixlane::ops

@@ -66,7 +66,9 @@ Rect footprint(const Program& program, const Group& group, const Port& load, con
   if (load.sampled) return source_of(*group.sampler(), program.planes[load.any_plane()].size, stored);
   if (group.reduces() && group.nodes.back().needs_whole_image()) return whole(group.size);
   const Rect computed = group.tile() != nullptr ? pixels_of_tiles(stored, group.tile()->size, group.size) : stored;
-  return inside(area_of(grow(computed, load.reach, group.size)), group.size, Border::wrap);
+  const Rect loaded = inside(area_of(grow(computed, load.reach, group.size)), group.size, Border::wrap);
+  const auto [x, y, border] = load.view.neighbour;
+  return inside(area_of({loaded.x + x, loaded.y + y, loaded.width, loaded.height}), group.size, border);
 }
 
 }  // namespace pixlane::core

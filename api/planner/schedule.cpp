@@ -344,11 +344,19 @@ const Node* sampler_of(std::span<const Node> nodes) {
   return found == nodes.end() ? nullptr : &*found;
 }
 
+std::array<float, max_channels> fills_of(const Program& program, const Port& port) {
+  std::array<float, max_channels> fills{};
+  for (int c = 0; c < port.channels; ++c) {
+    if (port.planes[c] != no_plane) fills[c] = program.planes[port.planes[c]].view.value_or(View{}).fill;
+  }
+  return fills;
+}
+
 bool is_byte_luma(const Node& node, const Port& port) {
   const auto starts_port = [&](const auto& first, const auto& last) {
     return std::equal(first, last, port.planes.begin());
   };
-  return node.point_as<ops::Luma>() != nullptr && port.type == SampleType::u8 && !port.view.enlarges() &&
+  return node.point_as<ops::Luma>() != nullptr && port.type == SampleType::u8 && port.view.is_crop() &&
          (starts_port(node.inputs.begin(), node.inputs.end()) || starts_port(node.inputs.rbegin(), node.inputs.rend()));
 }
 

@@ -51,6 +51,9 @@ struct PortPlace {
 /// The first place; meaningless for a plane that is in none.
 PortPlace place_of(std::span<const Port> ports, PlaneId plane, bool sampled = false);
 
+/// For a load of neighbours: each channel's constant border.
+std::array<float, max_channels> fills_of(const Program& program, const Port& port);
+
 /// Whether a node takes the luma of a port's interleaved u8 pixels, red or blue first: both backends do so as they
 /// load.
 bool is_byte_luma(const Node& node, const Port& port);

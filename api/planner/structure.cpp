@@ -41,9 +41,13 @@ void Structure::add_planes(const Program& program) {
   for (const PlaneInfo& plane : program.planes) {
     const int flags = static_cast<int>(plane.type) << 2 | (plane.constant ? 2 : 0) | (plane.view ? 1 : 0);
     add(kind_of(plane.size, sizes_, std::equal_to()) << 8 | flags);
-    if (const std::optional<View>& view = plane.view)
-      add(view->of, kind_of(*view, views_, &View::is_like), view->shift_x, view->shift_y, view->x & view->shift_x,
-          view->y & view->shift_y);
+    if (!plane.view) continue;
+    const View& view = *plane.view;
+    const View crop{.x = view.x, .y = view.y};
+    add(view.of, kind_of(crop, views_, &View::is_like), view.is_crop());
+    if (view.is_crop()) continue;
+    add(view.shift_x, view.shift_y, view.x & view.shift_x, view.y & view.shift_y, view.spreads_x, view.spreads_y);
+    add(view.neighbour.x, view.neighbour.y, view.neighbour.border);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "api/image/views.hpp"
 #include "api/program/sample_types.hpp"
+#include "api/program/tabulate.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::core {
@@ -43,6 +44,7 @@ const Planes& Builder::add_input(const ImageSpec& spec) {
 void Builder::begin_stage(std::string_view name, std::uint64_t serves) {
   stage_ = name;
   serves_ = serves;
+  stage_start_ = program_.nodes.size();
   next_pass();
 }
 
@@ -59,6 +61,10 @@ Program Builder::finish() {
   last_planes_ = program_.planes.size();
   last_nodes_ = program_.nodes.size();
   drop_unused_work(program_);
+  // Positions depend on nothing, and would otherwise come between operations that can share a group.
+  const auto makes_positions = [](const Node& node) { return node.gather_as<ops::Position>() != nullptr; };
+  if (std::ranges::any_of(program_.nodes, makes_positions))
+    std::ranges::stable_partition(program_.nodes, makes_positions);
   return std::exchange(program_, {});
 }
 
@@ -67,7 +73,7 @@ void Builder::restart() {
   program_.planes.reserve(last_planes_);
   program_.nodes.reserve(last_nodes_);
   views_.clear();
-  point_makers_.clear();
+  makers_.clear();
   cropped_first_.clear();
   copies_.clear();
   pass_ = 0;
@@ -95,8 +101,8 @@ std::vector<PlaneId> Builder::append(Node node, int outputs, const PlaneInfo& li
   for (int i = 0; i < outputs; ++i) {
     node.outputs.push_back(static_cast<PlaneId>(program_.planes.size()));
     program_.planes.push_back(like);
-    point_makers_.resize(program_.planes.size(), -1);
-    if (node.point() != nullptr) point_makers_.back() = static_cast<int>(program_.nodes.size());
+    makers_.resize(program_.planes.size());
+    if (node.point() != nullptr) makers_.back() = {static_cast<int>(program_.nodes.size()), depth_of(node)};
   }
   return program_.nodes.emplace_back(std::move(node)).outputs;
 }
@@ -137,6 +143,8 @@ Point Builder::table(std::span<const double> entries, SampleType type) {
   });
   return {ops::Lookup{table->data()}, table};
 }
+
+void Builder::tabulate_stage() { tabulate(program_, stage_start_); }
 
 Planes Builder::stencil(const Stencil& stencil, const Planes& input, SampleType result) {
   Planes output = input;

@@ -1,11 +1,11 @@
 // Builds a program, operation by operation.
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -32,6 +32,8 @@ class Builder {
 
   [[nodiscard]] Size extent_of(PlaneId plane) const { return program_.planes[plane].size; }
 
+  [[nodiscard]] std::optional<float> constant_of(PlaneId plane) const { return program_.planes[plane].constant; }
+
   /// A plane of `like`'s size that holds `value`, rounded to `type`.
   PlaneId constant(double value, SampleType type, PlaneId like);
   PlaneId cast(PlaneId plane, SampleType type);
@@ -56,6 +58,18 @@ class Builder {
   /// may read it.
   PlaneId enlarge(PlaneId plane, Size size);
 
+  /// A plane of one pixel, row or column at a larger size. Only point operations may read it.
+  PlaneId spread(PlaneId plane, Size size);
+  /// A plane whose pixels are those at an offset in another. Only point operations may read it.
+  PlaneId neighbours(PlaneId plane, const View::Neighbour& neighbour, float fill);
+  /// Floats that hold each pixel's column or row. Only point operations may read them.
+  PlaneId positions(Size size, bool rows);
+  /// The plane itself or, if only point operations may read that, a copy.
+  PlaneId readable(PlaneId plane);
+
+  /// Puts tables in place of those of the stage's operations that take one byte to another by a longer way.
+  void tabulate_stage();
+
   /// Starts another iteration of the stage, which `fusion = false` keeps apart from the last.
   void next_pass() { ++pass_; }
 
@@ -72,23 +86,31 @@ class Builder {
   std::vector<PlaneId> add(Node node, int outputs, const PlaneInfo& like);
   std::vector<PlaneId> append(Node node, int outputs, const PlaneInfo& like);
 
-  // In api/program/crops.cpp.
+  // In api/program/views.cpp.
   PlaneId view(const View& seen, Size size);
   std::optional<Rect> uncrop(std::vector<PlaneId>& planes);
   PlaneId crop_first(PlaneId plane);
-  [[nodiscard]] int point_maker(PlaneId plane) const {
-    return plane < std::ssize(point_makers_) ? point_makers_[plane] : -1;
-  }
+
+  // The point operation that made a plane.
+  struct Maker {
+    int node = -1;
+    int depth = 0;  // Of the point operations that a crop would have to pass.
+  };
+  // No crop passes more than this many, which bounds the recursion. None passes one that reads neighbours.
+  static constexpr int deepest_crop = 1000;
+  [[nodiscard]] Maker maker_of(PlaneId plane) const { return plane < std::ssize(makers_) ? makers_[plane] : Maker{}; }
+  [[nodiscard]] int depth_of(const Node& node) const;
 
   Program program_;
-  std::map<std::array<int, 7>, PlaneId> views_;
-  std::vector<int> point_makers_;  // The node of each plane that a point operation made; else -1.
+  std::map<std::tuple<PlaneId, decltype(View{}.sight()), ops::u32, int, int>, PlaneId> views_;
+  std::vector<Maker> makers_;
   std::unordered_map<PlaneId, PlaneId> cropped_first_;
   std::unordered_map<std::size_t, int> copies_;  // How often each node has been repeated on a crop.
   std::string_view stage_;
   std::uint64_t serves_ = 0;
   std::size_t last_planes_ = 0;  // Of the last program, which the next is likely to resemble.
   std::size_t last_nodes_ = 0;
+  std::size_t stage_start_ = 0;  // Its first node.
   int pass_ = 0;
 };
 

@@ -8,7 +8,7 @@ namespace pixlane::core {
 void compute_values(const PointOperation& operation, SampleType type, const std::array<const float*, max_arity>& inputs,
                     const std::array<float*, max_arity>& outputs, std::size_t count) {
   const auto apply = [&]<class Operation>(const Operation& held) {
-    with_sample_type(type, [&]<class T>() {
+    with_type_of<Operation>(type, [&]<class T>() {
       using Input = std::conditional_t<std::is_same_v<Operation, ops::Cast>, float, T>;
       std::array<Input, Operation::inputs> in{};
       std::array<T, Operation::outputs> out{};

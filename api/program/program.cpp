@@ -1,6 +1,8 @@
 // Asking a node's operation what it is.
 #include "api/program/program.hpp"
 
+#include <algorithm>
+
 namespace pixlane::core {
 namespace {
 
@@ -103,6 +105,11 @@ std::size_t Program::planning_bytes() const {
   std::size_t bytes = for_any + nodes.size() * for_a_node + planes.size() * sizeof(PlaneInfo);
   for (const Node& node : nodes) bytes += node.weight_bytes();
   return bytes;
+}
+
+bool Program::reads_neighbours(const Node& node) const {
+  return std::ranges::any_of(node.inputs,
+                             [&](PlaneId plane) { return planes[plane].view && planes[plane].view->is_neighbour(); });
 }
 
 void Node::drop_plane(std::ptrdiff_t index) {

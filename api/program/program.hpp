@@ -10,15 +10,19 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <variant>
 #include <vector>
 
 #include "api/image/size.hpp"
+#include "api/ops/adjustments.hpp"
 #include "api/ops/binary.hpp"
 #include "api/ops/color.hpp"
 #include "api/ops/derive.hpp"
 #include "api/ops/gathers.hpp"
 #include "api/ops/half.hpp"
+#include "api/ops/percentiles.hpp"
+#include "api/ops/series.hpp"
 #include "api/ops/tile.hpp"
 #include "api/ops/tone.hpp"
 #include "api/program/resampling.hpp"
@@ -32,7 +36,10 @@ using PointOperation =
     std::variant<ops::Cast, ops::Affine, ops::Normalize, ops::Lookup, ops::Power, ops::Add, ops::Subtract,
                  ops::AbsoluteDifference, ops::Minimum, ops::Maximum, ops::Greater, ops::Multiply, ops::Divide,
                  ops::WeightedSum, ops::Sharpen, ops::Magnitude, ops::Composite, ops::Luma, ops::ColorMatrix,
-                 ops::RgbToHsv, ops::HsvToRgb, ops::ToHalf, ops::FromHalf>;
+                 ops::RgbToHsv, ops::HsvToRgb, ops::ToHalf, ops::FromHalf, ops::Product, ops::Quotient, ops::AtLeast,
+                 ops::Equal, ops::Unequal, ops::Select, ops::Floor, ops::Round, ops::SquareRoot, ops::Hypotenuse,
+                 ops::Modulo, ops::Exponential, ops::Logarithm, ops::RaisedTo, ops::Sine, ops::Cosine, ops::Angle,
+                 ops::Stretch, ops::Contrast, ops::BrightenedGray, ops::Saturation, ops::HueShift>;
 
 /// The most planes that a point operation reads or writes.
 constexpr int max_arity = 3;
@@ -75,23 +82,42 @@ struct Hysteresis {
 using PlaneId = int;
 constexpr PlaneId no_plane = -1;
 
-/// Another plane, seen from an offset and perhaps at twice its size. This costs no operation either: a group loads it
-/// from where the other plane is.
+/// Another plane, seen from an offset. This costs no operation either: a group loads it from where the other plane is.
+///
+/// Unless it is a plain crop, only point operations may read it, and it has just one of the other three ways of seeing.
 struct View {
+  /// Each pixel sees one at an offset in the crop, with a border round that.
+  struct Neighbour {
+    int x = 0;
+    int y = 0;
+    Border border = Border::replicate;
+
+    bool operator==(const Neighbour&) const = default;
+    auto operator<=>(const Neighbour&) const = default;
+  };
+
   PlaneId of = no_plane;  ///< Never a view itself.
   int x = 0;
   int y = 0;
   int shift_x = 0;  ///< Pixel (i, j) is the other plane's ((x + i) >> shift_x, (y + j) >> shift_y).
   int shift_y = 0;
+  bool spreads_x = false;  ///< Whether its first column serves every column.
+  bool spreads_y = false;
+  Neighbour neighbour{};
+  float fill = 0;  ///< For a neighbour's constant border.
 
   [[nodiscard]] bool enlarges() const { return shift_x != 0 || shift_y != 0; }
-  /// Whether both see their planes in the same way.
-  [[nodiscard]] bool is_like(const View& other) const {
-    return x == other.x && y == other.y && shift_x == other.shift_x && shift_y == other.shift_y;
-  }
-  /// Columns and rows in memory, counted from the first that it sees.
-  [[nodiscard]] constexpr int column(int i) const { return (i + (x & shift_x)) >> shift_x; }
-  [[nodiscard]] constexpr int row(int j) const { return (j + (y & shift_y)) >> shift_y; }
+  [[nodiscard]] bool spreads() const { return spreads_x || spreads_y; }
+  [[nodiscard]] bool is_neighbour() const { return neighbour.x != 0 || neighbour.y != 0; }
+  [[nodiscard]] bool is_crop() const { return !enlarges() && !spreads() && !is_neighbour(); }
+
+  /// How it sees its plane, but for the fill.
+  [[nodiscard]] auto sight() const { return std::tuple(x, y, shift_x, shift_y, spreads_x, spreads_y, neighbour); }
+  [[nodiscard]] bool is_like(const View& other) const { return sight() == other.sight(); }
+
+  /// Columns and rows in memory, counted from the first that it sees. A neighbour's offset is not in them.
+  [[nodiscard]] constexpr int column(int i) const { return spreads_x ? 0 : (i + (x & shift_x)) >> shift_x; }
+  [[nodiscard]] constexpr int row(int j) const { return spreads_y ? 0 : (j + (y & shift_y)) >> shift_y; }
 };
 
 struct PlaneInfo {
@@ -108,8 +134,8 @@ struct Planes {
 };
 
 /// The one list of the kinds of node. Each says what api/ops/operation.hpp asks for.
-using Operation =
-    std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive, Hysteresis>;
+using Operation = std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive,
+                               Hysteresis, ops::Percentiles>;
 
 /// Unless its operation mixes planes, it maps each input to the output at the same position.
 struct Node {
@@ -195,6 +221,9 @@ struct Program {
   [[nodiscard]] bool can_be_cut() const { return outputs.size() == 1 && !output().spec.format.is_table(); }
   /// Roughly the memory that it takes, with its schedules, kernels and weights.
   [[nodiscard]] std::size_t planning_bytes() const;
+
+  /// Whether the node reads a view of neighbours.
+  [[nodiscard]] bool reads_neighbours(const Node& node) const;
 
   /// The plane that has the memory.
   [[nodiscard]] PlaneId stored(PlaneId plane) const { return planes[plane].view ? planes[plane].view->of : plane; }

@@ -1,13 +1,23 @@
 // How programs hold samples.
 #pragma once
 
-#include "api/ops/sample.hpp"
+#include "api/ops/functions.hpp"
 #include "pixlane/samples.hpp"
 
 namespace pixlane::core {
 
 /// The type of the planes that hold an image's samples. Programs see half floats only as their bits.
 constexpr SampleType storage_type(SampleType type) { return type == SampleType::f16 ? SampleType::u16 : type; }
+
+/// `with_sample_type`, for the types that a point operation is built for.
+template <class Operation, class Body>
+decltype(auto) with_type_of(SampleType type, const Body& body) {
+  if constexpr (ops::is_on_floats<Operation>) {
+    return body.template operator()<float>();
+  } else {
+    return with_sample_type(type, body);
+  }
+}
 
 /// `value` as a sample of `type` holds it: rounded and saturated, or rounded to a float.
 inline float as_sample(double value, SampleType type) {

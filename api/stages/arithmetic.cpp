@@ -2,23 +2,18 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "api/image/names.hpp"
 #include "api/program/sample_types.hpp"
 #include "api/stages/channels.hpp"
 #include "pixlane/advice.hpp"
-#include "support/words.hpp"
 
 namespace pixlane {
 namespace core {
 namespace {
 
-SampleType result_type(const Arguments& arguments, const Planes& input) {
-  return arguments.has("type") ? arguments.choice<SampleType>("type", sample_type_names()) : input.spec.format.type;
-}
-
 // The other image's plane for each colour channel of the input.
 std::vector<PlaneId> other_planes(const Arguments& arguments, const Planes& input, const Planes& other) {
-  if (other.spec.width != input.spec.width || other.spec.height != input.spec.height) {
+  const bool is_one_pixel = other.spec.width == 1 && other.spec.height == 1;
+  if (!is_one_pixel && (other.spec.width != input.spec.width || other.spec.height != input.spec.height)) {
     arguments.fail("other", fmt::format("the images differ in size: {}x{} here, and the other is {}x{}",
                                         input.spec.width, input.spec.height, other.spec.width, other.spec.height));
   }
@@ -46,6 +41,7 @@ Planes combine(const PointOperation& operation, const Arguments& arguments, cons
   std::vector<PlaneId> others;
   if (arguments.value("other").image()) {
     others = other_planes(arguments, input, builder.image(arguments.value("other")));
+    for (PlaneId& plane : others) plane = builder.spread(plane, builder.extent_of(input.ids[0]));
   } else {
     for (const double number : arguments.per_channel("other", colors_of(input), whole)) {
       // A number that is a sample keeps the operation in the samples' own type.
@@ -96,28 +92,23 @@ Planes lower_blend(const Arguments& arguments, const Planes& input, StageBuilder
 ParameterInfo other_parameter() {
   return {.name = "other",
           .kind = ParameterKind::operand,
-          .help = "a number, or an image of the same size and any sample type; one channel applies to every channel",
+          .help =
+              "a number, or an image of the same size or of one pixel, and any sample type; one channel applies to "
+              "every channel",
           .required = true};
 }
 
 // `scale_help` is null for a stage without a scale.
 StageInfo describe(const std::string& name, const char* help, const char* scale_help = nullptr) {
-  using enum SampleType;
   StageInfo info{.name = name,
                  .help = help,
                  .parameters = {other_parameter()},
                  .examples = {name + "(3)", name + "(0.75)", fmt::format("blur = box(3); {}(blur)", name),
                               fmt::format("luma = gray | convert(u16); {}(luma, type=f32)", name)}};
   if (scale_help != nullptr) info.parameters.push_back({.name = "scale", .help = scale_help, .named_only = true});
-  info.parameters.push_back({.name = "type",
-                             .kind = ParameterKind::word,
-                             .help = "the result's sample type; by default the input's",
-                             .named_only = true,
-                             .words = names_of({u8, u16, i16, f32}, sample_type_names())});
+  info.parameters.push_back(type_parameter());
   return info;
 }
-
-Value type_value(std::optional<SampleType> type) { return type ? Value(to_string(*type)) : Value(); }
 
 Pipeline plain(const char* name, const Value& other, const ArithmeticOptions& options) {
   return stage(name, {{"other", other}, {"type", type_value(options.type)}});

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "api/image/names.hpp"
 #include "pixlane/advice.hpp"
 
 namespace pixlane::core {
@@ -71,6 +72,21 @@ Planes as_colors(const Arguments& arguments, const Planes& image) {
   }
   return format.is_bands() ? with_planes(image, ColorModel::rgba, image.ids) : image;
 }
+
+ParameterInfo type_parameter() {
+  using enum SampleType;
+  return {.name = "type",
+          .kind = ParameterKind::word,
+          .help = "the result's sample type; by default the input's",
+          .named_only = true,
+          .words = names_of({u8, u16, i16, f32}, sample_type_names())};
+}
+
+SampleType result_type(const Arguments& arguments, const Planes& input) {
+  return arguments.has("type") ? arguments.choice<SampleType>("type", sample_type_names()) : input.spec.format.type;
+}
+
+Value type_value(std::optional<SampleType> type) { return type ? Value(to_string(*type)) : Value(); }
 
 PlaneId rescale(PlaneId plane, SampleType type, StageBuilder& builder) {
   const SampleType from = builder.type_of(plane);

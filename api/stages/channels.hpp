@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "api/language/stage.hpp"
 #include "pixlane/stages.hpp"
@@ -19,6 +20,11 @@ inline bool is_blue_first(const Planes& image) {
 
 /// The image as colour stages see it, for which RGB with a further band is RGBA. It refuses other bands.
 Planes as_colors(const Arguments& arguments, const Planes& image);
+
+/// The parameter `type`, what it says or else the input's type, and its value for a call from C++.
+ParameterInfo type_parameter();
+SampleType result_type(const Arguments& arguments, const Planes& input);
+Value type_value(std::optional<SampleType> type);
 
 /// The plane in another type, with full scale mapped to full scale.
 PlaneId rescale(PlaneId plane, SampleType type, StageBuilder& builder);

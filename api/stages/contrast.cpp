@@ -3,7 +3,10 @@
 
 #include <algorithm>
 
+#include "api/stages/calculator.hpp"
 #include "api/stages/geometry.hpp"
+#include "api/stages/measure.hpp"
+#include "pixlane/advice.hpp"
 
 namespace pixlane {
 namespace core {
@@ -35,6 +38,44 @@ Planes lower_whole(const Arguments& arguments, const Planes& input, StageBuilder
   return looked_up({Which, input.spec.width, input.spec.height, levels_of(input)}, 1, input, input, builder);
 }
 
+// The last of the bins of the lower class, at every pixel. Bins are 1 wide, and the first starts at `low`.
+PlaneId otsu_bin(PlaneId plane, int low, int bins, StageBuilder& builder) {
+  const Size size = builder.extent_of(plane);
+  const ops::Count count{bins, 1.0 * low, 1.0 * bins, 1.0 / bins, size.width, size.height, 1};
+  const ops::Derive derive{Kind::otsu_level, size.width, size.height, bins};
+  const std::vector<PlaneId> counts = builder.node(count, {plane}, 1, SampleType::u64, {bins, 1});
+  return builder.spread(builder.node(derive, counts, 1, SampleType::f32, {1, 1})[0], size);
+}
+
+// As in scikit-image: the middle of the best of 256 bins between the extremes.
+PlaneId otsu_level_of_floats(PlaneId plane, StageBuilder& builder) {
+  constexpr int bins = 256;
+  Calculator calculate(builder, plane);
+  const std::array<PlaneId, 2> extremes = finite_extremes(plane, builder);
+  const PlaneId low = calculate.samples(extremes[0]);
+  const PlaneId high = calculate.samples(extremes[1]);
+  const PlaneId bin =
+      otsu_bin(builder.map(ops::Stretch{{}, bins}, {plane, low, high}, SampleType::f32), 0, bins, builder);
+  const PlaneId share = builder.map(ops::Affine{1.0F / bins, 0.5F / bins}, {bin}, SampleType::f32);
+  return calculate(ops::Add{}, {low, calculate(ops::Product{}, {calculate(ops::Subtract{}, {high, low}), share})});
+}
+
+Planes lower_otsu(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
+  const Format format = input.spec.format;
+  if (format.channels() > 1)
+    arguments.fail(
+        fmt::format("it takes gray, not {}; put {} before it", format.name(), advice::stages_to_gray(format)));
+  if (format.type == SampleType::u8 || format.type == SampleType::u16)
+    return lower_whole<Kind::otsu>(arguments, input, builder);
+  const PlaneId plane = input.ids[0];
+  constexpr int lowest = ops::lowest<ops::i16>;
+  const PlaneId level =
+      format.type == SampleType::f32
+          ? otsu_level_of_floats(plane, builder)
+          : builder.map(ops::Affine{1, lowest}, {otsu_bin(plane, lowest, -2 * lowest, builder)}, format.type);
+  return {input.spec, {builder.map(ops::Greater{}, {plane, level}, format.type)}};
+}
+
 Planes lower_clahe(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   require_gray(arguments, input, true);
   const int tiles = arguments.integer("tiles");
@@ -64,14 +105,13 @@ Stage equalize_stage() {
 }
 
 Stage otsu_stage() {
-  return {
-      {.name = "otsu",
-       .kind = StageKind::reduce,
-       .help =
-           "Thresholds a gray u8 or u16 image at the lowest level that maximises the variance between the two classes.",
-       .examples = {"gray | box(3) | otsu", "otsu"}},
-      lower_whole<Kind::otsu>,
-      GridEffect::none};
+  return {{.name = "otsu",
+           .kind = StageKind::reduce,
+           .help = "Thresholds a gray image at the lowest level that maximises the variance between the two classes. "
+                   "Floats are counted in 256 bins between their extremes.",
+           .examples = {"gray | box(3) | otsu", "otsu"}},
+          lower_otsu,
+          GridEffect::none};
 }
 
 Stage clahe_stage() {

@@ -1,21 +1,9 @@
 // The stages `gaussian` and `unsharp`.
-#include <cmath>
-#include <numeric>
-
 #include "api/stages/stencils.hpp"
 
 namespace pixlane {
 namespace core {
 namespace {
-
-std::vector<float> bell(double sigma, int side) {
-  std::vector<double> samples;
-  for (int offset = -(side / 2); offset <= side / 2; ++offset)
-    samples.push_back(std::exp(-0.5 * (offset / sigma) * (offset / sigma)));
-  const double sum = std::accumulate(samples.begin(), samples.end(), 0.0);
-  for (double& sample : samples) sample /= sum;
-  return {samples.begin(), samples.end()};
-}
 
 Stencil blur(const Arguments& arguments, const Planes& input, Size window) {
   const double sigma = arguments.number("sigma");

@@ -28,6 +28,7 @@
   X(multiply)             \
   X(divide)               \
   X(blend)                \
+  X(formula)              \
   X(gaussian)             \
   X(box)                  \
   X(correlate)            \
@@ -40,6 +41,9 @@
   X(dilate)               \
   X(open)                 \
   X(close)                \
+  X(tophat)               \
+  X(blackhat)             \
+  X(adaptive_threshold)   \
   X(median)               \
   X(bilateral)            \
   X(canny)                \
@@ -64,6 +68,10 @@
   X(untile)               \
   X(histogram)            \
   X(statistics)           \
+  X(measure)              \
+  X(stretch)              \
+  X(adjust)               \
+  X(colormap)             \
   X(equalize)             \
   X(otsu)                 \
   X(clahe)

@@ -1,4 +1,5 @@
-// The stages `erode`, `dilate`, `open` and `close`.
+// The stages `erode`, `dilate`, `open`, `close`, `tophat` and `blackhat`.
+#include "api/stages/channels.hpp"
 #include "api/stages/stencils.hpp"
 
 namespace pixlane {
@@ -37,6 +38,16 @@ Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& buil
   return image;
 }
 
+// What `open` takes away, or `close` adds.
+template <bool Bright>
+Planes lower_hat(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
+  const SampleType type = input.spec.format.type;
+  const Planes smooth = lower<!Bright, Bright>(arguments, input, builder);
+  return map_colors(input, type, builder, [&](PlaneId plane, int c) {
+    return builder.map(ops::Subtract{}, {Bright ? plane : smooth.ids[c], Bright ? smooth.ids[c] : plane}, type);
+  });
+}
+
 StageInfo describe(const std::string& name, const char* help) {
   return describe_stencil(
       {.name = name,
@@ -50,6 +61,14 @@ StageInfo describe(const std::string& name, const char* help) {
                       iterations_parameter()},
        .examples = {name, name + "([15, 5], border=wrap)", name + "(5, cross, 2, fill=50%)",
                     name + "(7, disk, border=reflect101)"}});
+}
+
+// No one size suits most images.
+StageInfo describe_hat(const std::string& name, const char* help) {
+  StageInfo info = describe(name, help);
+  info.parameters[0] = {.name = "size", .kind = ParameterKind::window, .help = "the window", .required = true};
+  info.examples[0] += "(15)";
+  return info;
 }
 
 Pipeline call(const char* name, const MorphologyOptions& options) {
@@ -79,11 +98,23 @@ Stage close_stage() {
           lower<true, false>, GridEffect::none, check_border};
 }
 
+Stage tophat_stage() {
+  return {describe_hat("tophat", "v - open: keeps bright details that are smaller than the shape."), lower_hat<true>,
+          GridEffect::none, check_border};
+}
+
+Stage blackhat_stage() {
+  return {describe_hat("blackhat", "close - v: shows dark details that are smaller than the shape."), lower_hat<false>,
+          GridEffect::none, check_border};
+}
+
 }  // namespace core
 
 Pipeline erode(const MorphologyOptions& options) { return core::call("erode", options); }
 Pipeline dilate(const MorphologyOptions& options) { return core::call("dilate", options); }
 Pipeline open(const MorphologyOptions& options) { return core::call("open", options); }
 Pipeline close(const MorphologyOptions& options) { return core::call("close", options); }
+Pipeline tophat(const MorphologyOptions& options) { return core::call("tophat", options); }
+Pipeline blackhat(const MorphologyOptions& options) { return core::call("blackhat", options); }
 
 }  // namespace pixlane

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "api/program/sample_types.hpp"
 #include "pixlane/advice.hpp"
@@ -63,6 +64,15 @@ std::vector<float> fills_of(const Arguments& arguments, Format format) {
 Size window_for(double sigma) {
   const int side = 2 * static_cast<int>(std::ceil(3 * sigma)) + 1;
   return {side, side};
+}
+
+std::vector<float> bell(double sigma, int side) {
+  std::vector<double> samples;
+  for (int offset = -(side / 2); offset <= side / 2; ++offset)
+    samples.push_back(std::exp(-0.5 * (offset / sigma) * (offset / sigma)));
+  const double sum = std::accumulate(samples.begin(), samples.end(), 0.0);
+  for (double& sample : samples) sample /= sum;
+  return {samples.begin(), samples.end()};
 }
 
 void require_gray(const Arguments& arguments, const Planes& input, bool or_u16) {

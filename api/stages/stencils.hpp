@@ -37,6 +37,9 @@ Operation with_border(Operation operation, const Arguments& arguments, const Pla
 Size window_for(double sigma);
 constexpr int max_sigma = max_window / 6;
 
+/// The weights of a Gaussian along one side, which add up to 1.
+std::vector<float> bell(double sigma, int side);
+
 /// Refuses any input but gray u8, or u16 too, and names the stage that would fix it.
 void require_gray(const Arguments& arguments, const Planes& input, bool or_u16);
 

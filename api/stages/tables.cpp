@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "api/language/stage.hpp"
+#include "api/stages/measure.hpp"
 #include "pixlane/stages.hpp"
-#include "support/arithmetic.hpp"
 
 namespace pixlane {
 namespace core {
@@ -33,15 +33,8 @@ Planes lower_histogram(const Arguments& arguments, const Planes& input, StageBui
 }
 
 Planes lower_statistics(const Arguments& /*arguments*/, const Planes& input, StageBuilder& builder) {
-  const ImageSpec& spec = input.spec;
-  const int channels = spec.format.channels();
-  constexpr int fields = ops::Moments::fields;
-  const std::vector<PlaneId> moments =
-      builder.node(ops::Moments{}, input.ids, channels, SampleType::f64,
-                   {divide_up(spec.width, ops::Moments::segment) * fields, spec.height});
-  const ops::Derive summary{ops::Derive::Kind::summary, spec.width, spec.height};
-  return table_like(input, SampleType::f64, fields,
-                    builder.node(summary, moments, channels, SampleType::f64, {fields, 1}));
+  return table_like(input, SampleType::f64, ops::Derive::sum_of_all,
+                    summary_of(ops::Derive::Kind::summary, input.ids, builder));
 }
 
 }  // namespace

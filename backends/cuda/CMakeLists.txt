@@ -14,12 +14,12 @@ add_custom_command(
 add_library(pixlane_cuda OBJECT ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
 pixlane_target(pixlane_cuda)
 set_target_properties(pixlane_cuda PROPERTIES CUDA_ARCHITECTURES "${PIXLANE_CUDA_ARCHITECTURES}")
-pixlane_sources(pixlane_cuda *.cpp batch/*.cpp device/*.cpp fused/*.cpp launch/*.cpp prebuilt/*.cpp prebuilt/*.cu
-                prebuilt/windows/*.cpp prebuilt/windows/*.cu streams/*.cpp)
+pixlane_sources(pixlane_cuda *.cpp batch/*.cpp compiler/*.cpp device/*.cpp fused/*.cpp launch/*.cpp
+                prebuilt/*.cpp prebuilt/*.cu prebuilt/windows/*.cpp prebuilt/windows/*.cu streams/*.cpp)
 # Not as a system folder: it has to come before the toolkit's own, older CCCL.
 target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include ${PIXLANE_CCCL_INCLUDE})
 target_link_libraries(pixlane_cuda PRIVATE fmt::fmt CUDA::cudart_static)
-set_property(SOURCE fused/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE compiler/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
              PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}" $<$<BOOL:${SKBUILD}>:PIXLANE_IN_WHEEL>)
 string(REPLACE ";" " " architectures "${PIXLANE_CUDA_ARCHITECTURES}")
 set_property(SOURCE prebuilt/point.cu APPEND PROPERTY COMPILE_DEFINITIONS PIXLANE_ARCHITECTURES="${architectures}")

@@ -102,8 +102,11 @@ class Accelerator final : public core::Accelerator {
   explicit Accelerator(std::shared_ptr<DeviceState> shared) : shared_(std::move(shared)) {}
 
   std::unique_ptr<core::GpuProgram> prepare(std::shared_ptr<const core::Program> program, bool wait) override {
+    // The kernels of a long formula take many seconds, so they join in when they are ready.
+    constexpr std::size_t most_awaited_nodes = 1000;
+    const bool compiles_quickly = program->nodes.size() <= most_awaited_nodes;
     auto prepared = std::make_unique<Program>(std::move(program), shared_);
-    if (wait) prepared->compile(true);
+    if (wait) prepared->compile(compiles_quickly);
     return prepared;
   }
   std::unique_ptr<core::StreamSet> open() override { return std::make_unique<BorrowedStreamSet>(shared_); }

@@ -7,6 +7,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <optional>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -20,9 +23,46 @@ namespace {
 
 Started threads_started;
 
+std::atomic<int> entering{0};
+std::atomic<bool> is_ending{false};
+
+// A thread that enters an arena can use oneTBB's static objects, so the end of the process waits while one of these
+// lives.
+struct Entry {
+  Entry() { ++entering; }
+  ~Entry() { --entering; }
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+};
+
+// It is made after those objects, and so destroyed before them.
+struct EndWatch {
+  // The wait has a bound, since a thread can stand before a full arena.
+  ~EndWatch() {
+    is_ending = true;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    while (entering > 0 && !threads_started.in_parent() && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+} end_watch;
+
 }  // namespace
 
 struct Workers::Arena {
+  // Calls `body` in the arena, unless this is a forked child or the process is ending.
+  template <class Body>
+  bool try_to_execute(const Body& body) {
+    if (threads_started.in_parent()) return false;
+    threads_started.mark();
+    std::optional<Entry> entry(std::in_place);
+    if (is_ending) return false;
+    tasks.execute([&] {
+      entry.reset();
+      body();
+    });
+    return true;
+  }
+
   tbb::task_arena tasks;
 };
 
@@ -54,12 +94,10 @@ void Workers::run(std::size_t tasks, const void* context, Function function) con
     for (std::size_t task = take(); task < tasks; task = take()) function(context, task, slot);
   };
   const int team = static_cast<int>(std::min<std::size_t>(slots_, tasks));
-  if (team <= 1 || threads_started.in_parent()) {
+  if (team <= 1 || !arena_->try_to_execute([&] { tbb::parallel_for(0, team, drain, tbb::simple_partitioner()); })) {
     drain(0);
     return;
   }
-  threads_started.mark();
-  arena_->tasks.execute([&] { tbb::parallel_for(0, team, drain, tbb::simple_partitioner()); });
   // When a task of an enclosing call throws, oneTBB cancels this one without a word.
   throw_if_stopped(stop);
 }
@@ -72,8 +110,9 @@ void Workers::run_at_home(std::size_t tasks, const void* context, Function funct
   };
   std::vector<Home> homes(team);
   run(team, [&](std::size_t /*task*/, int /*slot*/) {
-    // A thread that comes back to the arena takes its last place there, if that is free.
-    const int thread = tbb::this_task_arena::current_thread_index();
+    // A thread that comes back to the arena takes its last place there, if that is free. One that runs alone
+    // outside it has no place, and any will do.
+    const int thread = std::clamp(tbb::this_task_arena::current_thread_index(), 0, slots_ - 1);
     for (std::size_t i = 0; i < team; ++i) {
       const std::size_t home = (thread + i) % team;
       const std::size_t first = home * tasks / team;
@@ -86,20 +125,17 @@ void Workers::run_at_home(std::size_t tasks, const void* context, Function funct
 }
 
 void Workers::stream(const std::function<void*()>& take, const std::function<void(void*)>& work) const {
-  if (slots_ <= 1 || threads_started.in_parent()) {
-    while (void* item = take()) work(item);
-    return;
-  }
   const auto source = [&](tbb::flow_control& control) {
     void* item = take();
     if (item == nullptr) control.stop();
     return item;
   };
-  threads_started.mark();
-  arena_->tasks.execute([&] {
+  const auto in_parallel = [&] {
     tbb::parallel_pipeline(slots_, tbb::make_filter<void, void*>(tbb::filter_mode::serial_in_order, source) &
                                        tbb::make_filter<void*, void>(tbb::filter_mode::parallel, work));
-  });
+  };
+  if (slots_ > 1 && arena_->try_to_execute(in_parallel)) return;
+  while (void* item = take()) work(item);
 }
 
 }  // namespace pixlane::core

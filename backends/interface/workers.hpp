@@ -7,7 +7,8 @@
 
 namespace pixlane::core {
 
-/// An engine's own oneTBB arena. In a child forked after oneTBB started, where oneTBB can hang, it runs serially.
+/// An engine's own oneTBB arena. It runs serially where oneTBB can hang or crash: in a child forked after oneTBB
+/// started, and while the process ends.
 class Workers {
  public:
   /// 0 means one thread for each processor that this process may use.

@@ -27,10 +27,6 @@ class Executable final : public core::Executable {
     const core::Stopwatch stopwatch;
     for (const core::Job& job : jobs) {
       for (std::size_t i = 0; i < job.inputs.size(); ++i) load(program_->inputs[i], job.inputs[i]);
-      for (PlaneId id = 0; id < std::ssize(program_->planes); ++id) {
-        if (const std::optional<float> value = program_->planes[id].constant)
-          std::ranges::fill(fresh(id).values, *value);
-      }
       for (const core::Node& node : program_->nodes) compute(node);
       for (std::size_t i = 0; i < job.outputs(); ++i) store(program_->outputs[i], job.result(i));
     }
@@ -57,6 +53,13 @@ class Executable final : public core::Executable {
   }
 
  private:
+  static constexpr int most_inputs = max_channels + 2;
+
+  // A view or a constant is copied out each time that it is read, into one of the first stores.
+  [[nodiscard]] bool is_copied(std::size_t id) const {
+    return program_->planes[id].view || program_->planes[id].constant;
+  }
+
   // A plane takes over the memory of one that nothing reads any more, so long chains need little.
   void assign_stores() {
     const core::Program& program = *program_;
@@ -70,8 +73,8 @@ class Executable final : public core::Executable {
       for (const PlaneId id : node.inputs) ++readers[program.stored(id)];
       for (const PlaneId id : node.outputs) computed[id] = true;
     }
-    int count = 0;
-    for (std::size_t id = 0; id < computed.size(); ++id) store_of_[id] = computed[id] ? 0 : count++;
+    int count = most_inputs;
+    for (std::size_t id = 0; id < computed.size(); ++id) store_of_[id] = computed[id] || is_copied(id) ? 0 : count++;
     std::vector<int> spare;
     for (const core::Node& node : program.nodes) {
       for (const PlaneId id : node.outputs) {
@@ -79,7 +82,8 @@ class Executable final : public core::Executable {
         if (!spare.empty()) spare.pop_back();
       }
       for (const PlaneId id : node.inputs) {
-        if (--readers[program.stored(id)] == 0) spare.push_back(store_of_[program.stored(id)]);
+        if (--readers[program.stored(id)] == 0 && !program.planes[id].constant)
+          spare.push_back(store_of_[program.stored(id)]);
       }
     }
     stores_.resize(count);
@@ -92,14 +96,25 @@ class Executable final : public core::Executable {
     return plane(id);
   }
 
-  // A view is copied out each time that it is read.
-  const Samples& read(PlaneId id) {
-    const std::optional<core::View>& view = program_->planes[id].view;
-    if (!view) return plane(id);
+  const Samples& read(PlaneId id, int position) {
+    if (!is_copied(id)) return plane(id);
+    const core::PlaneInfo& info = program_->planes[id];
+    store_of_[id] = position;
     Samples& seen = fresh(id);
+    if (!info.view) {
+      std::ranges::fill(seen.values, info.constant.value_or(0));
+      return seen;
+    }
+    const core::View& view = *info.view;
     for (int y = 0; y < seen.size.height; ++y) {
-      for (int x = 0; x < seen.size.width; ++x)
-        seen.at(x, y) = plane(view->of).at((view->x + x) >> view->shift_x, (view->y + y) >> view->shift_y);
+      const int row = ops::source_index(y + view.neighbour.y, seen.size.height, view.neighbour.border);
+      for (int x = 0; x < seen.size.width; ++x) {
+        const int column = ops::source_index(x + view.neighbour.x, seen.size.width, view.neighbour.border);
+        seen.at(x, y) = row < 0 || column < 0
+                            ? view.fill
+                            : plane(view.of).at((view.x + (view.spreads_x ? 0 : column)) >> view.shift_x,
+                                                (view.y + (view.spreads_y ? 0 : row)) >> view.shift_y);
+      }
     }
     return seen;
   }
@@ -136,7 +151,7 @@ class Executable final : public core::Executable {
   void store(const core::Result& result, const core::Patch& output) {
     const core::Patch patch{output.view, output.x + result.x, output.y + result.y};
     for (int c = 0; c < output.view.format().channels(); ++c) {
-      const Samples& samples = read(result.ids[c]);
+      const Samples& samples = read(result.ids[c], 0);
       const auto write = [&]<class T>(const auto& values) {
         each_sample(patch, c, [&](std::byte* to, int x, int y) {
           const auto sample = static_cast<T>(values[samples.index(x, y)]);
@@ -155,7 +170,7 @@ class Executable final : public core::Executable {
 
   void compute(const core::Node& node) {
     throw_if_stopped();
-    for (const PlaneId id : node.inputs) read(id);
+    for (int i = 0; i < std::ssize(node.inputs); ++i) read(node.inputs[i], i);
     for (const PlaneId id : node.outputs) fresh(id);
     const auto each_plane = [&](const auto& run) {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) run(plane(node.inputs[i]), plane(node.outputs[i]), i);
@@ -173,6 +188,9 @@ class Executable final : public core::Executable {
         [&](const ops::Count& count) { each_plane([&](In in, Out out, auto) { run_count(count, in, out); }); },
         [&](const ops::Derive& derive) { each_plane([&](In in, Out out, auto) { run_derive(derive, in, out); }); },
         [&](const ops::Moments&) { each_plane([](In in, Out out, auto) { run_moments(in, out); }); },
+        [&](const ops::Percentiles& own) {
+          each_plane([&](In in, Out out, auto) { run_percentiles(own, in, out, scratch_); });
+        },
         [&](const core::Hysteresis&) { each_plane([](In in, Out out, auto) { run_hysteresis(in, out); }); }};
     std::visit(run, node.operation);
   }
@@ -187,7 +205,7 @@ class Executable final : public core::Executable {
   }
 
   void compute_gather(const core::Gather& gather, const core::Node& node) {
-    std::array<const Samples*, max_channels + 2> inputs{};
+    std::array<const Samples*, most_inputs> inputs{};
     std::array<Samples*, max_channels> outputs{};
     std::ranges::transform(node.inputs, inputs.begin(), [&](PlaneId id) { return &plane(id); });
     std::ranges::transform(node.outputs, outputs.begin(), [&](PlaneId id) { return &plane(id); });

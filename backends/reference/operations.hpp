@@ -41,6 +41,8 @@ void run_gather(const core::Gather& gather, std::span<const Samples* const> inpu
 void run_resample(const core::Resample& operation, const Samples& input, Samples& output);
 void run_count(const ops::Count& count, const Samples& input, Samples& output);
 void run_moments(const Samples& input, Samples& output);
+void run_percentiles(const ops::Percentiles& percentiles, const Samples& input, Samples& output,
+                     std::vector<float>& scratch);
 void run_derive(const ops::Derive& derive, const Samples& input, Samples& output);
 void run_hysteresis(const Samples& input, Samples& output);
 

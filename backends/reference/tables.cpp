@@ -1,4 +1,4 @@
-// Counts, moments and what is derived from them.
+// Counts, moments, percentiles and what is derived from them.
 #include <algorithm>
 #include <array>
 
@@ -7,6 +7,9 @@
 namespace pixlane::reference {
 namespace {
 
+// GCC cannot always call through a pointer what it must inline.
+constexpr auto rank_key = [](float value) { return ops::rank_key(value); };
+
 template <class T>
 void segment_moments(const float* samples, int count, double* out) {
   using M = ops::Moments;
@@ -14,15 +17,21 @@ void segment_moments(const float* samples, int count, double* out) {
   using Sum = std::remove_const_t<decltype(shift)>;
   std::array<Sum, M::lanes> first{};
   std::array<Sum, M::lanes> second{};
+  int numbers = 0;
+  float least = ops::infinity();
+  float greatest = -ops::infinity();
   for (int i = 0; i < count; ++i) {
+    if (ops::is_nan(samples[i])) continue;
     const Sum shifted = static_cast<Sum>(samples[i]) - shift;
     first[i % M::lanes] += shifted;
     second[i % M::lanes] += shifted * shifted;
+    least = std::ranges::min(least, samples[i], {}, rank_key);
+    greatest = std::ranges::max(greatest, samples[i], {}, rank_key);
+    ++numbers;
   }
-  const auto [least, greatest] = std::ranges::minmax(std::span(samples, count), {}, ops::rank_key<float>);
   out[M::least] = least;
   out[M::greatest] = greatest;
-  M::finish(shift, M::fold(first.data()), M::fold(second.data()), count, out);
+  M::finish(shift, M::fold(first.data()), M::fold(second.data()), numbers, out);
 }
 
 }  // namespace
@@ -50,10 +59,30 @@ void run_moments(const Samples& input, Samples& output) {
   });
 }
 
+void run_percentiles(const ops::Percentiles& percentiles, const Samples& input, Samples& output,
+                     std::vector<float>& scratch) {
+  scratch.clear();
+  std::ranges::remove_copy_if(input.values, std::back_inserter(scratch),
+                              [](float value) { return ops::is_nan(value); });
+  std::ranges::fill(output.values, ops::not_a_number());
+  for (int result = 0; result < ops::Percentiles::results && !scratch.empty(); ++result) {
+    const auto element = scratch.begin() + static_cast<std::ptrdiff_t>(percentiles.rank(result, scratch.size()));
+    std::ranges::nth_element(scratch, element, {}, rank_key);
+    output.values[result] = *element;
+  }
+}
+
 void run_derive(const ops::Derive& derive, const Samples& input, Samples& output) {
-  if (derive.kind == ops::Derive::Kind::summary) {
+  if (derive.reads_moments()) {
     derive.summarise([&](int y) { return &input.reals[input.index(0, y)]; },
-                     [&](int index, double value) { output.reals[index] = value; });
+                     [&](int index, double value) {
+                       if (output.type == SampleType::f64) output.reals[index] = value;
+                       if (output.type == SampleType::f32) output.values[index] = static_cast<float>(value);
+                     });
+    return;
+  }
+  if (derive.kind == ops::Derive::Kind::otsu_level) {
+    output.values[0] = static_cast<float>(derive.best_threshold(input.counts.data()));
     return;
   }
   for (int y = 0; y < output.size.height; ++y) {

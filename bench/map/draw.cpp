@@ -109,6 +109,18 @@ class Drawer {
     if (oblong) call.add(fmt::format("{}{}{}", separator, size(1, largest) | 1, close));
   }
 
+  std::string expression(int depth) {
+    if (depth == 0) {
+      return chance(0.2) ? fmt::format("v[{}, {}]", whole(-2, 2), whole(-2, 2))
+                         : one_of(std::vector<std::string>{"v", "v", "other", "c0", "x", "0.3", "40%"});
+    }
+    const std::string form =
+        one_of(std::vector<std::string>{"({} + {})", "({} - {})", "{} * {}", "{} / (1 + {})", "max({}, {})",
+                                        "if(v > {}, {}, 0)", "hypot({}, {})", "pow(abs({}), {})"});
+    const std::string first = expression(depth - 1);
+    return fmt::format(fmt::runtime(form), first, expression(whole(0, depth - 1)));
+  }
+
   void add_value(const StageInfo& stage, const ParameterInfo& parameter, Drawn& call) {
     switch (parameter.kind) {
       case ParameterKind::integer: return add_integer(stage, parameter, call);
@@ -120,6 +132,7 @@ class Drawer {
         call.add("random(");
         add_window(49, "", "x", "", call);
         return call.add(")");
+      case ParameterKind::expression: return call.add(expression(whole(0, 4)));
       case ParameterKind::image: return call.add("other");
       case ParameterKind::operand:
         if (chance(0.5)) return call.add("other");

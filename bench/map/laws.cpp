@@ -65,7 +65,8 @@ Law law_on_gpu(const Case& each, const Step& step) {
     return {.copies = word_of(step, "filter") == "cubic" ? 7.0 : 4.0};
   if (step.stage->kind == StageKind::geometry || name == "demosaic") return {.copies = 4};
   if (is_among(name, {"tile_median", "tile_percentile"})) return {.copies = 10};
-  if (is_among(name, {"tile_min", "tile_max", "tile_mean", "statistics"})) return {.copies = 5};
+  if (is_among(name, {"tile_min", "tile_max", "tile_mean", "statistics", "measure", "stretch", "adjust"}))
+    return {.copies = 5};
   if (is_among(name, {"histogram", "equalize", "otsu", "clahe"}))
     return {.copies = size_of(each.input.format.type) == 2 ? 10.0 : 5.0};
   return {};

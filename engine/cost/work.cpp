@@ -32,7 +32,8 @@ ops::Meter meter_of(const core::Program& program, const core::Group& group) {
 
 std::size_t bytes_of(const core::Schedule& schedule, const core::Port& port) {
   const core::Size size = schedule.program->planes[port.any_plane()].size;
-  return static_cast<std::size_t>(size.width) * size.height * port.pixel_bytes();
+  const std::size_t columns = port.view.spreads_x ? 1 : size.width;
+  return columns * (port.view.spreads_y ? 1 : size.height) * port.pixel_bytes();
 }
 
 // `stored` is less than the group's planes where a later stage crops them.

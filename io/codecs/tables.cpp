@@ -1,4 +1,4 @@
-// CSV and JSON, which hold the tables of `histogram` and `statistics`.
+// CSV and JSON, which hold the tables of `histogram` and `statistics`, and measured values.
 #include "io/codecs/codec.hpp"
 #include "pixlane/advice.hpp"
 #include "pixlane/table.hpp"
@@ -13,7 +13,7 @@ void encode(const ImageView& table, const WriteOptions& /*options*/, std::FILE* 
 
 std::string obstacle(const ImageSpec& spec) {
   const Format format = spec.format;
-  if (format.is_table()) return {};
+  if (format.is_table() || Table::fits(spec)) return {};
   const std::string first = format.is_camera() ? advice::stages_to_rgb(format) : advice::stages_to_computable(format);
   return fmt::format("an image; end the pipeline with {} or {}, or write {}", advice::chain_of({first, "histogram"}),
                      advice::chain_of({first, "statistics"}), extension_for(format));

@@ -55,7 +55,7 @@ def write(
 
     Args:
         image: An array as `run` takes it. A list of them, or one with an `n` axis, makes the pages of a TIFF.
-            What `histogram` and `statistics` give goes to .csv, .json or .npy.
+            What `histogram`, `statistics` and `measure` give goes to .csv, .json or .npy.
         quality: Of JPEG and lossy WebP, from 1 to 100.
         compression: PNG: 0 to 9. TIFF: "deflate", "none", "lzw", "packbits" or "zstd". WebP: "lossy" or "lossless".
     """

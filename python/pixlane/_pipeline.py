@@ -11,7 +11,7 @@ from ._cache import Cache, bytes_of_pipeline
 from ._geometry import OutputSpec, Shape, ShapeOptions
 from ._libraries import Array
 from ._run import Call, Images, RunOptions
-from ._values import Values, checked_names, pairs_of, plain
+from ._values import Values, checked_names, expression, pairs_of, plain
 
 
 class Pipeline:
@@ -182,9 +182,14 @@ def input(name: str = "input") -> Pipeline:
 
 def stage(name: str, /, *positional: object, **named: object) -> Pipeline:
     """Any stage by name, for programs that choose stages at run time."""
-    arguments = [("", plain(value)) for value in positional]
-    arguments += [(_arguments.text("a parameter", key), plain(value)) for key, value in named.items()]
-    return Pipeline._of(_native.stage(_arguments.text("a stage's name", name), arguments))
+    name = _arguments.text("a stage's name", name)
+    given = [("", value) for value in positional]
+    given += [(_arguments.text("a parameter", key), value) for key, value in named.items()]
+    arguments = []
+    for index, (key, value) in enumerate(given):
+        is_expression = name.lower() == "formula" and (key.lower() == "expression" if key else index == 0)
+        arguments.append((key, expression(value) if is_expression else plain(value)))
+    return Pipeline._of(_native.stage(name, arguments))
 
 
 def output(**results: Pipeline | str) -> Pipeline:

@@ -35,6 +35,7 @@ _TYPES = {
     "matrix": "ArrayLike | Variable | Sequence[object]",
     "operand": "float | str | Variable | Sequence[float | str | Variable] | Pipeline",
     "image": "Pipeline",
+    "expression": "str | Sequence[str | float]",
 }
 
 

@@ -51,6 +51,13 @@ def plain(value: object, depth: int = 0) -> object:
     raise TypeError(f"a stage takes numbers, words, lists and pipelines, not {type(value).__name__}")
 
 
+def expression(value: object) -> object:
+    """The same for a formula's expression, whose text the library reads as it is."""
+    if isinstance(value, list | tuple):
+        return [text("an expression", item) if isinstance(item, str) else plain(item, 2) for item in value]
+    return text("an expression", value) if isinstance(value, str) else plain(value)
+
+
 def checked_names(argument: str, given: Values) -> list[str]:
     if not hasattr(given, "items"):
         raise TypeError(f'{argument} maps names to values, as in {{"gain": ...}}, and is not {type(given).__name__}')

@@ -1,6 +1,7 @@
 // The CPU's kernels against the reference, on both sides of each change from one method to another.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <initializer_list>
 
 #include "api/language/lowering.hpp"
@@ -45,6 +46,16 @@ TEST(CpuStencils, SeparableWindowsOfEverySizeMatch) {
   expect_reference({"gaussian(30, [129, 3], {})", "gaussian(30, [131, 3], {})", "gaussian(30, [3, 129], {})",
                     "gaussian(30, [3, 131], {})", "correlate([[1e9, 0, -1e9], [2e9, 0, -2e9], [1e9, 0, -1e9]], {})"},
                    {"gray8", "gray16s"});
+}
+
+TEST(CpuBilateral, APixelThatIsNotFiniteGivesItselfTheLeastWeight) {
+  for (const double odd : {std::nan(""), HUGE_VAL}) {
+    const Image image = generate({9, 7, Format::parse("rgb32f")},
+                                 [&](int x, int y, int c) { return x == 4 && y == 3 && c == 0 ? odd : 0.01 * x * y; });
+    for (const Setting& setting : settings_of(Backend::cpu))
+      EXPECT_TRUE(
+          same(reference_engine().run("bilateral(1, 10%)", image), setting.engine.run("bilateral(1, 10%)", image)));
+  }
 }
 
 TEST(CpuStencils, DenseWindowsMatchWithAndWithoutZeros) {

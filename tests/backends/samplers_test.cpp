@@ -36,6 +36,17 @@ TEST_P(Samplers, ResizeInOnePassAtSmallRatios) {
   check("resize(67, 150, filter=lanczos)", 67, 201);
 }
 
+// The CPU loads planes in whole vectors, which must not run from one plane's last row into the next one's first.
+TEST(SeparatePlanes, WarpWhereMostOfAFootprintLiesLeftOfTheImage) {
+  Random random(1);
+  for (const char* format : {"rgb8p", "rgb16p", "rgb32fp"}) {
+    for (const int shift : {130, 230, 250}) {
+      EXPECT_TRUE(matches_reference(fmt::format("warp_affine([[5, 0, {}], [0, 5, 0]])", shift),
+                                    {300, 40, Format::parse(format)}, settings_of(Backend::cpu), random));
+    }
+  }
+}
+
 TEST_P(Samplers, ResizeInTwoPassesAtLargeRatios) {
   check("resize(37, 3, filter=lanczos)", 2503, 91);
   check("resize(70, 2, filter=cubic)", 41, 1303);

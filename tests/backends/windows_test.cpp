@@ -56,10 +56,20 @@ class Windows : public testing::TestWithParam<std::tuple<Backend, std::string>> 
 };
 
 TEST_P(Windows, WeighLikeTheReference) {
-  for (const auto [width, height] :
-       std::vector<Window>{{1, 3}, {3, 1}, {15, 13}, {17, 15}, {33, 17}, {35, 49}, {225, 3}, {227, 1}, {5, 161}})
+  for (const auto [width, height] : std::vector<Window>{{1, 3},
+                                                        {3, 1},
+                                                        {15, 13},
+                                                        {17, 17},
+                                                        {3, 19},
+                                                        {33, 17},
+                                                        {35, 49},
+                                                        {49, 5},
+                                                        {51, 9},
+                                                        {225, 3},
+                                                        {227, 1},
+                                                        {5, 161}})
     check(fmt::format("gaussian({}, [{}, {}]", (width + height) / 8.0, width, height), width + height);
-  for (const double sigma : {0.5, 2.0, 2.1, 7.0}) check(fmt::format("unsharp({}, 1.5", sigma), 12 * sigma + 2);
+  for (const double sigma : {0.5, 2.0, 3.0, 7.0, 9.0}) check(fmt::format("unsharp({}, 1.5", sigma), 12 * sigma + 2);
   for (const Window window : std::vector<Window>{{3, 3}, {13, 13}, {17, 5}, {3, 75}, {33, 31}, {229, 3}}) {
     for (const bool with_zeros : {false, true})
       check("correlate(" + kernel(window, with_zeros), window.width * window.height);
@@ -67,8 +77,9 @@ TEST_P(Windows, WeighLikeTheReference) {
 }
 
 TEST_P(Windows, FoldLikeTheReference) {
-  const std::vector<Window> windows{{3, 1},   {1, 5},   {15, 17}, {17, 15}, {31, 3},  {3, 33},   {65, 1},
-                                    {1, 127}, {257, 3}, {259, 1}, {529, 1}, {1, 601}, {259, 255}};
+  const std::vector<Window> windows{{3, 1},     {1, 5},   {15, 17}, {17, 15}, {31, 3},   {3, 33},
+                                    {65, 1},    {1, 127}, {257, 3}, {259, 1}, {529, 1},  {1, 601},
+                                    {259, 255}, {767, 3}, {769, 3}, {3, 273}, {259, 305}};
   for (const auto [width, height] : windows) {
     check(fmt::format("box([{}, {}]", width, height), width * height / 2.0);
     const char* stage = random_.one_in(2) ? "erode" : "dilate";
@@ -97,6 +108,16 @@ TEST_P(Windows, MatchTheReferenceInChainsOfSeveralKernels) {
   for (const char* text : {"invert | gaussian(2) | unsharp(2) | crop(3, 5, 150, 40) | box(35) | channel(0)",
                            "a = gaussian(3); b = a | flip(x) | dilate(13, disk); b | gaussian(2) | subtract(a)",
                            "median(9) | resize(scale=0.7) | erode(21) | tile_mean(3)"}) {
+    EXPECT_TRUE(matches_reference(text, spec, std::span(settings_of(std::get<0>(GetParam()))).first(1), random_));
+  }
+}
+
+// On the GPU the window's own kernel looks its results up.
+TEST_P(Windows, MatchTheReferenceBeforeATable) {
+  const ImageSpec spec{331, 45, Format::parse(std::get<1>(GetParam()))};
+  for (const char* text :
+       {"gaussian(2) | unsharp | gamma(0.8)", "box(5, fill=20%) | gamma(2)", "median(3) | gamma(2) | invert",
+        "a = erode(3); a | gamma(2) | subtract(a)", "erode(5) | gamma(2) | layout(planar)"}) {
     EXPECT_TRUE(matches_reference(text, spec, std::span(settings_of(std::get<0>(GetParam()))).first(1), random_));
   }
 }

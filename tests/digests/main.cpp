@@ -27,7 +27,7 @@ void print_all() {
       for (const char* format : {"gray8", "rgb8", "rgba16", "gray16s", "rgb32fp"}) {
         Random random(example.size());
         try {
-          print(engine, {example, {257, 131, Format::parse(format)}, {}}, random);
+          print(engine, {example, {257, 131, Format::parse(format)}, {}, {}}, random);
         } catch (const PipelineError&) {
           fmt::print("refused {} {}\n", format, stage.name);
         }

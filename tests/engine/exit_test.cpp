@@ -1,4 +1,8 @@
 // A program ends cleanly wherever it keeps the library's objects, and whatever they are doing.
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <thread>
 
@@ -74,6 +78,22 @@ TEST_P(Exit, IsCleanWithThreadLocalObjects) {
   });
 }
 
+// CUDA and NVRTC take from a third of a second to several to start.
+TEST_P(Exit, IsCleanWhileAnotherThreadStartsTheBackend) {
+  const auto work = [backend = GetParam()] {
+    try {
+      for (Engine engine({.backend = backend});;) std::ignore = engine.run(pipeline, apps::noise({60, 50, rgb8}, 1));
+    } catch (const BackendError&) {
+      pause();
+    }
+  };
+  for (const int milliseconds : {1, 30, 100, 200, 400, 800}) {
+    EXPECT_EXIT((std::thread(work).detach(), std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds)),
+                 std::exit(0)),
+                testing::ExitedWithCode(0), "");
+  }
+}
+
 TEST_P(Exit, LetsAGlobalDestructorRunAPipeline) {
   expect_clean(
       [] {
@@ -82,6 +102,19 @@ TEST_P(Exit, LetsAGlobalDestructorRunAPipeline) {
         std::ignore = last_words.engine.emplace().run("color(rgb) | invert", image);
       },
       "it still runs");
+}
+
+// Streams are flushed after the static objects of all libraries have gone, so this is as late as a thread can come.
+TEST(ExitOnTheCpu, IsCleanWhenThreadsAreFirstWantedAfterOneTbbHasEnded) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [](void* /*cookie*/, const char* /*bytes*/, std::size_t count) {
+    const Image result = Engine({.backend = Backend::cpu, .threads = 2}).run("invert", flat({1000, 1000, gray8}, 5));
+    if (result.bytes()[999] == std::byte{250}) std::ignore = ::write(STDERR_FILENO, "it still runs", 13);
+    return static_cast<ssize_t>(count);
+  };
+  const cookie_io_functions_t functions{.read = nullptr, .write = run, .seek = nullptr, .close = nullptr};
+  EXPECT_EXIT((std::fputc('x', fopencookie(nullptr, "w", functions)), std::exit(0)), testing::ExitedWithCode(0),
+              "it still runs");
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Exit, testing::Values(Backend::cpu, Backend::cuda), testing::PrintToStringParamName());

@@ -36,8 +36,19 @@ TEXT = """page = gray  # A name.
 paper = page | dilate(15, shape=disk) | gaussian(2.5, [5, 3], border=wrap) | linear(1,5)
 page | divide(paper, type=f32) | correlate([[1, 2, 1]]) | threshold(50%) | subtract(dark); """
 
+FORMULAS = (
+    b"m = measure(mean); formula(if(v > m and not x <= 50%, -v.r[1, -2] * $gain, input(b).c1 / full), fill=-3)",
+    b"formula([min(r, g, 1e3), pow(dark.a, 2) != y or width, mix(mod(a, 2), (height - 1.5), atan2(1, 2))], type=f32)",
+    b"=clamp(sqrt(v[0, 1] * other.g) - round($k), 0, 20%) >= hypot(exp(x), -log(c2))",
+)
+
 SEEDS = {
-    "text": [TEXT.encode(), TEXT.encode("utf-16"), b"input(a) | convert(u16, scale=1e-3) | color(rgb) | box(3)"],
+    "text": [
+        TEXT.encode(),
+        TEXT.encode("utf-16"),
+        b"input(a) | convert(u16, scale=1e-3) | color(rgb) | box(3)",
+        *FORMULAS,
+    ],
     "npy": [npy(code, "2, 2, 3", code[0] == ">") for code in ("|u1", ">u2", "<i4", "<i8", "<f2", ">f8", "|b1")],
     "pnm": [
         b"P1 2 1\n10",

@@ -39,11 +39,18 @@ Pieces cut_up(const std::string& text, Random& random) {
     pieces.push_back({value, true});
     pieces.emplace_back();
   };
+  // In an expression a sign is an operator, and neither a list nor a neighbour's offsets can be variables.
+  const bool has_expression = text.find("formula(") != std::string::npos;
   for (std::size_t at = 0; at < text.size();) {
     const bool follows_name = at > 0 && (std::isalnum(text[at - 1]) != 0 || text[at - 1] == '_');
-    const bool is_number = (std::isdigit(text[at]) != 0 || text[at] == '-') && !follows_name;
-    const bool is_list = text[at] == '[' && (end_of_list(text, at) - at > 200 || random.one_in(2));
-    const std::size_t end = is_list ? end_of_list(text, at) : is_number ? text.find_first_of(",])", at) : at + 1;
+    const bool has_sign =
+        text[at] == '-' && (!has_expression || (text[at - 1] == '=' && std::isdigit(text[at + 1]) != 0));
+    const bool is_number = (std::isdigit(text[at]) != 0 || has_sign) && !follows_name;
+    const bool is_list = text[at] == '[' && !has_expression && (end_of_list(text, at) - at > 200 || random.one_in(2));
+    const bool is_offsets = text[at] == '[' && follows_name;
+    const std::size_t end = is_list || is_offsets ? end_of_list(text, at)
+                            : is_number           ? text.find_first_of(" ,])", at)
+                                                  : at + 1;
     if (text[at] == ')' && random.one_in(2)) {
       pieces.back().text += ", when=";
       add_variable("1");

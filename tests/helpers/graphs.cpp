@@ -1,7 +1,10 @@
 // Seeded random pipelines, drawn from the list of stages.
 #include "tests/helpers/graphs.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <functional>
 
 #include "tests/helpers/validation.hpp"
 
@@ -141,6 +144,7 @@ class Drawer {
       case ParameterKind::number: return number(parameter.name);
       case ParameterKind::level: return level();
       case ParameterKind::image: return earlier();
+      case ParameterKind::expression: return draw_expression(random_, format_.channels());
       case ParameterKind::numbers: return one_or_each([&] { return Value(or_extreme(random_.real(0.2, 1.8))); });
       case ParameterKind::levels: return one_or_each([&] { return level(); });
       case ParameterKind::word: return random_.pick(parameter.words);
@@ -162,6 +166,50 @@ class Drawer {
 };
 
 }  // namespace
+
+std::string draw_expression(Random& random, int channels) {
+  const std::function<std::string(int)> draw = [&](int depth) -> std::string {
+    if (depth > 0) {
+      const std::string first = draw(depth - 1);
+      const std::string second = draw(random.between(0, depth - 1));
+      const std::string third = draw(0);
+      const char* form = random.pick<const char*>({"({0} + {1})",
+                                                   "({0} - {1})",
+                                                   "{0} * {1} / full",
+                                                   "{0} / ({1} + 3%)",
+                                                   "-{0}",
+                                                   "if({0} > {1}, {2}, {1})",
+                                                   "({0} <= {1} or not {2} == {1} and {2}) * full",
+                                                   "min({0}, {1})",
+                                                   "max({0}, {1}, {2})",
+                                                   "abs({0})",
+                                                   "clamp({0}, {1}, {2})",
+                                                   "floor({0})",
+                                                   "round({0})",
+                                                   "mod({0}, {1})",
+                                                   "mix({0}, {1}, 0.3)",
+                                                   "sqrt({0} * full)",
+                                                   "hypot({0}, {1})",
+                                                   "pow({0}, {1} / full)",
+                                                   "exp({0} / full)",
+                                                   "log({0})",
+                                                   "sin({0}) * {1}",
+                                                   "cos({0}) * {1}",
+                                                   "atan2({0}, {1}) * 20%"});
+      return fmt::format(fmt::runtime(form), first, second, third);
+    }
+    if (random.one_in(4)) return random.pick<const char*>({"x", "y", "width", "height", "0.7", "30%", "0"});
+    const std::string image = random.one_in(2) ? fmt::format("c{}", random.between(0, channels - 1))
+                                               : random.pick<const char*>({"v", "v", "other.c0"});
+    const int reach = random.one_in(5) ? 127 : 3;
+    const int right = random.between(-reach, reach);
+    return random.one_in(3) ? fmt::format("{}[{}, {}]", image, right, random.between(-reach, reach)) : image;
+  };
+  if (!random.one_in(4)) return draw(random.between(0, 4));
+  std::string list = draw(random.between(0, 3));
+  for (int more = random.between(0, 3); more > 0; --more) list += ", " + draw(random.between(0, 2));
+  return "[" + list + "]";
+}
 
 Graph draw_graph(Random& random, Numbers numbers) {
   Graph graph;

@@ -22,4 +22,7 @@ enum class Numbers : std::uint8_t {
 /// A valid pipeline of up to eight stages with random parameters, and inputs that suit it.
 Graph draw_graph(Random& random, Numbers numbers = Numbers::tame);
 
+/// For `formula`, on an image of so many channels. It may read the input `other`.
+std::string draw_expression(Random& random, int channels);
+
 }  // namespace pixlane::test

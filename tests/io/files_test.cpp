@@ -160,6 +160,9 @@ TEST(Files, TablesHalfFloatsAndCameraFramesGoWhereTheyFit) {
   const Table table = reference_engine().run("statistics", image);
   EXPECT_EQ(written("a.csv", "statistics"), table.csv());
   EXPECT_EQ(written("a.json", "statistics"), table.json());
+  EXPECT_EQ(written("a.csv", "formula([0.1, 2, 0 / 0], type=f32) | layout(planar) | measure(median)"),
+            "statistic,red,green,blue\nvalue,0.1,2,nan\n");
+  EXPECT_EQ(written("a.json", "formula(7) | measure(count)"), "{\n  \"gray\": {\"value\": 24}\n}\n");
   EXPECT_THAT(written("a.npy", "statistics"), HasSubstr("'<f8', 'fortran_order': False, 'shape': (4, 3)"));
   EXPECT_THAT(written("a.npy", "gray | histogram"), HasSubstr("'<u8', 'fortran_order': False, 'shape': (256,)"));
   written("a.npy", "convert(f16)");
@@ -168,6 +171,7 @@ TEST(Files, TablesHalfFloatsAndCameraFramesGoWhereTheyFit) {
             "YUV4MPEG2 W6 H4 F25:1 Ip A0:0 C420jpeg XCOLORRANGE=LIMITED\nFRAME\n" + written("a.yuv", "color(i420)"));
   EXPECT_THAT(error("a.png", "histogram"), HasSubstr("write .csv, .json or .npy"));
   EXPECT_THAT(error("a.csv", "gray"), HasSubstr("histogram or statistics"));
+  EXPECT_THAT(error("a.csv", "convert(f32) | crop(0, 0, 4, 1)"), HasSubstr("histogram or statistics"));
   EXPECT_THAT(error("a.tif", "convert(f16)"), HasSubstr("convert(f32)"));
   EXPECT_THAT(error("a.npy", "color(i420)"), HasSubstr("color(rgb)"));
 }

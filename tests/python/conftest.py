@@ -5,6 +5,8 @@ import os
 import numpy as np
 import pytest
 
+import pixlane as px
+
 _outcomes = set()
 
 
@@ -23,6 +25,13 @@ def pytest_sessionfinish(session):
 def without_cuda():
     """Skips a test with the reason or, under PIXLANE_REQUIRE_CUDA=1, fails it."""
     return pytest.fail if os.environ.get("PIXLANE_REQUIRE_CUDA") == "1" else pytest.skip
+
+
+@pytest.fixture(params=["reference", "cpu", "cuda"])
+def backend(request, without_cuda):
+    if request.param == "cuda" and (problem := px.devices().cuda_problem):
+        without_cuda(problem)
+    return request.param
 
 
 @pytest.fixture

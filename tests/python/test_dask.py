@@ -31,6 +31,8 @@ PIPELINES = [
     "page = gray; paper = page | tile_median(16) | untile(16, like=page); page | divide(paper)",
     "rotate(20, expand=true) | crop(9, 9, 150, 100) | pad(5) | transpose",
     "resize(width=1, height=1)",
+    "formula(v[3, -70] - g[-1, 2] + x * y / height, type=f32, border=reflect101)",
+    "adaptive_threshold(9, method=sauvola) | tophat(5)",
 ]
 
 

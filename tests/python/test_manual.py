@@ -29,7 +29,8 @@ def folder(tmp_path, noise):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         px.write(tmp_path / name, photo)
     px.write(tmp_path / "flat.png", photo | 128)
-    px.write(tmp_path / "clip.tif", photo)
+    for name in ["clip.tif", "studio.png", "cells.tif", "red.tif", "nir.tif"]:
+        px.write(tmp_path / name, photo[..., 0] if name in ("red.tif", "nir.tif") else photo)
     (tmp_path / "masks").mkdir()
     for name in ["photo.png", "a.png"]:
         px.write(tmp_path / "masks" / name, photo[..., 0] // 64)

@@ -101,3 +101,47 @@ def test_only_the_intruder_moves_in_a_steadied_video(tmp_path, noise):
     follow("clip.tif", tmp_path)
     assert not px.read(tmp_path / "moving-6.png").any()
     assert np.array_equal(px.read(tmp_path / "moving-7.png") != 0, intruder[:, :80])
+
+
+def test_sauvola_finds_ink_in_light_and_shade(tmp_path):
+    ink = np.random.default_rng(3).random((100, 150)).repeat(3, 0).repeat(3, 1) < 0.15
+    scan = (np.where(ink, 90, 240) * shading(300, 450)).astype(np.uint8)
+    px.write(tmp_path / "scan.tif", scan)
+    follow("sauvola.png", tmp_path)
+    assert np.array_equal(px.read(tmp_path / "sauvola.png") == 0, ink)
+
+
+def test_the_vegetation_index_is_a_ratio_of_two_bands(tmp_path):
+    px.write(tmp_path / "red.tif", np.uint16([[0, 1000, 60000, 0, 9]]))
+    px.write(tmp_path / "nir.tif", np.uint16([[0, 3000, 20000, 7, 0]]))
+    follow("ndvi.tif", tmp_path)
+    assert px.read(tmp_path / "ndvi.tif").tolist() == [[0, 0.5, -0.5, 1, -1]]
+    assert px.read(tmp_path / "ndvi.png")[0, 3:].tolist() == [[253, 231, 37], [68, 1, 84]]
+
+
+def test_a_green_screen_turns_clear_and_the_rest_stays(tmp_path):
+    px.write(tmp_path / "studio.png", np.uint8([[[30, 220, 40], [200, 150, 120], [100, 120, 90]]]))
+    follow("keyed.png", tmp_path)
+    assert px.read(tmp_path / "keyed.png").tolist() == [[[30, 40, 40, 0], [200, 150, 120, 255], [100, 100, 90, 135]]]
+
+
+def test_a_dim_image_fills_the_range_despite_hot_pixels(tmp_path):
+    cells = np.tile(np.arange(500, 756, dtype=np.uint16), (40, 1))
+    cells[3, 100:110] = 65535
+    px.write(tmp_path / "cells.tif", cells)
+    follow("cells.tif", tmp_path)
+    shown = px.read(tmp_path / "cells.png")
+    assert shown.dtype == np.uint8
+    assert np.abs(shown[0] - np.arange(256)).max() <= 1
+
+
+def test_each_image_gets_its_own_jitter(tmp_path, noise):
+    (tmp_path / "photos").mkdir()
+    photo = noise(30, 40, 3)
+    for name in ("photo.jpg", "photos/a.jpg"):
+        px.write(tmp_path / name, photo)
+    follow("jittered-", tmp_path)
+    factors = np.random.default_rng(0).uniform([[0.6]] * 3 + [[-0.1]], [[1.4]] * 3 + [[0.1]], (4, 2))
+    for number, (brightness, contrast, saturation, hue) in enumerate(factors.T):
+        alone = px.adjust(brightness=brightness, contrast=contrast, saturation=saturation, hue=hue)
+        assert np.array_equal(px.read(tmp_path / f"jittered-{number}.png"), alone(px.read(tmp_path / "photo.jpg")))

@@ -15,16 +15,17 @@ namespace PIXLANE_PUBLIC pixlane {
 enum class StageKind : std::uint8_t { point, stencil, reduce, geometry };
 
 enum class ParameterKind : std::uint8_t {
-  integer,  ///< A whole number.
-  number,   ///< Any finite number.
-  numbers,  ///< One number, or a list with one for each channel.
-  levels,   ///< As `numbers`, in sample units or as percentages of full scale.
-  word,     ///< One of `ParameterInfo::words`.
-  window,   ///< An odd number, or `[width, height]`.
-  matrix,   ///< A list of equally long rows of numbers; a flat list is one row.
-  operand,  ///< As `levels`, or an image.
-  image,    ///< The name of an image.
-  level,    ///< One number, in sample units or as a percentage of full scale.
+  integer,     ///< A whole number.
+  number,      ///< Any finite number.
+  numbers,     ///< One number, or a list with one for each channel.
+  levels,      ///< As `numbers`, in sample units or as percentages of full scale.
+  word,        ///< One of `ParameterInfo::words`.
+  window,      ///< An odd number, or `[width, height]`.
+  matrix,      ///< A list of equally long rows of numbers; a flat list is one row.
+  operand,     ///< As `levels`, or an image.
+  image,       ///< The name of an image.
+  level,       ///< One number, in sample units or as a percentage of full scale.
+  expression,  ///< That of `formula`. In C++ it is a string.
 };
 
 struct ParameterInfo {

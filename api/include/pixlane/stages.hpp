@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "pixlane/pipeline.hpp"
 #include "pixlane/table.hpp"
@@ -78,6 +79,15 @@ struct BlendOptions {
 };
 Pipeline blend(const Value& other, const BlendOptions& options = {});
 
+struct FormulaOptions {
+  std::optional<SampleType> type{};
+  std::optional<ColorModel> color{};
+  std::optional<Border> border{};
+  Value fill{};
+};
+/// Such as `formula("(g - r) / (g + r)", {.type = SampleType::f32})`. Its other names are further inputs.
+Pipeline formula(std::string_view expression, const FormulaOptions& options = {});
+
 // Stencil stages. A `size` is an odd number, or `{width, height}`.
 
 struct BorderOptions {
@@ -138,6 +148,19 @@ Pipeline erode(const MorphologyOptions& options = {});
 Pipeline dilate(const MorphologyOptions& options = {});
 Pipeline open(const MorphologyOptions& options = {});
 Pipeline close(const MorphologyOptions& options = {});
+Pipeline tophat(const MorphologyOptions& options);
+Pipeline blackhat(const MorphologyOptions& options);
+
+enum class ThresholdMethod : std::uint8_t { mean, gaussian, sauvola };
+struct AdaptiveThresholdOptions {
+  Value size{};
+  Value offset{};
+  ThresholdMethod method = ThresholdMethod::mean;
+  Value k{};
+  std::optional<Border> border{};
+  Value fill{};
+};
+Pipeline adaptive_threshold(const AdaptiveThresholdOptions& options);
 
 struct MedianOptions {
   Value size{};
@@ -297,6 +320,35 @@ struct HistogramOptions {
 };
 Pipeline histogram(const HistogramOptions& options = {});
 Pipeline statistics();
+
+enum class Measure : std::uint8_t { min, max, mean, deviation, median, percentile, count };
+struct MeasureOptions {
+  Value percent{};
+};
+Pipeline measure(Measure what, const MeasureOptions& options = {});
+
+struct StretchOptions {
+  Value low{};
+  Value high{};
+  std::optional<SampleType> type{};
+};
+Pipeline stretch(const StretchOptions& options = {});
+
+struct AdjustOptions {
+  Value brightness{};
+  Value contrast{};
+  Value saturation{};
+  Value hue{};
+};
+Pipeline adjust(const AdjustOptions& options);
+
+enum class Colormap : std::uint8_t { viridis, magma, inferno, plasma, cividis, turbo, gray, hot, jet };
+struct ColormapOptions {
+  Colormap name = Colormap::viridis;
+  Value low{};
+  Value high{};
+};
+Pipeline colormap(const ColormapOptions& options = {});
 
 Pipeline equalize();
 Pipeline otsu();

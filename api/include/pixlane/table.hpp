@@ -1,4 +1,4 @@
-// Tables: what `histogram` and `statistics` give.
+// Tables: what `histogram`, `statistics` and `measure` give.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,13 @@ namespace PIXLANE_PUBLIC pixlane {
 ///
 ///     const px::Table table = engine.run(px::statistics(), image);
 ///     const double mean = table.at("mean");
+///
+/// One pixel of `f32`, as `measure` gives it, converts too. Its one row is named `value`.
 class Table {
  public:
+  /// Whether such an image converts.
+  static bool fits(const ImageSpec& spec);
+
   /// Copies it from any kind of memory. Throws `ImageError` if the image holds no table.
   Table(const ImageView& result);                       // NOLINT(google-explicit-constructor)
   Table(const Image& result) : Table(result.view()) {}  // NOLINT(google-explicit-constructor)
@@ -27,7 +32,7 @@ class Table {
   [[nodiscard]] bool is_histogram() const { return format_.type == SampleType::u64; }
   [[nodiscard]] int rows() const { return static_cast<int>(cells_.size()) / columns(); }
   [[nodiscard]] int columns() const { return format_.channels(); }
-  /// A bin's number, or `minimum`, `maximum`, `mean` or `deviation`.
+  /// A bin's number, or `minimum`, `maximum`, `mean`, `deviation` or `value`.
   [[nodiscard]] std::string row_name(int row) const;
   /// The channel: `gray`, `red`, `alpha` and so on.
   [[nodiscard]] std::string column_name(int column) const;

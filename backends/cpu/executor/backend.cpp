@@ -6,6 +6,7 @@
 
 #include "backends/cpu/executor/group_kernel.hpp"
 #include "backends/cpu/executor/segments.hpp"
+#include "backends/cpu/executor/two_pass_kernel.hpp"
 #include "support/aligned_buffer.hpp"
 #include "support/float_mode.hpp"
 #include "support/overloaded.hpp"
@@ -67,6 +68,7 @@ std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
                               [&](const core::Resample&) { return make_any_resample_kernel(setup); },
                               [&](const core::Gather&) { return make_gather_kernel(setup); },
                               [&](const ops::Derive&) { return make_derive_kernel(setup); },
+                              [&](const ops::Percentiles&) { return make_percentiles_kernel(setup); },
                               [&](const core::Hysteresis&) { return make_hysteresis_kernel(setup); }};
   return std::visit(make, setup.group.nodes.back().operation);
 }
@@ -108,8 +110,11 @@ class Executable final : public core::Executable {
     std::size_t ports = 0;
     for (const core::Group& group : schedule_.groups) {
       const bool follows = earlier != nullptr && kernels_.size() < earlier->kernels_.size();
-      kernels_.push_back(make_kernel(
-          {*program_, group, target, workers_->slots(), follows ? earlier->kernels_[kernels_.size()].get() : nullptr}));
+      const KernelSetup setup{*program_, group, target, workers_->slots(),
+                              follows ? earlier->kernels_[kernels_.size()].get() : nullptr};
+      const bool in_passes = std::ranges::any_of(
+          segments_.list, [&](const Segment& segment) { return segment.in_passes && segment.last == kernels_.size(); });
+      kernels_.push_back(in_passes ? make_two_pass_kernel(setup) : make_kernel(setup));
       slot_bytes_ =
           std::max(slot_bytes_, core::round_up(kernels_.back()->memory_needed(), core::AlignedBuffer::alignment));
       kernel_bytes_ += kernels_.back()->own_memory();
@@ -206,9 +211,15 @@ class Executable final : public core::Executable {
         run_alone(segment.first, jobs);
         continue;
       }
-      const core::Grid grid{shared_.regions.group(segment.last), segment.block.width, segment.block.height};
+      const Rect stored = shared_.regions.group(segment.last);
+      const core::Grid grid{segment.in_passes ? source_of(segment, stored) : stored, segment.block.width,
+                            segment.block.height};
       if (reserved_for_[index] != grid.whole) reserve_own(segment, grid);
       reserved_for_[index] = grid.whole;
+      if (segment.in_passes) {
+        for (const core::Job& job : jobs) run_passes(segment, grid, job);
+        continue;
+      }
       const std::size_t blocks = grid.blocks();
       workers_->run(blocks * jobs.size(), [&](std::size_t task, int slot) {
         run_block(segment, grid.block(task % blocks), jobs[task / blocks], slot);
@@ -225,34 +236,66 @@ class Executable final : public core::Executable {
         *workers_);
   }
 
+  [[nodiscard]] Rect source_of(const Segment& segment, const Rect& stored) const {
+    return core::rect_of(core::footprint(*schedule_.groups[segment.last].nodes[0].as<core::Resample>(), stored));
+  }
+
+  void work_back(core::Regions& regions, const Segment& segment, const Rect& block) const {
+    segment.in_passes ? regions.update(segment.first, segment.last - 1, band_of(schedule_, segment, block))
+                      : regions.update(segment.first, segment.last, block);
+  }
+
   // Any thread may get any block.
   void reserve_own(const Segment& segment, const core::Grid& grid) {
     core::Regions& regions = own_[0].regions;
     for (std::size_t block = 0; block < grid.blocks(); ++block) {
-      regions.update(segment.first, segment.last, grid.block(block));
+      work_back(regions, segment, grid.block(block));
       for (Buffers& buffers : own_) {
         for (int i = segments_.shared_buffers; i < schedule_.buffers; ++i) buffers.reserve(i, regions.buffer_bytes(i));
       }
     }
   }
 
-  void run_block(const Segment& segment, const Rect& block, const core::Job& job, int slot) {
+  // It lasts until the thread's next.
+  Part part_of(std::size_t index, const Rect& rect, const core::Job& job, int slot) {
     Buffers& own = own_[slot];
-    own.regions.update(segment.first, segment.last, block);
     const auto add_surface = [&](const core::Port& port) {
       const bool is_own = port.storage == core::Port::Storage::buffer &&
                           schedule_.buffer_of[program_->stored(port.planes[0])] >= segments_.shared_buffers;
       const Buffers& buffers = is_own ? own : shared_;
       own.surfaces.push_back(buffers.regions.surface(port, job, buffers.starts));
     };
-    for (std::size_t index = segment.first; index <= segment.last; ++index) {
-      const core::Group& group = schedule_.groups[index];
-      own.surfaces.clear();
-      std::ranges::for_each(group.loads, add_surface);
-      std::ranges::for_each(group.stores, add_surface);
-      const Parts parts{{}, own.surfaces, 1, group.loads.size(), memory_.data(), slot_bytes_};
-      dynamic_cast<LocalKernel&>(*kernels_[index]).run_part(parts.part(0, own.regions.group(index), slot));
-    }
+    const core::Group& group = schedule_.groups[index];
+    own.surfaces.clear();
+    std::ranges::for_each(group.loads, add_surface);
+    std::ranges::for_each(group.stores, add_surface);
+    return Parts{{}, own.surfaces, 1, group.loads.size(), memory_.data(), slot_bytes_}.part(0, rect, slot);
+  }
+
+  void run_block(const Segment& segment, const Rect& block, const core::Job& job, int slot) {
+    core::Regions& regions = own_[slot].regions;
+    work_back(regions, segment, block);
+    for (std::size_t index = segment.first; index <= segment.last - (segment.in_passes ? 1 : 0); ++index)
+      dynamic_cast<LocalKernel&>(*kernels_[index]).run_part(part_of(index, regions.group(index), job, slot));
+  }
+
+  void run_passes(const Segment& segment, const core::Grid& bands, const core::Job& job) {
+    auto& kernel = dynamic_cast<TwoPassKernel&>(*kernels_[segment.last]);
+    kernel.reserve_between();
+    const Rect stored = shared_.regions.group(segment.last);
+    workers_->run(bands.blocks(), [&](std::size_t task, int slot) {
+      const Rect band = bands.block(task);
+      run_block(segment, band, job, slot);
+      kernel.first_pass(part_of(segment.last, {stored.x, band.y, stored.width, band.height}, job, slot));
+    });
+    const core::Group& group = schedule_.groups[segment.last];
+    shared_.surfaces.clear();
+    for (const core::Port& port : group.stores)
+      shared_.surfaces.push_back(shared_.regions.surface(port, job, shared_.starts));
+    const Parts parts{stored, shared_.surfaces, 1, 0, memory_.data(), slot_bytes_};
+    const core::Grid rows{stored, stored.width, core::divide_up(stored.height, 4 * workers_->threads())};
+    workers_->run(rows.blocks(),
+                  [&](std::size_t task, int slot) { kernel.second_pass(parts.part(0, rows.block(task), slot)); });
   }
 
   std::shared_ptr<const core::Program> program_;
@@ -304,6 +347,7 @@ std::size_t intermediate_bytes(core::Schedule schedule, bool fusion, int threads
   core::Regions regions(schedule);
   regions.update({0, 0, output.width, output.height});
   std::size_t bytes = segments.own_bytes() * threads;
+  for (const Segment& segment : segments.list) bytes += segment.between_bytes;
   for (int i = 0; i < segments.shared_buffers; ++i) bytes += regions.buffer_bytes(i);
   return bytes;
 }

@@ -83,9 +83,10 @@ struct KernelSetup {
 
 /// Point operations and stencils, perhaps into tiles, as rows that pass through rings.
 std::unique_ptr<GroupKernel> make_row_kernel(const KernelSetup& setup);
-/// The same, into counts or moments.
+/// The same, into counts, moments or percentiles.
 std::unique_ptr<GroupKernel> make_count_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_moments_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_percentiles_kernel(const KernelSetup& setup);
 
 // Each of the rest takes a group of one node.
 std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup);

@@ -46,16 +46,7 @@ std::size_t PatchKernel::memory_needed() const {
 }
 
 void PatchKernel::run_part(const Part& part) {
-  const core::Grid patches{part.rect, patch_.width, patch_.height};
-  for (std::size_t index = 0; index < patches.blocks(); ++index) {
-    throw_if_stopped();
-    Part patch = part;
-    patch.rect = patches.block(index);
-    Scratch scratch(part.memory);
-    scratch.take<std::byte>(patch_.width * writer_.spare_bytes());
-    compute(patch, scratch);
-  }
-  writer_.flush();
+  for_patches(part, [&](const Part& patch, Scratch& scratch) { compute(patch, scratch); });
 }
 
 core::Grid PatchKernel::split(const Rect& rect, std::size_t images, int threads) const {

@@ -32,6 +32,21 @@ class PatchKernel : public LocalKernel {
   /// Stores the patch's columns of the rows from `top` to `bottom`.
   void store(const Part& patch, const PlaneRows& rows, int top, int bottom) const;
 
+  /// Calls `visit(patch, scratch)` for each patch of the part.
+  template <class Visit>
+  void for_patches(const Part& part, const Visit& visit) const {
+    const core::Grid patches{part.rect, patch_.width, patch_.height};
+    for (std::size_t index = 0; index < patches.blocks(); ++index) {
+      throw_if_stopped();
+      Part patch = part;
+      patch.rect = patches.block(index);
+      Scratch scratch(part.memory);
+      scratch.take<std::byte>(patch_.width * writer_.spare_bytes());
+      visit(patch, scratch);
+    }
+    writer_.flush();
+  }
+
   const core::Node& node_;
   Loader source_;
   core::Size patch_;

@@ -74,8 +74,9 @@ void Loader::load_row(const Part& part, const ops::Area& area, const Rect& held,
   const int end = row < held.y || row >= held.bottom() ? begin : std::clamp(held.right(), begin, area.right);
   // Splitting a few more pixels is quicker than ending on less than a vector.
   constexpr int vector_pixels = 64;
+  const int end_of_room = std::min(area.left + core::round_up(area.right - area.left, vector_pixels), held.right());
   const int count =
-      planes() == 1 ? end - begin : std::min(core::round_up(end - begin, vector_pixels), held.right() - begin);
+      planes() == 1 ? end - begin : std::min(core::round_up(end - begin, vector_pixels), end_of_room - begin);
   for (const Split& split : end > begin ? std::span(splits_) : std::span<const Split>()) {
     std::array<std::byte*, max_channels> rows{};
     for (int c = 0; c < max_channels; ++c)

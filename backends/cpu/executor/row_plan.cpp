@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "api/planner/footprints.hpp"
+#include "backends/cpu/executor/relay_builder.hpp"
 #include "backends/cpu/executor/whole_pixels.hpp"
 #include "support/arithmetic.hpp"
 #include "support/overloaded.hpp"
@@ -64,6 +66,46 @@ StencilKernels kernels_for(const core::Program& program, const core::Node& node,
 
 }  // namespace
 
+// In a group without stencils, a result takes the ring of a plane that nothing reads any more. A long formula's rows
+// then stay in the first-level cache.
+class RowPlan::SpareRings {
+ public:
+  explicit SpareRings(const core::Group& group) {
+    if (std::ranges::any_of(group.nodes, &core::Node::stencil)) return;
+    for (const core::Node& node : group.nodes) {
+      for (const PlaneId plane : node.inputs) {
+        if (const auto found = last_reader_.find(plane); found != last_reader_.end()) found->second = &node;
+        if (node.reduces()) last_reader_.erase(plane);
+      }
+      for (const PlaneId plane : node.outputs) last_reader_[plane] = &node;
+    }
+    for (const core::Port& port : group.stores) {
+      for (const PlaneId plane : port.planes) last_reader_.erase(plane);
+    }
+  }
+
+  // One that is stored gets a ring of its own, which can then be the store itself.
+  std::optional<RingId> take(PlaneId plane, int sample_bytes) {
+    std::vector<RingId>& fitting = spare_[sample_bytes];
+    if (fitting.empty() || !last_reader_.contains(plane)) return std::nullopt;
+    const RingId ring = fitting.back();
+    fitting.pop_back();
+    return ring;
+  }
+
+  // `reader` is the last node of a step that reads the plane.
+  void note_read(PlaneId plane, const core::Node& reader, RingId ring, int sample_bytes) {
+    const auto found = last_reader_.find(plane);
+    if (found == last_reader_.end() || found->second > &reader) return;
+    last_reader_.erase(found);
+    spare_[sample_bytes].push_back(ring);
+  }
+
+ private:
+  std::map<PlaneId, const core::Node*> last_reader_;  // Of the planes that pass from one point operation to others.
+  std::map<int, std::vector<RingId>> spare_;
+};
+
 RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target target)
     : size(group.size), repeating_reach_(repeating_reach_of(group)) {
   std::map<const core::Node*, StencilKernels> stencils;
@@ -72,36 +114,79 @@ RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target 
   }
   if (std::ranges::all_of(stencils, [](const auto& stencil) { return stencil.second.takes_pixels; }))
     channels = alike_channels(program, group);
-  for (const auto& [plane, needed] : group.reach) {
-    reach = {std::max(reach.x, needed.x), std::max(reach.y, needed.y)};
+  for (const auto& [plane, needed] : group.reach) reach = {std::max(reach.x, needed.x), std::max(reach.y, needed.y)};
+  for (int index = 0; index < std::ssize(group.loads); ++index) add_load(program, group, index, target);
+  SpareRings spare(group);
+  RelayBuilder relay(program, group, target);
+  const auto is_there = [&](PlaneId plane) {
+    return ring_of.contains(plane) || program.planes[plane].constant || std::ranges::count(relay.outputs(), plane) != 0;
+  };
+  for (const core::Node& node : group.nodes) {
+    // A load may have made it. In whole pixels, the planes of the other channels have no rings.
+    if (ring_of.contains(node.outputs[0]) || (node.point() != nullptr && !std::ranges::all_of(node.inputs, is_there)))
+      continue;
+    if (relay.add(node)) continue;
+    add_relay(program, group, relay, target, spare);
+    if (relay.add(node)) continue;
+    add_constants(program, group, node.inputs);
+    if (node.point() != nullptr) add_point(program, group, node, target, spare);
+    for (std::size_t i = 0; i < node.inputs.size() && node.stencil() != nullptr; i += channels)
+      add_stencil(program, node, i, group.reach.at(node.outputs[0]), stencils.at(&node));
+  }
+  add_relay(program, group, relay, target, spare);
+  for (const core::Port& port : group.stores)
+    add_constants(program, group, std::span(port.planes).first(port.channels));
+  choose_batch();
+}
+
+void RowPlan::add_constants(const core::Program& program, const core::Group& group, std::span<const PlaneId> planes) {
+  for (const PlaneId plane : planes) {
     const core::PlaneInfo& info = program.planes[plane];
-    if (!info.constant) continue;
+    if (!info.constant || ring_of.contains(plane)) continue;
     // Every row of a constant is the same, so it needs no lead.
-    const RingId id = add_plane(program, plane, {needed.x, 0});
+    const RingId id = add_plane(program, plane, {group.reach.at(plane).x, 0});
     rings[id].slides = false;
     constants.emplace_back(id, bytes_of(std::vector(channels, *info.constant), info.type));
   }
-  for (int index = 0; index < std::ssize(group.loads); ++index) add_load(program, group, index, target);
-  for (const core::Node& node : group.nodes) {
-    if (node.reduces() || ring_of.contains(node.outputs[0])) continue;
-    const Reach& needed = group.reach.at(node.outputs[0]);
-    if (node.stencil() != nullptr) {
-      for (std::size_t i = 0; i < node.inputs.size(); i += channels)
-        add_stencil(program, node, i, needed, stencils.at(&node));
-      continue;
-    }
-    // In whole pixels, the planes of the other channels have no rings.
-    if (!std::ranges::all_of(node.inputs, [&](PlaneId plane) { return ring_of.contains(plane); })) continue;
-    const core::PointOperation& operation = node.point()->operation;
-    Step step{.reach = needed,
-              .kernel = point_kernel(target, operation, program.planes[node.inputs[0]].type,
-                                     program.planes[node.outputs[0]].type),
-              .parameters = std::visit([](const auto& held) -> const void* { return &held; }, operation)};
-    for (const PlaneId plane : node.inputs) step.inputs.push_back(ring_of.at(plane));
-    for (const PlaneId plane : node.outputs) step.outputs.push_back(add_plane(program, plane, needed));
-    add_step(std::move(step));
+}
+
+void RowPlan::add_point(const core::Program& program, const core::Group& group, const core::Node& node, Target target,
+                        SpareRings& spare) {
+  const core::PointOperation& operation = node.point()->operation;
+  const SampleType from = program.planes[node.inputs[0]].type;
+  const SampleType to = program.planes[node.outputs[0]].type;
+  add_constants(program, group, node.inputs);
+  add_point_step(program,
+                 {.reach = group.reach.at(node.outputs[0]),
+                  .kernel = point_kernel(target, operation, from, to),
+                  .parameters = parameters_of(operation)},
+                 node.inputs, node.outputs, node, spare);
+}
+
+void RowPlan::add_relay(const core::Program& program, const core::Group& group, RelayBuilder& relay, Target target,
+                        SpareRings& spare) {
+  if (relay.pays(channels)) {
+    const core::Node& last = *relay.nodes().back();
+    add_point_step(
+        program,
+        {.reach = group.reach.at(last.outputs[0]), .kernel = relay_kernel(target).run, .prepared = relay.build()},
+        relay.inputs(), relay.outputs(), last, spare);
+  } else {
+    for (const core::Node* node : relay.nodes()) add_point(program, group, *node, target, spare);
   }
-  choose_batch();
+  relay.clear();
+}
+
+void RowPlan::add_point_step(const core::Program& program, Step step, std::span<const PlaneId> inputs,
+                             std::span<const PlaneId> outputs, const core::Node& last, SpareRings& spare) {
+  const auto bytes = [&](PlaneId plane) { return size_of(program.planes[plane].type); };
+  for (const PlaneId plane : inputs) step.inputs.push_back(ring_of.at(plane));
+  for (const PlaneId plane : outputs) {
+    const std::optional<RingId> used = spare.take(plane, bytes(plane));
+    step.outputs.push_back(used ? ring_of[plane] = *used : add_plane(program, plane, step.reach));
+  }
+  for (const PlaneId plane : inputs) spare.note_read(plane, last, ring_of.at(plane), bytes(plane));
+  add_step(std::move(step));
 }
 
 void RowPlan::add_load(const core::Program& program, const core::Group& group, int index, Target target) {
@@ -116,6 +201,7 @@ void RowPlan::add_load(const core::Program& program, const core::Group& group, i
                          .split,
             .view = port.view,
             .widen = port.view.shift_x != 0 ? widen_kernel(target) : nullptr};
+  if (port.view.is_neighbour()) step.outside = bytes_of(core::fills_of(program, port), port.type);
   if (const core::Node* luma = only_luma_of(port, group)) {
     step.split = luma_kernel(target, port.channels, luma->inputs[0] == port.planes[2]);
     step.outputs = {add_plane(program, luma->outputs[0], port.reach)};
@@ -124,7 +210,7 @@ void RowPlan::add_load(const core::Program& program, const core::Group& group, i
       step.outputs.push_back(plane == core::no_plane ? add_ring(size_of(port.type), port.reach, port.reach.x)
                                                      : add_plane(program, plane, port.reach));
     }
-    rings[step.outputs[0]].may_be_source = planes == 1 && !port.view.enlarges();
+    rings[step.outputs[0]].may_be_source = planes == 1 && port.view.is_crop();
   }
   add_step(std::move(step));
 }

@@ -19,6 +19,8 @@
 
 namespace pixlane::cpu {
 
+class RelayBuilder;
+
 /// An index into `RowPlan::rings`.
 using RingId = int;
 
@@ -56,6 +58,7 @@ struct Step {
   SplitKernel split = nullptr;
   core::View view{};
   RowKernel widen = nullptr;  ///< For a view that doubles its columns.
+  ValueBytes outside{};       ///< For a view of neighbours: a pixel of its constant border.
   // For the steps of a stencil:
   const core::Stencil* stencil = nullptr;
   core::Reach result_reach{};  ///< That of the stencil's output, which decides the columns.
@@ -104,11 +107,22 @@ struct RowPlan {
   int channels = 1;      ///< If more, each value is a whole pixel, and the first channel's planes stand for all.
 
  private:
+  class SpareRings;
+
   RingId add_ring(int value_bytes, const core::Reach& ring_reach, int margin);
   RingId add_plane(const core::Program& program, core::PlaneId plane, const core::Reach& plane_reach);
   /// It reads `behind` rows above the one that it computes.
   void add_step(Step step, int behind = 0);
   void add_load(const core::Program& program, const core::Group& group, int index, Target target);
+  /// Gives a ring to those of the planes that are constant.
+  void add_constants(const core::Program& program, const core::Group& group, std::span<const core::PlaneId> planes);
+  void add_point(const core::Program& program, const core::Group& group, const core::Node& node, Target target,
+                 SpareRings& spare);
+  /// Adds the nodes that the builder holds, and empties it.
+  void add_relay(const core::Program& program, const core::Group& group, RelayBuilder& relay, Target target,
+                 SpareRings& spare);
+  void add_point_step(const core::Program& program, Step step, std::span<const core::PlaneId> inputs,
+                      std::span<const core::PlaneId> outputs, const core::Node& last, SpareRings& spare);
   void add_stencil(const core::Program& program, const core::Node& node, std::size_t index,
                    const core::Reach& result_reach, const StencilKernels& kernels);
   void choose_batch();

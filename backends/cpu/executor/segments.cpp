@@ -8,6 +8,7 @@
 
 #include "api/planner/grid.hpp"
 #include "api/planner/regions.hpp"
+#include "backends/cpu/executor/two_pass_kernel.hpp"
 
 namespace pixlane::cpu {
 namespace {
@@ -42,6 +43,13 @@ bool is_plain_rows(const Group& group) {
          std::ranges::all_of(group.loads, [](const Port& port) { return port.view.of == core::no_plane; });
 }
 
+bool stores_for(const core::Schedule& schedule, std::size_t index, const Port& load) {
+  return load.storage == Port::Storage::buffer &&
+         std::ranges::any_of(schedule.groups[index].stores, [&](const Port& store) {
+           return store.planes[0] == schedule.first_in_buffer[schedule.program->stored(load.any_plane())];
+         });
+}
+
 class Joiner {
  public:
   Joiner(const core::Schedule& schedule, int threads)
@@ -67,11 +75,17 @@ class Joiner {
     while (last + 1 < std::min(groups.size(), first + most_groups) && can_be_joined(groups[last]) &&
            can_be_joined(groups[last + 1]) && !(is_plain_rows(groups[last]) && is_plain_rows(groups[last + 1])))
       ++last;
-    for (; last > first; --last) {
-      if (const std::optional<Segment> joined = is_closed(first, last) ? join(first, last) : std::nullopt)
-        return *joined;
+    Segment best{first, first};
+    for (std::size_t end = last; end > first && best.last == first; --end) {
+      if (is_closed(first, end)) best = join(first, end).value_or(best);
     }
-    return {first, first};
+    // Blocks that stay in cache cannot be bettered.
+    for (std::size_t end = first + 1; end <= last; ++end) {
+      if (end <= best.last && static_cast<double>(best.own_bytes) <= block_bytes) continue;
+      const std::optional<Segment> banded = can_pass_twice(first, end) ? in_passes(first, end) : std::nullopt;
+      if (banded && (end > best.last || 2 * bytes_of(*banded) < bytes_of(best))) return *banded;
+    }
+    return best;
   }
 
  private:
@@ -86,6 +100,10 @@ class Joiner {
     double kept = 0;
   };
 
+  [[nodiscard]] bool has_large_median(std::size_t first, std::size_t last) const {
+    return std::ranges::any_of(std::span(schedule_.groups).subspan(first, last + 1 - first), is_large_median);
+  }
+
   [[nodiscard]] bool is_closed(std::size_t first, std::size_t last) const {
     return std::ranges::all_of(std::span(schedule_.groups).subspan(first, last - first), [&](const Group& group) {
       return std::ranges::all_of(group.stores, [&](const Port& port) {
@@ -94,7 +112,25 @@ class Joiner {
     });
   }
 
-  Cost cost_of(std::size_t first, std::size_t last, const Rect& block) {
+  [[nodiscard]] std::size_t bytes_of(const Segment& segment) const {
+    return segment.own_bytes * threads_ + segment.between_bytes;
+  }
+
+  // One group makes all of a band, so that the rest can be worked back from that.
+  [[nodiscard]] bool can_pass_twice(std::size_t first, std::size_t last) const {
+    const Group& group = schedule_.groups[last];
+    if (group.nodes.empty() || group.nodes[0].as<core::Resample>() == nullptr || !is_closed(first, last)) return false;
+    for (const Port& load : group.loads) {
+      if (load.view.enlarges()) return false;
+      for (std::size_t index = first; index + 1 < last; ++index) {
+        if (stores_for(schedule_, index, load)) return false;
+      }
+    }
+    return std::ranges::any_of(group.loads, [&](const Port& load) { return stores_for(schedule_, last - 1, load); });
+  }
+
+  // The box round a slanted band's footprint says little of what a gather loads, so `by_results` counts those instead.
+  Cost cost_of(std::size_t first, std::size_t last, const Rect& block, bool by_results = false) {
     part_.update(first, last, block);
     const auto bytes = [](const Rect& rect, const Port& port) {
       return 1.0 * rect.width * rect.height * port.pixel_bytes();
@@ -103,7 +139,9 @@ class Joiner {
     for (std::size_t index = first; index <= last; ++index) {
       const Group& group = schedule_.groups[index];
       for (const Port& port : group.loads) {
-        const Rect read = core::footprint(program_, group, port, part_.group(index));
+        const Rect read = by_results && port.sampled && group.sampler()->as<core::Gather>() != nullptr
+                              ? part_.group(index)
+                              : core::footprint(program_, group, port, part_.group(index));
         cost.loaded += bytes(read, port) + read.height * row_overhead_bytes;
       }
       for (const Port& port : group.stores) cost.kept += index < last ? bytes(part_.group(index), port) : 0;
@@ -164,8 +202,7 @@ class Joiner {
     const Cost at_once = cost_of(first, last, rect);
     if (at_once.kept <= block_bytes) return std::nullopt;  // It stays in cache as it is.
     const double affordable = at_once.kept / 2 / static_cast<double>(threads_);
-    const bool has_median =
-        std::ranges::any_of(std::span(schedule_.groups).subspan(first, last + 1 - first), is_large_median);
+    const bool has_median = has_large_median(first, last);
     if (has_median && at_once.kept < burdensome_bytes) return std::nullopt;
     const double least_kept = has_median ? 8 * block_bytes : block_bytes;
     Choice best = best_block(first, last, at_once, least_kept);
@@ -176,6 +213,44 @@ class Joiner {
         has_outlier(first, last, {rect, best.block.width, best.block.height}))
       return std::nullopt;
     return Segment{first, last, best.block, static_cast<std::size_t>(best.kept)};
+  }
+
+  // Each result of a large shrink reads so much of the source that blocks would be huge, and overlap. Bands of the
+  // source do neither: their rows shrink one by one.
+  std::optional<Segment> in_passes(std::size_t first, std::size_t last) {
+    constexpr double harmless_waste = 1.25;
+    constexpr int fewest_rows = 16;
+    const core::Node& node = schedule_.groups[last].nodes[0];
+    const Rect source = core::rect_of(core::footprint(*node.as<core::Resample>(), whole_.group(last)));
+    Segment segment{first, last, {}, 0, true, TwoPassKernel::between_bytes(node)};
+    const auto cost_of_band = [&](const Rect& rows) {
+      const Rect band = band_of(schedule_, segment, rows);
+      Cost cost = cost_of(first, last - 1, band, true);
+      for (const Port& port : schedule_.groups[last - 1].stores)
+        cost.kept += 1.0 * band.width * band.height * port.pixel_bytes();
+      return cost;
+    };
+    const Cost at_once = cost_of_band(source);
+    if (at_once.kept <= block_bytes) return std::nullopt;
+    const bool burdensome = at_once.kept >= burdensome_bytes;
+    if (has_large_median(first, last) && !burdensome) return std::nullopt;
+    std::optional<Segment> best;
+    // A large median starts its histograms again in each band.
+    int height = has_large_median(first, last) ? 8 * fewest_rows : fewest_rows;
+    while (at_once.kept / source.height * height < block_bytes / 4) height *= 2;
+    for (; height < source.height; height *= 2) {
+      const core::Grid grid{source, source.width, height};
+      double kept = 0;
+      for (std::size_t band = 0; band < grid.blocks(); ++band)
+        kept = std::max(kept, cost_of_band(grid.block(band)).kept);
+      segment.block = {source.width, height};
+      segment.own_bytes = static_cast<std::size_t>(kept);
+      if (2.0 * static_cast<double>(bytes_of(segment)) > at_once.kept) break;
+      const double waste = cost_of_band(grid.typical_blocks()[4]).loaded / height / (at_once.loaded / source.height);
+      if (waste < (burdensome ? most_waste_for_memory : most_waste)) best = segment;
+      if (waste < (kept > 16 * block_bytes ? most_waste : harmless_waste)) break;
+    }
+    return best;
   }
 
   const core::Schedule& schedule_;
@@ -209,6 +284,15 @@ void assign_buffers(core::Schedule& schedule, Segments& segments, const Joiner& 
 }
 
 }  // namespace
+
+Rect band_of(const core::Schedule& schedule, const Segment& segment, const Rect& source) {
+  Rect band;
+  for (const Port& load : schedule.groups[segment.last].loads) {
+    if (stores_for(schedule, segment.last - 1, load))
+      band = core::unite(band, {source.x + load.view.x, source.y + load.view.y, source.width, source.height});
+  }
+  return band;
+}
 
 Segments make_segments(core::Schedule& schedule, bool fusion, int threads) {
   Joiner joiner(schedule, threads);

@@ -13,6 +13,9 @@ struct Segment {
   std::size_t last = 0;
   core::Size block{};         ///< Of what the last stores; for a lone group, its kernel decides.
   std::size_t own_bytes = 0;  ///< About what each thread holds between the groups.
+  /// Whether the last is a resample that runs in two passes. A block is then a band of its source.
+  bool in_passes = false;
+  std::size_t between_bytes = 0;  ///< What all threads share between those passes.
 };
 
 struct Segments {
@@ -22,6 +25,9 @@ struct Segments {
   /// About what those take, for each thread.
   [[nodiscard]] std::size_t own_bytes() const;
 };
+
+/// What the last group but one of a segment in passes stores, for a rectangle of the resample's source.
+Rect band_of(const core::Schedule& schedule, const Segment& segment, const Rect& source);
 
 /// Gives the schedule's planes new buffers to suit.
 Segments make_segments(core::Schedule& schedule, bool fusion, int threads);

@@ -15,11 +15,6 @@ namespace {
 
 constexpr std::size_t line = core::AlignedBuffer::alignment;
 
-// The hardware prefetcher needs a few lines to notice each new row, and loses it at every page. In narrow blocks
-// that is most of the row, so the row this far below is asked for in advance. On longer rows that only gets in its way.
-constexpr int prefetch_rows = 2;
-constexpr std::ptrdiff_t most_prefetched_bytes = 2048;
-
 std::size_t left_bytes(const Ring& ring) {
   return core::round_up(static_cast<std::size_t>(ring.margin) * ring.value_bytes, line);
 }
@@ -41,21 +36,6 @@ void fill_row(std::byte* row, const Ring& ring, int width, const ValueBytes& val
               width + 2 * ring.margin);
 }
 
-// Chroma is split into planes a piece at a time, and each sample then serves two pixels. `odd` is 1 if the first
-// pixel is the second of its pair.
-void load_doubled(const Step& step, const std::byte* pixels, std::ptrdiff_t pixel_stride,
-                  const std::array<std::byte*, max_channels>& planes, int odd, int count) {
-  constexpr int piece = 1024;
-  std::array<std::array<std::byte, piece / 2 + 1>, max_channels> halves;
-  const std::array rows{halves[0].data(), halves[1].data(), halves[2].data(), halves[3].data()};
-  for (int done = 0; done < count; done += piece) {
-    const int length = std::min(piece, count - done);
-    step.split(pixels + done / 2 * pixel_stride, pixel_stride, rows.data(), (odd + length + 1) / 2);
-    for (std::size_t c = 0; c < step.outputs.size(); ++c)
-      step.widen({.in = {rows[c]}, .out = {planes[c] + done}, .x = odd, .count = length});
-  }
-}
-
 }  // namespace
 
 std::size_t Sweeper::memory_needed(const RowPlan& plan, int block_width) {
@@ -68,6 +48,7 @@ void Sweeper::follow(const RowPlan& plan, int block_width) {
   plan_ = &plan;
   block_width_ = block_width;
   rows_.resize(plan.rings.size());
+  own_rows_.resize(plan.rings.size());
   in_place_.assign(plan.rings.size(), 0);
   rects_.resize(plan.steps.size());
   tasks_.assign(plan.steps.size(), {});
@@ -91,6 +72,7 @@ int Sweeper::start(const Rect& block, std::span<const core::Surface> loads, std:
                  .top = plan_->grown(block, ring.reach).y,
                  .count = plan_->rows_of(ring),
                  .height = plan_->size.height};
+    own_rows_[id] = rows_[id].first;
     rows_[id].fill = rows_[id].first + (ring.has_fill_row ? rows_[id].count * rows_[id].stride : 0);
     memory += memory_of(*plan_, ring, block_width_);
   }
@@ -224,29 +206,36 @@ void Sweeper::advance_by_rows(std::size_t first, std::size_t end, int output_row
   }
 }
 
-void Sweeper::load(const Step& step, const Rect& rect, int y) {
-  const core::Surface& surface = loads_[step.port];
-  const core::Size size = plan_->size;
-  const std::ptrdiff_t bytes = rect.width * surface.pixel_stride;
-  const int ahead = y + prefetch_rows;
-  if (bytes <= most_prefetched_bytes && ahead >= 0 && ahead < std::min(rect.bottom(), size.height)) {
-    const std::byte* first = surface.at(step.view.column(std::max(rect.x, 0)), step.view.row(ahead));
-    for (std::ptrdiff_t offset = 0; offset < bytes; offset += line) __builtin_prefetch(first + offset, 0, 2);
+// The steps of a long plan ask for the next piece in shares, so that memory works while they compute.
+void Sweeper::advance_piece(int y, bool is_first, int right) {
+  constexpr std::size_t fewest_steps_that_ask = 6;
+  constexpr auto line_bytes = static_cast<std::ptrdiff_t>(line);
+  throw_if_stopped(stop_);
+  struct Wanted {
+    const std::byte* next;
+    std::ptrdiff_t share;
+  };
+  std::array<Wanted, 6> wanted;
+  std::size_t count = 0;
+  const auto want = [&](const core::Surface& surface, int column, int row) {
+    const std::ptrdiff_t bytes = surface.pixel_stride * std::min(block_width_, right - block_.right());
+    if (count < wanted.size() && bytes > 0 && tasks_.size() >= fewest_steps_that_ask)
+      wanted[count++] = {surface.at(column, row), bytes / std::ssize(tasks_)};
+  };
+  for (const Step& step : plan_->steps) {
+    if (step.kind == Step::Kind::load && step.view.is_crop())
+      want(loads_[step.port], step.view.column(block_.right()), step.view.row(y));
   }
-  if (in_place_[step.outputs[0]] != 0) return;
-  const int source_y = step.view.row(ops::source_index(y, size.height, Border::wrap));
-  for (int x = rect.x; x < rect.right();) {
-    const int source_x = ops::source_index(x, size.width, Border::wrap);
-    const int count = std::min(rect.right() - x, size.width - source_x);
-    std::array<std::byte*, max_channels> planes{};
-    for (std::size_t c = 0; c < step.outputs.size(); ++c) planes[c] = rows_from(step.outputs[c], x).at(y);
-    const std::byte* first = surface.at(step.view.column(source_x), source_y);
-    if (step.widen != nullptr) {
-      load_doubled(step, first, surface.pixel_stride, planes, (source_x + step.view.x) % 2, count);
-    } else {
-      step.split(first, surface.pixel_stride, planes.data(), count);
+  for (const core::Surface& surface : stores_.first(stores_in_place_ ? stores_.size() : 0))
+    want(surface, block_.right(), y);
+
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    for (Wanted& each : std::span(wanted).first(count)) {
+      for (std::ptrdiff_t byte = 0; byte < each.share; byte += line_bytes) __builtin_prefetch(each.next + byte);
+      each.next += each.share;
     }
-    x += count;
+    const Step& step = plan_->steps[index];
+    step.kind == Step::Kind::load ? load_piece(step, y, is_first) : compute(step, block_, y, tasks_[index]);
   }
 }
 

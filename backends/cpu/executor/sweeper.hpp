@@ -43,7 +43,7 @@ class Sweeper {
     for (int y = block.y; y < block.bottom(); ++y) {
       for (int x = block.x; x < block.right(); x += block_width_) {
         move_to(x, y, std::min(block_width_, block.right() - x));
-        advance(y);
+        advance_piece(y, x == block.x, block.right());
         if (!stores_in_place_) piece_done(block_);
       }
     }
@@ -62,11 +62,16 @@ class Sweeper {
   void move_to(int x, int y, int width);
   void advance(int output_row);
   void advance_by_rows(std::size_t first, std::size_t end, int output_row);
-  void load(const Step& step, const Rect& rect, int y);
+  void advance_piece(int y, bool is_first, int right);
   void compute(const Step& step, const Rect& rect, int y, RowTask& task) const;
   [[nodiscard]] Rows window_of(const Step& step, int input, int x) const;
   void pad(const Step& step, const Rect& rect, std::byte* row) const;
   [[nodiscard]] Rows rows_from(RingId ring, int x) const;
+
+  // In sweeper_loads.cpp:
+  void prefetch(const Step& step, const Rect& rect, int y) const;
+  void load(const Step& step, const Rect& rect, int y);
+  void load_piece(const Step& step, int y, bool is_first);
 
   // In sweeper_strips.cpp:
   [[nodiscard]] std::pair<int, int> middle_of(const Step& step) const;
@@ -81,10 +86,11 @@ class Sweeper {
   std::span<const core::Surface> loads_;
   std::span<const core::Surface> stores_;
   bool stores_in_place_ = false;
-  std::vector<Rows> rows_;      // For each ring.
-  std::vector<char> in_place_;  // For each ring: whether `rows_` is the loaded image itself.
-  std::vector<Rect> rects_;     // For each step.
-  std::vector<RowTask> tasks_;  // For each step. Building one afresh takes as long as computing a short row.
+  std::vector<Rows> rows_;            // For each ring.
+  std::vector<std::byte*> own_rows_;  // For each ring: its working memory.
+  std::vector<char> in_place_;        // For each ring: whether `rows_` is the loaded image itself.
+  std::vector<Rect> rects_;           // For each step.
+  std::vector<RowTask> tasks_;        // For each step. Building one afresh takes as long as computing a short row.
 
   std::vector<const std::byte*> taps_;
 };

@@ -93,7 +93,7 @@ int alike_channels(const core::Program& program, const core::Group& group) {
   Channels channels(program, count);
   const auto loads_pixels = [&](const core::Port& port) {
     if (group.sampler() != nullptr && !port.sampled) return true;
-    return !port.view.enlarges() && channels.add_pixel(planes_of(port));
+    return !port.view.enlarges() && !port.view.spreads() && channels.add_pixel(planes_of(port));
   };
   const bool alike =
       std::ranges::all_of(group.loads, loads_pixels) &&

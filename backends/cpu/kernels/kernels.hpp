@@ -22,6 +22,9 @@ constexpr int strip_pixels = 64;
 /// The most rows that such a kernel is asked for at once.
 constexpr int most_batch_rows = 16;
 
+/// The most rows that a kernel reads, or writes.
+constexpr int most_task_rows = 8;
+
 /// The recent rows of a plane, continued above and below the image by a border.
 struct Rows {
   std::byte* first = nullptr;  ///< The row `top`, at the kernel's first column.
@@ -51,8 +54,8 @@ struct Upcoming {
 /// One row's work, or that of a batch of rows in strips.
 struct RowTask {
   const void* parameters = nullptr;  ///< The point operation or the `core::Stencil`.
-  std::array<const std::byte*, core::max_arity> in{};
-  std::array<std::byte*, core::max_arity> out{};
+  std::array<const std::byte*, most_task_rows> in{};
+  std::array<std::byte*, most_task_rows> out{};
   int x = 0;      ///< The image column of the first sample.
   int count = 0;  ///< Of samples.
   // For stencils:
@@ -66,12 +69,16 @@ struct RowTask {
   // For strips:
   int rows = 1;
   Rows results{};
-  const void* prepared = nullptr;  ///< That of `StencilKernels`.
+  const void* prepared = nullptr;  ///< That of `StencilKernels`, or a `Relay`.
   Upcoming loads{};
   Upcoming stores{};
 };
 
 using RowKernel = void (*)(const RowTask&);
+
+inline const void* parameters_of(const core::PointOperation& operation) {
+  return std::visit([](const auto& held) -> const void* { return &held; }, operation);
+}
 
 RowKernel point_kernel(Target target, const core::PointOperation& operation, SampleType from, SampleType to);
 

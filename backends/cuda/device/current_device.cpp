@@ -5,11 +5,8 @@
 #include <cuda.h>
 
 #include <atomic>
-#include <chrono>
-#include <cstdlib>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "backends/cuda/device/device.hpp"
 #include "backends/cuda/device/runtime.hpp"
@@ -19,8 +16,6 @@ namespace pixlane::gpu {
 namespace {
 
 std::atomic<bool> context_made{false};
-std::atomic<bool> exiting{false};
-std::atomic<int> users{0};
 
 // Calls a function of the driver, which is not linked. Its codes for errors are the runtime's.
 #define PIXLANE_DRIVER(function, ...)                                                                   \
@@ -36,16 +31,7 @@ void* find(const char* name) {
   return function;
 }
 
-// A thread that is inside CUDA while it shuts down can crash. The wait has a bound, since this thread may be that one.
-void end_all_use() {
-  exiting = true;
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-  while (users > 0 && !is_inherited() && std::chrono::steady_clock::now() < deadline)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
-
-// The first use of a GPU keeps its context alive between calls. Exit handlers run in reverse, so ours comes after
-// CUDA has registered its own.
+// The first use of a GPU keeps its context alive between calls.
 cudaError_t start_once(int device, CUdevice handle) {
   static std::mutex mutex;
   static auto& started = *new std::set<int>;
@@ -55,7 +41,7 @@ cudaError_t start_once(int device, CUdevice handle) {
   if (const cudaError_t status = cudaInitDevice(device, 0, 0); status != cudaSuccess) return status;
   if (const cudaError_t status = PIXLANE_DRIVER(cuDevicePrimaryCtxRetain, &context, handle); status != cudaSuccess)
     return status;
-  std::atexit(end_all_use);
+  guard_exit();
   started.insert(device);
   context_made = true;
   return cudaSuccess;
@@ -70,15 +56,12 @@ bool thread_has_context() {
   return PIXLANE_DRIVER(cuCtxGetCurrent, &context) == cudaSuccess && context != nullptr;
 }
 
-bool is_exiting() { return exiting; }
-
 CurrentDevice::CurrentDevice(int device, std::nothrow_t /*tag*/) noexcept {
-  ++users;
-  if (!exiting && !is_inherited()) status_ = enter(device);
+  if (!is_exiting() && !is_inherited()) status_ = enter(device);
 }
 
 CurrentDevice::CurrentDevice(int device) : CurrentDevice(device, std::nothrow) {
-  if (exiting) throw BackendError("CUDA is unavailable: the process is ending");
+  if (is_exiting()) throw BackendError("CUDA is unavailable: the process is ending");
   check(status_, "selecting the GPU");
 }
 
@@ -101,7 +84,6 @@ CurrentDevice::~CurrentDevice() {
     PIXLANE_DRIVER(cuCtxPopCurrent, &popped);
   }
   if (retained_) PIXLANE_DRIVER(cuDevicePrimaryCtxRelease, handle_);
-  --users;
 }
 
 }  // namespace pixlane::gpu

@@ -6,14 +6,13 @@
 #include <memory>
 #include <new>
 
+#include "backends/cuda/device/process_end.hpp"
+
 namespace pixlane::gpu {
 
 /// Whether a `CurrentDevice` has been made, and so CUDA's context.
 bool has_context();
 bool thread_has_context();
-
-/// Whether the process is ending, and CUDA is about to shut down. Nothing of the GPU is then used, or even freed.
-bool is_exiting();
 
 /// Makes a GPU current, and then leaves the thread exactly as it was. The process's exit waits for it to end.
 class CurrentDevice {
@@ -31,6 +30,7 @@ class CurrentDevice {
  private:
   cudaError_t enter(int device);
 
+  CudaUse use_;
   int handle_ = 0;  // The driver's, for the GPU.
   bool retained_ = false;
   // Swapped with the thread's. In any other mode, waiting for the library's own streams or freeing its memory would

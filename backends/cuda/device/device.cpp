@@ -7,9 +7,9 @@
 #include <string>
 
 #include "backends/cuda/backend.hpp"
+#include "backends/cuda/compiler/compiler.hpp"
 #include "backends/cuda/device/current_device.hpp"
 #include "backends/cuda/device/runtime.hpp"
-#include "backends/cuda/fused/compiler.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "backends/cuda/streams/transfers.hpp"
 #include "pixlane/error.hpp"
@@ -29,6 +29,7 @@ std::atomic<bool> found_none{false};
 
 // Any failure means that there is no GPU: without a driver the error is about the driver's version.
 const GpuCount& gpu_count() {
+  const CudaUse use;
   if (is_inherited()) {
     static const auto& none =
         core::lasting(GpuCount{0,
@@ -67,6 +68,7 @@ int compute_capability(int device) {
 
 std::string problem_with(int device) {
   static const auto& built = core::lasting(built_architectures());
+  const CudaUse use;
   if (!gpu_count().problem.empty()) return gpu_count().problem;
   if (device < 0 || device >= gpu_count().count)
     return fmt::format("there is no GPU {}; this machine has {}, counted from 0", device, gpu_count().count);
@@ -103,8 +105,9 @@ class DriverMemory final : public core::GpuMemory {
   }
 
   void wait(cudaStream_t stream, int device) override {
+    const CudaUse use;
     std::optional<CurrentDevice> current;
-    if (!thread_has_context()) current.emplace(device);
+    if (is_exiting() || !thread_has_context()) current.emplace(device);
     check(cudaStreamSynchronize(stream), "waiting for a stream");
   }
 };
@@ -143,6 +146,7 @@ std::string code_problem(int capability, const std::string& built) {
 bool is_inherited() { return driver_started.in_parent() && !found_none; }
 
 core::GpuInfo probe(int device) {
+  const CudaUse use;
   if (std::string problem = problem_with(device); !problem.empty()) return {.problem = std::move(problem)};
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "asking about the GPU");
@@ -150,6 +154,7 @@ core::GpuInfo probe(int device) {
 }
 
 Architecture require_device(int device) {
+  const CudaUse use;
   refuse_if(problem_with(device));
   return {compute_capability(device),
           static_cast<std::size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
@@ -163,6 +168,7 @@ core::GpuMemory& memory() {
 }
 
 void describe(Devices& devices) {
+  const CudaUse use;
   devices.cuda_built = true;
   devices.nvrtc_problem = compiler_problem();
   devices.cuda_problem = problem_with(0);

@@ -31,8 +31,8 @@ class BlockKernel final : public PortKernel {
     if (!plan) throw BackendError(fmt::format("{} does not fit in shared memory", group.name()));
     plan_ = std::move(*plan);
     most_shared_bytes_ = plan_.bytes;
-    // Left to itself, the compiler gives the loads of several planes the registers of two blocks.
-    if (std::ranges::none_of(group.nodes, &core::Node::stencil)) fewest_blocks_ = 4;
+    // Left to itself, the compiler gives the loads of several ports the registers of two blocks.
+    if (group.loads.size() > 1 && std::ranges::none_of(group.nodes, &core::Node::stencil)) fewest_blocks_ = 4;
     std::string body = fmt::format("  const Block<{}, {}, {}, {}, {}> block({});\n", plan_.width, plan_.margin,
                                    plan_.own_width, plan_.own_height, plan_.warps, extent_.name);
     for (std::size_t index = 0; index < plan_.slots.size(); ++index) {

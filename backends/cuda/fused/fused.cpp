@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "api/program/builder.hpp"
+#include "api/program/tabulate.hpp"
 #include "backends/cuda/fused/block_plan.hpp"
+#include "backends/cuda/fused/code_size.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/stencil_times.hpp"
-#include "backends/cuda/fused/tabulate.hpp"
 #include "backends/cuda/fused/window_type.hpp"
-#include "backends/cuda/launch/unsharp.hpp"
+#include "backends/cuda/launch/lone_window.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
 #include "support/overloaded.hpp"
@@ -20,27 +22,6 @@ namespace {
 
 using core::Node;
 using core::PlaneId;
-
-// A rough measure of the code that a node adds to a kernel.
-int code_size(const Node& node) {
-  if (node.stencil() == nullptr) return 1;
-  return 6 + 2 * static_cast<int>(node.inputs.size()) + taps_a_sample(*node.stencil()) / 2;
-}
-
-// This much takes about two seconds to compile; twice as much took five.
-constexpr int largest_code_size = 80;
-
-bool is_too_long_to_compile(std::span<const Node> nodes) {
-  int size = 0;
-  for (const Node& node : nodes) size += code_size(node);
-  return size > largest_code_size;
-}
-
-// Each takes shared memory.
-bool has_too_many_tables(std::span<const Node> nodes) {
-  const auto has_table = [](const Node& node) { return node.point() != nullptr && node.point()->table; };
-  return std::ranges::count_if(nodes, has_table) > BlockPlan::most_tables;
-}
 
 // The point operations round a node with a source are compiled several times over.
 constexpr std::size_t most_nodes_with_source = 24;
@@ -57,9 +38,9 @@ std::vector<PlaneId> stored_by(const core::Group& group) {
 bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
 
 // These are the tiles that kernels/reduce.cuh has code for. On an H200 a block took up to 9 times as long over others
-// as their own kernels, which is more than a pass through memory costs.
-bool block_can_reduce(const ops::Tile& tile) {
-  return tile.statistic == ops::Statistic::rank ? tile.size >= 16 && tile.size <= 128
+// as their own kernels, which is more than a pass through memory costs; so it does over ranks of floats.
+bool block_can_reduce(const ops::Tile& tile, SampleType type) {
+  return tile.statistic == ops::Statistic::rank ? type != SampleType::f32 && tile.size >= 16 && tile.size <= 128
                                                 : tile.size == kernels::largest_thread_tile;
 }
 
@@ -134,9 +115,13 @@ class Fuser {
 
   [[nodiscard]] bool can_fuse(std::span<const Node> nodes, std::span<const PlaneId> kept) const {
     if (is_unsharp(nodes)) return true;
-    if (is_too_long_to_compile(nodes) || has_too_many_tables(nodes)) return false;
-    if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(nodes)) return true;
-    if (nodes.back().tile() != nullptr && !block_can_reduce(*nodes.back().tile())) return false;
+    if (is_too_large(program_, nodes, kept.size()) || would_cut_last_stage(nodes)) return false;
+    if (std::ranges::all_of(nodes, &Node::point) || is_prebuilt(program_, nodes, kept)) return true;
+    // Only the point kernel loads neighbours.
+    if (std::ranges::any_of(nodes, [&](const Node& node) { return program_.reads_neighbours(node); })) return false;
+    if (nodes.back().tile() != nullptr &&
+        !block_can_reduce(*nodes.back().tile(), program_.planes[nodes.back().inputs[0]].type))
+      return false;
     if (const auto found = std::ranges::find_if(nodes, has_source); found != nodes.end()) {
       // A source is computed pixel by pixel, so no window can be part of it.
       return nodes.size() <= most_nodes_with_source && std::ranges::none_of(nodes, is_stencil) &&
@@ -152,9 +137,11 @@ class Fuser {
       const Generator generator = generator_for(*found);
       return generator != nullptr ? generator(program_, group, table_variant_) : nullptr;
     }
-    if (group.tile() != nullptr && is_prebuilt(group.nodes)) return nullptr;
-    return is_lone_window(group.nodes) ? generate_window(group)
-                                       : generate_block(program_, group, table_variant_, architecture_);
+    if (group.tile() != nullptr && is_prebuilt(program_, group.nodes, {})) return nullptr;
+    if (is_lone_window(group.nodes)) return generate_window(group);
+    return marches_with_table(group.nodes) && can_march(group)
+               ? generate_march(program_, group, usual_variant, architecture_)
+               : generate_block(program_, group, table_variant_, architecture_);
   }
 
  private:
@@ -191,6 +178,7 @@ class Fuser {
         [](const core::Resample&) { return &generate_resample; },
         [&](const core::Gather&) { return uses_texture_unit(node) ? nullptr : &generate_gather; },
         [](const ops::Derive&) -> Generator { return nullptr; },
+        [](const ops::Percentiles&) -> Generator { return nullptr; },
         [](const core::Hysteresis&) -> Generator { return nullptr; }};
     return std::visit(find, node.operation);
   }
@@ -200,6 +188,21 @@ class Fuser {
            BlockPlan::make(program_, nodes, kept, architecture_).has_value();
   }
 
+  // A cut within a run of point operations would send floats through memory, so one that cannot join whole does not
+  // start to.
+  [[nodiscard]] bool would_cut_last_stage(std::span<const Node> nodes) const {
+    const Node& first = nodes.back();
+    if (first.point() == nullptr || nodes[nodes.size() - 2].pass == first.pass) return false;
+    const Node* end = &first;
+    const Node* const last = program_.nodes.data() + program_.nodes.size();
+    while (end != last && end->pass == first.pass && end->point() != nullptr) ++end;
+    const std::span<const Node> whole(nodes.data(), end);
+    const bool is_plain = std::ranges::all_of(nodes, &Node::point);
+    return is_too_large(program_, whole, 0) ||
+           (std::ranges::any_of(nodes, has_source) && whole.size() > most_nodes_with_source) ||
+           (!is_plain && std::ranges::any_of(whole, [&](const Node& node) { return program_.reads_neighbours(node); }));
+  }
+
   // A block is slower than a march at the same window, which only the trips through memory that it spares can repay.
   // The last stage is judged whole, so that none is cut in its middle for this.
   [[nodiscard]] bool gains_from_block(std::span<const Node> nodes) const {
@@ -207,7 +210,15 @@ class Fuser {
     const Node* end = nodes.data() + nodes.size();
     const Node* const last = program_.nodes.data() + program_.nodes.size();
     while (end != last && end->pass == nodes.back().pass && (end->point() != nullptr || is_stencil(*end))) ++end;
-    return block_time(program_, {nodes.data(), end}) <= time_apart(program_, {nodes.data(), end});
+    const std::span<const Node> whole(nodes.data(), end);
+    return marches_with_table(whole) || block_time(program_, whole) <= time_apart(program_, whole);
+  }
+
+  // A table after a march costs next to nothing.
+  [[nodiscard]] bool marches_with_table(std::span<const Node> nodes) const {
+    const std::span<const Node> window = before_table(nodes);
+    return window.size() < nodes.size() && variant_ == Variant::automatic &&
+           march_time(program_, window) <= prebuilt_time(program_, window);
   }
 
   // A block cannot hold a window that outgrows its registers, nor run a variant that was asked for by name.
@@ -240,7 +251,10 @@ core::Program adapted_for_fusion(const core::Program& program, bool fusion, Vari
   const bool marches = variant != Variant::automatic && variant != Variant::shared &&
                        std::ranges::any_of(program.nodes, is_stencil_with_variants);
   core::Program adapted = marches ? with_planes_round_stencils(program) : program;
-  if (fusion && variant == Variant::automatic) tabulate(adapted);
+  if (fusion && variant == Variant::automatic) {
+    core::tabulate(adapted);
+    core::drop_unused_work(adapted);
+  }
   return adapted;
 }
 
@@ -281,12 +295,12 @@ void add_class_of(const core::Program& program, bool any_weights, core::Structur
       for (const ops::u64 bits : any_weights&& own.has_variants ? std::array<ops::u64, 2>{} : mask_of(*dense))
         structure.add(bits, bits >> 32);
     };
-    std::visit(
-        core::Overloaded{point, stencil, [&](const ops::Tile& own) { structure.add(own.size, own.statistic); },
-                         [&](const core::Resample&) { add_class_of_resample(program, node, structure); },
-                         [&](const core::Gather& own) { add_class_of(own, structure); }, [](const ops::Count&) {},
-                         [](const ops::Moments&) {}, [](const ops::Derive&) {}, [](const core::Hysteresis&) {}},
-        node.operation);
+    std::visit(core::Overloaded{point, stencil, [&](const ops::Tile& own) { structure.add(own.size, own.statistic); },
+                                [&](const core::Resample&) { add_class_of_resample(program, node, structure); },
+                                [&](const core::Gather& own) { add_class_of(own, structure); },
+                                [](const ops::Count&) {}, [](const ops::Moments&) {}, [](const ops::Derive&) {},
+                                [](const ops::Percentiles&) {}, [](const core::Hysteresis&) {}},
+               node.operation);
   }
 }
 

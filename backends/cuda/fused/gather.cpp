@@ -105,9 +105,14 @@ class RowCopyKernel final : public RuleKernel {
   RowCopyKernel(const core::Program& program, const core::Group& group, Variant table_variant)
       : RuleKernel(program, group, table_variant) {
     // As for point operations.
+    int stored_bytes = 0;
     for (const core::Port& port : group.stores) {
       while (chunk_ > 4 && chunk_ * port.pixel_bytes() > 32) chunk_ /= 2;
+      stored_bytes += port.pixel_bytes();
     }
+    // Planes of wide samples make a long chunk's thread slow, which a small image waits for: on an H100, a letterbox
+    // of 640x640 halves took 12 us with 16 pixels a thread, and 7 with 4.
+    if (stored_bytes > 4) chunk_ = 4;
     const std::string image =
         arguments_.add("Gathering", [this](const Launch& launch) { return image_of(launch); }).name;
     std::string body = declare_rule();
@@ -138,6 +143,7 @@ class GatherKernel final : public RuleKernel {
         chunk_(chunk_for_source()),
         field_(arguments_.add("Gathering", [this](const Launch& launch) { return gathering_for(launch); })) {
     most_shared_bytes_ = most_staged_bytes;
+    if (warps_bytes_as_floats()) fewest_blocks_ = 6;  // On an H100, `rotate(10)` on RGBA took 347 us in place of 370.
     std::string body = declare_rule();
     body += declare_source();
     body += declare_aligned(chunk_);
@@ -163,6 +169,13 @@ class GatherKernel final : public RuleKernel {
     core::Size patch;
     ops::i64 shared_bytes = 0;
   };
+
+  // With a cubic's taps, a map, or wider pixels to load or store, six blocks would leave too few registers.
+  [[nodiscard]] bool warps_bytes_as_floats() const {
+    const auto* warp = node_.gather_as<ops::Warp>();
+    return warp != nullptr && warp->filter == ops::Warp::Filter::linear && node_.aligned().empty() &&
+           staged_shape().pixel_bytes() == 16 && pixel_bytes() == 4 && group_.stores[0].type == SampleType::u8;
+  }
 
   [[nodiscard]] int chunk_for_source() const {
     if (tuning_.streams_aligned) return 16 / size_of(source_.type);

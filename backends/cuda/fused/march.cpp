@@ -8,7 +8,7 @@
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/textures.hpp"
 #include "backends/cuda/fused/window_type.hpp"
-#include "backends/cuda/launch/unsharp.hpp"
+#include "backends/cuda/launch/lone_window.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::gpu {
@@ -23,10 +23,19 @@ constexpr int widest_share = 8;
 // The rest of a wave is left for the margin's blocks.
 constexpr int percent_for_strips = 95;
 
+// What becomes of each of the stencil's planes.
+std::vector<core::PlaneId> last_planes(std::span<const core::Node> nodes) {
+  const std::span<const core::Node> window = before_table(nodes);
+  std::vector<core::PlaneId> results = results_of(window);
+  std::ranges::transform(nodes.subspan(window.size()), results.begin(),
+                         [](const core::Node& node) { return node.outputs[0]; });
+  return results;
+}
+
 // For each store, the load that holds its inputs in the same order; empty if there is a store without one.
 std::vector<std::size_t> match_ports(const core::Group& group) {
   const core::Node& node = group.nodes[0];
-  const std::vector<core::PlaneId> results = results_of(group.nodes);
+  const std::vector<core::PlaneId> results = last_planes(group.nodes);
   std::vector<std::size_t> loads;
   for (const core::Port& store : group.stores) {
     auto inputs = store.planes;
@@ -46,7 +55,7 @@ std::vector<std::size_t> match_ports(const core::Group& group) {
 class MarchKernel final : public Generated {
  public:
   MarchKernel(const core::Program& program, const core::Group& group, Variant variant, const Architecture& architecture)
-      : window_(program, group.nodes[0], group.nodes.size() > 1),
+      : window_(program, group.nodes[0], before_table(group.nodes).size() > 1),
         variant_(variant),
         multiprocessors_(architecture.multiprocessors),
         step_(group.stores[0].channels),
@@ -61,27 +70,32 @@ class MarchKernel final : public Generated {
     if (variant == Variant::warp) lanes_ -= 2 * margin_ / share_.samples;
     if (lanes_ < warp_size / 4)
       refuse_variant(variant, fmt::format("a halo of {} samples on each side leaves a warp too few lanes", halo));
-    const std::vector<core::PlaneId> results = results_of(group.nodes);
+    const std::vector<core::PlaneId> results = last_planes(group.nodes);
     for (const core::Port& port : group.stores) {
       for (int c = 0; c < step_; ++c) plane_of_.push_back(std::ranges::find(results, port.planes[c]) - results.begin());
     }
     const bool constant = stencil.border == Border::constant;
     definitions_.insert(window_.definition);
-    const auto write = [from = window_.from](const Launch& launch, std::byte* to) {
+    const std::size_t window_nodes = before_table(group.nodes).size();
+    const auto write = [from = window_.from, window_nodes](const Launch& launch, std::byte* to) {
       const core::Stencil& own = *launch.group.nodes[0].stencil();
       write_parameters(own, from, to);
-      if (const std::optional<ops::Sharpen> sharpen = sharpening_of(launch.group.nodes))
+      if (const std::optional<ops::Sharpen> sharpen = sharpening_of(launch.group.nodes.first(window_nodes)))
         std::memcpy(to + own.weight_bytes(), &sharpen->amount, sizeof(float));
     };
     const std::string weights = arguments_.add(window_.name, window_.parameter_bytes, alignof(float), write).name;
+    const bool has_table = window_nodes < group.nodes.size();
+    const std::string table = has_table ? write_table() : "";
     write_source(Kind::march, kernels::march_threads,
-                 fmt::format("  Marcher<{}, Path::{}, {}, {}, {}, {}>::run({}, {});\n", window_.name,
-                             to_string(variant), share_.samples, step_, share_.rows, constant, field_.name, weights));
+                 fmt::format("{}  Marcher<{}, Path::{}, {}, {}, {}, {}>::run({}, {}, {});\n", table, window_.name,
+                             to_string(variant), share_.samples, step_, share_.rows, constant, field_.name, weights,
+                             has_table ? "table" : "Unchanged{}"));
   }
 
-  void count_constants(const core::Program& /*program*/, const core::Group& /*group*/,
+  void count_constants(const core::Program& /*program*/, const core::Group& group,
                        ConstantBytes& bytes) const override {
     if (uploads_weights()) bytes.add_upload(window_.parameter_bytes);
+    bytes.add(group.nodes.back());
   }
 
   void bind(cudaKernel_t kernel) override {
@@ -128,6 +142,15 @@ class MarchKernel final : public Generated {
 
  private:
   [[nodiscard]] bool uploads_weights() const { return variant_ == Variant::global || variant_ == Variant::readonly; }
+
+  std::string write_table() {
+    definitions_.insert("#include \"backends/cuda/kernels/point.cuh\"\n");
+    const auto upload = [](const Launch& launch) {
+      return launch.launcher.upload(*launch.group.nodes.back().point()->table);
+    };
+    return fmt::format("  __shared__ ByteTable table;\n  table.copy_from({});\n  __syncthreads();\n",
+                       arguments_.add("Lookup", upload).name);
+  }
 
   // What is the same for every rectangle.
   [[nodiscard]] kernels::March march_for(const Launch& launch) const {
@@ -201,7 +224,7 @@ class MarchKernel final : public Generated {
 }  // namespace
 
 bool can_march(const core::Group& group) {
-  return is_lone_window(group.nodes) && !match_ports(group).empty() &&
+  return is_lone_window(before_table(group.nodes)) && !match_ports(group).empty() &&
          group.size.width <= max_side / group.stores[0].channels;
 }
 

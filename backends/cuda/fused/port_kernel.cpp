@@ -12,6 +12,17 @@ namespace pixlane::gpu {
 
 using core::PlaneId;
 
+namespace {
+
+bool have_one_surface(const core::Program& program, const core::Port& a, const core::Port& b) {
+  const bool one_memory = a.storage == core::Port::Storage::buffer
+                              ? program.stored(a.any_plane()) == program.stored(b.any_plane())
+                              : a.image == b.image && a.image_plane == b.image_plane;
+  return a.storage == b.storage && one_memory && a.view.x == b.view.x && a.view.y == b.view.y;
+}
+
+}  // namespace
+
 struct PortKernel::Writing {
   bool sampled;
   const std::map<PlaneId, std::string>& shared;
@@ -147,19 +158,56 @@ std::string PortKernel::write_preamble() const {
   return text.empty() ? text : text + "  __syncthreads();\n";
 }
 
-std::string PortKernel::write_fetches(const Pass& pass, const std::string& rows, bool wraps) const {
+std::string PortKernel::write_fetches(const Pass& pass, const std::string& rows, bool wraps) {
   std::string text;
+  std::vector<std::vector<std::size_t>> neighbourhoods;
   for (const std::size_t index : pass.ports) {
     const core::Port& port = group_.loads[index];
     const core::View& view = port.view;
+    if (view.spreads_x || view.is_neighbour()) definitions_.insert("#include \"backends/cuda/kernels/views.cuh\"\n");
+    if (view.is_neighbour()) {
+      const auto found = std::ranges::find_if(
+          neighbourhoods, [&](const auto& ports) { return have_one_surface(program_, group_.loads[ports[0]], port); });
+      (found != neighbourhoods.end() ? *found : neighbourhoods.emplace_back()).push_back(index);
+      continue;
+    }
     const std::string shape = fmt::format("{}, {}, {}", port.channels, pass.chunk, rows);
-    const std::string type = view.enlarges() ? fmt::format("Enlarged<{}, {}, {}, {}, {}>", shape, view.shift_x,
-                                                           view.shift_y, view.x & view.shift_x, view.y & view.shift_y)
-                                             : fmt::format("Fetched<{}, {}>", to_string(port.type), shape);
+    const std::string type =
+        view.enlarges() ? fmt::format("Enlarged<{}, {}, {}, {}, {}>", shape, view.shift_x, view.shift_y,
+                                      view.x & view.shift_x, view.y & view.shift_y)
+                        : fmt::format("{}<{}, {}>", view.spreads_x ? "Spread" : "Fetched", to_string(port.type), shape);
     text += fmt::format("    {0} load{1};\n    load{1}.template fetch<{2}>({3}, {4}, x, y);\n", type, index, wraps,
                         loads_[index].name, extent_.name);
   }
+  for (const std::vector<std::size_t>& ports : neighbourhoods) text += write_neighbours(pass, ports);
   return text;
+}
+
+std::string PortKernel::write_neighbours(const Pass& pass, std::span<const std::size_t> ports) {
+  const core::Port& first = group_.loads[ports[0]];
+  const std::string shape = fmt::format("{}, {}, {}", to_string(first.type), first.channels, pass.chunk);
+  const std::string& surface = loads_[ports[0]].name;
+  ops::Area reach{first.view.neighbour.x, first.view.neighbour.y, first.view.neighbour.x, first.view.neighbour.y};
+  std::string declarations;
+  std::string inside;
+  std::string elsewhere;
+  for (const std::size_t index : ports) {
+    const auto [x, y, border] = group_.loads[index].view.neighbour;
+    reach = {std::min(reach.left, x), std::min(reach.top, y), std::max(reach.right, x), std::max(reach.bottom, y)};
+    declarations += fmt::format("    Neighbours<{}, {}, {}, pixlane::Border({})> load{};\n", shape, x, y,
+                                static_cast<int>(border), index);
+    inside += fmt::format("      load{}.fetch_inside({}, x, y);\n", index, surface);
+    elsewhere += fmt::format("      load{}.fetch({}, {}, x, y, {});\n", index, surface, extent_.name,
+                             border == Border::constant ? fills_of(index) : "{}");
+  }
+  return fmt::format(
+      "{}    if (Neighbourhood<{}, {}, {}, {}, {}>::is_inside({}, x, y)) {{\n{}    }} else {{\n{}    }}\n",
+      declarations, shape, reach.left, reach.top, reach.right, reach.bottom, surface, inside, elsewhere);
+}
+
+std::string PortKernel::fills_of(std::size_t port) {
+  const auto fills = [port](const Launch& launch) { return core::fills_of(launch.program, launch.group.loads[port]); };
+  return arguments_.add("Fills", fills).name;
 }
 
 std::string PortKernel::write_stores(std::string_view wanted) {

@@ -28,8 +28,8 @@ class PortKernel : public Generated {
   /// expression for each plane that a node other than a point operation has made.
   Pass write_pass(std::span<const core::PlaneId> wanted, const std::string& chunk,
                   const std::map<core::PlaneId, std::string>& shared, bool sampled = false);
-  /// Declares and fetches a pass's loads at `x` and `y`.
-  [[nodiscard]] std::string write_fetches(const Pass& pass, const std::string& rows, bool wraps) const;
+  /// Declares and fetches a pass's loads at `x` and `y`. Those of neighbours take one row that does not wrap.
+  std::string write_fetches(const Pass& pass, const std::string& rows, bool wraps);
   /// Writes the group's stores at `x` and `y + r`, within the `Area` that `wanted` names.
   std::string write_stores(std::string_view wanted);
   /// What the kernel must do first, with all its threads: copy tables to shared memory.
@@ -58,6 +58,8 @@ class PortKernel : public Generated {
   void define_results(const core::Node& node, Writing& writing);
   bool define_packed_luma(const core::Node& node, Writing& writing);
   std::string fetched(std::size_t port, Writing& writing) const;
+  std::string write_neighbours(const Pass& pass, std::span<const std::size_t> ports);
+  std::string fills_of(std::size_t port);
   const std::string& operation_of(const core::Node& node);
   std::string table_of(const core::Node& node);
 

@@ -35,7 +35,9 @@ ResamplePlan::Means means_for(const core::Program& program, const core::Node& no
   const int channels = shape.channels = static_cast<int>(node.inputs.size());
   // At least six sums share each weight that a thread loads, and its loop.
   shape.rows = channels == 1 ? 8 : bytes || channels == 2 ? 4 : 2;
-  shape.chunk = bytes ? 8 : 4;
+  // Chroma takes many registers to load. With 8 pixels a thread, a 1080p frame took 17 us on an H100, and with 4, 13.
+  const auto is_chroma = [](const core::PlaneInfo& plane) { return plane.view && plane.view->enlarges(); };
+  shape.chunk = bytes && std::ranges::none_of(program.planes, is_chroma) ? 8 : 4;
   shape.stored = channels == 1 && bytes ? 8 : 4;
   return {shape, most_shared_bytes, 1, fixed ? 0 : ResamplePlan::open_sums_of(resample)};
 }
@@ -52,9 +54,9 @@ class ResampleKernel final : public SourceKernel {
     const kernels::ResampleShape& shape = means_.shape;
     const char* arithmetic = std::array{"FixedPoint", "FloatingPoint<float>", "FloatingPoint<double>"}.at(
         static_cast<int>(resample.arithmetic));
-    // Chroma takes many registers to load.
+    // A sweep's loads are long, and chroma takes many registers.
     const auto enlarges = [](const core::Port& port) { return port.view.enlarges(); };
-    fewest_blocks_ = std::ranges::any_of(group.loads, enlarges) ? 2 : 4;
+    fewest_blocks_ = sweeps && std::ranges::any_of(group.loads, enlarges) ? 2 : 4;
     std::string body = declare_source();
     body += declare_sink(sweeps ? 1 : shape.stored);
     body += fmt::format(
@@ -63,8 +65,10 @@ class ResampleKernel final : public SourceKernel {
         arithmetic, type_name(), field_.name);
     if (sweeps) {
       // A thread's loads are far from its neighbours', so they take whole sectors; but its registers hold few pixels.
-      const int width = shape.channels <= 2 ? 16 : 8;
-      const int height = shape.channels * shape.sum_bytes <= 12 ? 8 : 4;
+      // On an H100, the room that few open sums leave took a cubic resize of RGBA from 276 us to 242.
+      const bool has_room = shape.channels == 4 && shape.sum_bytes == 4 && pixel_bytes() == 4 && means_.open_sums <= 5;
+      const int width = shape.channels <= 2 || has_room ? 16 : 8;
+      const int height = shape.channels * shape.sum_bytes <= 12 || has_room ? 8 : 4;
       body += fmt::format("  resample_in_sweeps<{}, {}, {}, {}, {}>({}, source, finish);\n", arithmetic, shape.channels,
                           means_.open_sums, width, height, field_.name);
     } else {

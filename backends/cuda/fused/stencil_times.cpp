@@ -6,7 +6,7 @@
 #include <set>
 
 #include "api/planner/schedule.hpp"
-#include "backends/cuda/launch/unsharp.hpp"
+#include "backends/cuda/launch/lone_window.hpp"
 #include "support/overloaded.hpp"
 
 namespace pixlane::gpu {
@@ -40,7 +40,9 @@ double register_time(const Subject& s, bool interleaved) {
   const double wider = interleaved ? 1 : 0;
   const double kept_spans = 1 + wider * 3 * std::pow(s.width / 11, 4);
   const core::Overloaded time{
-      [&](const core::Separable&) { return (2.2 + 0.016 * s.sides) * s.sides * (1 + wider / 4) * s.for_floats(1.15); },
+      [&](const core::Separable&) {
+        return (2.2 + 0.016 * s.sides) * s.sides * (1 + wider * s.width * (s.planes - 1) / 128) * s.for_floats(1.15);
+      },
       // The smallest are mostly crosses, whose corners cost nothing.
       [&](const core::Dense&) { return (s.area <= 9 ? 1.3 : 2.2) * s.area * kept_spans * s.for_floats(1.15); },
       [&](const core::Box&) { return 1.3 * s.sides * (1 + wider * s.width / 30) * s.for_floats(s.sides / 11); },
@@ -91,7 +93,7 @@ double march_time(const core::Program& program, std::span<const Node> nodes) {
 double prebuilt_time(const core::Program& program, std::span<const Node> nodes) {
   const Subject s(program, nodes[0]);
   const core::Overloaded time{
-      [&](const core::Separable&) { return std::min(62 + 3.6 * s.sides, 110 + 1.2 * s.sides); },
+      [&](const core::Separable&) { return std::min(58 + 1.5 * s.sides, 110 + 1.2 * s.sides); },
       [&](const core::Dense&) { return 78 + 1.25 * s.area; },
       [&](const core::Box&) { return s.type == SampleType::u8 ? 130 : 190 * s.for_floats(3.2); },
       [&](const core::Extremum& filter) {

@@ -8,7 +8,7 @@
 
 namespace pixlane::gpu {
 
-/// These two take a lone window: see launch/unsharp.hpp. A march's must fit registers.
+/// These two take a lone window: see launch/lone_window.hpp. A march's must fit registers.
 double march_time(const core::Program& program, std::span<const core::Node> nodes);
 double prebuilt_time(const core::Program& program, std::span<const core::Node> nodes);
 

@@ -21,9 +21,14 @@ class Textures {
 
   /// A texture of unsigned texels of 1, 2, 4, 8 or 16 bytes over a surface's rows. Past its edge it repeats the last
   /// texel or, with `zero_border`, gives 0. Throws `VariantError` with the reason if the hardware cannot address it.
-  ///
-  /// One that is `filtered` interpolates, and gives floats: shares of full scale, or 4-byte texels as they are.
-  cudaTextureObject_t over(const core::Surface& surface, int texel_bytes, bool zero_border, bool filtered = false);
+  cudaTextureObject_t over(const core::Surface& surface, int texel_bytes, bool zero_border);
+
+  /// A texture that interpolates between a surface's pixels, which have 1, 2 or 4 channels. It gives floats: shares of
+  /// full scale, or samples of 4 bytes as they are.
+  cudaTextureObject_t filtered(const core::Surface& surface, int channels);
+
+  /// Whether the hardware can address a surface's rows.
+  static bool can_lie_over(const core::Surface& surface);
 
  private:
   struct Key {
@@ -33,12 +38,14 @@ class Textures {
     int height;
     int texel_bytes;
     bool zero_border;
-    bool filtered;
+    int filtered_channels;  ///< 0 if it does not interpolate.
 
     friend bool operator==(const Key&, const Key&) = default;
   };
 
   void clear() noexcept;
+  cudaTextureObject_t find_or_make(const core::Surface& surface, int texel_bytes, bool zero_border,
+                                   int filtered_channels);
 
   std::vector<std::pair<Key, cudaTextureObject_t>> made_;
 };

@@ -20,6 +20,7 @@ constexpr int largest_separable_side = 33;
 constexpr int largest_dense_side = 11;
 // For the rows that a thread keeps, and again for those that it loads. Twice this was no faster on an H100.
 constexpr int register_budget = 100;
+constexpr int interleaved_budget = 128;
 
 // The sorted rows that a median keeps for each column, or pair of columns.
 int kept_values(core::Size window) { return window.width * (window.height + kernels::median_windows - 1); }
@@ -131,7 +132,12 @@ WindowType::Share WindowType::share(int step, int most_samples) const {
   const int wanted = stencil.separates() && height > 3 ? std::clamp(height / 2, 6, 10) : (height <= 5 ? 4 : 2);
   const int rows = std::clamp(register_budget / loaded_words, 1, wanted);
   const int fewest = std::max(4 / size_of(from), 4 / size_of(to));
-  const int kept_rows = height - 1 + rows + (sharpens ? height / 2 : 0);
+  const int earlier_rows = height - 1 + (sharpens ? height / 2 : 0);
+  // Interleaved channels lengthen the span that is unpacked for a share, so a wide share is worth shorter batches.
+  if (const int room = interleaved_budget / most_samples - earlier_rows;
+      step > 1 && room >= 4 && std::holds_alternative<core::Separable>(stencil.filter))
+    return {most_samples, std::min(rows, room)};
+  const int kept_rows = earlier_rows + rows;
   int samples = most_samples;
   while (samples > std::max(fewest, 2) && kept_rows * (samples + (stencil.separates() ? 0 : halo)) > register_budget)
     samples /= 2;

@@ -11,6 +11,9 @@ namespace pixlane::kernels {
 /// Where pixels and weights come from. The `shared` variant is the block kernel.
 enum class Path { global, readonly, constant, texture, warp };
 
+/// In place of a `ByteTable` for the results.
+struct Unchanged {};
+
 template <class Window, Path P, int N, int Step, int K, bool ConstantBorder>
 class Marcher {
   using In = typename Window::In;
@@ -158,11 +161,22 @@ class Marcher {
     }
   };
 
+  template <class Table>
+  static PIXLANE_INLINE Wide<Out> looked_up(const Table& table, Wide<Out> result) {
+    if constexpr (is_same<Table, Unchanged>) {
+      return result;
+    } else {
+      return table.entries[result & 0xFF];
+    }
+  }
+
   static PIXLANE_INLINE RowMap rows_for(const March& march, int top, int bottom) {
     return {march, top - Window::height / 2, bottom + Window::height / 2};
   }
 
-  static PIXLANE_INLINE void run_margin(const March& march, const March::Plane& plane, const Window& window) {
+  template <class Table>
+  static PIXLANE_INLINE void run_margin(const March& march, const March::Plane& plane, const Window& window,
+                                        const Table& table) {
     const int left_columns = march.begin - march.rect.left;
     const u32 count = left_columns + march.rect.right - march.end;
     const u64 index = static_cast<u64>(blockIdx.x) * march_threads + threadIdx.x;
@@ -189,12 +203,15 @@ class Marcher {
       for (int k = 0; k < batch; ++k) {
         if (y + k < bottom)
           store<Out, Space::global>(
-              plane.output.origin + (y + k) * plane.output.row_stride + static_cast<i64>(x) * sizeof(Out), out[k][0]);
+              plane.output.origin + (y + k) * plane.output.row_stride + static_cast<i64>(x) * sizeof(Out),
+              looked_up(table, out[k][0]));
       }
     });
   }
 
-  static PIXLANE_INLINE void run_strip(const March& march, const March::Plane& plane, const Window& window) {
+  template <class Table>
+  static PIXLANE_INLINE void run_strip(const March& march, const March::Plane& plane, const Window& window,
+                                       const Table& table) {
     const u32 warp = (blockIdx.x - march.margin_blocks) * (march_threads / warp_size) + threadIdx.x / warp_size;
     const u32 strip = warp / march.columns;
     const int top = march.rect.top + strip * march.rows;
@@ -213,7 +230,12 @@ class Marcher {
     walk<N, Step, K>(window, x, top, bottom, source, [&](int y, const Wide<Out>(*out)[N]) {
       u32 words[K][count];
       PIXLANE_UNROLL
-      for (int k = 0; k < K; ++k) pack<Out, N>(out[k], words[k]);
+      for (int k = 0; k < K; ++k) {
+        Wide<Out> row[N];
+        PIXLANE_UNROLL
+        for (int i = 0; i < N; ++i) row[i] = looked_up(table, out[k][i]);
+        pack<Out, N>(row, words[k]);
+      }
       const int rows = writes ? bottom - y : 0;
       u8* to = column + y * stride;
       if (is_aligned(column, stride, widest_access<count>)) {
@@ -230,26 +252,28 @@ class Marcher {
     });
   }
 
-  static PIXLANE_INLINE void run_with(const March& march, const Window& window) {
+  template <class Table>
+  static PIXLANE_INLINE void run_with(const March& march, const Window& window, const Table& table) {
     const March::Plane& plane = march.planes[blockIdx.y];
     if (blockIdx.x < march.margin_blocks) {
-      run_margin(march, plane, window);
+      run_margin(march, plane, window, table);
     } else {
-      run_strip(march, plane, window);
+      run_strip(march, plane, window, table);
     }
   }
 
  public:
   /// `argument` is in the constant bank, where an instruction reads a weight at no cost.
-  static PIXLANE_INLINE void run(const March& march, const Window& argument) {
+  template <class Table>
+  static PIXLANE_INLINE void run(const March& march, const Window& argument, const Table& table) {
     if constexpr (P == Path::global || P == Path::readonly) {
       u32 words[sizeof(Window) / 4];
       load_aligned<space, 16, 0, sizeof(Window) / 4>(static_cast<const u8*>(march.window), words);
       Window window;
       memcpy(&window, words, sizeof window);
-      run_with(march, window);
+      run_with(march, window, table);
     } else {
-      run_with(march, argument);
+      run_with(march, argument, table);
     }
   }
 };

@@ -82,7 +82,8 @@ struct Counting {
   int copies;  ///< Of the counters in shared memory: a power of two, or 0 if there is no room.
   /// Where one copy is too large, so many blocks read the same pixels, each for its own `slice` of the counters.
   u32 slices, slice;
-  bool by_value;  ///< Whether there is a counter for each value, and not for each bin.
+  bool by_value;             ///< Whether there is a counter for each value, and not for each bin.
+  bool counters_are_totals;  ///< Whether each counter is all of one total, which then needs no clearing and no atomic.
 };
 
 struct Measuring {

@@ -1,9 +1,11 @@
 // The pieces of a fused run of point operations. A thread holds a chunk of `N` neighbouring pixels in registers.
 #pragma once
 
+#include "api/ops/adjustments.hpp"
 #include "api/ops/binary.hpp"
 #include "api/ops/color.hpp"
 #include "api/ops/half.hpp"
+#include "api/ops/series.hpp"
 #include "api/ops/tone.hpp"
 #include "backends/cuda/kernels/patches.hpp"
 #include "backends/cuda/kernels/words.cuh"

@@ -29,7 +29,7 @@ PIXLANE_INLINE void count_tile(const Counting& counting, u32 block, const Source
     if (bin < count.bins && amount != 0) atomicAdd(totals_of(c) + bin, amount);
   };
   for (int i = threadIdx.x; i < counting.slice * copies; i += blockDim.x) counters[i] = 0;
-  for (int c = 0; c < Channels && counting.blocks_a_tile * counting.slices == 1; ++c) {
+  for (int c = 0; c < Channels && counting.blocks_a_tile * counting.slices == 1 && !counting.counters_are_totals; ++c) {
     for (int bin = threadIdx.x; bin < count.bins; bin += blockDim.x) totals_of(c)[bin] = 0;
   }
   __syncthreads();
@@ -84,9 +84,14 @@ PIXLANE_INLINE void count_tile(const Counting& counting, u32 block, const Source
   for (int i = threadIdx.x; i < counting.slice && copies > 0; i += blockDim.x) {
     u32 sum = 0;
     for (int copy = 0; copy < copies; ++copy) sum += counters[i * copies + ((copy + i) & (copies - 1))];
-    if (sum == 0) continue;
+    if (sum == 0 && !counting.counters_are_totals) continue;
+    const int c = (first_slot + i) / slots;
     const int slot = (first_slot + i) % slots;
-    add_to_total((first_slot + i) / slots, by_value ? count.bin(static_cast<float>(slot + lowest<T>)) : slot, sum);
+    if (!counting.counters_are_totals) {
+      add_to_total(c, by_value ? count.bin(static_cast<float>(slot + lowest<T>)) : slot, sum);
+    } else if (c < Channels) {
+      totals_of(c)[slot] = sum;
+    }
   }
 }
 
@@ -124,16 +129,15 @@ struct MomentSums {
   static constexpr int sums = is_float<T> ? 4 : 1;
   using Sum = decltype(Moments::shift(T{}));
 
-  PIXLANE_INLINE void start(T first_sample) {
-    shift = Moments::shift(first_sample);
-    least = greatest = rank_key(first_sample);
-  }
+  PIXLANE_INLINE void start(T first_sample) { shift = Moments::shift(first_sample); }
 
   PIXLANE_INLINE void take(int index, T sample) {
+    const bool is_number = !is_float<T> || !is_nan(sample);
     least = min(least, rank_key(sample));
-    greatest = max(greatest, rank_key(sample));
+    if (is_number) greatest = max(greatest, rank_key(sample));
     if constexpr (is_float<T>) {
-      const double shifted = sample - shift;
+      left_out += is_number ? 0 : 1;
+      const double shifted = is_number ? sample - shift : 0;
       first[index % sums] += shifted;
       second[index % sums] += shifted * shifted;
     } else {
@@ -161,6 +165,7 @@ struct MomentSums {
     };
     least = across(least, [](int a, int b) { return min(a, b); });
     greatest = across(greatest, [](int a, int b) { return max(a, b); });
+    if constexpr (is_float<T>) left_out = across(left_out, add);
     const Sum firsts = fold(first);
     const Sum seconds = fold(second);
     if (segment.lane != 0) return;
@@ -168,7 +173,7 @@ struct MomentSums {
                   segment.index * Moments::fields;
     out[Moments::least] = from_rank_key<T>(least);
     out[Moments::greatest] = from_rank_key<T>(greatest);
-    Moments::finish(shift, firsts, seconds, segment.right - segment.left, out);
+    Moments::finish(shift, firsts, seconds, segment.right - segment.left - left_out, out);
   }
 
   // A segment's sum of integers fits 32 bits, and so do its squares of bytes.
@@ -176,7 +181,8 @@ struct MomentSums {
   using Squares = Pick<sizeof(T) == 2, i64, Total>;
 
   Sum shift;
-  int least, greatest;
+  int least = 0x7FFFFFFF, greatest = -0x7FFFFFFF;
+  int left_out = 0;
   Total first[sums] = {};
   Squares second[sums] = {};
 };

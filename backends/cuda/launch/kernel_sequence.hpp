@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/cuda/fused/compiler.hpp"
+#include "backends/cuda/compiler/compiler.hpp"
 #include "backends/cuda/launch/kernel.hpp"
 
 namespace pixlane::gpu {

@@ -39,6 +39,8 @@ CountPlan::CountPlan(const Piece& piece, int planes, std::size_t images) {
       std::max(std::min(enough_blocks * std::min(slices, 2) / slices / tiles / static_cast<ops::i64>(images),
                         pixels / fewest_pixels),
                core::divide_up(pixels, most_pixels));
+  const bool bins_are_values = program.planes[node.inputs[0]].type != SampleType::i16 && count.low == 0 &&
+                               count.span == count.bins && count.bins == 1 << 8 * std::min(sample_bytes, 2);
   counting_ = {count,
                nullptr,
                static_cast<ops::u32>(tiles),
@@ -46,7 +48,8 @@ CountPlan::CountPlan(const Piece& piece, int planes, std::size_t images) {
                static_cast<int>(copies),
                static_cast<ops::u32>(slices),
                static_cast<ops::u32>(slice),
-               by_value};
+               by_value,
+               by_value && bins_are_values && blocks == 1};
 }
 
 CountPlan::CountPlan(const Launch& launch, int planes, std::span<const ChannelPlace> outputs)
@@ -71,7 +74,7 @@ int CountPlan::threads() const {
 }
 
 void CountPlan::clear(const Launch& launch) const {
-  if (counting_.blocks_a_tile * counting_.slices > 1)
+  if (counting_.blocks_a_tile * counting_.slices > 1 && !counting_.counters_are_totals)
     clear_words(counting_.totals, planes_ * plane_counts(), launch.launcher);
 }
 

@@ -77,20 +77,24 @@ PIXLANE_KERNEL tabulate(Derive derive, const Channel& input, const Channel& outp
     each_level([&](int level, u64 own) { put(level, derive.equalized(level, advance(count, own), darkest)); });
   } else {
     mass = fold_warps<Warps, u64>(fold_lanes(mass, add), shared[1], warp, 0, add);
-    u64 whole_mass = 0;
-    for (const u64 each : shared[1]) whole_mass += each;
+    Derive::Mass whole{0, 0};
+    for (int each = 0; each < Warps; ++each) whole.count += shared[0][each], whole.levels += shared[1][each];
     // No separation is negative, so they compare as their bits do.
     u64 own_best = 0;
-    u64 threshold = 0;
+    u64 threshold = derive.threshold_of_one_class();
     each_level([&](int level, u64 own) {
       const u64 score =
-          ops::bits_of_double(derive.separation(advance(count, own), advance(mass, own * level), whole_mass));
+          ops::bits_of_double(Derive::separation({advance(count, own), advance(mass, own * level)}, whole));
       if (score > own_best) own_best = score, threshold = level;
     });
     const u64 best = fold_warps<Warps, u64>(fold_lanes(own_best, greatest), shared[2], Warps, 0, greatest);
     threshold = fold_warps<Warps, u64>(fold_lanes<u64>(own_best == best ? threshold : levels, least), shared[3], Warps,
                                        levels, least);
-    each_level([&](int level, u64) { put(level, level > threshold ? levels - 1 : 0); });
+    if (derive.kind == Derive::Kind::otsu) {
+      each_level([&](int level, u64) { put(level, level > threshold ? levels - 1 : 0); });
+    } else if (threadIdx.x == 0) {
+      write(address(output, 0, y), static_cast<float>(threshold));
+    }
   }
 }
 
@@ -117,7 +121,7 @@ PIXLANE_KERNEL summarise(const Derive& derive, const Channels& inputs, const Cha
 #pragma unroll
       for (double& own : values) {
         const auto* moments = reinterpret_cast<const double2*>(address(input, 0, min(y, derive.height - 1)));
-        own = value(moments + 2 * segment, segment);
+        own = value(moments + Moments::fields / 2 * segment);
         own = y < derive.height ? own : 0;
         segment += quad % segments;
         y += (quad / segments + (segment >= segments ? 1 : 0)) * Derive::parts;
@@ -135,31 +139,31 @@ PIXLANE_KERNEL summarise(const Derive& derive, const Channels& inputs, const Cha
     __syncthreads();
     return totals[0];
   };
-  static_assert(Moments::least == 0 && Moments::greatest == 1 && Moments::sum == 2 && Moments::squares == 3);
-  int least = INT_MAX;
-  int greatest = INT_MIN;
-  const double mean = derive.mean_of(add_up([&](const double2* moments, int /*segment*/) {
+  static_assert(Moments::least == 0 && Moments::greatest == 1 && Moments::sum == 2 && Moments::squares == 3 &&
+                Moments::count == 4);
+  Derive::Sums sums;
+  sums.count = derive.may_lack ? add_up([](const double2* moments) { return __ldg(moments + 2).x; })
+                               : static_cast<double>(derive.pixels());
+  sums.sum = add_up([&](const double2* moments) {
     const double2 ends = __ldg(moments);
-    least = min(least, ops::rank_key(static_cast<float>(ends.x)));
-    greatest = max(greatest, ops::rank_key(static_cast<float>(ends.y)));
+    if (__ldg(moments + 2).x > 0) sums.take_extremes(ends.x, ends.y);
     return __ldg(moments + 1).x;
-  }));
-  const double squares = add_up([&](const double2* moments, int segment) {
-    const double2 sums = __ldg(moments + 1);
-    return derive.squares_about(mean, sums.x, sums.y, segment);
+  });
+  sums.squares = add_up([&](const double2* moments) {
+    const double2 own = __ldg(moments + 1);
+    return sums.squares_of(own.x, own.y, __ldg(moments + 2).x);
   });
   const auto lower = [](int a, int b) { return min(a, b); };
   const auto higher = [](int a, int b) { return max(a, b); };
-  constexpr int warps = summary_threads / warp_size;
-  least = fold_warps(fold_lanes(least, lower), extremes[0], threadIdx.x == 0 ? warps : 0, INT_MAX, lower);
-  greatest = fold_warps(fold_lanes(greatest, higher), extremes[1], threadIdx.x == 0 ? warps : 0, INT_MIN, higher);
+  const int warps = threadIdx.x == 0 ? summary_threads / warp_size : 0;
+  sums.least = fold_warps(fold_lanes(sums.least, lower), extremes[0], warps, sums.least, lower);
+  sums.greatest = fold_warps(fold_lanes(sums.greatest, higher), extremes[1], warps, sums.greatest, higher);
   if (threadIdx.x != 0) return;
-  const double results[] = {ops::from_rank_key<float>(least), ops::from_rank_key<float>(greatest), mean,
-                            derive.deviation_of(squares)};
-#pragma unroll
-  for (int x = 0; x < Moments::fields; ++x) {
-    if (x >= rect.x && x < rect.right()) write(address(outputs.list[blockIdx.x], x, 0), results[x]);
-  }
+  derive.write_measures(sums, [&](int x, double value) {
+    if (x < rect.x || x >= rect.right()) return;
+    std::byte* const place = address(outputs.list[blockIdx.x], x, 0);
+    derive.kind == Derive::Kind::summary ? write(place, value) : write(place, static_cast<float>(value));
+  });
 }
 
 class DeriveKernel final : public Kernel {
@@ -170,9 +174,11 @@ class DeriveKernel final : public Kernel {
     const Derive& derive = *launch.group.nodes[0].as<Derive>();
     switch (derive.kind) {
       case Derive::Kind::equalize: return start<Derive::Kind::equalize>(derive, launch);
-      case Derive::Kind::otsu: return start<Derive::Kind::otsu>(derive, launch);
+      case Derive::Kind::otsu:
+      case Derive::Kind::otsu_level: return start<Derive::Kind::otsu>(derive, launch);
       case Derive::Kind::clahe: return start<Derive::Kind::clahe>(derive, launch);
       case Derive::Kind::summary:
+      case Derive::Kind::measures:
         return launch_on<summary_threads, summarise>(launch.launcher, dim3(places_.source.size()), derive,
                                                      Channels::loaded(places_.source, launch),
                                                      Channels::stored(places_.outputs, launch), launch.rect);
@@ -188,7 +194,7 @@ class DeriveKernel final : public Kernel {
     const dim3 grid(launch.rect.height);
     const Channel input = places_.source[0].loaded(launch);
     const Channel output = places_.outputs[0].stored(launch);
-    if (output.type == SampleType::u8) {
+    if (derive.levels == ops::highest<u8> + 1) {
       launch_on<byte_warps * warp_size, tabulate<u8, Kind, byte_warps>>(launch.launcher, grid, derive, input, output,
                                                                         launch.rect);
     } else {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/kernels/words.cuh"
-#include "backends/cuda/prebuilt/any_sample.cuh"
+#include "backends/cuda/prebuilt/support.cuh"
 
 namespace pixlane::gpu {
 

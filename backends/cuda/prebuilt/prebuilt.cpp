@@ -4,17 +4,19 @@
 #include <algorithm>
 
 #include "api/program/sample_types.hpp"
-#include "backends/cuda/launch/unsharp.hpp"
+#include "backends/cuda/launch/alpha_weighting.hpp"
+#include "backends/cuda/launch/lone_window.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 #include "support/overloaded.hpp"
 
 namespace pixlane::gpu {
 
-bool is_prebuilt(std::span<const core::Node> nodes) {
+bool is_prebuilt(const core::Program& program, std::span<const core::Node> nodes, std::span<const core::PlaneId> kept) {
   const bool luma_into_tiles = nodes.size() == 2 && nodes[0].point_as<ops::Luma>() != nullptr &&
                                nodes[1].tile() != nullptr && has_register_kernel(*nodes[1].tile(), SampleType::u8) &&
                                nodes[1].inputs == nodes[0].outputs;
-  return nodes.size() <= 1 || luma_into_tiles || is_unsharp(nodes) || fits_interpreter(nodes);
+  return nodes.size() <= 1 || luma_into_tiles || is_unsharp(nodes) || fits_interpreter(program, nodes, kept) ||
+         alpha_weighting_of(nodes).has_value();
 }
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group) {
@@ -30,6 +32,7 @@ std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::
                                [](const core::Resample&) { return &make_resample_kernel; },
                                [](const core::Gather&) { return &make_gather_kernel; },
                                [](const ops::Derive&) { return &make_derive_kernel; },
+                               [](const ops::Percentiles&) { return &make_percentiles_kernel; },
                                [](const core::Hysteresis&) { return &make_hysteresis_kernel; }};
   return std::visit(maker, group.nodes.back().operation)(program, group);
 }
@@ -94,8 +97,9 @@ Channels Channels::stored(std::span<const ChannelPlace> places, const Launch& la
 }
 
 NodePlaces::NodePlaces(const core::Program& program, const core::Group& group) {
-  const core::Node& node = group.nodes[0];
-  for (const core::PlaneId plane : node.source())
+  const core::Node& node = group.nodes.back();
+  const std::optional<AlphaWeighting> weighting = alpha_weighting_of(group.nodes);
+  for (const core::PlaneId plane : weighting ? std::span(weighting->planes) : node.source())
     source.push_back(ChannelPlace::of_input(program, group, plane, node.samples()));
   for (const core::PlaneId plane : node.aligned()) aligned.push_back(ChannelPlace::of_input(program, group, plane));
   for (const core::PlaneId plane : node.outputs) outputs.push_back(ChannelPlace::of_output(group, plane));

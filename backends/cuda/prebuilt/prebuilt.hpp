@@ -11,7 +11,7 @@ namespace pixlane::gpu {
 
 /// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, luma into the main job's
 /// tiles, or `unsharp`.
-bool is_prebuilt(std::span<const core::Node> nodes);
+bool is_prebuilt(const core::Program& program, std::span<const core::Node> nodes, std::span<const core::PlaneId> kept);
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group);
 
@@ -42,7 +42,8 @@ struct Progression {
 void write_entries(const Progression& progression, Launcher& launcher);
 
 // The kinds, behind `make_prebuilt`.
-bool fits_interpreter(std::span<const core::Node> nodes);
+bool fits_interpreter(const core::Program& program, std::span<const core::Node> nodes,
+                      std::span<const core::PlaneId> kept);
 std::unique_ptr<Kernel> make_point_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_stencil_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_tile_kernel(const core::Program& program, const core::Group& group);
@@ -52,6 +53,7 @@ std::unique_ptr<Kernel> make_texture_warp_kernel(const core::Program& program, c
 std::unique_ptr<Kernel> make_resample_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_count_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_moments_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_percentiles_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_table_lookup_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group);

@@ -1,7 +1,8 @@
 // The prebuilt kernels for resampling: those of kernels/resample.cuh, on one channel at a time of any type and strides.
 #include "backends/cuda/kernels/resample.cuh"
+#include "backends/cuda/launch/alpha_weighting.hpp"
 #include "backends/cuda/launch/resample_plan.hpp"
-#include "backends/cuda/prebuilt/any_sample.cuh"
+#include "backends/cuda/prebuilt/support.cuh"
 
 namespace pixlane::gpu {
 namespace {
@@ -17,11 +18,20 @@ struct Work {
   Channels inputs;  // One for each turn.
   Channel output;   // With the samples of all turns as its pixels.
   ops::Area held;
+  // The first so many turns are of colours, which are weighted by alpha as they load.
+  int weighted_turns;
+  Channel alpha;
+  ops::Multiply weigh;
 };
 
-template <class Held, int N, int Rows, class Take>
-__device__ __forceinline__ void load(const Channel& channel, const ops::Area& held, int x, int y, const Take& take) {
-  kernels::Results<Held, N, 1> found[Rows];
+// From any address. It is out of line, so that unrolled loops stay small.
+__device__ __noinline__ float read_slowly(const std::byte* from, SampleType type) {
+  return with_type(type, [&]<class T>(T) -> float { return read<T>(from); });
+}
+
+template <class Held, int N, int Rows>
+__device__ __forceinline__ void load(const Channel& channel, const ops::Area& held, int x, int y,
+                                     kernels::Results<Held, N, 1> (&found)[Rows]) {
   const auto load_as = [&]<class T>(T, const auto& read_one) {
     T samples[Rows * N];
 #pragma unroll
@@ -42,8 +52,6 @@ __device__ __forceinline__ void load(const Channel& channel, const ops::Area& he
   } else {
     load_as(float{}, [&](const std::byte* from) { return read_slowly(from, channel.type); });
   }
-#pragma unroll
-  for (int r = 0; r < Rows; ++r) take(r, found[r]);
 }
 
 template <class T, int N>
@@ -65,7 +73,19 @@ PIXLANE_KERNEL resample(const Work& work) {
   using Slabs = kernels::Slabs<Arithmetic, Held, 1, group_rows, taps>;
   const auto source_of = [&](int turn) {
     return [&, turn]<int N, int Rows>(kernels::Chunk<N, Rows>, int x, int y, const auto& take) {
-      load<Held, N, Rows>(work.inputs.list[turn], work.held, x, y, take);
+      kernels::Results<Held, N, 1> found[Rows];
+      load(work.inputs.list[turn], work.held, x, y, found);
+      if constexpr (!fixed) {
+        if (turn < work.weighted_turns) {
+          kernels::Results<float, N, 1> alphas[Rows];
+          load(work.alpha, work.held, x, y, alphas);
+#pragma unroll
+          for (int r = 0; r < Rows; ++r)
+            found[r] = kernels::apply<float>(work.weigh, found[r].planes[0], alphas[r].planes[0]);
+        }
+      }
+#pragma unroll
+      for (int r = 0; r < Rows; ++r) take(r, found[r]);
     };
   };
   const auto sink = [&](int x, int y, const ops::Area& wanted, const auto& sums) {
@@ -80,19 +100,6 @@ PIXLANE_KERNEL resample(const Work& work) {
   Method(work.resampling, work.inputs.count)(source_of, sink);
 }
 
-// Whether the samples of a row follow one another, channel by channel.
-bool are_interleaved(const Channels& channels) {
-  const Channel& first = channels.list[0];
-  const int size = size_of(first.type);
-  for (int c = 0; c < channels.count; ++c) {
-    const Channel& own = channels.list[c];
-    if (own.origin != first.origin + c * size || own.pixel_stride != channels.count * size ||
-        own.row_stride != first.row_stride)
-      return false;
-  }
-  return true;
-}
-
 class ResampleKernel final : public Kernel {
  public:
   ResampleKernel(const core::Program& program, const core::Group& group) : places_(program, group) {}
@@ -105,10 +112,17 @@ class ResampleKernel final : public Kernel {
     const Channels inputs = Channels::loaded(places_.source, launch);
     const Channels outputs = Channels::stored(places_.outputs, launch);
     const ops::Area held = resample_of(launch).footprint(core::area_of(launch.rect));
+    const std::optional<AlphaWeighting> weighting = alpha_weighting_of(launch.group.nodes);
     const int turns = are_interleaved(outputs) ? outputs.count : 1;
     const ResamplePlan::Passes passes = plan_for(launch).passes(launch, turns);
     for (int c = 0; c < outputs.count; c += turns) {
-      Work work{{}, turns > 1 ? inputs : Channels{{inputs.list[c]}, 1}, outputs.list[c], held};
+      Work work{{},
+                turns > 1 ? inputs : Channels{{inputs.list[c]}, 1},
+                outputs.list[c],
+                held,
+                weighting ? outputs.count - 1 - c : 0,
+                inputs.list[inputs.count - 1],
+                {{}, weighting ? weighting->scale : 0}};
       work.output.pixel_stride /= turns;
       for (const ResamplePlan::Pass& pass : passes.all()) {
         work.resampling = pass.argument;
@@ -119,7 +133,9 @@ class ResampleKernel final : public Kernel {
   }
 
  private:
-  static const core::Resample& resample_of(const Piece& piece) { return *piece.group.nodes[0].as<core::Resample>(); }
+  static const core::Resample& resample_of(const Piece& piece) {
+    return *piece.group.nodes.back().as<core::Resample>();
+  }
 
   [[nodiscard]] ResamplePlan plan_for(const Piece& piece) const {
     const core::Resample& resample = resample_of(piece);

@@ -2,8 +2,6 @@
 // serves all; neighbouring lanes take neighbouring pixels, and many loads in flight make up for how narrow they are.
 #pragma once
 
-#include <climits>
-
 #include "backends/cuda/prebuilt/support.cuh"
 
 namespace pixlane::gpu {
@@ -11,21 +9,17 @@ namespace pixlane::gpu {
 /// A channel, with what the host has found out about it.
 struct Lines {
   Lines() = default;
-  /// Samples along a row will be `apart` pixels from one another.
-  explicit Lines(const Channel& channel, int apart = 1)
+  explicit Lines(const Channel& channel)
       : origin(channel.origin),
         row_stride(channel.row_stride),
         pixel_stride(channel.pixel_stride),
-        bytes(size_of(channel.type)) {
-    const bool aligned = (reinterpret_cast<u64>(origin) | row_stride | pixel_stride) % bytes == 0;
-    const bool near = std::max(std::abs(row_stride), std::abs(apart * pixel_stride)) <= INT_MAX;
-    access = aligned && near ? bytes : 0;
-  }
+        bytes(size_of(channel.type)),
+        access(is_aligned(channel) ? bytes : 0) {}
 
   std::byte* origin;
   i64 row_stride, pixel_stride;
   int bytes;
-  int access;  ///< As `bytes`, or 0 if samples have to go slowly: they are misaligned, or very far apart.
+  int access;  ///< As `bytes`, or 0 if samples are misaligned, and have to go slowly.
 };
 
 __device__ inline std::byte* address(const Lines& lines, int x, int y) {
@@ -47,8 +41,10 @@ class SampleLine {
   template <int N>
   __device__ __forceinline__ void load(u32 (&bits)[N], int count, u32 filler = 0) const {
     const auto quickly = [&]<class Word>(Word) {
+      const std::byte* next = first_;
 #pragma unroll
-      for (int i = 0; i < N; ++i) bits[i] = i < count ? __ldg(at<Word>(i)) : filler;
+      for (int i = 0; i < N; ++i, next += step_)
+        bits[i] = i < count ? __ldg(reinterpret_cast<const Word*>(next)) : filler;
     };
     if (access_ == 1) return quickly(u8{});
     if (access_ == 2) return quickly(ops::u16{});
@@ -68,9 +64,11 @@ class SampleLine {
   template <int N>
   __device__ __forceinline__ void store(u32 (&&bits)[N], int count) const {
     const auto quickly = [&]<class Word>(Word) {
+      std::byte* next = first_;
+      __builtin_assume(__isGlobal(next));
 #pragma unroll
-      for (int i = 0; i < N; ++i) {
-        if (i < count) *at<Word>(i) = static_cast<Word>(bits[i]);
+      for (int i = 0; i < N; ++i, next += step_) {
+        if (i < count) *reinterpret_cast<Word*>(next) = static_cast<Word>(bits[i]);
       }
     };
     if (access_ == 1) return quickly(u8{});
@@ -86,18 +84,6 @@ class SampleLine {
  private:
   __device__ SampleLine(const Lines& lines, int x, int y, i64 step)
       : first_(address(lines, x, y)), step_(step), bytes_(lines.bytes), access_(lines.access) {}
-
-  // One instruction. Left to itself, the compiler takes two, and holds every multiple of the step in registers.
-  template <class Word>
-  __device__ __forceinline__ Word* at(int index) const {
-    std::byte* address = first_ + index * step_;
-#ifdef __CUDA_ARCH__
-    if (index > 0)
-      asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(address) : "r"(static_cast<int>(step_)), "r"(index), "l"(first_));
-#endif
-    __builtin_assume(__isGlobal(address));
-    return reinterpret_cast<Word*>(address);
-  }
 
   // A loop that is not unrolled cannot index registers, so it moves them all down by one.
   template <int N>

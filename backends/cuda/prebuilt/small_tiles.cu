@@ -28,17 +28,23 @@ __device__ __forceinline__ double sum_of_floats(const u32 (&bits)[N], int first,
   return sum;
 }
 
+// Batcher's odd-even merge of sorted runs of `Run`, from the step that compares samples `Apart` on.
+template <int Run = 1, int Apart = 1, int N>
+__device__ __forceinline__ void sort(u32 (&ordinals)[N]) {
+#pragma unroll
+  for (int i = Apart % Run; i + Apart < N; ++i) {
+    if ((i - Apart % Run) / Apart % 2 != 0 || i / (2 * Run) != (i + Apart) / (2 * Run)) continue;
+    const u32 lower = min(ordinals[i], ordinals[i + Apart]);
+    ordinals[i + Apart] = max(ordinals[i], ordinals[i + Apart]);
+    ordinals[i] = lower;
+  }
+  if constexpr (Apart > 1) sort<Run, Apart / 2>(ordinals);
+  if constexpr (Apart == 1 && 2 * Run < N) sort<2 * Run, 2 * Run>(ordinals);
+}
+
 template <int N>
 __device__ __forceinline__ u32 select(u32 (&ordinals)[N], u32 rank) {
-#pragma unroll
-  for (int round = 0; round < N; ++round) {
-#pragma unroll
-    for (int i = round % 2; i + 1 < N; i += 2) {
-      const u32 lower = min(ordinals[i], ordinals[i + 1]);
-      ordinals[i + 1] = max(ordinals[i], ordinals[i + 1]);
-      ordinals[i] = lower;
-    }
-  }
+  sort(ordinals);
   u32 found = ordinals[0];
 #pragma unroll
   for (int i = 1; i < N; ++i) found = rank >= i ? ordinals[i] : found;
@@ -281,6 +287,9 @@ void reduce_small_tiles(const TileWork& work, bool luma, Launcher& launcher) {
   if (size == 2) return start_threads<2, 4>(work, launcher);
   if (size == 3) return start_threads<3, 2>(work, launcher);
   if (size == 4) return start_threads<4, 1>(work, launcher);
+  if (size == 5 && work.ranks()) return start_threads<5, 1>(work, launcher);
+  if (size == 6 && work.ranks()) return start_threads<6, 1>(work, launcher);
+  if (size == 7 && work.ranks()) return start_threads<7, 1>(work, launcher);
   if (size <= 8) return work.ranks() ? start_ranks<8>(work, launcher) : start_folds<8>(work, launcher);
   if (size <= 16) return work.ranks() ? start_ranks<16>(work, launcher) : start_folds<16>(work, launcher);
   if (!work.ranks()) return start_folds<largest_small_tile>(work, launcher);

@@ -196,7 +196,10 @@ inline bool try_launch(const GatherWork& work, const Launch& launch) {
     return warp->filter == ops::Warp::Filter::bytes ? start_for_any_channels<u8>(work, *warp, launch)
                                                     : start_for_any_channels<float>(work, *warp, launch);
   }
-  if (const auto* move = node.gather_as<ops::Move>()) return start_for_any_channels<float>(work, *move, launch);
+  if (const auto* move = node.gather_as<ops::Move>()) {
+    return work.source.planes.list[0].type == SampleType::u8 ? start_for_any_channels<u8>(work, *move, launch)
+                                                             : start_for_any_channels<float>(work, *move, launch);
+  }
   if (const auto* bilateral = node.gather_as<ops::Bilateral>())
     return start_for_any_channels<float>(work, *bilateral, launch);
   if (const auto* demosaic = node.gather_as<ops::Demosaic>()) return start<int, 1>(work, *demosaic, launch);

@@ -21,6 +21,28 @@ __device__ inline std::byte* address(const Channel& channel, int x, int y) {
   return channel.origin + y * channel.row_stride + x * channel.pixel_stride;
 }
 
+PIXLANE_FUNCTION bool is_aligned(const Channel& channel) {
+  const u64 below_size = channel.type == SampleType::u8 ? 0 : channel.type == SampleType::f32 ? 3 : 1;
+  return ((reinterpret_cast<u64>(channel.origin) | channel.row_stride | channel.pixel_stride) & below_size) == 0;
+}
+
+inline bool is_aligned(const Channels& channels) {
+  return std::all_of(channels.list, channels.list + channels.count, [](const Channel& one) { return is_aligned(one); });
+}
+
+/// Whether the samples of a row follow one another, channel by channel.
+inline bool are_interleaved(const Channels& channels) {
+  const Channel& first = channels.list[0];
+  const int size = size_of(first.type);
+  for (int c = 0; c < channels.count; ++c) {
+    const Channel& own = channels.list[c];
+    if (own.origin != first.origin + c * size || own.pixel_stride != channels.count * size ||
+        own.row_stride != first.row_stride)
+      return false;
+  }
+  return true;
+}
+
 // The single bytes are volatile, or the compiler merges the two branches of these into the aligned one.
 template <class T>
 __device__ T read(const std::byte* from) {

@@ -9,7 +9,7 @@ namespace {
 
 struct Inputs {
   Inputs(const NodePlaces& places, const Launch& launch) : count(places.source.size()) {
-    for (u32 c = 0; c < count; ++c) list[c] = Lines(places.source[c].loaded(launch), kernels::warp_size);
+    for (u32 c = 0; c < count; ++c) list[c] = Lines(places.source[c].loaded(launch));
   }
 
   // With its size known, the code for other samples falls away.

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "api/language/lowering.hpp"
-#include "backends/cuda/fused/compiler.hpp"
-#include "backends/cuda/fused/disk_cache.hpp"
+#include "backends/cuda/compiler/compiler.hpp"
+#include "backends/cuda/compiler/disk_cache.hpp"
 #include "backends/cuda/fused/fused.hpp"
 #include "tests/helpers/files.hpp"
 #include "tests/helpers/graphs.hpp"
@@ -66,7 +66,7 @@ TEST(Fusion, CutsOnlyWhereItMust) {
 
 TEST(Fusion, LeavesWideWindowsToMarchesWithInterleavedBuffersBetweenThem) {
   const gpu::FusedProgram fused = fuse("invert | gaussian(2) | unsharp(2) | gamma(0.8)", rgb8);
-  ASSERT_THAT(groups_of(fused), ElementsAre("invert", "gaussian", "unsharp", "gamma"));
+  ASSERT_THAT(groups_of(fused), ElementsAre("invert", "gaussian", "unsharp | gamma"));
   EXPECT_EQ(fused.kernels[1]->kind_name(), "march");
   EXPECT_EQ(fused.kernels[2]->kind_name(), "march");
   EXPECT_EQ(fuse("gaussian(2) | unsharp(2)", rgb8, Variant::shared).kernels.size(), 1U);

@@ -4,10 +4,10 @@
 #include <future>
 #include <thread>
 
+#include "backends/cuda/compiler/compiler.hpp"
 #include "backends/cuda/device/current_device.hpp"
 #include "backends/cuda/device/device.hpp"
 #include "backends/cuda/device/runtime.hpp"
-#include "backends/cuda/fused/compiler.hpp"
 #include "tests/backends/cuda/streams.hpp"
 #include "tests/helpers/validation.hpp"
 

@@ -65,11 +65,11 @@ __device__ __noinline__ void load_planes(const Runs& runs, int c, int left, int 
 }
 
 template <int Words>
-PIXLANE_KERNEL select_bits(const Runs& runs, const Patches& patches) {
+PIXLANE_KERNEL select_bits(const Runs& runs, const BlockGrid& blocks) {
   // Windows, one below another, that a thread makes together. Each shifts one row into the words of the one before.
   constexpr int stacked = Words <= 4 ? 16 : 8;
   extern __shared__ u32 plane_memory[];
-  const Patches::Place patch = patches.own();
+  const BlockGrid::Place patch = blocks.own();
   const int c = patch.c;
   const int left = patch.column * strips * warp_size;
   const int top = patch.row * tile_rows;
@@ -139,11 +139,11 @@ void run(const Windows& windows, const WindowLaunch& launch) {
   if constexpr (Index + 1 < word_counts.size()) {
     if (words_for(windows.window) > word_counts[Index]) return run<Index + 1>(windows, launch);
   }
-  const Patches patches(windows.channels, core::divide_up(windows.rect.width, strips * warp_size),
-                        core::divide_up(windows.rect.height, tile_rows));
+  const BlockGrid blocks(windows.channels, core::divide_up(windows.rect.width, strips * warp_size),
+                         core::divide_up(windows.rect.height, tile_rows));
   constexpr int words = word_counts[Index];
   launch_on<threads, select_bits<words>, (words <= 8 ? 2 : 1)>(
-      launch.launcher, {patches.grid(), shared_bytes(windows.window, windows.type())}, Runs(windows), patches);
+      launch.launcher, {blocks.grid(), shared_bytes(windows.window, windows.type())}, Runs(windows), blocks);
 }
 
 }  // namespace

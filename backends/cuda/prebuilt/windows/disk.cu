@@ -20,9 +20,9 @@ constexpr int most_chords = 40;
 
 // `margin` columns lie left of the rectangle.
 template <class Words>
-PIXLANE_KERNEL load_words(const Runs& runs, const Patches& patches, const Words& coding, const WordPlanes& planes,
+PIXLANE_KERNEL load_words(const Runs& runs, const BlockGrid& blocks, const Words& coding, const WordPlanes& planes,
                           int margin) {
-  const Patches::Place patch = patches.own();
+  const BlockGrid::Place patch = blocks.own();
   const int x = patch.column * threads + static_cast<int>(threadIdx.x);
   const int y = patch.row * run_length;
   if (x < planes.width) planes.store(0, x, y, coding.load(runs, 0, x - margin + runs.window.width / 2, y));
@@ -46,9 +46,9 @@ struct Pass {
 };
 
 template <class Fold>
-PIXLANE_KERNEL spread(const Patches& patches, const Pass& pass) {
+PIXLANE_KERNEL spread(const BlockGrid& blocks, const Pass& pass) {
   using Share = Run<u32, share>;
-  const Patches::Place patch = patches.own();
+  const BlockGrid::Place patch = blocks.own();
   const int lane = threadIdx.x % warp_size;
   const int wanted = pass.first + patch.column * pass.own_width() - pass.margin() + lane * share;
   const int y = static_cast<int>(patch.row * warps + threadIdx.x / warp_size) * 2;
@@ -157,7 +157,7 @@ void run_with(const Windows& windows, const WindowLaunch& launch) {
   const WordPlanes states = WordPlanes::take(memory, 2 * layout.states, layout.width, height);
   WordPlanes results = WordPlanes::take(memory, windows.channels, layout.width, height);
   for (int c = 0; c < windows.channels; ++c) {
-    const Patches runs(1, core::divide_up(samples.width, threads), core::divide_up(samples.rows, run_length));
+    const BlockGrid runs(1, core::divide_up(samples.width, threads), core::divide_up(samples.rows, run_length));
     launch_on<threads, load_words<Words>>(launch.launcher, runs.grid(), Runs(windows.of_channel(c)), runs,
                                           Words::of(windows, reversed), samples, layout.margin);
     Pass pass{samples, {}, {}, reaches, 0, height, stencil.radius_y(), 0, samples.width};
@@ -173,9 +173,9 @@ void run_with(const Windows& windows, const WindowLaunch& launch) {
         pass.first = layout.margin;
         pass.end = layout.margin + layout.own_width;
       }
-      const Patches patches(1, core::divide_up(pass.end - pass.first, pass.own_width()),
-                            core::divide_up(height, 2 * warps));
-      launch_on<threads, spread<Fold>>(launch.launcher, patches.grid(), patches, pass);
+      const BlockGrid blocks(1, core::divide_up(pass.end - pass.first, pass.own_width()),
+                             core::divide_up(height, 2 * warps));
+      launch_on<threads, spread<Fold>>(launch.launcher, blocks.grid(), blocks, pass);
     }
   }
   results.shift = layout.margin;

@@ -1,7 +1,8 @@
 // Integer means, and extremes under a rectangle or a cross, at a cost that hardly depends on the window.
 //
 // A thread makes a run of windows. Each is a suffix of the run's first samples, a prefix of its last ones, and the
-// middle that they all share. A team of warps with neighbouring runs shares the work of those middles.
+// middle that they all share. A team of warps with neighbouring runs shares the work of those middles. For
+// a long window, the total of each run is made beforehand, so that a middle takes a sixteenth of the loads.
 #include <type_traits>
 
 #include "api/ops/window.hpp"
@@ -91,9 +92,11 @@ PIXLANE_INLINE Run<u32> fold_short(const Fold& fold, int size, const Run<u32>& h
   return results;
 }
 
-// Makes the `count` windows of a line from the position `first` of a block's. The whole block calls it.
+// Makes the `count` windows of a line from the position `first` of a block's. The whole block calls it. `totals` is
+// null, or the line's in a `WordPlanes`.
 template <class Fold, class Load, class Store>
-PIXLANE_INLINE void fold_line(const Fold& fold, int size, int first, int count, const Load& load, const Store& store) {
+PIXLANE_INLINE void fold_line(const Fold& fold, int size, int first, int count, const u32* totals, const Load& load,
+                              const Store& store) {
   using Total = typename Fold::Total;
   __shared__ Total shared[3][warps][warp_size];
   auto& [head_totals, middle_totals, tail_totals] = shared;
@@ -111,8 +114,12 @@ PIXLANE_INLINE void fold_line(const Fold& fold, int size, int first, int count, 
   if (start < count) {
     Total middle{};
     const int end = start + size - 1;
+    int at = own + team * run_length;
 #pragma unroll 1
-    for (int at = own + team * run_length; at < end; at += team * run_length) {
+    for (; totals != nullptr && at + run_length <= end; at += team * run_length)
+      middle = Fold::join(middle, Fold::widen(__ldg(totals + at / run_length * warp_size)));
+#pragma unroll 1
+    for (; at < end; at += team * run_length) {
       Run<u32> run = load(at);
       PIXLANE_UNROLL
       for (int k = 1; k < run_length; ++k) run.at[k] = at + k < end ? run.at[k] : 0;
@@ -130,6 +137,7 @@ PIXLANE_INLINE void fold_line(const Fold& fold, int size, int first, int count, 
   if (own >= count) return;
 
   Total total{};
+#pragma unroll 2
   for (int other = leader; other < leader + team; ++other) {
     total = Fold::join(total, middle_totals[other][lane]);
     if (other != warp) total = Fold::join(total, (other > warp ? head_totals : tail_totals)[other][lane]);
@@ -157,26 +165,63 @@ PIXLANE_INLINE void fold_line(const Fold& fold, int size, int first, int count, 
   store(own, tails);
 }
 
+// What the pass along rows leaves. Totals that are not wanted have no words.
+struct Folded {
+  WordPlanes planes;
+  WordPlanes row_totals;     // Of the samples. Its columns are the image's rows.
+  WordPlanes column_totals;  // Of `planes`.
+};
+
+PIXLANE_INLINE u32* line_of(const WordPlanes& totals, int c, int line) {
+  return totals.words != nullptr ? totals.at(c, line, 0) : nullptr;
+}
+
 template <class Fold, class Words = typename Fold::Words>
-PIXLANE_KERNEL fold_rows(const Runs& runs, const Patches& patches, const Words& coding, const WordPlanes& results) {
+PIXLANE_KERNEL total_rows(const Runs& runs, const BlockGrid& blocks, const Words& coding, const WordPlanes& totals) {
   __shared__ Turntable tables[warps];
-  const Patches::Place patch = patches.own();
-  const RowLines<Words> lines{runs, coding, results, tables[threadIdx.x / warp_size], patch.c, patch.row * warp_size};
+  const BlockGrid::Place patch = blocks.own();
+  const int warp = threadIdx.x / warp_size;
+  const RowLines<Words> lines(runs, coding, tables[warp], patch);
+  if (const int run = patch.column * warps + warp; run < totals.rows)
+    *totals.at(patch.c, lines.top + threadIdx.x % warp_size, run) = total_of<Fold>(lines.load(run * run_length));
+}
+
+template <class Fold, class Words = typename Fold::Words>
+PIXLANE_KERNEL fold_rows(const Runs& runs, const BlockGrid& blocks, const Words& coding, const Folded& folded) {
+  __shared__ Turntable tables[warps];
+  const BlockGrid::Place patch = blocks.own();
+  const int lane = threadIdx.x % warp_size;
+  const RowLines<Words> lines(runs, coding, tables[threadIdx.x / warp_size], patch);
   fold_line(
-      Fold{}, runs.window.width, patch.column * block_length, coding.width, [&](int x) { return lines.load(x); },
-      [&](int x, const Run<u32>& run) { lines.store(x, run, 0, coding.width); });
+      Fold{}, runs.window.width, patch.column * block_length, coding.width,
+      line_of(folded.row_totals, patch.c, lines.top + lane), [&](int x) { return lines.load(x); },
+      [&](int x, const Run<u32>& run) {
+        const Run<u32> down = lines.store(folded.planes, x, run, 0, coding.width);
+        const WordPlanes& totals = folded.column_totals;
+        if (const int row = (lines.top + lane) / run_length; totals.words != nullptr && row < totals.rows)
+          *totals.at(patch.c, x + lane % run_length, row) = total_of<Fold>(down);
+      });
 }
 
 // For a cross it folds the image's own columns, and joins `planes` to the results.
 template <class Fold, bool Cross, class Words = typename Fold::Words>
 PIXLANE_KERNEL fold_columns(const Runs& runs, const Strips& strips, const Fold& fold, const Words& coding,
-                            const WordPlanes& planes) {
+                            const WordPlanes& planes, const WordPlanes& totals) {
   const Strips::Place column = strips.own();
   const int x = min(column.x, coding.width - 1);
   fold_line(
-      fold, runs.window.height, column.row * block_length, runs.rect.height,
+      fold, runs.window.height, column.row * block_length, runs.rect.height, line_of(totals, column.c, x),
       [&](int y) {
-        return Cross ? coding.load(runs, column.c, x + runs.window.width / 2, y) : planes.load(column.c, x, y);
+        if constexpr (Cross) {
+          __shared__ Run<int> lists[warps];
+          Run<int>& rows = lists[threadIdx.x / warp_size];
+          __syncwarp();
+          if (const int lane = threadIdx.x % warp_size; lane < run_length) rows.at[lane] = runs.row_for(y + lane);
+          __syncwarp();
+          return coding.load(runs, column.c, x + runs.window.width / 2, y, rows);
+        } else {
+          return planes.load(column.c, x, y);
+        }
       },
       [&](int y, Run<u32> run) {
         if constexpr (Cross) {
@@ -194,53 +239,82 @@ PIXLANE_KERNEL copy_runs(const Runs& runs, const Strips& strips) {
   if (y < runs.rect.height) runs.store(column.c, column.x, y, runs.load(column.c, column.x, y));
 }
 
-template <class Fold, class Words>
-WordPlanes start_rows(const Windows& windows, const Words& coding, const WindowLaunch& launch) {
-  std::byte* memory = launch.scratch;
-  const WordPlanes planes = WordPlanes::take(memory, windows.channels, coding.width, windows.rect.height);
-  const Patches patches(windows.channels, core::divide_up(coding.width, block_length),
-                        core::divide_up(planes.rows, warp_size));
-  launch_on<threads, fold_rows<Fold>, 2>(launch.launcher, patches.grid(), Runs(windows), patches, coding, planes);
-  return planes;
-}
-
-template <bool Cross = false, class Fold, class Words>
-void start_columns(const Windows& windows, const Fold& fold, const Words& coding, const WordPlanes& planes,
-                   Launcher& launcher) {
-  const Strips strips(windows, coding.width, core::divide_up(windows.rect.height, block_length));
-  launch_on<threads, fold_columns<Fold, Cross>, 2>(launcher, strips.grid(), Runs(windows), strips, fold, coding,
-                                                   planes);
-}
-
-template <class Mean>
-void run_mean(const Windows& windows, const Mean& mean, const WindowLaunch& launch) {
-  const auto coding = Mean::Words::of(windows);
-  const WordPlanes sums = start_rows<RowSum<Mean::Words::paired>>(along_rows(windows), coding, launch);
-  start_columns(windows, mean, coding, sums, launch.launcher);
-}
-
-template <class Fold>
-void run_extremes(const Windows& windows, const core::Extremum& filter, const WindowLaunch& launch) {
-  const auto coding = Fold::Words::of(windows, !filter.greatest);
-  if (filter.shape == Shape::rect) {
-    const WordPlanes rows = start_rows<Fold>(along_rows(windows), coding, launch);
-    return start_columns(windows, Fold{}, coding, rows, launch.launcher);
-  }
-  Windows arms = windows;
-  arms.window.height = 1;
-  start_columns<true>(windows, Fold{}, coding, start_rows<Fold>(arms, coding, launch), launch.launcher);
-}
-
 bool is_paired(const Windows& windows, const core::Stencil& stencil) {
   if (!std::holds_alternative<core::Box>(stencil.filter)) return windows.type() != SampleType::f32;
   return windows.type() == SampleType::u8 && windows.window.width <= 0xFFFF / 0xFF &&
          core::has_narrow_sum(windows.window, windows.type());
 }
 
+// Where a `Folded` lies in working memory.
+struct FoldedSizes {
+  FoldedSizes(const Windows& windows, const core::Stencil& stencil)
+      : channels(windows.channels),
+        width(is_paired(windows, stencil) ? Coding<true>::width_of(windows.rect) : windows.rect.width),
+        rows(stencil.separates() ? windows.rows() : windows.rect.height) {
+    // These take a pass of their own.
+    if (windows.window.width > 3 * block_length) row_runs = (width + windows.window.width - 1) / run_length;
+    const i64 greatest = (i64{1} << 8 * size_of(windows.type())) - 1;
+    const bool fits_word = !std::holds_alternative<core::Box>(stencil.filter) ||
+                           (!is_paired(windows, stencil) && greatest * windows.window.width * run_length <= UINT_MAX);
+    if (stencil.separates() && fits_word && windows.window.height > block_length + run_length)
+      column_runs = rows / run_length;
+  }
+
+  [[nodiscard]] std::size_t bytes() const {
+    return WordPlanes::bytes(channels, width, rows + column_runs) + WordPlanes::bytes(channels, rows, row_runs);
+  }
+  [[nodiscard]] Folded in(std::byte* memory) const {
+    const auto take = [&](int columns, int count) {
+      return count > 0 ? WordPlanes::take(memory, channels, columns, count) : WordPlanes{};
+    };
+    return {take(width, rows), take(rows, row_runs), take(width, column_runs)};
+  }
+
+  int channels, width, rows;
+  int row_runs = 0, column_runs = 0;
+};
+
+template <class Fold, class Words>
+Folded start_rows(const Windows& windows, const Words& coding, const WindowLaunch& launch) {
+  const Folded folded = FoldedSizes(windows, launch.stencil).in(launch.scratch);
+  Windows arms = windows;
+  arms.window.height = 1;
+  const Runs runs(launch.stencil.separates() ? along_rows(windows) : arms);
+  const int bands = core::divide_up(folded.planes.rows, warp_size);
+  if (folded.row_totals.words != nullptr) {
+    const BlockGrid blocks(windows.channels, core::divide_up(folded.row_totals.rows, warps), bands);
+    launch_on<threads, total_rows<Fold>>(launch.launcher, blocks.grid(), runs, blocks, coding, folded.row_totals);
+  }
+  const BlockGrid blocks(windows.channels, core::divide_up(coding.width, block_length), bands);
+  launch_on<threads, fold_rows<Fold>, 2>(launch.launcher, blocks.grid(), runs, blocks, coding, folded);
+  return folded;
+}
+
+template <bool Cross = false, class Fold, class Words>
+void start_columns(const Windows& windows, const Fold& fold, const Words& coding, const Folded& folded,
+                   Launcher& launcher) {
+  const Strips strips(windows, coding.width, core::divide_up(windows.rect.height, block_length));
+  launch_on<threads, fold_columns<Fold, Cross>, 2>(launcher, strips.grid(), Runs(windows), strips, fold, coding,
+                                                   folded.planes, folded.column_totals);
+}
+
+template <class Mean>
+void run_mean(const Windows& windows, const Mean& mean, const WindowLaunch& launch) {
+  const auto coding = Mean::Words::of(windows);
+  const Folded sums = start_rows<RowSum<Mean::Words::paired>>(windows, coding, launch);
+  start_columns(windows, mean, coding, sums, launch.launcher);
+}
+
+template <class Fold>
+void run_extremes(const Windows& windows, const core::Extremum& filter, const WindowLaunch& launch) {
+  const auto coding = Fold::Words::of(windows, !filter.greatest);
+  const Folded rows = start_rows<Fold>(windows, coding, launch);
+  filter.shape == Shape::rect ? start_columns(windows, Fold{}, coding, rows, launch.launcher)
+                              : start_columns<true>(windows, Fold{}, coding, rows, launch.launcher);
+}
+
 std::size_t scratch_bytes(const Windows& windows, const core::Stencil& stencil) {
-  return WordPlanes::bytes(windows.channels,
-                           is_paired(windows, stencil) ? Coding<true>::width_of(windows.rect) : windows.rect.width,
-                           stencil.separates() ? windows.rows() : windows.rect.height);
+  return FoldedSizes(windows, stencil).bytes();
 }
 
 void run(const Windows& windows, const WindowLaunch& launch) {
@@ -262,7 +336,7 @@ void store_greatest(const Windows& windows, const WordPlanes& planes, bool rever
   Windows single = windows;
   single.window = {1, 1};
   const auto start = [&]<class Fold>(Fold fold) {
-    start_columns(single, fold, Fold::Words::of(windows, reversed), planes, launcher);
+    start_columns(single, fold, Fold::Words::of(windows, reversed), {planes, {}, {}}, launcher);
   };
   windows.type() == SampleType::f32 ? start(Greatest<false>{}) : start(Greatest<true>{});
 }

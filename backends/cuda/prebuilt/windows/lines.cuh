@@ -30,27 +30,14 @@ struct WordPlanes {
   PIXLANE_INLINE Run<u32> load(int c, int x, int y) const {
     const u32* const first = at(c, x, y);
     Run<u32> run{};
-    each_row(y, [&](int k) { run.at[k] = __ldg(first + k * warp_size); });
+    each_within(-y, rows - y, [&](int k) { run.at[k] = __ldg(first + k * warp_size); });
     return run;
   }
 
   PIXLANE_INLINE void store(int c, int x, int y, const Run<u32>& run) const {
     auto* const first = reinterpret_cast<u8*>(at(c, x, y));
-    each_row(y, [&](int k) { kernels::store<u32, kernels::Space::global>(first + 4 * k * warp_size, run.at[k]); });
-  }
-
-  /// Those of a run's that the plane has. Most runs need no test for each.
-  template <class Body>
-  PIXLANE_INLINE void each_row(int y, const Body& body) const {
-    if (y >= 0 && y + run_length <= rows) {
-      PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k) body(k);
-    } else {
-      PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k) {
-        if (static_cast<u32>(y + k) < rows) body(k);
-      }
-    }
+    each_within(-y, rows - y,
+                [&](int k) { kernels::store<u32, kernels::Space::global>(first + 4 * k * warp_size, run.at[k]); });
   }
 
   u32* words;
@@ -70,10 +57,11 @@ struct Coding {
     return {width_of(windows.rect), reversed ? ~signs : signs};
   }
 
-  PIXLANE_INLINE Run<u32> load(const Runs& runs, int c, int x, int y) const {
-    Run<u32> run = runs.load(c, x, y);
+  template <class... Rows>
+  PIXLANE_INLINE Run<u32> load(const Runs& runs, int c, int x, int y, const Rows&... rows) const {
+    Run<u32> run = runs.load(c, x, y, rows...);
     if constexpr (Paired) {
-      const Run<u32> right = runs.load(c, x + width, y);
+      const Run<u32> right = runs.load(c, x + width, y, rows...);
       PIXLANE_UNROLL
       for (int k = 0; k < run_length; ++k) run.at[k] += right.at[k] << 16;
     }
@@ -117,21 +105,24 @@ struct Greatest {
 /// Shared memory through which a warp turns runs down columns into runs along rows, and back.
 struct Turntable {
   u32 words[warp_size][run_length + 1];
+  Run<int> rows[warp_size / run_length];  ///< In the image.
 };
 
 /// 32 rows of an image as lines. All the lanes of a warp call these together.
 template <class Words>
 struct RowLines {
-  const Runs& runs;
-  const Words& coding;
-  const WordPlanes& results;
-  Turntable& table;
-  int c, top;
+  PIXLANE_INLINE RowLines(const Runs& its_runs, const Words& its_coding, Turntable& its_table,
+                          const BlockGrid::Place& place)
+      : runs(its_runs), coding(its_coding), table(its_table), c(place.c), top(place.row * warp_size) {
+    const int lane = threadIdx.x % warp_size;
+    table.rows[lane / run_length].at[lane % run_length] = runs.row_for(top + lane);
+    __syncwarp();
+  }
 
   PIXLANE_INLINE Run<u32> load(int x) const {
     const int lane = threadIdx.x % warp_size;
     const int first = lane & run_length;
-    Run<u32> run = coding.load(runs, c, x + lane % run_length, top + first);
+    Run<u32> run = coding.load(runs, c, x + lane % run_length, top + first, table.rows[lane / run_length]);
     __syncwarp();
     PIXLANE_UNROLL
     for (int k = 0; k < run_length; ++k) table.words[first + k][lane % run_length] = run.at[k];
@@ -141,8 +132,8 @@ struct RowLines {
     return run;
   }
 
-  /// Only the positions from `begin` to below `end`.
-  PIXLANE_INLINE void store(int x, Run<u32> run, int begin, int end) const {
+  /// Only the positions from `begin` to below `end`. It returns the lane's run down a column.
+  PIXLANE_INLINE Run<u32> store(const WordPlanes& results, int x, Run<u32> run, int begin, int end) const {
     const int lane = threadIdx.x % warp_size;
     const int first = lane & run_length;
     __syncwarp();
@@ -153,7 +144,13 @@ struct RowLines {
     for (int k = 0; k < run_length; ++k) run.at[k] = table.words[first + k][lane % run_length];
     x += lane % run_length;
     if (x >= begin && x < end) results.store(c, x, top + first, run);
+    return run;
   }
+
+  const Runs& runs;
+  const Words& coding;
+  Turntable& table;
+  int c, top;
 };
 
 /// The windows of a pass along all the rows that `windows` hold.

@@ -19,9 +19,30 @@ using kernels::warp_size;
 constexpr int run_length = 16;
 
 template <class T, int Length = run_length>
-struct Run {
+struct alignas(16) Run {
+  /// A loop that is not unrolled cannot index registers, so it moves them all down by one.
+  PIXLANE_INLINE void push(T last) {
+    PIXLANE_UNROLL
+    for (int k = 1; k < Length; ++k) at[k - 1] = at[k];
+    at[Length - 1] = last;
+  }
+
   T at[Length];
 };
+
+/// Calls `body(k)` on those of a run's places that lie from `begin` to below `end`. Most runs need no test for each.
+template <int Length = run_length, class Body>
+PIXLANE_INLINE void each_within(int begin, int end, const Body& body) {
+  if (begin <= 0 && end >= Length) {
+    PIXLANE_UNROLL
+    for (int k = 0; k < Length; ++k) body(k);
+  } else {
+    PIXLANE_UNROLL
+    for (int k = 0; k < Length; ++k) {
+      if (k >= begin && k < end) body(k);
+    }
+  }
+}
 
 /// Calls `body` with an unsigned sample of that many bytes.
 template <class Body>
@@ -78,11 +99,59 @@ struct Runs : Windows {
       return load_slowly(c, x, y);
     Run<u32> run;
     with_size(input_bytes, [&]<class T>(T) {
+      const std::byte* next = first;
       PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k)
-        run.at[k] = __ldg(reinterpret_cast<const T*>(first + i64{k} * quick.row_stride));
+      for (int k = 0; k < run_length; ++k, next += quick.row_stride)
+        run.at[k] = __ldg(reinterpret_cast<const T*>(next));
     });
     return run;
+  }
+
+  /// The same, given the `row_for` of each. Where threads share those, this is as quick at a border as anywhere, and
+  /// makes no call, which would take many registers.
+  PIXLANE_INLINE Run<u32> load(int c, int x, int y, const Run<int>& its_rows) const {
+    Run<u32> run = load_from(c, column_for(x), its_rows);
+    fill_outside(c, x, y, run);
+    return run;
+  }
+
+  /// The image's column or row that a position reads. Where the border is a constant, that is the nearest one.
+  [[nodiscard]] PIXLANE_INLINE int column_for(int x) const { return index_for(left(), x, columns(), size.width); }
+  template <auto Far = ops::source_index>
+  [[nodiscard]] PIXLANE_INLINE int row_for(int y) const {
+    return index_for<Far>(top(), y, rows(), size.height);
+  }
+
+  /// The bits of the samples in one column and in any rows of the image.
+  PIXLANE_INLINE Run<u32> load_from(int c, int column, const Run<int>& its_rows) const {
+    const Channel& input = inputs[c];
+    const std::byte* const line = input.origin + column * input.pixel_stride;
+    Run<u32> run;
+    if (quick_columns == 0 || is_misaligned(line, input_bytes)) {
+      PIXLANE_UNROLL
+      for (int k = 0; k < run_length; ++k) run.at[k] = its_rows.at[k];
+#pragma unroll 1
+      for (int k = 0; k < run_length; ++k) {
+        const std::byte* const sample = line + run.at[0] * input.row_stride;
+        with_size(input_bytes, [&]<class T>(T) { run.push(read<T>(sample)); });
+      }
+      return run;
+    }
+    const int stride = from[c].row_stride;
+    with_size(input_bytes, [&]<class T>(T) {
+      PIXLANE_UNROLL
+      for (int k = 0; k < run_length; ++k) run.at[k] = __ldg(in_row<T>(line, its_rows.at[k], stride));
+    });
+    return run;
+  }
+
+  /// Puts a constant border into the run from `y` down.
+  PIXLANE_INLINE void fill_outside(int c, int x, int y, Run<u32>& run) const {
+    if (border != Border::constant) return;
+    const u32 height = static_cast<u32>(left() + x) < size.width ? size.height : 0;
+    const u32 fill = fills[c];
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) run.at[k] = static_cast<u32>(top() + y + k) < height ? run.at[k] : fill;
   }
 
   /// Stores the low bits of those of the first `count` that are in the rectangle.
@@ -94,11 +163,11 @@ struct Runs : Windows {
     std::byte* const first = quick.at(x, y);
     if (!has_quick_stores || is_misaligned(first, output_bytes)) return store_slowly(c, x, y, run, count);
     with_size(output_bytes, [&]<class T>(T) {
-      PIXLANE_UNROLL
-      for (int k = 0; k < Length; ++k) {
-        u8* const place = reinterpret_cast<u8*>(first) + i64{k} * quick.row_stride;
-        if (k < count) kernels::store<T, kernels::Space::global>(place, static_cast<T>(run.at[k]));
-      }
+      u8* next = reinterpret_cast<u8*>(first);
+      each_within<Length>(0, count, [&](int k) {
+        kernels::store<T, kernels::Space::global>(next, static_cast<T>(run.at[k]));
+        next += quick.row_stride;
+      });
     });
   }
 
@@ -114,48 +183,36 @@ struct Runs : Windows {
     return (static_cast<u32>(reinterpret_cast<u64>(sample)) & (bytes - 1)) != 0;
   }
 
-  // The loads come after all the rows are found, so that none waits for another.
-  __device__ __noinline__ Run<u32> load_slowly(int c, int x, int y) const {
-    const Channel& input = inputs[c];
-    const int column = static_cast<u32>(x) < columns() ? kernels::near_index(left() + x, size.width, border) : -1;
-    const u32 held = column < 0 ? 0 : rows();
-    int found[run_length];
-    PIXLANE_UNROLL
-    for (int k = 0; k < run_length; ++k) {
-      const int row = top() + y + k;
-      const int nearest = min(max(row, 0), size.height - 1);
-      found[k] = static_cast<u32>(y + k) < held ? nearest : -1;
-      if (row != nearest && found[k] >= 0 && border != Border::replicate)
-        found[k] = kernels::far_index(row, size.height, border);
-    }
-    const std::byte* const line = input.origin + column * input.pixel_stride;
-    Run<u32> run;
-    if (is_misaligned(line, input_bytes) || (input.row_stride & (input_bytes - 1)) != 0) {
-      PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k)
-        run.at[k] = found[k] < 0 ? fills[c] : bytes_at(line + found[k] * input.row_stride, input_bytes);
-      return run;
-    }
-    with_size(input_bytes, [&]<class T>(T) {
-      PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k)
-        run.at[k] = found[k] < 0 ? fills[c] : __ldg(reinterpret_cast<const T*>(line + found[k] * input.row_stride));
-    });
-    return run;
+  // Written in C++, this becomes a whole 64-bit multiplication.
+  template <class T>
+  static PIXLANE_INLINE const T* in_row(const std::byte* line, int row, int stride) {
+    i64 offset = 0;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(offset) : "r"(row), "r"(stride));
+    return reinterpret_cast<const T*>(line + offset);
   }
 
-  static __device__ __noinline__ u32 bytes_at(const std::byte* sample, int bytes) {
-    return bytes == 2 ? read<ops::u16>(sample) : read<u32>(sample);
+  template <auto Far = ops::source_index>
+  PIXLANE_INLINE int index_for(int first, int position, int held, int length) const {
+    const int wanted = first + min(max(position, 0), held - 1);
+    const int nearest = min(max(wanted, 0), length - 1);
+    const bool is_near = wanted == nearest || border == Border::replicate || border == Border::constant;
+    return is_near ? nearest : Far(wanted, length, border);
+  }
+
+  // The loads come after all the rows are found, so that none waits for another.
+  __device__ __noinline__ Run<u32> load_slowly(int c, int x, int y) const {
+    Run<int> found;
+    PIXLANE_UNROLL
+    for (int k = 0; k < run_length; ++k) found.at[k] = row_for<kernels::far_index>(y + k);
+    return load(c, x, y, found);
   }
 
   template <int Length>
-  __device__ __noinline__ void store_slowly(int c, int x, int y, Run<u32, Length> run, int count) const {
+  PIXLANE_INLINE void store_slowly(int c, int x, int y, Run<u32, Length> run, int count) const {
 #pragma unroll 1
-    for (int row = 0; row < count; ++row) {
+    for (int row = 0; row < count; ++row, run.push(0)) {
       std::byte* const place = address(outputs[c], rect.x + x, rect.y + y + row);
       with_size(output_bytes, [&]<class T>(T) { write(place, static_cast<T>(run.at[0])); });
-      PIXLANE_UNROLL
-      for (int k = 1; k < Length; ++k) run.at[k - 1] = run.at[k];
     }
   }
 };
@@ -183,12 +240,12 @@ inline dim3 row_of_blocks(i64 count) {
 }
 
 /// A block for each channel and each of some columns and rows of patches.
-struct Patches {
+struct BlockGrid {
   struct Place {
     int c, column, row;
   };
 
-  Patches(int its_channels, i64 its_columns, i64 its_rows)
+  BlockGrid(int its_channels, i64 its_columns, i64 its_rows)
       : channels(its_channels), columns(its_columns), rows(its_rows) {}
 
   [[nodiscard]] dim3 grid() const { return row_of_blocks(rows * channels.base * columns.base); }
@@ -212,19 +269,19 @@ struct Strips {
 
   Strips(const Windows& windows, int width, i64 rows)
       : together(windows.together),
-        patches(windows.channels / together, core::divide_up<i64>(i64{width} * together, warp_size), rows) {}
+        blocks(windows.channels / together, core::divide_up<i64>(i64{width} * together, warp_size), rows) {}
 
-  [[nodiscard]] dim3 grid() const { return patches.grid(); }
+  [[nodiscard]] dim3 grid() const { return blocks.grid(); }
 
   [[nodiscard]] PIXLANE_INLINE Place own() const {
-    const Patches::Place patch = patches.own();
+    const BlockGrid::Place patch = blocks.own();
     const u32 sample = patch.column * static_cast<u32>(warp_size) + threadIdx.x % warp_size;
     const u32 x = together == 3 ? sample / 3 : sample >> together / 2;
     return {patch.c * together + static_cast<int>(sample - x * together), static_cast<int>(x), patch.row};
   }
 
   int together;
-  Patches patches;
+  BlockGrid blocks;
 };
 
 }  // namespace pixlane::gpu

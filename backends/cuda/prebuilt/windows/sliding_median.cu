@@ -86,21 +86,22 @@ PIXLANE_KERNEL scan_buckets(const Work& work, const u32* keys, const u32* places
   u64 at = blockIdx.y * work.samples() + (found >> 24) * work.bucket_size();
   const u32 corner = y << 16 | x;
   const u32 last = (work.window.height - 1) << 16 | (work.window.width - 1);
-  const auto is_inside = [&](u64 index) {
-    const u32 offset = __ldg(places + index) - corner;
-    return __vminu2(offset, last) == offset ? 1 : 0;
-  };
+  const auto is_inside = [&](u32 place) { return __vminu2(place - corner, last) == place - corner ? 1 : 0; };
   int rank = found & 0xFFFFFF;
   // Whole groups that come before the sample are counted without a branch for each.
   constexpr int group = 8;
-  for (const u64 end = (blockIdx.y + 1) * work.samples(); at + group <= end; at += group) {
+  while (at % 4 != 0 && is_inside(places[at]) <= rank) rank -= is_inside(places[at++]);
+  for (const u64 end = at % 4 == 0 ? (blockIdx.y + 1) * work.samples() : 0; at + group <= end; at += group) {
     int count = 0;
 #pragma unroll
-    for (int k = 0; k < group; ++k) count += is_inside(at + k);
+    for (int k = 0; k < group; k += 4) {
+      const uint4 four = __ldg(reinterpret_cast<const uint4*>(places + at + k));
+      count += is_inside(four.x) + is_inside(four.y) + is_inside(four.z) + is_inside(four.w);
+    }
     if (count > rank) break;
     rank -= count;
   }
-  while ((rank -= is_inside(at)) >= 0) ++at;
+  while ((rank -= is_inside(places[at])) >= 0) ++at;
   with_type(work.output.type, [&]<class T>(T) {
     write(address(work.output, work.left(blockIdx.y) + x, work.top(blockIdx.y) + y), ops::from_ordinal<T>(keys[at]));
   });
@@ -189,27 +190,45 @@ class Histograms {
   }
 
   // The digit of element `rank` in one histogram, 0 being that of the high digits. `rank` becomes that within the
-  // digit.
-  __device__ int find(int histogram, u32& rank) const {
-    int digit = 0;
-    u32 sum = 0;
-    u32 below = 0;
+  // digit. Only lanes that `ask` get an answer. The counts below `guess` take one scan together, unless that is too
+  // high.
+  __device__ int find(int histogram, u32& rank, bool asks, int guess) const {
+    const u32* const own = memory + histogram * words * pitch + lane;
+    int word = guess / in_word;
+    u32 counts = 0;
 #pragma unroll
-    for (int word = 0; word < words; ++word) {
-      u32 counts = memory[(histogram * words + word) * pitch + lane];
-#pragma unroll
-      for (int step = 1; step < warp_size; step *= 2) {
-        const u32 left = __shfl_up_sync(all_lanes, counts, step);
-        if (lane >= step) counts += left;
-      }
+    for (int earlier = 0; earlier < words - 1; ++earlier) counts += earlier < word ? own[earlier * pitch] : 0;
+    u32 next = scan(own[word * pitch]);
+    counts = scan(counts);
+    u32 sum = in_word == 1 ? counts : (counts & 0xFFFF) + (counts >> 16);
+    if (__any_sync(all_lanes, asks && sum > rank)) {
+      word = 0;
+      sum = 0;
+      next = scan(own[0]);
+    }
+    int digit = word * in_word;
+    u32 below = sum;
+    while (true) {
 #pragma unroll
       for (int k = 0; k < in_word; ++k) {
-        sum += static_cast<Count>(counts >> 16 * k);
+        sum += static_cast<Count>(next >> 16 * k);
         if (sum <= rank) below = sum, ++digit;
       }
+      if (!__any_sync(all_lanes, asks && sum <= rank)) break;
+      next = scan(own[++word * pitch]);
     }
     rank -= below;
     return digit;
+  }
+
+ private:
+  __device__ u32 scan(u32 counts) const {
+#pragma unroll
+    for (int step = 1; step < warp_size; step *= 2) {
+      const u32 left = __shfl_up_sync(all_lanes, counts, step);
+      if (lane >= step) counts += left;
+    }
+    return counts;
   }
 };
 
@@ -245,18 +264,20 @@ PIXLANE_KERNEL slide(const Work& work, int strip_rows) {
     histograms.change(lane, entering.gained, entering.lost);
     for (int i = lane; i < width; i += warp_size) histograms.change(0, row(y)[left + i], -1);
   }
+  int lowest = 0;  // No median of the row is likely to be below this.
   for (int y = top; y < bottom; ++y) {
     // These are on their way while the medians are found.
     const Samples entering = fetch(y + height);
     const Samples leaving = fetch(y);
     __syncwarp();
     u32 rank = width * height / 2;
-    const int high = histograms.find(0, rank);
+    const int high = histograms.find(0, rank, writes, lowest / digits);
     int low = 0;
     for (u32 waiting = __ballot_sync(all_lanes, writes); waiting != 0;) {
       const int wanted = __shfl_sync(all_lanes, high, __ffs(waiting) - 1);
       u32 within = rank;
-      const int digit = histograms.find(1 + wanted, within);
+      const int digit = histograms.find(1 + wanted, within, writes && high == wanted,
+                                        wanted == lowest / digits ? lowest % digits : 0);
       if (high == wanted) low = digit, rank = within;
       waiting &= ~__ballot_sync(all_lanes, high == wanted);
     }
@@ -265,6 +286,13 @@ PIXLANE_KERNEL slide(const Work& work, int strip_rows) {
     if (writes && work.found == nullptr)
       write(address(work.output, work.rect.x + x, work.rect.y + y), static_cast<u8>(high * digits + low));
     if (y + 1 == bottom) return;
+    lowest = writes ? high * digits + low : digits * digits;
+#if __CUDA_ARCH__ >= 800
+    lowest = __reduce_min_sync(all_lanes, lowest);
+#else
+    for (int step = 1; step < warp_size; step *= 2) lowest = min(lowest, __shfl_xor_sync(all_lanes, lowest, step));
+#endif
+    lowest = max(lowest - 1, 0);
     __syncwarp();
     histograms.change(lane, entering.gained, leaving.gained);
     histograms.change(lane, leaving.lost, entering.lost);

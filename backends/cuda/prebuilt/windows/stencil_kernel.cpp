@@ -3,7 +3,7 @@
 #include <bit>
 #include <vector>
 
-#include "backends/cuda/launch/unsharp.hpp"
+#include "backends/cuda/launch/lone_window.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "backends/cuda/prebuilt/windows/windows.hpp"
 #include "support/arithmetic.hpp"
@@ -16,7 +16,11 @@ using core::PlaneId;
 
 WindowMethod method_for(const core::Stencil& stencil, SampleType type) {
   const core::Overloaded choose{
-      [](const core::Separable&) { return weighted_sums(); }, [](const core::Dense&) { return weighted_sums(); },
+      [&](const core::Separable&) {
+        const bool fits = std::max(stencil.window.width, stencil.window.height) <= longest_strip_window;
+        return fits ? separable_strips() : weighted_sums();
+      },
+      [](const core::Dense&) { return weighted_sums(); },
       [&](const core::Box&) { return type == SampleType::f32 ? float_box() : folds(); },
       [](const core::Extremum& filter) { return filter.shape == Shape::disk ? disk_extremes() : folds(); },
       [&](const core::Median&) {

@@ -1,20 +1,19 @@
 // Weighted sums under windows of any size. A thread keeps many neighbouring sums in registers, so that a sample which
 // it loads serves as many multiply-adds.
 //
-// One kernel weighs along rows: every row of a dense window, or the first pass of a separable one. It also makes a
-// short second pass. A long one has a kernel of its own, and floats in working memory before it.
+// One kernel weighs along rows: every row of a dense window, or the first pass of a separable one. The second pass has
+// a kernel of its own, and floats in working memory before it.
 #include <bit>
 #include <vector>
 
 #include "backends/cuda/prebuilt/windows/lines.cuh"
+#include "backends/cuda/prebuilt/windows/sums.cuh"
 
 namespace pixlane::gpu {
 namespace {
 
 // Taps are taken this many at a time, and each row of weights is padded to a multiple of it.
 constexpr int tap_group = 16;
-// Beyond this, the rows that neighbouring tiles both weigh cost more than a trip through memory.
-constexpr int most_taps_in_tile = 13;
 
 // `count` is odd or a whole group. With `Skips`, a weight of 0 leaves the sums as they are, even beside a NaN.
 template <bool Skips, int N>
@@ -31,41 +30,6 @@ PIXLANE_INLINE void weigh(const float* weights, int count, const float* samples,
   }
 }
 
-// The low bits of a float of 2^23 count ones, so every type takes the same two instructions.
-PIXLANE_INLINE Run<float> load_floats(const Runs& runs, int c, int x, int y) {
-  const bool is_signed = runs.type() == SampleType::i16;
-  const u32 high = runs.type() == SampleType::f32 ? 0 : (is_signed ? 0x4B008000U : 0x4B000000U);
-  const Run<u32> bits = runs.load(c, x, y);
-  Run<float> run;
-  PIXLANE_UNROLL
-  for (int k = 0; k < run_length; ++k) run.at[k] = ops::float_from(bits.at[k] ^ high) - ops::float_from(high);
-  return run;
-}
-
-// What becomes of the sums.
-struct Ending {
-  bool sharpens;
-  ops::Sharpen sharpen;
-
-  PIXLANE_INLINE void store(const Runs& runs, int c, int x, int y, Run<float> sums, int count) const {
-    if (sharpens) {
-      const Run<float> own = load_floats(runs, c, x + runs.window.width / 2, y + runs.window.height / 2);
-      PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k) {
-        const float both[] = {own.at[k], sums.at[k]};
-        sharpen(both, &sums.at[k]);
-      }
-    }
-    Run<u32> bits;
-    with_type(runs.outputs[0].type, [&]<class T>(T) {
-      PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k)
-        bits.at[k] = ops::is_float<T> ? ops::bits_of(sums.at[k]) : static_cast<int>(ops::round_to<T>(sums.at[k]));
-    });
-    runs.store(c, x, y, bits, count);
-  }
-};
-
 // A block's tile. A large window goes through shared memory in slabs, in the order of its taps.
 struct Tile {
   static constexpr int threads = 256;
@@ -74,33 +38,27 @@ struct Tile {
   static constexpr int most_floats = (48 << 10) / sizeof(float);
 
   // Without a halo above and below, a wide tile loads least. A narrow image gets a narrow one.
-  Tile(const Rect& rect, core::Size its_taps, int its_down_taps)
-      : taps(its_taps), down_taps(its_down_taps), lane_bits(taps.height == 1 && down_taps <= 1 ? 4 : 3) {
+  Tile(const Rect& rect, core::Size its_taps) : taps(its_taps), lane_bits(taps.height == 1 ? 4 : 3) {
     while (lane_bits > 0 && width() / 2 >= rect.width) --lane_bits;
     slab.width = std::min(stride(), (most_floats / held_rows() - width()) / tap_group * tap_group);
     if (slab.width >= taps.width)
       slab.height = std::min(taps.height, most_floats / pitch() / run_length * run_length - rows() + 1);
   }
 
-  // In shared memory: whole runs, and room for a second pass to read on past the last.
-  [[nodiscard]] int held_rows() const {
-    return core::round_up(rows() + std::max(slab.height, down_taps) - 1, run_length);
-  }
+  // In shared memory: whole runs.
+  [[nodiscard]] int held_rows() const { return core::round_up(rows() + slab.height - 1, run_length); }
   [[nodiscard]] PIXLANE_FUNCTION int width() const { return sums << lane_bits; }
   [[nodiscard]] PIXLANE_FUNCTION int rows() const { return threads >> lane_bits; }
-  [[nodiscard]] PIXLANE_FUNCTION int own_rows() const { return rows() - ops::larger(down_taps - 1, 0); }
   [[nodiscard]] PIXLANE_FUNCTION int pitch() const { return width() + slab.width; }
   [[nodiscard]] PIXLANE_FUNCTION int stride() const { return (taps.width + tap_group - 1) / tap_group * tap_group; }
 
   core::Size taps;  // Of the weights along rows.
-  int down_taps;    // Of a second pass, or 0.
   int lane_bits;
   core::Size slab{0, 1};
 };
 
 struct Weights {
   const float* rows;
-  const float* down;
   float start;  // -0 makes the first multiply-add a plain product.
 };
 
@@ -120,17 +78,16 @@ PIXLANE_INLINE void each_run(int width, int height, const Body& body) {
 
 // Where a tile's sums go, through shared memory: to the image, or to working memory for the second pass.
 template <bool Skips, class Destination>
-PIXLANE_KERNEL weigh_tile(const Runs& runs, const Patches& patches, const Tile& tile, const Weights& weights,
+PIXLANE_KERNEL weigh_tile(const Runs& runs, const BlockGrid& blocks, const Tile& tile, const Weights& weights,
                           const Destination& destination) {
   extern __shared__ float4 tile_memory[];
   auto* const memory = reinterpret_cast<float*>(tile_memory);
-  const Patches::Place patch = patches.own();
+  const BlockGrid::Place patch = blocks.own();
   const int c = patch.c;
   const int left = patch.column * tile.width();
-  const int top = patch.row * tile.own_rows();
+  const int top = patch.row * tile.rows();
   const int width = min(tile.width(), runs.rect.width - left);
-  const int height = min(tile.own_rows(), runs.rect.height - top);
-  const int rows = height + tile.rows() - tile.own_rows();
+  const int height = min(tile.rows(), runs.rect.height - top);
   const int pitch = tile.pitch();
   const int own_row = static_cast<int>(threadIdx.x >> tile.lane_bits);
   const int own_lane = static_cast<int>(threadIdx.x) & ((1 << tile.lane_bits) - 1);
@@ -146,14 +103,14 @@ PIXLANE_KERNEL weigh_tile(const Runs& runs, const Patches& patches, const Tile& 
     for (int first_tap = 0; first_tap < tile.taps.width; first_tap += tile.slab.width) {
       const int slab_rows = min(tile.slab.height, tile.taps.height - first_row);
       const int taps = min(tile.slab.width, tile.taps.width - first_tap);
-      each_run(width + taps - 1, rows + slab_rows - 1, [&](int x, int y) {
-        const Run<float> run = load_floats(runs, c, left + first_tap + x, top + first_row + y);
+      each_run(width + taps - 1, height + slab_rows - 1, [&](int x, int y) {
+        const Run<float> run = floats_of(runs, runs.load(c, left + first_tap + x, top + first_row + y));
         PIXLANE_UNROLL
         for (int k = 0, at = y * pitch + x; k < run_length; ++k, at += pitch) memory[at] = run.at[k];
       });
       __syncthreads();
 #pragma unroll 1
-      for (int row = own_row < rows && own_column < width ? 0 : slab_rows; row < slab_rows; ++row) {
+      for (int row = own_row < height && own_column < width ? 0 : slab_rows; row < slab_rows; ++row) {
         const float* line = weights.rows + (first_row + row) * tile.stride() + first_tap;
         const float4* next = own + row * (pitch >> 2);
 #pragma unroll 1
@@ -185,19 +142,9 @@ PIXLANE_KERNEL weigh_tile(const Runs& runs, const Patches& patches, const Tile& 
   } else {
     __syncthreads();
     each_run(width, height, [&](int x, int y) {
-      const float* next = memory + y * pitch + x;
-      float samples[run_length + tap_group] = {};
       Run<float> results;
       PIXLANE_UNROLL
-      for (int k = 0; k < run_length; ++k, next += pitch) results.at[k] = samples[k] = *next;
-      if (!Skips && tile.down_taps > 0) {
-        PIXLANE_UNROLL
-        for (int k = 0; k < most_taps_in_tile - 1 && (k % 4 != 0 || k + 1 < tile.down_taps); ++k, next += pitch)
-          samples[run_length + k] = *next;
-        PIXLANE_UNROLL
-        for (float& sum : results.at) sum = -0.0F;
-        weigh<false>(weights.down, tile.down_taps, samples, results.at);
-      }
+      for (int k = 0, at = y * pitch + x; k < run_length; ++k, at += pitch) results.at[k] = memory[at];
       destination.store(runs, c, left + x, top + y, results, height - y);
     });
   }
@@ -241,10 +188,6 @@ PIXLANE_KERNEL weigh_columns(const Runs& runs, const Strips& strips, const WordP
   }
 }
 
-bool takes_two_kernels(const core::Stencil& stencil) {
-  return stencil.separates() && stencil.window.height > most_taps_in_tile;
-}
-
 std::size_t padded(int taps) { return core::round_up(taps, tap_group); }
 
 std::size_t constant_count(const core::Stencil& stencil) {
@@ -269,39 +212,35 @@ std::vector<u32> constants(const core::Stencil& stencil) {
 }
 
 std::size_t scratch_bytes(const Windows& windows, const core::Stencil& stencil) {
-  return takes_two_kernels(stencil) ? WordPlanes::bytes(windows.channels, windows.rect.width, windows.rows()) : 0;
+  return stencil.separates() ? WordPlanes::bytes(windows.channels, windows.rect.width, windows.rows()) : 0;
 }
 
 template <bool Skips, class Destination>
 void start_tiles(const Windows& windows, const Tile& tile, const Weights& weights, const Destination& destination,
                  Launcher& launcher) {
-  const Patches patches(windows.channels, core::divide_up(windows.rect.width, tile.width()),
-                        core::divide_up(windows.rect.height, tile.own_rows()));
+  const BlockGrid blocks(windows.channels, core::divide_up(windows.rect.width, tile.width()),
+                         core::divide_up(windows.rect.height, tile.rows()));
   launch_on<Tile::threads, weigh_tile<Skips, Destination>, 3>(
-      launcher, {patches.grid(), sizeof(float) * tile.held_rows() * tile.pitch()}, Runs(windows), patches, tile,
-      weights, destination);
+      launcher, {blocks.grid(), sizeof(float) * tile.held_rows() * tile.pitch()}, Runs(windows), blocks, tile, weights,
+      destination);
 }
 
 void run(const Windows& windows, const WindowLaunch& launch) {
-  const auto [width, height] = windows.window;
+  const int width = windows.window.width;
   const auto* const rows = reinterpret_cast<const float*>(launch.constants);
-  const Ending ending{launch.sharpen.has_value(), launch.sharpen.value_or(ops::Sharpen{})};
+  const Ending ending(launch);
   if (const auto* dense = std::get_if<core::Dense>(&launch.stencil.filter)) {
     const auto is_zero = [](float weight) { return (ops::bits_of(weight) & ~ops::sign_bit) == 0; };
     const auto start =
         std::ranges::any_of(dense->weights, is_zero) ? start_tiles<true, Ending> : start_tiles<false, Ending>;
-    return start(windows, Tile(windows.rect, windows.window, 0), {rows, nullptr, 0}, ending, launch.launcher);
+    return start(windows, Tile(windows.rect, windows.window), {rows, 0}, ending, launch.launcher);
   }
-  const Weights weights{rows, rows + padded(width), -0.0F};
-  if (!takes_two_kernels(launch.stencil))
-    return start_tiles<false>(windows, Tile(windows.rect, {width, 1}, height), weights, ending, launch.launcher);
-
   std::byte* memory = launch.scratch;
   const WordPlanes between = WordPlanes::take(memory, windows.channels, windows.rect.width, windows.rows());
-  start_tiles<false>(along_rows(windows), Tile(windows.rect, {width, 1}, 0), weights, between, launch.launcher);
+  start_tiles<false>(along_rows(windows), Tile(windows.rect, {width, 1}), {rows, -0.0F}, between, launch.launcher);
   const Strips strips(windows, windows.rect.width, core::divide_up(windows.rect.height, column_warps * column_sums));
   launch_on<column_warps * warp_size, weigh_columns, 5>(launch.launcher, strips.grid(), Runs(windows), strips, between,
-                                                        weights.down, ending);
+                                                        rows + padded(width), ending);
 }
 
 }  // namespace

@@ -55,6 +55,8 @@ struct WindowMethod {
 
 /// For `Separable` and `Dense`.
 WindowMethod weighted_sums();
+/// For `Separable`, where neither side is above `longest_strip_window`.
+WindowMethod separable_strips();
 /// For `Box` on integers, and for `Extremum` under a rectangle or a cross.
 WindowMethod folds();
 WindowMethod float_box();
@@ -63,6 +65,8 @@ WindowMethod median_3x3();
 /// Only where `suits_bit_median`.
 WindowMethod bit_median();
 WindowMethod sliding_median();
+
+constexpr int longest_strip_window = 49;
 
 bool suits_bit_median(core::Size window, SampleType type);
 

@@ -1,0 +1,211 @@
+// Warps. A patch has all of its footprint, in place or loaded with the border, so that fetching taps takes no test.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "api/program/sample_types.hpp"
+#include "backends/cpu/executor/patch_kernel.hpp"
+#include "backends/cpu/kernels/gathers/sources.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/gathers/warp.cpp"
+#include <hwy/foreach_target.h>
+// Highway must follow the line above, which includes this file once for each target.
+#include <hwy/highway.h>
+
+#include "backends/cpu/kernels/gathers/warp-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::cpu::HWY_NAMESPACE {
+namespace {
+
+// A slanted footprint wastes least when the patch is not flat.
+constexpr int patch_height = 64;
+constexpr std::size_t footprint_bytes = 384 << 10;
+// Loading a pixel this many times over still beats fetching its taps one by one.
+constexpr double most_loaded_a_pixel = 100;
+// Fetching reads up to this many bytes from a pixel.
+constexpr int fetched_bytes = 16;
+
+bool takes_nearest(const KernelSetup& setup) {
+  return setup.group.nodes[0].gather_as<Warp>()->filter == Warp::Filter::nearest;
+}
+
+class WarpKernel final : public PatchKernel {
+ public:
+  explicit WarpKernel(const KernelSetup& setup)
+      : PatchKernel(setup, takes_nearest(setup) ? Whole::source_and_results : Whole::source),
+        warp_(*node_.gather_as<Warp>()),
+        map_(setup, node_.aligned(), false),
+        layout_(size_of(source_.type()), source_.channels(), warp_.filter == Warp::Filter::cubic ? 4 : 2),
+        merge_(pixel_kernels(setup.target, source_.type(), source_.channels()).merge) {
+    using enum Warp::Positions;
+    set_patch({Places::width, patch_height});
+    fewest_rows_ = 32;
+    find_places_ = warp_.positions == affine ? find_places<affine>
+                   : warp_.positions == map  ? find_places<map>
+                                             : find_places<perspective>;
+    const int words = layout_.words_in_run * layout_.channels;
+    fetch_ = words == 1 ? fetch_run<1> : (words == 2 ? fetch_run<2> : fetch_run<4>);
+    copy_ = std::array{copy_nearest<1>, copy_nearest<2>, copy_nearest<4>, copy_nearest<8>, copy_nearest<16>}.at(
+        std::bit_width(source_.value_bytes() - 1U));
+    with_sample_type(source_.type(), [&]<class T>() {
+      if constexpr (std::is_same_v<T, ops::u8>) {
+        interpolate_ = layout_.side == 4 ? interpolate<T, 4> : mix_bytes;
+      } else {
+        interpolate_ = layout_.side == 4 ? interpolate<T, 4> : interpolate<T, 2>;
+      }
+    });
+  }
+
+ private:
+  struct Memory {
+    PlaneRows map, out, planes;
+    Places* places;
+    Fetched* fetched;
+    std::byte* footprint;
+  };
+
+  Memory carve(Scratch& scratch) const {
+    return {map_.room(scratch, patch_),
+            results(scratch, 1),
+            scratch.planes(node_.outputs.size(), size_of(source_.type()), {patch_.width, 1}),
+            scratch.take<Places>(1),
+            scratch.take<Fetched>(1),
+            scratch.take<std::byte>(footprint_bytes)};
+  }
+  void reserve(Scratch& scratch) const override { carve(scratch); }
+
+  void compute(const Part& patch, Scratch& scratch) const override {
+    Memory memory = carve(scratch);
+    if (map_.planes() > 0) memory.map = map_.load(patch, core::area_of(patch.rect), memory.map);
+    compute_part(patch, memory);
+  }
+
+  [[nodiscard]] ops::Area footprint(const Rect& rect, const PlaneRows& map) const {
+    if (map_.planes() == 0) return warp_.footprint(core::area_of(rect));
+    std::array<int, 2> least{};
+    std::array<int, 2> greatest{};
+    for (int axis = 0; axis < 2; ++axis) {
+      int low = INT32_MAX;
+      int high = INT32_MIN;
+      for (int y = rect.y; y < rect.bottom(); ++y) {
+        for (const float position : std::span(map.at<float>(axis, rect.x, y), rect.width)) {
+          low = ops::smaller(low, ops::rank_key(position));
+          high = ops::larger(high, ops::rank_key(position));
+        }
+      }
+      constexpr float limit = ops::farthest / 2;  // NOLINT(bugprone-integer-division)
+      if (low < ops::rank_key(-limit) || high > ops::rank_key(limit)) return ops::everywhere;
+      least.at(axis) = Place::of(ops::from_rank_key<float>(low) - 0.5).index;
+      greatest.at(axis) = Place::of(ops::from_rank_key<float>(high) - 0.5).index;
+    }
+    return warp_.taps({least[0], least[1], greatest[0] + 1, greatest[1] + 1});
+  }
+
+  // Halves the part until its footprint fits.
+  void compute_part(const Part& part, const Memory& memory) const {
+    const Rect& rect = part.rect;
+    const ops::Area area = footprint(rect, memory.map);
+    const double width = 1.0 * area.right - area.left;
+    const double height = 1.0 * area.bottom - area.top;
+    if ((width + 64) * height > most_loaded_a_pixel * rect.width * rect.height) return compute_singly(part, memory);
+    const core::Size size{static_cast<int>(width), static_cast<int>(height)};
+    if (std::max(size.width, size.height) < Places::farthest) {
+      if (const std::optional<PlaneRows> there = in_place(part, area)) return compute_from(*there, part, memory);
+      Scratch needed;
+      static_cast<void>(source_.room(needed, size));
+      Scratch scratch(memory.footprint);
+      if (needed.used() <= footprint_bytes)
+        return compute_from(source_.load(part, area, source_.room(scratch, size)), part, memory);
+    }
+    for (const Part& half : part.halves(rect.width > rect.height)) compute_part(half, memory);
+  }
+
+  // Taps come in no order that the hardware's prefetcher could follow, so this asks for all of them.
+  [[nodiscard]] std::optional<PlaneRows> in_place(const Part& part, ops::Area area) const {
+    const std::ptrdiff_t bytes = std::ptrdiff_t{area.right - area.left} * source_.value_bytes();
+    area.right += core::divide_up(fetched_bytes, source_.value_bytes());
+    const std::optional<PlaneRows> there = source_.in_place(part, area);
+    if (!there || std::abs(there->stride) > INT32_MAX / Places::farthest / 2) return std::nullopt;
+    const bool fits = bytes * (area.bottom - area.top) <= std::ptrdiff_t{footprint_bytes};
+    for (int y = area.top; y < area.bottom && fits; ++y) {
+      for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(there->row(0, y) + at, 0, 2);
+    }
+    return there;
+  }
+
+  void interpolate_row(const PlaneRows& in, int plane, int count, const Memory& memory) const {
+    const Places& places = *memory.places;
+    for (int x = 0; x < count; x += Fetched::width) {
+      Piece piece{
+          layout_, *memory.fetched, places.across + x, places.down + x, {}, std::min(count - x, Fetched::width)};
+      for (int row = 0; row < layout_.side; ++row) {
+        for (int run = 0; run < layout_.runs; ++run)
+          fetch_(in.row(plane, in.top + row) + run * layout_.run_bytes, places.offsets + x, layout_,
+                 memory.fetched->runs[row][run], piece.count);
+      }
+      for (int c = 0; c < layout_.channels; ++c)
+        piece.out[c] = memory.out.value(plane + c, x, 0, size_of(source_.type()));
+      interpolate_(piece);
+    }
+  }
+
+  void compute_from(const PlaneRows& in, const Part& part, const Memory& memory) const {
+    const Rect& rect = part.rect;
+    const int bytes = source_.value_bytes();
+    for (int y = rect.y; y < rect.bottom(); ++y) {
+      const auto map = [&](int axis) { return map_.planes() > 0 ? memory.map.at<float>(axis, rect.x, y) : nullptr; };
+      find_places_(warp_, {rect.x, y, rect.width, map(0), map(1), in.left, in.top, static_cast<int>(in.stride), bytes},
+                   *memory.places);
+      for (int plane = 0; plane < source_.planes(); ++plane) {
+        if (warp_.filter == Warp::Filter::nearest) {
+          copy_(in.row(plane, in.top), *memory.places, memory.out.row(plane, 0), rect.width, bytes);
+        } else {
+          interpolate_row(in, plane, rect.width, memory);
+        }
+      }
+      store(part, memory.out.from(rect.x, y), y, y + 1);
+    }
+  }
+
+  void compute_singly(const Part& part, const Memory& memory) const {
+    const bool whole = warp_.filter == Warp::Filter::nearest && source_.channels() > 1;
+    for (int y = part.rect.y; y < part.rect.bottom(); ++y) {
+      const PlaneRows out = (whole ? memory.planes : memory.out).from(part.rect.x, y);
+      gather_singly(warp_, {source_, part}, y, map_, static_cast<int>(node_.outputs.size()), source_.type(), out);
+      if (whole) {
+        std::array<const std::byte*, max_channels> rows{};
+        for (int c = 0; c < source_.channels(); ++c) rows[c] = out.row(c, y);
+        merge_(rows.data(), memory.out.first, source_.value_bytes(), part.rect.width);
+      }
+      store(part, memory.out.from(part.rect.x, y), y, y + 1);
+    }
+  }
+
+  Warp warp_;
+  Loader map_;
+  TapLayout layout_;
+  decltype(PixelKernels::merge) merge_;
+  decltype(&find_places<Warp::Positions::map>) find_places_;
+  decltype(&fetch_run<1>) fetch_;
+  decltype(&copy_nearest<1>) copy_;
+  decltype(&mix_bytes) interpolate_ = nullptr;
+};
+
+std::unique_ptr<GroupKernel> make_warp(const KernelSetup& setup) { return std::make_unique<WarpKernel>(setup); }
+
+}  // namespace
+}  // namespace pixlane::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::cpu {
+
+std::unique_ptr<GroupKernel> make_tuned_kernel(const KernelSetup& setup, const ops::Warp& /*rule*/) {
+  return PIXLANE_FOR_TARGET(setup.target, make_warp)(setup);
+}
+
+}  // namespace pixlane::cpu
+#endif

@@ -1,0 +1,224 @@
+// Reduces a group's rows to counts, or to moments.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <limits>
+
+#include "api/program/sample_types.hpp"
+#include "backends/cpu/kernels/reductions/reduced_rows.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/reductions/reductions.cpp"
+#include <hwy/foreach_target.h>
+// Highway must follow the line above, which includes this file once for each target.
+#include <hwy/highway.h>
+
+#include "backends/cpu/kernels/vectors/rows-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::cpu::HWY_NAMESPACE {
+namespace {
+
+using ops::u32;
+using ops::u64;
+
+class CountKernel final : public GroupKernel {
+ public:
+  explicit CountKernel(const KernelSetup& setup)
+      : rows_(setup, strip_width),
+        count_(*rows_.node.as<ops::Count>()),
+        table_(setup.program.planes[rows_.node.outputs[0]].size),
+        counters_(rows_.type == SampleType::u8 ? byte_tables * byte_table : tables() * (count_.bins + 1)) {}
+
+  [[nodiscard]] std::size_t own_memory() const override {
+    return rows_.places.size() * table_.width * table_.height * sizeof(u64);
+  }
+
+  [[nodiscard]] std::size_t memory_needed() const override {
+    return rows_.memory_needed() + rows_.places.size() * counters_ * sizeof(u32);
+  }
+
+  void run(const Parts& parts, const core::Workers& workers) override {
+    const core::Grid grid =
+        blocks_of({count_.tile_width, count_.tile_height}, core::divide_up(4 * workers.threads(), table_.height),
+                  std::max<std::int64_t>(1 << 16, 4 * counters_));
+    for (std::size_t image = 0; image < parts.images; ++image) {
+      totals_.assign(own_memory() / sizeof(u64), 0);
+      workers.run(grid.blocks() * table_.height, [&](std::size_t task, int slot) {
+        const auto tile = static_cast<int>(task / grid.blocks());
+        Rect block = grid.block(task % grid.blocks());
+        block.x += tile % count_.columns * count_.tile_width;
+        block.y += tile / count_.columns * count_.tile_height;
+        count_block(parts.part(image, block, slot), tile);
+      });
+      store(parts.part(image, parts.rect, 0));
+    }
+  }
+
+ private:
+  static constexpr int strip_width = 8192;
+  static constexpr int byte_tables = 8;
+  // Counters exactly 4 KB apart would look like one to the processor, and wait for one another too.
+  static constexpr int byte_table = 256 + 8;
+  [[nodiscard]] int tables() const { return count_.bins <= 4096 ? 4 : 1; }
+
+  template <class T>
+  static void count_bins(const ops::Count count, int tables, const T* row, int width, u32* counters) {
+    constexpr int piece = 256;
+    std::array<int, piece> places;
+    for (int x = 0; x < width; x += piece) {
+      const int length = std::min(piece, width - x);
+      for (int i = 0; i < length; ++i) places[i] = count.bin(row[x + i]) + (i & (tables - 1)) * (count.bins + 1);
+      for (int i = 0; i < length; ++i) ++counters[places[i]];
+    }
+  }
+
+  u64& total(std::size_t plane, int tile, int bin) {
+    return totals_[(plane * table_.height + tile) * table_.width + bin];
+  }
+
+  void count_block(const Part& part, int tile) {
+    auto* counters = reinterpret_cast<u32*>(part.memory + rows_.memory_needed());
+    std::fill_n(counters, rows_.places.size() * counters_, 0);
+    const bool bytes = rows_.type == SampleType::u8;
+    rows_.sweep(part, part.rect, [&](std::size_t plane, const std::byte* row, const Rect& strip, int /*y*/) {
+      with_sample_type(rows_.type, [&]<class T>() {
+        if constexpr (sizeof(T) == 1) {
+          count_listed<byte_tables>(reinterpret_cast<const T*>(row), strip.width, byte_table,
+                                    counters + plane * counters_);
+        } else {
+          count_bins(count_, tables(), reinterpret_cast<const T*>(row), strip.width, counters + plane * counters_);
+        }
+      });
+    });
+    const std::size_t length = bytes ? byte_table : count_.bins + 1;
+    for (std::size_t plane = 0; plane < rows_.places.size(); ++plane) {
+      for (int value = 0; value < (bytes ? 256 : count_.bins); ++value) {
+        u64 sum = 0;
+        for (std::size_t at = value; at < counters_; at += length) sum += counters[plane * counters_ + at];
+        if (sum != 0)
+          std::atomic_ref(total(plane, tile, bytes ? count_.bin(static_cast<float>(value)) : value))
+              .fetch_add(sum, std::memory_order_relaxed);
+      }
+    }
+  }
+
+  void store(const Part& part) {
+    for (std::size_t plane = 0; plane < rows_.places.size(); ++plane) {
+      const core::PortPlace& place = rows_.places[plane];
+      for (int y = part.rect.y; y < part.rect.bottom(); ++y) {
+        for (int x = part.rect.x; x < part.rect.right(); ++x)
+          std::memcpy(part.stores[place.port].at(x, y) + place.channel * sizeof(u64), &total(plane, y, x), sizeof(u64));
+      }
+    }
+  }
+
+  ReducedRows rows_;
+  ops::Count count_;
+  core::Size table_;
+  std::size_t counters_;  // For each plane of a block.
+  std::vector<u64> totals_;
+};
+
+template <class T>
+void segment_moments(const T* samples, int count, double* out) {
+  using M = ops::Moments;
+  using Key = ops::RankKey<T>;
+  // Compilers vectorise these only as two loops.
+  std::array<Key, M::segment> keys;
+  for (int i = 0; i < count; ++i) keys[i] = ops::rank_key(samples[i]);
+  // A NaN has the greatest key, and so the least once 1 is added.
+  constexpr u32 wrap = ops::is_float<T> ? 1 : 0;
+  auto least = std::numeric_limits<Key>::max();
+  auto greatest = std::numeric_limits<Key>::lowest();
+  for (int i = 0; i < count; ++i) {
+    least = ops::smaller(least, keys[i]);
+    greatest = ops::larger(greatest, static_cast<Key>(keys[i] + wrap));
+  }
+  out[M::least] = ops::from_rank_key<T>(least);
+  out[M::greatest] = ops::from_rank_key<T>(static_cast<Key>(greatest - wrap));
+  if constexpr (ops::is_float<T>) {
+    const double shift = M::shift(samples[0]);
+    // What stands in for a NaN, or lies past the end, adds nothing.
+    const auto nothing = static_cast<float>(shift);
+    std::array<float, M::segment> kept;
+    int numbers = 0;
+    for (int i = 0; i < count; ++i) {
+      const float sample = samples[i];
+      kept[i] = ops::is_nan(sample) ? nothing : sample;
+      numbers += ops::is_nan(sample) ? 0 : 1;
+    }
+    const int end = core::round_up(count, M::lanes);
+    std::fill(kept.begin() + count, kept.begin() + end, nothing);
+    std::array<double, M::lanes> first{};
+    std::array<double, M::lanes> second{};
+    for (int start = 0; start < end; start += M::lanes) {
+      for (int i = 0; i < M::lanes; ++i) {
+        const double shifted = kept[start + i] - shift;
+        first[i] += shifted;
+        second[i] += shifted * shifted;
+      }
+    }
+    M::finish(shift, M::fold(first.data()), M::fold(second.data()), numbers, out);
+  } else {
+    int first = 0;
+    std::conditional_t<sizeof(T) == 1, u32, u64> second = 0;
+    for (int i = 0; i < count; ++i) {
+      first += samples[i];
+      second += static_cast<u32>(samples[i]) * static_cast<u32>(samples[i]);
+    }
+    M::finish<ops::i64>(0, first, second, count, out);
+  }
+}
+
+// Its results always go to buffers, and all of them are wanted.
+class MomentsKernel final : public GroupKernel {
+ public:
+  explicit MomentsKernel(const KernelSetup& setup) : rows_(setup, 4 * ops::Moments::segment), size_(setup.group.size) {}
+
+  [[nodiscard]] std::size_t memory_needed() const override { return rows_.memory_needed(); }
+
+  void run(const Parts& parts, const core::Workers& workers) override {
+    const core::Grid grid = blocks_of(size_, 8 * workers.threads(), 1 << 16);
+    workers.run(grid.blocks() * parts.images, [&](std::size_t task, int slot) {
+      const Part part = parts.part(task / grid.blocks(), grid.block(task % grid.blocks()), slot);
+      rows_.sweep(part, part.rect, [&](std::size_t plane, const std::byte* row, const Rect& strip, int y) {
+        using M = ops::Moments;
+        for (int x = 0; x < strip.width; x += M::segment) {
+          auto* out = reinterpret_cast<double*>(
+              part.stores[rows_.places[plane].port].at((strip.x + x) / M::segment * M::fields, y));
+          with_sample_type(rows_.type, [&]<class T>() {
+            segment_moments(reinterpret_cast<const T*>(row) + x, std::min(M::segment, strip.width - x), out);
+          });
+        }
+      });
+    });
+  }
+
+ private:
+  ReducedRows rows_;
+  core::Size size_;
+};
+
+std::unique_ptr<GroupKernel> make_count(const KernelSetup& setup) { return std::make_unique<CountKernel>(setup); }
+
+std::unique_ptr<GroupKernel> make_moments(const KernelSetup& setup) { return std::make_unique<MomentsKernel>(setup); }
+
+}  // namespace
+}  // namespace pixlane::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::cpu {
+
+std::unique_ptr<GroupKernel> make_count_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_count)(setup);
+}
+
+std::unique_ptr<GroupKernel> make_moments_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_moments)(setup);
+}
+
+}  // namespace pixlane::cpu
+#endif

@@ -1,0 +1,298 @@
+// Resampling with few taps. Shuffles pick each tap of every result out of a row, whole pixels or not, and the sums are
+// then of vectors that lie side by side. Only the rows that some result reads go through the first pass.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <tuple>
+#include <vector>
+
+#include "api/program/sample_types.hpp"
+#include "backends/cpu/executor/patch_kernel.hpp"
+#include "backends/cpu/kernels/gathers/picks.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/resampling/picking_resample.cpp"
+#include <hwy/foreach_target.h>
+// Highway must follow the line above, which includes this file once for each target.
+#include <hwy/highway.h>
+
+#include "backends/cpu/kernels/resampling/float_taps-inl.hpp"
+#include "backends/cpu/kernels/resampling/picked_passes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::cpu::HWY_NAMESPACE {
+namespace {
+
+#if PIXLANE_HAS_VECTORS
+
+// With more, transposing bands of rows is quicker on a Xeon.
+constexpr int most_taps_across = 5;
+constexpr int most_taps = 16;
+// The lists for a longer row would be a burden.
+constexpr int most_samples = 1 << 18;
+
+bool halves(const core::ResampleAxis& axis) {
+  using enum core::ResampleAxis::Filter;
+  return axis.from % 2 == 0 && axis.from / 2 == axis.to &&
+         (axis.filter == area || (axis.filter == linear && !axis.antialias));
+}
+
+class PickingKernel final : public PatchKernel {
+ public:
+  explicit PickingKernel(const KernelSetup& setup)
+      : PatchKernel(setup, Whole::source_and_results),
+        resample_(*node_.as<core::Resample>()),
+        fixed_(resample_.arithmetic == core::Resample::Arithmetic::fixed),
+        halves_((source_.type() != SampleType::f32 || source_.channels() == 1) && halves(resample_.across) &&
+                halves(resample_.down)),
+        term_bytes_(2 * size_of(source_.type())),
+        ring_(core::round_up(resample_.down.most_taps(), picked_rows) + picked_rows),
+        weights_stride_(resample_.across.to * source_.channels() + four_samples) {
+    if (fixed_) {
+      fixed_down_.emplace(resample_.down);
+      const core::WeightTable<int> table(resample_.across);
+      list_terms(setup.target, table);
+      list_blends(table);
+    } else {
+      float_down_.emplace(resample_.down);
+      if (source_.type() == SampleType::f32 && !halves_ && FloatTaps::suits(resample_.across, source_.channels())) {
+        float_taps_.emplace(resample_.across, source_.channels());
+      } else {
+        list_terms(setup.target, core::WeightTable<float>(resample_.across));
+      }
+    }
+    with_sample_type(source_.type(), [&]<class T>() {
+      across_ = !fixed_ ? floats_across<T> : (blends_.empty() ? fixed_across : blends_across);
+      down_ = floats_down<T>;
+      halve_ = halve<T>;
+    });
+    const double step = 1.0 * resample_.across.from / resample_.across.to;
+    constexpr int picked_bytes = 8 << 10;
+    constexpr double most_loaded_bytes = 24 << 10;
+    const double width = std::min(1.0 * picked_bytes / term_bytes_ / source_.channels(),
+                                  most_loaded_bytes / step / source_.value_bytes());
+    const int columns = core::divide_up(resample_.across.to, std::max(static_cast<int>(width), 1));
+    const int share = core::divide_up(resample_.across.to, columns);
+    set_patch({share > 64 ? core::round_up(share, 64) : share, patch_rows});
+    // The rows above a patch go through the first pass again, so it is many times their height.
+    fewest_rows_ =
+        static_cast<int>(std::min<double>(2.0 * ring_ * resample_.down.to / resample_.down.from, patch_rows));
+    span_ = static_cast<int>(std::min<double>(patch_.width * step, resample_.across.from)) + 2 * most_taps +
+            4 * Picks::width;
+  }
+
+ private:
+  static constexpr int patch_rows = 128;
+
+  struct Memory {
+    PlaneRows source, picked, ring, out;
+    int* needed;  // The source rows that the patch reads, in order.
+  };
+
+  [[nodiscard]] int terms() const { return static_cast<int>(picks_.size()); }
+  [[nodiscard]] core::Taps rows_of(int y) const { return fixed_ ? fixed_down_->taps[y] : float_down_->taps[y]; }
+
+  // A tap that a result lacks has a weight of -0 and a sample of 0, which leave any sum as it is.
+  template <class Weight>
+  void list_terms(Target target, const core::WeightTable<Weight>& table) {
+    const int channels = source_.channels();
+    const int sample_bytes = size_of(source_.type());
+    const int terms = core::divide_up(std::ranges::max(table.taps, {}, &core::Taps::count).count, 2);
+    weights_.resize(weights_stride_ * terms * 2);
+    std::vector<int> sources(table.taps.size() * channels * term_bytes_);
+    for (int term = 0; term < terms; ++term) {
+      int* source = sources.data();
+      std::int32_t* weights = &weights_[weights_stride_ * term * 2];
+      for (int x = 0; x < std::ssize(table.taps); ++x, weights += channels) {
+        const core::Taps taps = table.taps[x];
+        const int first = term * 2;
+        if constexpr (std::is_integral_v<Weight>) {
+          WeightPairs::Pair pair;
+          for (int tap = first; tap < std::min(first + 2, taps.count); ++tap) pair.set(tap % 2, table.of(x)[tap]);
+          std::fill_n(weights, channels, pair.high);
+          std::fill_n(weights + weights_stride_, channels, pair.low);
+        } else {
+          for (int tap = first; tap < first + 2; ++tap)
+            std::fill_n(weights + tap % 2 * weights_stride_, channels,
+                        std::bit_cast<std::int32_t>(tap < taps.count ? table.of(x)[tap] : -0.0F));
+        }
+        for (int c = 0; c < channels; ++c) {
+          for (int tap = first; tap < first + 2; ++tap) {
+            const int at = ((taps.first + std::min(tap, taps.count - 1)) * channels + c) * sample_bytes;
+            for (int byte = 0; byte < sample_bytes; ++byte)
+              *source++ = tap < taps.count ? at + byte : Picks::zero_near(at);
+          }
+        }
+      }
+      picks_.emplace_back(target, sources, resample_.across.from * source_.value_bytes());
+    }
+  }
+
+  void list_blends(const core::WeightTable<int>& table) {
+    const int channels = source_.channels();
+    std::vector<ops::i16> blends(2 * weights_stride_);
+    for (int x = 0; x < std::ssize(table.taps); ++x) {
+      const std::optional<Blend> blend = Blend::of({table.of(x), table.of(x) + table.taps[x].count});
+      if (!blend) return;
+      std::fill_n(&blends[x * channels], channels, blend->highs);
+      std::fill_n(&blends[weights_stride_ + x * channels], channels, blend->low);
+    }
+    blends_ = std::move(blends);
+  }
+
+  Memory carve(Scratch& scratch) const {
+    const int samples = patch_.width * source_.channels();
+    return {source_.room(scratch, {span_, picked_rows}),
+            scratch.planes(picked_rows, term_bytes_, {samples + 2 * picked_margin, terms()}),
+            scratch.planes(source_.planes(), fixed_ ? 1 : sizeof(float), {samples, ring_}),
+            results(scratch, picked_rows / 2), scratch.take<int>(patch_.height * most_taps + 2 * picked_rows)};
+  }
+  void reserve(Scratch& scratch) const override { carve(scratch); }
+
+  // Room for what shuffles write before a row, which leaves that aligned.
+  static constexpr int picked_margin = 64;
+
+  // What is the same for all rows of a patch.
+  struct Columns {
+    std::array<Picks::Range, (most_taps_across + 1) / 2> ranges;
+    int left = INT32_MAX;  // The source pixels that those read.
+    int right = 0;
+    int first;  // The results, in samples.
+    int count;
+    std::optional<PlaneRows> in_place{};
+    std::optional<PlaneRows>
+        pairs{};  // For halving one channel, which needs no shuffle, if vectors keep within its rows.
+  };
+
+  [[nodiscard]] Columns columns_of(const Part& patch) const {
+    const Rect& rect = patch.rect;
+    Columns columns{.ranges = {}, .first = rect.x * source_.channels(), .count = rect.width * source_.channels()};
+    const ops::Area read = core::footprint(resample_, rect);
+    for (int term = 0; term < terms(); ++term) {
+      Picks::Range& range = columns.ranges[term];
+      range = picks_[term].range(columns.first * term_bytes_, (columns.first + columns.count) * term_bytes_);
+      columns.left = std::min(columns.left, range.left / source_.value_bytes());
+      columns.right = std::max(columns.right, core::divide_up(range.right, source_.value_bytes()));
+    }
+    if (float_taps_) std::tie(columns.left, columns.right) = float_taps_->columns(rect.x, rect.right());
+    columns.in_place = source_.in_place(patch, {columns.left, read.top, columns.right, read.bottom});
+    if (halves_ && source_.channels() == 1)
+      columns.pairs = source_.in_place(
+          patch, {read.left, read.top, read.left + 2 * core::round_up(rect.width, four_samples), read.bottom});
+    return columns;
+  }
+
+  // Takes the needed rows from `index` on through the first pass, into the ring; when halving, through both.
+  void pass_rows(const Part& patch, const Columns& columns, int index, const Memory& memory) const {
+    const int* needed = memory.needed + index;
+    if (const std::optional<PlaneRows>& in = columns.pairs) {
+      for (int i = 0; i < picked_rows; i += 2)
+        halve_({{in->row(0, needed[i]), in->row(0, needed[i + 1])}, memory.out.row(0, i / 2), columns.count, fixed_});
+      return;
+    }
+    for (int i = 0; i < picked_rows && !columns.in_place; ++i)
+      source_.load(patch, {columns.left, needed[i], columns.right, needed[i] + 1}, memory.source.below(i));
+    const auto picked = [&](int row, int term) { return memory.picked.row(row, term) + picked_margin; };
+    for (int plane = 0; plane < source_.planes(); ++plane) {
+      PickedRows rows;
+      for (int i = 0; i < picked_rows; ++i) {
+        rows.in[i] = columns.in_place ? columns.in_place->row(0, needed[i]) : memory.source.row(plane, i);
+        rows.upcoming[i] = columns.in_place ? columns.in_place->row(0, needed[picked_rows + i]) : rows.in[i];
+      }
+      if (float_taps_) {
+        for (int i = 0; i < picked_rows; ++i) rows.out[i] = memory.ring.row(plane, (index + i) % ring_);
+        float_taps_->run(rows, columns.left, patch.rect.x, patch.rect.right());
+        continue;
+      }
+      for (int term = 0; term < terms(); ++term) {
+        for (int i = 0; i < picked_rows; ++i) rows.out[i] = picked(i, term);
+        picks_[term].run(columns.ranges[term], rows, columns.left * source_.value_bytes());
+      }
+      for (int i = 0; i < picked_rows && halves_; i += 2)
+        halve_({{picked(i, 0), picked(i + 1, 0)}, memory.out.row(plane, i / 2), columns.count, fixed_});
+      for (int i = 0; i < picked_rows && !halves_; ++i)
+        across_({picked(i, 0), memory.picked.stride, terms(), &weights_[columns.first],
+                 blends_.empty() ? nullptr : &blends_[columns.first], weights_stride_,
+                 memory.ring.row(plane, (index + i) % ring_), columns.count});
+    }
+  }
+
+  // The row's taps are the needed rows from `index` on.
+  void weigh_rows(int y, int index, int count, const Memory& memory) const {
+    const auto taps = static_cast<std::size_t>(rows_of(y).count);
+    for (int plane = 0; plane < source_.planes(); ++plane) {
+      std::array<const std::byte*, most_taps> rows;
+      for (std::size_t i = 0; i < taps; ++i) rows[i] = memory.ring.row(plane, (index + static_cast<int>(i)) % ring_);
+      std::array<WeightPairs::Pair, most_taps / 2> pairs;
+      std::byte* out = memory.out.row(plane, 0);
+      fixed_ ? weigh_down({fixed_down_->of(y), taps}, rows.data(), pairs.data(), out, count)
+             : down_({float_down_->of(y), taps}, rows.data(), divisor_, out, count);
+    }
+  }
+
+  void compute(const Part& patch, Scratch& scratch) const override {
+    const Memory memory = carve(scratch);
+    const Rect& rect = patch.rect;
+    const Columns columns = columns_of(patch);
+    std::array<int, patch_rows> ends;  // For each result, one more than the index of its last needed row.
+    int count = 0;
+    for (int y = rect.y, next = 0; y < rect.bottom(); ++y) {
+      for (next = std::max(next, rows_of(y).first); next < rows_of(y).end(); ++next) memory.needed[count++] = next;
+      ends[y - rect.y] = count;
+    }
+    std::fill_n(memory.needed + count, 2 * picked_rows, memory.needed[count - 1]);
+    for (int y = rect.y, done = 0; y < rect.bottom(); ++y) {
+      const int end = ends[y - rect.y];
+      for (; done < end; done += picked_rows) pass_rows(patch, columns, done, memory);
+      if (!halves_) weigh_rows(y, end - rows_of(y).count, columns.count, memory);
+      store(patch, memory.out.from(rect.x, halves_ ? y - (y - rect.y) % 2 : y), y, y + 1);
+    }
+  }
+
+  const core::Resample& resample_;
+  bool fixed_;
+  bool halves_;
+  int term_bytes_;
+  int ring_;
+  std::ptrdiff_t weights_stride_;
+  float divisor_ = static_cast<float>(resample_.divisor());
+  int span_ = 0;  // The most source pixels of a patch.
+  std::optional<core::WeightTable<int>> fixed_down_;
+  std::optional<core::WeightTable<float>> float_down_;
+  std::optional<FloatTaps> float_taps_;
+  std::vector<Picks> picks_;  // For each term.
+  std::vector<std::int32_t> weights_;
+  std::vector<ops::i16> blends_;
+  decltype(&fixed_across) across_ = nullptr;
+  decltype(&floats_down<float>) down_ = nullptr;
+  decltype(&halve<float>) halve_ = nullptr;
+};
+
+std::unique_ptr<GroupKernel> make_picking(const KernelSetup& setup) {
+  const core::Resample& resample = *setup.group.nodes[0].as<core::Resample>();
+  const bool suits = resample.arithmetic != core::Resample::Arithmetic::doubles &&
+                     resample.across.most_taps() <= most_taps_across && resample.down.most_taps() <= most_taps &&
+                     std::max(resample.across.from, resample.across.to) <= most_samples / max_channels &&
+                     resample.down.from >= picked_rows;
+  return suits ? std::make_unique<PickingKernel>(setup) : nullptr;
+}
+
+#else
+
+std::unique_ptr<GroupKernel> make_picking(const KernelSetup& /*setup*/) { return nullptr; }
+
+#endif
+
+}  // namespace
+}  // namespace pixlane::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::cpu {
+
+std::unique_ptr<GroupKernel> make_picking_resample_kernel(const KernelSetup& setup) {
+  return PIXLANE_FOR_TARGET(setup.target, make_picking)(setup);
+}
+
+}  // namespace pixlane::cpu
+#endif

@@ -1,0 +1,62 @@
+// Keeps threads out of CUDA and NVRTC while those shut down.
+#include "backends/cuda/device/process_end.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "backends/cuda/compiler/compiler.hpp"
+#include "backends/cuda/device/device.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+std::atomic<int> uses{0};
+std::atomic<bool> has_handler{false};
+std::atomic<bool> main_has_ended{false};
+std::atomic<bool> cuda_is_ending{false};
+
+bool is_main_thread() { return gettid() == getpid(); }
+
+// The wait has a bound, since this thread may be one of the users.
+template <class Test>
+void wait_for_users_while(const Test& matters) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  while (uses > 0 && matters() && !is_inherited() && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+// CUDA registers its clean-up while it starts, and NVRTC during any compile, so no handler of ours is sure to run
+// first. But a thread's own objects are destroyed before all handlers, and it is nearly always the main thread that
+// ends a program.
+struct MainThreadWatch {
+  ~MainThreadWatch() {
+    if (!is_main_thread()) return;
+    main_has_ended = true;
+    wait_for_users_while([] { return !has_handler; });
+    stop_compiling();
+  }
+};
+
+[[gnu::constructor]] void watch_loading_thread() { [[maybe_unused]] thread_local const MainThreadWatch watch; }
+
+}  // namespace
+
+// Until its handler has run, a CUDA that has started still serves the program's own handlers and destructors.
+bool is_exiting() { return cuda_is_ending || (main_has_ended && !has_handler && !is_main_thread()); }
+
+CudaUse::CudaUse() noexcept { ++uses; }
+CudaUse::~CudaUse() { --uses; }
+
+void guard_exit() {
+  std::atexit([] {
+    cuda_is_ending = true;
+    wait_for_users_while([] { return true; });
+  });
+  has_handler = true;
+}
+
+}  // namespace pixlane::gpu
