@@ -53,7 +53,7 @@ struct Moments {
   template <class T>
   static PIXLANE_FUNCTION auto shift(T first) {
     if constexpr (is_float<T>) {
-      return absolute(first) < float_from(infinity_bits) ? static_cast<double>(first) : 0.0;
+      return absolute(first) < infinity() ? static_cast<double>(first) : 0.0;
     } else {
       return i64{0};
     }

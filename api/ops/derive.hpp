@@ -95,7 +95,7 @@ struct Derive {
   template <class Write>
   PIXLANE_FUNCTION void write_measures(const Sums& sums, const Write& write) const {
     const bool is_spoilt = kind == Kind::summary && sums.count < static_cast<double>(pixels());
-    const double spoilt = float_from(0x7FC00000U);
+    const double spoilt = not_a_number();
     write(minimum, static_cast<double>(from_rank_key<float>(sums.least)));
     write(maximum, is_spoilt ? spoilt : from_rank_key<float>(sums.greatest));
     write(mean, is_spoilt ? spoilt : sums.sum / sums.count);

@@ -18,9 +18,6 @@ struct OnFloats {
 template <class Operation>
 inline constexpr bool is_on_floats = requires { Operation::on_floats; };
 
-PIXLANE_FUNCTION float infinity() { return float_from(infinity_bits); }
-PIXLANE_FUNCTION float not_a_number() { return float_from(0x7FC00000U); }
-
 PIXLANE_FUNCTION float with_sign_of(float magnitude, float other) {
   return float_from((bits_of(magnitude) & ~sign_bit) | (bits_of(other) & sign_bit));
 }

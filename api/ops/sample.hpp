@@ -127,6 +127,9 @@ PIXLANE_FUNCTION float float_from(u32 bits) {
 inline constexpr u32 sign_bit = 0x80000000U;
 inline constexpr u32 infinity_bits = 0x7F800000U;
 
+PIXLANE_FUNCTION float infinity() { return float_from(infinity_bits); }
+PIXLANE_FUNCTION float not_a_number() { return float_from(0x7FC00000U); }
+
 PIXLANE_FUNCTION float absolute(float value) { return float_from(bits_of(value) & ~sign_bit); }
 
 PIXLANE_FUNCTION bool is_nan(float value) { return value != value; }  // NOLINT(misc-redundant-expression)

@@ -40,6 +40,10 @@ concept HasWeights = requires(const Kind kind) { kind.weight_bytes(); };
 
 }  // namespace
 
+std::size_t Point::parameter_bytes() const {
+  return std::visit([]<class Own>(const Own& /*own*/) { return std::is_empty_v<Own> ? 0 : sizeof(Own); }, operation);
+}
+
 void Point::price(ops::Meter& meter) const {
   std::visit([&](const auto& own) { own.price(meter); }, operation);
   // One prebuilt kernel interprets a whole run of them.
@@ -105,6 +109,17 @@ std::size_t Program::planning_bytes() const {
   std::size_t bytes = for_any + nodes.size() * for_a_node + planes.size() * sizeof(PlaneInfo);
   for (const Node& node : nodes) bytes += node.weight_bytes();
   return bytes;
+}
+
+void Program::price(const Node& node, ops::Meter& meter) const {
+  const auto side = [&](PlaneId plane) -> ops::Meter::Side {
+    const PlaneInfo& info = planes[plane];
+    return {1.0 * info.size.width, 1.0 * info.size.height, size_of(info.type)};
+  };
+  meter.source = side(node.inputs[0]);
+  meter.result = side(node.outputs[0]);
+  meter.planes = static_cast<double>(node.outputs.size());
+  node.price(meter);
 }
 
 bool Program::reads_neighbours(const Node& node) const {

@@ -53,6 +53,8 @@ struct Point {
   static constexpr bool mixes_planes() { return true; }
   void price(ops::Meter& meter) const;
   [[nodiscard]] std::size_t weight_bytes() const { return table ? table->size() : 0; }
+  /// Of the operation's own members, which a kernel takes as arguments.
+  [[nodiscard]] std::size_t parameter_bytes() const;
 };
 
 struct Gather {
@@ -224,6 +226,8 @@ struct Program {
 
   /// Whether the node reads a view of neighbours.
   [[nodiscard]] bool reads_neighbours(const Node& node) const;
+  /// Gives the meter the node's sizes, and has the node add its price.
+  void price(const Node& node, ops::Meter& meter) const;
 
   /// The plane that has the memory.
   [[nodiscard]] PlaneId stored(PlaneId plane) const { return planes[plane].view ? planes[plane].view->of : plane; }

@@ -34,8 +34,7 @@ core::Outline fused_outline(const core::Program& program, const EngineOptions& o
 }
 
 core::Outline prebuilt_outline(std::shared_ptr<const core::Program> program, bool fusion) {
-  core::Schedule schedule =
-      core::make_schedule(*program, fusion, [&](auto nodes, auto kept) { return is_prebuilt(*program, nodes, kept); });
+  core::Schedule schedule = prebuilt_schedule(*program, fusion);
   std::vector<std::string> kernels(schedule.groups.size(), "prebuilt kernel");
   return {std::move(program), std::move(schedule), std::move(kernels)};
 }

@@ -32,6 +32,9 @@ struct Samples {
   [[nodiscard]] float at(int x, int y) const { return values[index(x, y)]; }
 };
 
+/// For the standard algorithms. GCC cannot always call through a pointer what it must inline.
+inline constexpr auto rank_key = [](float sample) { return ops::rank_key(sample); };
+
 /// `scratch` keeps its memory between calls.
 void run_stencil(const core::Stencil& stencil, float fill, const Samples& input, Samples& output,
                  std::vector<float>& scratch);

@@ -107,7 +107,7 @@ class Filter {
         for (int dx = -rx_; dx <= rx_; ++dx) rows_.push_back(input_(x + dx, y + dy));
       }
       const auto middle = rows_.begin() + std::ssize(rows_) / 2;
-      std::ranges::nth_element(rows_, middle, {}, [](float sample) { return ops::rank_key(sample); });
+      std::ranges::nth_element(rows_, middle, {}, rank_key);
       return *middle;
     });
   }

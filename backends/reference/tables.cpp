@@ -7,9 +7,6 @@
 namespace pixlane::reference {
 namespace {
 
-// GCC cannot always call through a pointer what it must inline.
-constexpr auto rank_key = [](float value) { return ops::rank_key(value); };
-
 template <class T>
 void segment_moments(const float* samples, int count, double* out) {
   using M = ops::Moments;

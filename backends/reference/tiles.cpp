@@ -31,7 +31,7 @@ float select(const ops::Tile& operation, const Samples& input, const Rect& tile,
   if (operation.statistic == ops::Statistic::minimum) rank = 0;
   if (operation.statistic == ops::Statistic::maximum) rank = samples.size() - 1;
   const auto chosen = samples.begin() + static_cast<std::ptrdiff_t>(rank);
-  std::ranges::nth_element(samples, chosen, {}, [](float sample) { return ops::rank_key(sample); });
+  std::ranges::nth_element(samples, chosen, {}, rank_key);
   return *chosen;
 }
 

@@ -42,16 +42,9 @@ std::string with_kernels(std::string text) {
 }
 
 double multiply_adds_of(const core::Program& program, const core::Node& node) {
-  const auto side = [&](core::PlaneId plane) -> ops::Meter::Side {
-    const core::PlaneInfo& info = program.planes[plane];
-    return {1.0 * info.size.width, 1.0 * info.size.height, size_of(info.type)};
-  };
   ops::Meter meter{};
-  meter.source = side(node.inputs[0]);
-  meter.result = side(node.outputs[0]);
-  meter.planes = static_cast<double>(node.outputs.size());
+  program.price(node, meter);
   if (node.stencil() != nullptr) return meter.samples() * static_cast<double>(node.weight_bytes()) / sizeof(float);
-  node.price(meter);
   return meter.amounts[static_cast<int>(ops::Effort::resample_tap)] +
          meter.amounts[static_cast<int>(ops::Effort::bilateral_tap)];
 }

@@ -14,17 +14,10 @@ double area_of(core::Size size) { return static_cast<double>(size.width) * size.
 
 // Has each node of a group name its work.
 ops::Meter meter_of(const core::Program& program, const core::Group& group) {
-  const auto side = [&](core::PlaneId plane) -> ops::Meter::Side {
-    const core::PlaneInfo& info = program.planes[plane];
-    return {1.0 * info.size.width, 1.0 * info.size.height, size_of(info.type)};
-  };
   ops::Meter meter{};
   meter.shares_group = group.nodes.size() > 1;
   for (const core::Node& node : group.nodes) {
-    meter.source = side(node.inputs[0]);
-    meter.result = side(node.outputs[0]);
-    meter.planes = static_cast<double>(node.outputs.size());
-    node.price(meter);
+    program.price(node, meter);
     meter.follows_point = node.point() != nullptr;
   }
   return meter;

@@ -35,11 +35,10 @@ bool has_too_many_tables(std::span<const Node> nodes) {
 
 // At most: every plane that is loaded or stored may have a port to itself.
 std::size_t argument_bytes(const core::Program& program, std::span<const Node> points, std::size_t kept) {
-  const auto parameters = [](const auto& own) { return std::is_empty_v<std::decay_t<decltype(own)>> ? 0 : sizeof own; };
   std::size_t bytes = kept * sizeof(kernels::Surface);
   std::unordered_set<core::PlaneId> known;
   for (const Node& node : points) {
-    bytes += std::visit(parameters, node.point()->operation);
+    bytes += node.point()->parameter_bytes();
     for (const core::PlaneId plane : node.inputs) {
       const core::PlaneInfo& info = program.planes[plane];
       if (!known.insert(plane).second) continue;

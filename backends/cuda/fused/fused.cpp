@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "api/program/builder.hpp"
 #include "api/program/tabulate.hpp"
@@ -188,15 +189,22 @@ class Fuser {
            BlockPlan::make(program_, nodes, kept, architecture_).has_value();
   }
 
+  // The nodes, and those after them in the same pass for as long as `can_follow` holds.
+  template <class Test>
+  [[nodiscard]] std::span<const Node> with_rest_of_pass(std::span<const Node> nodes, const Test& can_follow) const {
+    const auto follows = [&](const Node& node) {
+      return node.pass == nodes.back().pass && std::invoke(can_follow, node);
+    };
+    return {nodes.data(),
+            std::find_if_not(std::to_address(nodes.end()), std::to_address(program_.nodes.end()), follows)};
+  }
+
   // A cut within a run of point operations would send floats through memory, so one that cannot join whole does not
   // start to.
   [[nodiscard]] bool would_cut_last_stage(std::span<const Node> nodes) const {
     const Node& first = nodes.back();
     if (first.point() == nullptr || nodes[nodes.size() - 2].pass == first.pass) return false;
-    const Node* end = &first;
-    const Node* const last = program_.nodes.data() + program_.nodes.size();
-    while (end != last && end->pass == first.pass && end->point() != nullptr) ++end;
-    const std::span<const Node> whole(nodes.data(), end);
+    const std::span<const Node> whole = with_rest_of_pass(nodes, &Node::point);
     const bool is_plain = std::ranges::all_of(nodes, &Node::point);
     return is_too_large(program_, whole, 0) ||
            (std::ranges::any_of(nodes, has_source) && whole.size() > most_nodes_with_source) ||
@@ -207,10 +215,8 @@ class Fuser {
   // The last stage is judged whole, so that none is cut in its middle for this.
   [[nodiscard]] bool gains_from_block(std::span<const Node> nodes) const {
     if (nodes.front().pass == nodes.back().pass || std::ranges::none_of(nodes, is_stencil)) return true;
-    const Node* end = nodes.data() + nodes.size();
-    const Node* const last = program_.nodes.data() + program_.nodes.size();
-    while (end != last && end->pass == nodes.back().pass && (end->point() != nullptr || is_stencil(*end))) ++end;
-    const std::span<const Node> whole(nodes.data(), end);
+    const std::span<const Node> whole =
+        with_rest_of_pass(nodes, [](const Node& node) { return node.point() != nullptr || is_stencil(node); });
     return marches_with_table(whole) || block_time(program_, whole) <= time_apart(program_, whole);
   }
 

@@ -44,9 +44,7 @@ KernelClass::KernelClass(core::Program model, Use use, const EngineOptions& opti
 
 const SharedSequence& KernelClass::prebuilt() {
   std::call_once(prebuilt_once_, [&] {
-    KernelSequence sequence{model_, core::make_schedule(*model_, options_.fusion, [&](auto nodes, auto kept) {
-                              return is_prebuilt(*model_, nodes, kept);
-                            })};
+    KernelSequence sequence{model_, prebuilt_schedule(*model_, options_.fusion)};
     while (sequence.kernels.size() < sequence.schedule.groups.size()) add_kernel(sequence, nullptr);
     prebuilt_ = std::make_shared<const KernelSequence>(std::move(sequence));
   });

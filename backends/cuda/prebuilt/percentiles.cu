@@ -41,17 +41,11 @@ struct Runs {
   u32 columns, rows;
 };
 
-struct Inputs {
-  Lines list[max_channels];
-  u32 count;
-};
-
 // Neighbouring blocks take the channels of the same pixels, so memory is read once.
 template <class T>
-PIXLANE_KERNEL count_digits(const Inputs& inputs, const Runs& runs, u32 blocks, Digit digit, Search* searches) {
+PIXLANE_KERNEL count_digits(const SourceLines& inputs, const Runs& runs, u32 blocks, Digit digit, Search* searches) {
   __shared__ u32 counters[results][most_digits];
-  Lines input = inputs.list[blockIdx.x % inputs.count];
-  input.access = input.access != 0 ? sizeof(T) : 0;
+  const Lines input = inputs.of<T>(blockIdx.x % inputs.count);
   Search& search = searches[blockIdx.x % inputs.count];
   const u32 digits = 1U << digit.bits;
   const int tables = search.prefixes[0] == search.prefixes[1] ? 1 : results;
@@ -156,8 +150,7 @@ class PercentilesKernel final : public Kernel {
   }
 
   void launch(const Launch& launch) const override {
-    Inputs inputs{{}, static_cast<u32>(places_.source.size())};
-    for (u32 c = 0; c < inputs.count; ++c) inputs.list[c] = Lines(places_.source[c].loaded(launch));
+    const SourceLines inputs(places_, launch);
     const Runs runs(launch.group.size);
     const u32 blocks = blocks_for(runs, inputs.count * launch.launcher.images());
     auto* const searches = reinterpret_cast<Search*>(launch.scratch);

@@ -19,14 +19,9 @@ constexpr int words_in(std::size_t bytes) { return static_cast<int>(core::divide
 constexpr int load_words = 1 + words_in(sizeof(Transfer));
 constexpr int store_words = 1 + words_in(sizeof(Lines));
 
-std::size_t parameter_bytes(const core::Node& node) {
-  const auto bytes = [](const auto& own) { return std::is_empty_v<std::decay_t<decltype(own)>> ? 0 : sizeof own; };
-  return std::visit(bytes, node.point()->operation);
-}
-
 int words_of(const core::Program& program, const core::Node& node) {
   const auto is_constant = [&](PlaneId plane) { return program.planes[plane].constant.has_value(); };
-  return 1 + words_in(parameter_bytes(node) + sizeof(u32) * std::ranges::count_if(node.inputs, is_constant));
+  return 1 + words_in(node.point()->parameter_bytes() + sizeof(u32) * std::ranges::count_if(node.inputs, is_constant));
 }
 
 // The last of the nodes to read each plane. One that is kept outlasts them all.
@@ -87,7 +82,7 @@ class Assembler {
     const core::Node& node = group_.nodes[index];
     const auto type_of = [&](PlaneId plane) { return static_cast<std::size_t>(program_.planes[plane].type); };
     Instruction instruction;
-    std::size_t constant = Instruction::constant + (sizeof instruction + parameter_bytes(node)) / sizeof(u32);
+    std::size_t constant = Instruction::constant + (sizeof instruction + node.point()->parameter_bytes()) / sizeof(u32);
     for (int i = 0; i < std::ssize(node.inputs); ++i)
       instruction.set(Instruction::input + i,
                       program_.planes[node.inputs[i]].constant ? constant++ : slot_of(node.inputs[i]));
@@ -175,9 +170,9 @@ class PointKernel final : public Kernel {
  private:
   static void set_values(std::byte* next, const core::Node& node, const Launch& launch) {
     const core::Point& point = *node.point();
-    const auto copy = [&](const auto& held) { std::memcpy(next, &held, parameter_bytes(node)); };
+    const auto copy = [&](const auto& held) { std::memcpy(next, &held, node.point()->parameter_bytes()); };
     point.table ? copy(ops::Lookup{launch.constant(std::span(*point.table))}) : std::visit(copy, point.operation);
-    next += parameter_bytes(node);
+    next += node.point()->parameter_bytes();
     for (const PlaneId plane : node.inputs) {
       const core::PlaneInfo& info = launch.program.planes[plane];
       if (!info.constant) continue;

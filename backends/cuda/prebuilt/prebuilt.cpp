@@ -19,6 +19,10 @@ bool is_prebuilt(const core::Program& program, std::span<const core::Node> nodes
          alpha_weighting_of(nodes).has_value();
 }
 
+core::Schedule prebuilt_schedule(const core::Program& program, bool fusion) {
+  return core::make_schedule(program, fusion, [&](auto nodes, auto kept) { return is_prebuilt(program, nodes, kept); });
+}
+
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group) {
   if (group.nodes.empty()) return make_point_kernel(program, group);
   if (group.nodes[0].gather_as<ops::TableLookup>() != nullptr) return make_table_lookup_kernel(program, group);

@@ -13,6 +13,9 @@ namespace pixlane::gpu {
 /// tiles, or `unsharp`.
 bool is_prebuilt(const core::Program& program, std::span<const core::Node> nodes, std::span<const core::PlaneId> kept);
 
+/// The groups of a program that runs without NVRTC.
+core::Schedule prebuilt_schedule(const core::Program& program, bool fusion);
+
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group);
 
 /// Whether the main job's own kernel, which keeps a tile in registers, computes this on aligned images.

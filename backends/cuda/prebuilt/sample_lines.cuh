@@ -22,6 +22,24 @@ struct Lines {
   int access;  ///< As `bytes`, or 0 if samples are misaligned, and have to go slowly.
 };
 
+/// The channels that a node reads.
+struct SourceLines {
+  SourceLines(const NodePlaces& places, const Launch& launch) : count(places.source.size()) {
+    for (u32 c = 0; c < count; ++c) list[c] = Lines(places.source[c].loaded(launch));
+  }
+
+  /// With its size known, the code for other samples falls away.
+  template <class T>
+  [[nodiscard]] __device__ Lines of(u32 plane) const {
+    Lines lines = list[plane];
+    lines.access = lines.access != 0 ? sizeof(T) : 0;
+    return lines;
+  }
+
+  Lines list[max_channels]{};
+  u32 count;
+};
+
 __device__ inline std::byte* address(const Lines& lines, int x, int y) {
   return lines.origin + y * lines.row_stride + x * lines.pixel_stride;
 }

@@ -7,25 +7,8 @@
 namespace pixlane::gpu {
 namespace {
 
-struct Inputs {
-  Inputs(const NodePlaces& places, const Launch& launch) : count(places.source.size()) {
-    for (u32 c = 0; c < count; ++c) list[c] = Lines(places.source[c].loaded(launch));
-  }
-
-  // With its size known, the code for other samples falls away.
-  template <class T>
-  [[nodiscard]] __device__ Lines of(u32 plane) const {
-    Lines lines = list[plane];
-    lines.access = lines.access != 0 ? sizeof(T) : 0;
-    return lines;
-  }
-
-  Lines list[max_channels]{};
-  u32 count;
-};
-
 template <class T>
-PIXLANE_KERNEL count(const Inputs& inputs, kernels::Counting counting) {
+PIXLANE_KERNEL count(const SourceLines& inputs, kernels::Counting counting) {
   constexpr int rows = sizeof(T) == 1 ? 16 : 8;
   const u32 plane = blockIdx.x % inputs.count;
   const Lines input = inputs.of<T>(plane);
@@ -40,7 +23,7 @@ PIXLANE_KERNEL count(const Inputs& inputs, kernels::Counting counting) {
 }
 
 template <class T>
-PIXLANE_KERNEL measure(const Inputs& inputs, const kernels::Measuring& measuring) {
+PIXLANE_KERNEL measure(const SourceLines& inputs, const kernels::Measuring& measuring) {
   using kernels::warp_size;
   constexpr int n = 16;
   const u32 plane = blockIdx.x % inputs.count;
@@ -83,7 +66,7 @@ class CountKernel final : public Kernel {
   void launch(const Launch& launch) const override {
     const CountPlan plan(launch, 1, places_.outputs);
     plan.clear(launch);
-    const Inputs inputs(places_, launch);
+    const SourceLines inputs(places_, launch);
     with_sample_type(places_.source[0].type, [&]<class T>() {
       launch_on<kernels::count_threads, count<T>>(
           launch.launcher, {dim3(plan.blocks() * inputs.count), plan.shared_bytes()}, inputs, plan.arguments());
@@ -101,7 +84,7 @@ class MomentsKernel final : public Kernel {
 
   void launch(const Launch& launch) const override {
     const kernels::Measuring arguments = measuring(launch, 1);
-    const Inputs inputs(places_, launch);
+    const SourceLines inputs(places_, launch);
     with_sample_type(places_.source[0].type, [&]<class T>() {
       launch_on<kernels::moments_threads, measure<T>>(launch.launcher, dim3(blocks_for(arguments) * inputs.count),
                                                       inputs, arguments);
