@@ -9,7 +9,6 @@
 #include <atomic>
 #include <chrono>
 #include <optional>
-#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -17,32 +16,23 @@
 #include "support/float_mode.hpp"
 #include "support/forks.hpp"
 #include "support/resources.hpp"
+#include "support/visitors.hpp"
 
 namespace pixlane::core {
 namespace {
 
 Started threads_started;
 
-std::atomic<int> entering{0};
+// A thread that enters an arena can use oneTBB's static objects, so the end of the process waits for it.
+Visitors entering;
 std::atomic<bool> is_ending{false};
-
-// A thread that enters an arena can use oneTBB's static objects, so the end of the process waits while one of these
-// lives.
-struct Entry {
-  Entry() { ++entering; }
-  ~Entry() { --entering; }
-  Entry(const Entry&) = delete;
-  Entry& operator=(const Entry&) = delete;
-};
 
 // It is made after those objects, and so destroyed before them.
 struct EndWatch {
   // The wait has a bound, since a thread can stand before a full arena.
   ~EndWatch() {
     is_ending = true;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-    while (entering > 0 && !threads_started.in_parent() && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    entering.wait_while([] { return !threads_started.in_parent(); }, std::chrono::seconds(2));
   }
 } end_watch;
 
@@ -54,7 +44,7 @@ struct Workers::Arena {
   bool try_to_execute(const Body& body) {
     if (threads_started.in_parent()) return false;
     threads_started.mark();
-    std::optional<Entry> entry(std::in_place);
+    std::optional<Visitors::Visit> entry(std::in_place, entering);
     if (is_ending) return false;
     tasks.execute([&] {
       entry.reset();

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
-#include <thread>
 
 #include "backends/cuda/compiler/compiler.hpp"
 #include "backends/cuda/device/device.hpp"
@@ -14,7 +13,7 @@
 namespace pixlane::gpu {
 namespace {
 
-std::atomic<int> uses{0};
+core::Visitors users;
 std::atomic<bool> has_handler{false};
 std::atomic<bool> main_has_ended{false};
 std::atomic<bool> cuda_is_ending{false};
@@ -24,9 +23,7 @@ bool is_main_thread() { return gettid() == getpid(); }
 // The wait has a bound, since this thread may be one of the users.
 template <class Test>
 void wait_for_users_while(const Test& matters) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-  while (uses > 0 && matters() && !is_inherited() && std::chrono::steady_clock::now() < deadline)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  users.wait_while([&] { return matters() && !is_inherited(); }, std::chrono::seconds(10));
 }
 
 // CUDA registers its clean-up while it starts, and NVRTC during any compile, so no handler of ours is sure to run
@@ -48,8 +45,7 @@ struct MainThreadWatch {
 // Until its handler has run, a CUDA that has started still serves the program's own handlers and destructors.
 bool is_exiting() { return cuda_is_ending || (main_has_ended && !has_handler && !is_main_thread()); }
 
-CudaUse::CudaUse() noexcept { ++uses; }
-CudaUse::~CudaUse() { --uses; }
+CudaUse::CudaUse() noexcept : Visit(users) {}
 
 void guard_exit() {
   std::atexit([] {

@@ -1,6 +1,8 @@
 // A thread that is inside CUDA while CUDA shuts down can crash, so the end of the process waits for such threads.
 #pragma once
 
+#include "support/visitors.hpp"
+
 namespace pixlane::gpu {
 
 /// Whether the process is ending, and this thread must stay out of CUDA. Nothing of the GPU is then used, or even
@@ -8,12 +10,8 @@ namespace pixlane::gpu {
 bool is_exiting();
 
 /// The end of the process waits while one lives. Ask `is_exiting` after making it, and before calling CUDA.
-class CudaUse {
- public:
+struct CudaUse : core::Visitors::Visit {
   CudaUse() noexcept;
-  ~CudaUse();
-  CudaUse(const CudaUse&) = delete;
-  CudaUse& operator=(const CudaUse&) = delete;
 };
 
 /// Call it once a GPU has its context. Exit handlers run in reverse, so ours then runs before CUDA's own.
