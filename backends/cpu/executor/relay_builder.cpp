@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 
 namespace pixlane::cpu {
@@ -19,24 +20,9 @@ Relay::Place place_in(std::size_t base, std::size_t index = 0) {
 
 }  // namespace
 
-RelayBuilder::RelayBuilder(const core::Program& program, const core::Group& group, Target target)
-    : program_(program), group_(group), target_(target) {
-  for (const core::Node& node : group.nodes) {
-    for (const core::PlaneId plane : node.inputs) last_reader_[plane] = &node;
-  }
-  for (const core::Port& port : group.stores) {
-    for (const core::PlaneId plane : port.planes) last_reader_[plane] = std::to_address(group.nodes.end());
-  }
-}
-
 Relay::Function RelayBuilder::function_of(const core::Node& node, unsigned held) const {
   return leg_function(target_, node.point()->operation, program_.planes[node.inputs[0]].type,
                       program_.planes[node.outputs[0]].type, held);
-}
-
-bool RelayBuilder::is_read_after(core::PlaneId plane, const core::Node* node) const {
-  const auto found = last_reader_.find(plane);
-  return found != last_reader_.end() && found->second > node;
 }
 
 bool RelayBuilder::add(const core::Node& node) {
@@ -59,7 +45,7 @@ bool RelayBuilder::add(const core::Node& node) {
     if (is_new(plane)) inputs_.push_back(plane);
   }
   outputs_.push_back(node.outputs[0]);
-  std::erase_if(outputs_, [&](core::PlaneId plane) { return !is_read_after(plane, &node); });
+  std::erase_if(outputs_, [&](core::PlaneId plane) { return !readers_.is_read_after(plane, node); });
   nodes_.push_back(&node);
   return true;
 }
@@ -110,11 +96,11 @@ std::shared_ptr<const Relay> RelayBuilder::build() const {
     const core::PlaneId result = node.outputs[0];
     in_registers = program_.planes[result].type == SampleType::f32 ? result : core::no_plane;
     const bool is_handed_on = in_registers == result && index + 1 < nodes_.size();
-    leg.stores = is_read_after(result, nodes_[is_handed_on ? index + 1 : index]);
+    leg.stores = readers_.is_read_after(result, *nodes_[is_handed_on ? index + 1 : index]);
     if (leg.stores && !places.contains(result)) {
       // `add` has seen to it that no more values are needed at once than there is room for.
       const auto free = std::ranges::find_if(
-          spare, [&](core::PlaneId plane) { return plane == core::no_plane || !is_read_after(plane, &node); });
+          spare, [&](core::PlaneId plane) { return plane == core::no_plane || !readers_.is_read_after(plane, node); });
       *free = result;
       places[result] = place_in(Relay::spare, free - spare.begin());
     }

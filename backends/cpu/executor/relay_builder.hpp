@@ -1,19 +1,20 @@
 // Gathers consecutive point operations of a group into relays.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "api/planner/schedule.hpp"
+#include "backends/cpu/executor/last_readers.hpp"
 #include "backends/cpu/kernels/points/relay.hpp"
 
 namespace pixlane::cpu {
 
 class RelayBuilder {
  public:
-  RelayBuilder(const core::Program& program, const core::Group& group, Target target);
+  RelayBuilder(const core::Program& program, const core::Group& group, const LastReaders& readers, Target target)
+      : program_(program), group_(group), readers_(readers), target_(target) {}
 
   /// Takes the node, unless no relay does, or the one in hand has no room for it.
   bool add(const core::Node& node);
@@ -31,12 +32,11 @@ class RelayBuilder {
 
  private:
   [[nodiscard]] Relay::Function function_of(const core::Node& node, unsigned held) const;
-  [[nodiscard]] bool is_read_after(core::PlaneId plane, const core::Node* node) const;
 
   const core::Program& program_;
   const core::Group& group_;
+  const LastReaders& readers_;
   Target target_;
-  std::map<core::PlaneId, const core::Node*> last_reader_;  // For one that is stored, the end of the group.
   std::vector<const core::Node*> nodes_;
   std::vector<core::PlaneId> inputs_;
   std::vector<core::PlaneId> outputs_;

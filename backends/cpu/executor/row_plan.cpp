@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "api/planner/footprints.hpp"
@@ -70,24 +71,15 @@ StencilKernels kernels_for(const core::Program& program, const core::Node& node,
 // then stay in the first-level cache.
 class RowPlan::SpareRings {
  public:
-  explicit SpareRings(const core::Group& group) {
-    if (std::ranges::any_of(group.nodes, &core::Node::stencil)) return;
-    for (const core::Node& node : group.nodes) {
-      for (const PlaneId plane : node.inputs) {
-        if (const auto found = last_reader_.find(plane); found != last_reader_.end()) found->second = &node;
-        if (node.reduces()) last_reader_.erase(plane);
-      }
-      for (const PlaneId plane : node.outputs) last_reader_[plane] = &node;
-    }
-    for (const core::Port& port : group.stores) {
-      for (const PlaneId plane : port.planes) last_reader_.erase(plane);
-    }
-  }
+  SpareRings(const core::Group& group, const LastReaders& readers)
+      : readers_(readers), lends_(std::ranges::none_of(group.nodes, &core::Node::stencil)) {}
 
   // One that is stored gets a ring of its own, which can then be the store itself.
   std::optional<RingId> take(PlaneId plane, int sample_bytes) {
+    if (!lends_ || readers_.reaches_sink(plane)) return std::nullopt;
+    passing_.insert(plane);
     std::vector<RingId>& fitting = spare_[sample_bytes];
-    if (fitting.empty() || !last_reader_.contains(plane)) return std::nullopt;
+    if (fitting.empty()) return std::nullopt;
     const RingId ring = fitting.back();
     fitting.pop_back();
     return ring;
@@ -95,14 +87,13 @@ class RowPlan::SpareRings {
 
   // `reader` is the last node of a step that reads the plane.
   void note_read(PlaneId plane, const core::Node& reader, RingId ring, int sample_bytes) {
-    const auto found = last_reader_.find(plane);
-    if (found == last_reader_.end() || found->second > &reader) return;
-    last_reader_.erase(found);
-    spare_[sample_bytes].push_back(ring);
+    if (!readers_.is_read_after(plane, reader) && passing_.erase(plane) != 0) spare_[sample_bytes].push_back(ring);
   }
 
  private:
-  std::map<PlaneId, const core::Node*> last_reader_;  // Of the planes that pass from one point operation to others.
+  const LastReaders& readers_;
+  bool lends_;
+  std::set<PlaneId> passing_;  // The planes on their way from one point operation to others.
   std::map<int, std::vector<RingId>> spare_;
 };
 
@@ -116,8 +107,9 @@ RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target 
     channels = alike_channels(program, group);
   for (const auto& [plane, needed] : group.reach) reach = {std::max(reach.x, needed.x), std::max(reach.y, needed.y)};
   for (int index = 0; index < std::ssize(group.loads); ++index) add_load(program, group, index, target);
-  SpareRings spare(group);
-  RelayBuilder relay(program, group, target);
+  const LastReaders readers(group);
+  SpareRings spare(group, readers);
+  RelayBuilder relay(program, group, readers, target);
   const auto is_there = [&](PlaneId plane) {
     return ring_of.contains(plane) || program.planes[plane].constant || std::ranges::count(relay.outputs(), plane) != 0;
   };
@@ -128,8 +120,11 @@ RowPlan::RowPlan(const core::Program& program, const core::Group& group, Target 
     if (relay.add(node)) continue;
     add_relay(program, group, relay, target, spare);
     if (relay.add(node)) continue;
+    if (node.point() != nullptr) {
+      add_point(program, group, node, target, spare);
+      continue;
+    }
     add_constants(program, group, node.inputs);
-    if (node.point() != nullptr) add_point(program, group, node, target, spare);
     for (std::size_t i = 0; i < node.inputs.size() && node.stencil() != nullptr; i += channels)
       add_stencil(program, node, i, group.reach.at(node.outputs[0]), stencils.at(&node));
   }

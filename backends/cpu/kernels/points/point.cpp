@@ -85,8 +85,6 @@ using One = std::array<FloatVector, 1>;
 using Two = std::array<FloatVector, 2>;
 using Three = std::array<FloatVector, 3>;
 
-HWY_INLINE FloatVector all(float value) { return hn::Set(Floats(), value); }
-
 HWY_INLINE One on_vectors(const ops::Affine& affine, const One& in, float /*full*/) {
   return {multiply_add(all(affine.gain), in[0], all(affine.offset))};
 }

@@ -32,8 +32,6 @@ using LegFunction = void (*)(const Leg*, std::byte* const*, Raw, Raw, Raw, Raw, 
 constexpr int turn = 8 * word_lanes;
 static_assert(turn <= Relay::turn_samples);
 
-HWY_INLINE V all(float value) { return hn::Set(Floats(), value); }
-
 // As `ops::smaller` and `ops::larger`, which give their first argument if either is NaN.
 #ifdef PIXLANE_X86
 HWY_INLINE V smaller(V a, V b) { return hn::Min(b, a); }

@@ -28,6 +28,8 @@ constexpr int four_samples = 4 * word_lanes;
 template <class T>
 constexpr int phases_of = 4 / sizeof(T);
 
+HWY_INLINE FloatVector all(float value) { return hn::Set(Floats(), value); }
+
 HWY_INLINE WordVector load_words(const void* from) {
   return hn::LoadU(Words(), static_cast<const std::int32_t*>(from));
 }
