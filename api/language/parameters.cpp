@@ -94,6 +94,11 @@ bool is_accepted(const ParameterInfo& parameter, const Value& value) {
   return value.kind() == Kind::image || level(value) || is_list_of(value, 1, max_channels, level);
 }
 
+bool takes_plain_numbers(const ParameterInfo& parameter) {
+  return parameter.kind == ParameterKind::integer || parameter.kind == ParameterKind::number ||
+         parameter.kind == ParameterKind::numbers;
+}
+
 std::span<const Value> items_or_self(const Value& value) {
   return value.kind() == Kind::list ? std::span(value.items()) : std::span(&value, 1);
 }
@@ -105,7 +110,7 @@ std::string problem_with(const ParameterInfo& parameter, const Value& value) {
     return "'reflect' means different things in NumPy and OpenCV; say reflect101 (dcb|abcd, NumPy's) or symmetric "
            "(cba|abcd, OpenCV's and SciPy's)";
   }
-  if (parameter.maximum == 100 && value.kind() == Kind::percent && !is_accepted(parameter, value))
+  if (value.kind() == Kind::percent && takes_plain_numbers(parameter))
     return fmt::format("{} must be {}, without '%'", parameter.name, parameter.accepts());
   if (!is_accepted(parameter, value)) {
     return fmt::format("{} must be {}{}", parameter.name, parameter.accepts(),

@@ -140,6 +140,7 @@ TEST(PipelineText, EveryMistakeNamesItsCause) {
       {"tile_median(1e999)", "out of range"},
       {"tile_percentile(8, 101)", "from 0 to 100"},
       {"stretch(1%, 99%)", "from 0 to 100, without '%'"},
+      {"adjust(contrast=120%)", "without '%'"},
       {"linear(nan)", "must be a number"},
       {"linear(1e39)", "must be a number"},
       {"gaussian(0)", "above 0"},
