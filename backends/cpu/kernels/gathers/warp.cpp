@@ -32,6 +32,20 @@ bool takes_nearest(const KernelSetup& setup) {
   return setup.group.nodes[0].gather_as<Warp>()->filter == Warp::Filter::nearest;
 }
 
+// Taps come in no order that the hardware's prefetcher could follow, so all of a footprint is asked for.
+struct Lines {
+  const std::byte* first = nullptr;
+  std::ptrdiff_t stride = 0;
+  std::ptrdiff_t bytes = 0;
+  int rows = 0;
+
+  void ask_for(int top, int bottom) const {
+    for (int y = top; y < bottom; ++y) {
+      for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(first + y * stride + at, 0, 2);
+    }
+  }
+};
+
 class WarpKernel final : public PatchKernel {
  public:
   explicit WarpKernel(const KernelSetup& setup)
@@ -123,17 +137,28 @@ class WarpKernel final : public PatchKernel {
     for (const Part& half : part.halves(rect.width > rect.height)) compute_part(half, memory);
   }
 
-  // Taps come in no order that the hardware's prefetcher could follow, so this asks for all of them.
-  [[nodiscard]] std::optional<PlaneRows> in_place(const Part& part, ops::Area area) const {
-    const std::ptrdiff_t bytes = std::ptrdiff_t{area.right - area.left} * source_.value_bytes();
-    area.right += core::divide_up(fetched_bytes, source_.value_bytes());
-    const std::optional<PlaneRows> there = source_.in_place(part, area);
+  [[nodiscard]] std::optional<PlaneRows> in_place(const Part& part, const ops::Area& area) const {
+    const int right = area.right + core::divide_up(fetched_bytes, source_.value_bytes());
+    const std::optional<PlaneRows> there = source_.in_place(part, {area.left, area.top, right, area.bottom});
     if (!there || std::abs(there->stride) > INT32_MAX / Places::farthest / 2) return std::nullopt;
-    const bool fits = bytes * (area.bottom - area.top) <= std::ptrdiff_t{footprint_bytes};
-    for (int y = area.top; y < area.bottom && fits; ++y) {
-      for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(there->row(0, y) + at, 0, 2);
-    }
+    const Lines lines = lines_of(part, area);
+    lines.ask_for(0, lines.rows);
     return there;
+  }
+
+  // None, unless they can be read in place and fit the cache.
+  [[nodiscard]] Lines lines_of(const Part& part, const ops::Area& area) const {
+    const std::optional<PlaneRows> there = source_.in_place(part, area);
+    if (!there) return {};
+    const Lines lines{there->first, there->stride, std::ptrdiff_t{area.right - area.left} * source_.value_bytes(),
+                      area.bottom - area.top};
+    return lines.bytes * lines.rows <= std::ptrdiff_t{footprint_bytes} ? lines : Lines{};
+  }
+
+  // What the same part of the next patch reads. Where a map says that, it is not known yet.
+  [[nodiscard]] Lines lines_after(const Part& part) const {
+    const Rect next{part.rect.x + patch_.width, part.rect.y, part.rect.width, part.rect.height};
+    return map_.planes() == 0 ? lines_of(part, warp_.footprint(core::area_of(next))) : Lines{};
   }
 
   void interpolate_row(const PlaneRows& in, int plane, int count, const Memory& memory) const {
@@ -155,7 +180,9 @@ class WarpKernel final : public PatchKernel {
   void compute_from(const PlaneRows& in, const Part& part, const Memory& memory) const {
     const Rect& rect = part.rect;
     const int bytes = source_.value_bytes();
+    const Lines next = lines_after(part);
     for (int y = rect.y; y < rect.bottom(); ++y) {
+      next.ask_for(next.rows * (y - rect.y) / rect.height, next.rows * (y + 1 - rect.y) / rect.height);
       const auto map = [&](int axis) { return map_.planes() > 0 ? memory.map.at<float>(axis, rect.x, y) : nullptr; };
       find_places_(warp_, {rect.x, y, rect.width, map(0), map(1), in.left, in.top, static_cast<int>(in.stride), bytes},
                    *memory.places);
