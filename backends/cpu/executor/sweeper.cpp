@@ -206,7 +206,8 @@ void Sweeper::advance_by_rows(std::size_t first, std::size_t end, int output_row
   }
 }
 
-// The steps of a long plan ask for the next piece in shares, so that memory works while they compute.
+// The steps of a long plan ask for the next piece in shares, so that memory works while they compute. In a short
+// one, a kernel that computes colours can ask for it.
 void Sweeper::advance_piece(int y, bool is_first, int right) {
   constexpr std::size_t fewest_steps_that_ask = 6;
   constexpr auto line_bytes = static_cast<std::ptrdiff_t>(line);
@@ -222,9 +223,12 @@ void Sweeper::advance_piece(int y, bool is_first, int right) {
     if (count < wanted.size() && bytes > 0 && tasks_.size() >= fewest_steps_that_ask)
       wanted[count++] = {surface.at(column, row), bytes / std::ssize(tasks_)};
   };
+  Upcoming next_pixels;
   for (const Step& step : plan_->steps) {
-    if (step.kind == Step::Kind::load && step.view.is_crop())
-      want(loads_[step.port], step.view.column(block_.right()), step.view.row(y));
+    if (step.kind != Step::Kind::load || !step.view.is_crop()) continue;
+    const int column = step.view.column(block_.right());
+    want(loads_[step.port], column, step.view.row(y));
+    if (count == 0 && step.outputs.size() > 2) next_pixels.first = loads_[step.port].at(column, step.view.row(y));
   }
   for (const core::Surface& surface : stores_.first(stores_in_place_ ? stores_.size() : 0))
     want(surface, block_.right(), y);
@@ -235,6 +239,7 @@ void Sweeper::advance_piece(int y, bool is_first, int right) {
       each.next += each.share;
     }
     const Step& step = plan_->steps[index];
+    tasks_[index].loads = next_pixels;
     step.kind == Step::Kind::load ? load_piece(step, y, is_first) : compute(step, block_, y, tasks_[index]);
   }
 }

@@ -158,6 +158,8 @@ int floats_by_hand(const Operation operation, const RowTask& task) {
       constexpr int ahead = 2048 / sizeof(T);
       for (int i = 0; i < Operation::inputs; ++i) ask_for<T, four_samples>({rows.in[i]}, 0, x + ahead);
       ask_for<T, four_samples>({rows.out[0]}, 0, x + ahead);
+    } else if (rows.loads.first != nullptr) {
+      ask_for<T, 3 * four_samples>(rows.loads, 0, 3 * x);
     }
     for (int i = 0; i < Operation::inputs; ++i) in[i] = load_phases(input_of<T>(rows, i) + x);
 #pragma GCC unroll 4

@@ -113,8 +113,16 @@ void slide(T* row, int size, int step, T* out, int count, const T* upcoming = nu
   fold<Combine>(taps.data(), last, out, count, upcoming);
 }
 
+// What a row's passes ask for meanwhile. Keys lie in rings, so for floats that is the image's next batch.
+template <class T>
+const T* stored_next(const RowTask& task, int row) {
+  if (sizeof(T) == sizeof(float)) return reinterpret_cast<const T*>(task.stores.first + row * task.stores.stride);
+  return task.results.at<T>(task.y + row);
+}
+
 template <class T>
 const T* entering_next(const RowTask& task, int row) {
+  if (sizeof(T) == sizeof(float)) return reinterpret_cast<const T*>(task.loads.first + row * task.loads.stride);
   return task.window.at<T>(task.y + row + stencil_of(task).radius_y() + 1);
 }
 
@@ -129,9 +137,9 @@ void rect_strips(const RowTask& task) {
     if (listed != nullptr) {
       std::array<const T*, few_taps> rows{};
       for (int i = 0; i < window.height; ++i) rows[i] = reinterpret_cast<const T*>(listed[row + i]) - left;
-      fold<Combine>(rows.data(), window.height, columns, task.count + 2 * left, out);
+      fold<Combine>(rows.data(), window.height, columns, task.count + 2 * left, stored_next<T>(task, row));
     } else {
-      down_by_blocks<Combine>(task, task.y + row, left, 1, columns, task.count + 2 * left, out);
+      down_by_blocks<Combine>(task, task.y + row, left, 1, columns, task.count + 2 * left, stored_next<T>(task, row));
     }
     slide<Combine>(columns, window.width, task.channels, out, task.count, entering_next<T>(task, row));
   }
@@ -152,7 +160,7 @@ void shaped_strips(const RowTask& task) {
     int count = 0;
     int reach = stencil.radius_x();
     T* out = task.results.at<T>(task.y + row);
-    const T* unasked = out;
+    const T* unasked = stored_next<T>(task, row);
     const auto flush = [&] {
       fold<Combine>(taps.data(), count, result, task.count + 2 * reach * step, std::exchange(unasked, nullptr));
       taps[0] = result;
