@@ -70,7 +70,7 @@ struct RowTask {
   int rows = 1;
   Rows results{};
   const void* prepared = nullptr;  ///< That of `StencilKernels`, or a `Relay`.
-  Upcoming loads{};
+  Upcoming loads{};                ///< For a point operation, the next piece of interleaved colours, or null.
   Upcoming stores{};
 };
 
@@ -108,6 +108,7 @@ std::optional<StencilKernels> separable_kernels(Target target, const core::Stenc
 std::optional<StencilKernels> whole_weight_kernels(Target target, const core::Stencil& stencil, SampleType from,
                                                    SampleType to);
 StencilKernels box_kernels(Target target, const core::Stencil& stencil, SampleType type);
+StencilKernels float_box_kernels(Target target, const core::Stencil& stencil);
 StencilKernels extremum_kernels(Target target, const core::Stencil& stencil, SampleType type);
 /// For a median of 3x3.
 StencilKernels small_median_kernels(Target target, SampleType type);

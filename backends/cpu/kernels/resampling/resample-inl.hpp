@@ -28,17 +28,6 @@ struct alignas(64) Column {
 
 constexpr int column_vectors = band_rows / word_lanes;
 
-template <class D, class V>
-HWY_INLINE void store_blocks(D d, V blocks, std::byte* first, std::ptrdiff_t stride) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    hn::StoreU(blocks, d, reinterpret_cast<std::int32_t*>(first));
-  } else {
-    const hn::Half<D> half;
-    store_blocks(half, hn::LowerHalf(half, blocks), first, stride);
-    store_blocks(half, hn::UpperHalf(half, blocks), first + hn::MaxLanes(half) * stride, stride);
-  }
-}
-
 /// Calls `put(word, lane, vector)` with at least the first `words` columns of a band, a vector of rows at a time.
 template <class Put>
 HWY_INLINE void to_columns(const std::byte* band, std::ptrdiff_t stride, int words, const Put& put) {
@@ -58,7 +47,8 @@ HWY_INLINE void to_rows(const Column* columns, std::byte* band, std::ptrdiff_t s
   for (int lane = 0; lane < band_rows; lane += word_lanes) {
     const auto column = [&](int k) HWY_ATTR { return hn::Load(Words(), columns[k].words + lane); };
     const std::array<WordVector, 4> rows = transpose_blocks(column(0), column(1), column(2), column(3));
-    for (int k = 0; k < 4; ++k) store_blocks(Words(), rows[k], band + (lane + k) * stride, stride);
+    for (int k = 0; k < 4; ++k)
+      store_blocks(rows[k], [&](int block) PIXLANE_INLINE { return band + (lane + 4 * block + k) * stride; });
   }
 }
 

@@ -33,6 +33,26 @@ HWY_INLINE WordVector load_blocks(const Place& place) {
 #endif
 }
 
+/// Block i goes to `place(i)`.
+template <class Place>
+HWY_INLINE void store_blocks(WordVector blocks, const Place& place) {
+  const hn::FixedTag<std::int32_t, 4> d;
+  const auto store = [&](int i, hn::Vec<decltype(d)> block)
+                         PIXLANE_INLINE { hn::StoreU(block, d, reinterpret_cast<std::int32_t*>(place(i))); };
+#if HWY_TARGET == HWY_AVX3
+  // Unlike halves of halves, these need no shuffle.
+  store(0, {_mm512_castsi512_si128(blocks.raw)});
+  store(1, {_mm512_extracti32x4_epi32(blocks.raw, 1)});
+  store(2, {_mm512_extracti32x4_epi32(blocks.raw, 2)});
+  store(3, {_mm512_extracti32x4_epi32(blocks.raw, 3)});
+#elif HWY_TARGET == HWY_AVX2
+  store(0, hn::LowerHalf(d, blocks));
+  store(1, hn::UpperHalf(d, blocks));
+#else
+  store(0, blocks);
+#endif
+}
+
 /// Transposes the words of each four blocks that are in the same place.
 HWY_INLINE std::array<WordVector, 4> transpose_blocks(WordVector a, WordVector b, WordVector c, WordVector e) {
   const Words d;

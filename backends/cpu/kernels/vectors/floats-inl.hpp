@@ -35,6 +35,12 @@ HWY_INLINE WordVector load_words(const void* from) {
 }
 HWY_INLINE void store_words(WordVector words, void* to) { hn::StoreU(words, Words(), static_cast<std::int32_t*>(to)); }
 
+HWY_INLINE void copy_rows(const Four* from, Four* to, int count) {
+  for (int row = 0; row < count; ++row) {
+    for (int k = 0; k < 4; ++k) to[row][k] = from[row][k];
+  }
+}
+
 /// One of the integer samples in each word.
 template <class T>
 HWY_INLINE WordVector whole_phase(WordVector words, int phase) {

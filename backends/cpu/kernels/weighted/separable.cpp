@@ -122,12 +122,6 @@ HWY_INLINE std::array<Four, 2> down(const Four* rows, Pass pass) {
   return sums;
 }
 
-HWY_INLINE void copy_rows(const Four* from, Four* to, int count) {
-  for (int row = 0; row < count; ++row) {
-    for (int k = 0; k < 4; ++k) to[row][k] = from[row][k];
-  }
-}
-
 // `Side` is that of a square window, or 0 for any window.
 template <class T, class Out, int Side>
 void filter_strips(const RowTask& given) {

@@ -1,4 +1,4 @@
-// Boxes. Integers go in strips: the state is the sum of each column, and a result the sum of a run of those.
+// Boxes of integers, in strips: the state is the sum of each column, and a result the sum of a run of those.
 #include <algorithm>
 #include <cstdint>
 
@@ -23,13 +23,6 @@ using ops::u16;
 using ops::u32;
 using ops::u64;
 using ops::u8;
-
-struct Sum {
-  template <class V>
-  static HWY_INLINE V of(V a, V b) {
-    return a + b;
-  }
-};
 
 template <class T, class Total>
 HWY_INLINE void add_row(const T* __restrict row, Total* __restrict sums, int count) {
@@ -211,85 +204,27 @@ void huge_box_strips(const RowTask& task) {
   });
 }
 
-// Each lane adds all of its window twice over, as a suffix and as a prefix, with -0 for what the other one takes.
-void narrow_float_box_across(const RowTask& task) {
-  const Floats d;
-  const int size = stencil_of(task).window.width;
-  const float* row = input_of<float>(task) - size / 2;
-  auto* out = output_of<float>(task);
-  const int count = task.count;
-  const FloatVector nothing = hn::Set(d, -0.0F);
-  std::array<std::int32_t, word_lanes> first{};
-  for (int i = 0; i < word_lanes; ++i) first[i] = size - ops::block_phase(task.x - size / 2 + i, size);
-  WordVector in_suffix = hn::LoadU(Words(), first.data());
-  const WordVector step = hn::Set(Words(), word_lanes % size);
-  for (int x = 0; x < count; x += word_lanes) {
-    FloatVector suffix = nothing;
-    FloatVector prefix = nothing;
-    const auto is_suffix = [&](int i) PIXLANE_INLINE { return hn::RebindMask(d, in_suffix > hn::Set(Words(), i)); };
-    for (int i = 1; i < size; ++i) {
-      suffix = hn::IfThenElse(is_suffix(size - i), suffix + hn::LoadU(d, row + x + size - i), suffix);
-      prefix = hn::IfThenElse(is_suffix(i), prefix, prefix + hn::LoadU(d, row + x + i));
-    }
-    hn::StoreU(suffix + hn::LoadU(d, row + x) + prefix, d, out + x);
-    in_suffix = in_suffix - step;
-    in_suffix = in_suffix + hn::IfThenZeroElse(in_suffix > hn::Zero(Words()), hn::Set(Words(), size));
-  }
-}
-
-// Both running sums of a block are serial, but the two are independent and so overlap.
-void float_box_across(const RowTask& task) {
-  const int size = stencil_of(task).window.width;
-  const float* row = input_of<float>(task) - size / 2;
-  auto* out = output_of<float>(task);
-  const int count = task.count;
-  for (int block = -ops::block_phase(task.x - size / 2, size); block < count; block += size) {
-    const int split = block + size;
-    const int begin = std::max(block, 0);
-    const int end = std::min(split, count);
-    float sum = -0.0F;
-    for (int i = split - 1; i >= end; --i) sum += row[i];
-    for (int i = end - 1; i >= begin; --i) out[i] = sum += row[i];
-    sum = -0.0F;
-    int next = block + 1;
-    for (; next < begin; ++next) sum += row[next + size - 1];
-    for (; next < end; ++next) out[next] += sum += row[next + size - 1];
-  }
-}
-
-void float_box_down(const RowTask& task) {
-  const core::Size window = stencil_of(task).window;
-  auto* out = output_of<float>(task);
-  const float scale = ops::box_scale(window.width, window.height);
-  down_by_blocks<Sum>(task, task.y, 0, 0, out, task.count);
-  for (float& sum : std::span(out, task.count)) sum *= scale;
-}
-
-StencilKernels find_box(const Stencil& stencil, SampleType type) {
-  const core::Size window = stencil.window;
-  return with_sample_type(type, [&]<class T>() -> StencilKernels {
-    if constexpr (ops::is_float<T>) {
-      return {.across = window.width <= word_lanes / 2 + 1 ? narrow_float_box_across : float_box_across,
-              .down = float_box_down,
-              .value_bytes = sizeof(float),
-              .state_rows = window.height + 2};
-    } else {
-      const bool huge = !core::has_narrow_sum(window, type);
-      StencilKernels kernels{.down = huge ? huge_box_strips<T> : box_strips<T>,
-                             .value_bytes = sizeof(T),
-                             .rows_behind = 1,
-                             .state_rows = huge ? 1 : 2,
-                             .state_bytes = huge ? 8 : 4,
-                             .state_has_halo = true,
-                             .in_strips = true};
+template <class T>
+StencilKernels kernels_of_box(core::Size window, SampleType type) {
+  const bool huge = !core::has_narrow_sum(window, type);
+  StencilKernels kernels{.down = huge ? huge_box_strips<T> : box_strips<T>,
+                         .value_bytes = sizeof(T),
+                         .rows_behind = 1,
+                         .state_rows = huge ? 1 : 2,
+                         .state_bytes = huge ? 8 : 4,
+                         .state_has_halo = true,
+                         .in_strips = true};
 #if PIXLANE_HAS_VECTORS
-      const int area = huge ? 0 : window.width * window.height;
-      if (type == SampleType::u8 && area > 1 && area <= most_narrow_area && window.width <= widest_narrow_box)
-        kernels.down = narrow_box_strips;
+  const int area = huge ? 0 : window.width * window.height;
+  if (type == SampleType::u8 && area > 1 && area <= most_narrow_area && window.width <= widest_narrow_box)
+    kernels.down = narrow_box_strips;
 #endif
-      return kernels;
-    }
-  });
+  return kernels;
+}
+
+StencilKernels find_box(core::Size window, SampleType type) {
+  if (type == SampleType::u8) return kernels_of_box<u8>(window, type);
+  return type == SampleType::u16 ? kernels_of_box<u16>(window, type) : kernels_of_box<ops::i16>(window, type);
 }
 
 }  // namespace
@@ -300,7 +235,8 @@ HWY_AFTER_NAMESPACE();
 namespace pixlane::cpu {
 
 StencilKernels box_kernels(Target target, const core::Stencil& stencil, SampleType type) {
-  return PIXLANE_FOR_TARGET(target, find_box)(stencil, type);
+  if (type == SampleType::f32) return float_box_kernels(target, stencil);
+  return PIXLANE_FOR_TARGET(target, find_box)(stencil.window, type);
 }
 
 }  // namespace pixlane::cpu
