@@ -1,4 +1,5 @@
 // The CPU's shortcuts against the reference, on both sides of where each applies.
+#include <cmath>
 #include <initializer_list>
 
 #include "tests/helpers/validation.hpp"
@@ -36,6 +37,38 @@ TEST(CpuShortcuts, FewTapsOfFloatsMatchUpToTheEndsOfRows) {
     expect_all_to_match({"resize(scale=0.6)", "resize(scale=0.45)", "resize(scale=1.4, filter=cubic)"},
                         {"gray32f", "graya32f", "rgb32f", "rgba8"}, width, 9);
   expect_all_to_match({"resize(scale=0.6, alpha=independent)"}, {"graya32f", "rgba32f"}, 131, 9);
+}
+
+// The steps take one to four shuffles for a block of results, and the short rows less than one load.
+TEST(CpuShortcuts, ShuffledTapsMatchAtEveryStep) {
+  for (const int width : {5, 173}) {
+    expect_all_to_match({"resize(scale=2.3, filter=cubic, alpha=independent)", "resize(scale=0.45, alpha=independent)",
+                         "resize(scale=0.3, filter=area, alpha=independent)", "resize(scale=0.8, antialias=false)",
+                         "resize(scale=0.13, filter=cubic, antialias=false, alpha=independent)"},
+                        {"gray8", "graya8", "rgb8", "rgba8", "gray16", "rgb16s", "rgba16", "gray32f"}, width, 13);
+  }
+}
+
+TEST(CpuShortcuts, FloatBoxesMatchInStripsAndInBlocks) {
+  expect_all_to_match({"box([1, 3])", "box([3, 1])", "box([5, 15], border=wrap)", "box(7)", "box([9, 5])"},
+                      {"gray32f", "graya32f", "rgb32f", "rgba32f"}, 391, 19);
+  // Rows of one block, of fewer blocks than a vector has lanes, and of more.
+  for (const int width : {7, 50, 700}) {
+    expect_all_to_match({"box([1, 17])", "box([3, 17])", "box([5, 17])", "box([7, 17])", "box([11, 3])",
+                         "box([13, 1], border=wrap)", "box([41, 3], border=constant, fill=0.3)"},
+                        {"gray32f"}, width, 6);
+  }
+}
+
+TEST(CpuShortcuts, FloatBoxesKeepTheSignOfZeroAndKeepNaNInItsWindows) {
+  const Image image = generate({300, 40, gray32f}, [](int x, int y, int) { return x == 150 && y == 20 ? NAN : -0.0; });
+  for (const int side : {5, 21}) {
+    const Image expected = generate(image.spec(), [&](int x, int y, int) {
+      return std::abs(x - 150) <= side / 2 && std::abs(y - 20) <= side / 2 ? NAN : -0.0;
+    });
+    for (const Setting& setting : settings_of(Backend::cpu))
+      EXPECT_TRUE(same(expected, setting.engine.run(box({.size = side}), image))) << side << " on " << setting.name;
+  }
 }
 
 TEST(CpuShortcuts, WarpsMatchWhetherOrNotAStrideFitsSixteenBits) {

@@ -14,8 +14,7 @@
 #include <vector>
 
 #include "api/program/resampling.hpp"
-#include "backends/cpu/kernels/gathers/picks.hpp"
-#include "backends/cpu/kernels/vectors/blocks-inl.hpp"
+#include "backends/cpu/kernels/resampling/picked_passes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
@@ -60,12 +59,6 @@ class FloatTaps {
 
  private:
   static constexpr int block = 4;
-
-  template <class Visit>
-  static HWY_INLINE void for_rows(const Visit& visit) {
-#pragma GCC unroll 4
-    for (int i = 0; i < picked_rows; ++i) visit(i);
-  }
 
   // A place that a result lacks has a weight of -0 and is masked to 0, which leaves any sum as it is.
   void weigh_samples(const PickedRows rows, int left, int first, int end) const {
@@ -115,13 +108,14 @@ class FloatTaps {
       const auto pixel = [&](int i)
                              PIXLANE_INLINE { return hn::LoadU(d, reinterpret_cast<const float*>(rows.in[i]) + at); };
       std::array<hn::Vec<decltype(d)>, picked_rows> sums;
-      for_rows([&](int i) PIXLANE_INLINE { sums[i] = hn::Set(d, weights[0]) * pixel(i); });
+      for_picked_rows([&](int i) PIXLANE_INLINE { sums[i] = hn::Set(d, weights[0]) * pixel(i); });
       for (int tap = 1; tap < count; ++tap) {
         at += channels;
-        for_rows([&](int i) PIXLANE_INLINE { sums[i] = multiply_add(hn::Set(d, weights[tap]), pixel(i), sums[i]); });
+        for_picked_rows([&](int i)
+                            PIXLANE_INLINE { sums[i] = multiply_add(hn::Set(d, weights[tap]), pixel(i), sums[i]); });
       }
-      for_rows([&](int i)
-                   PIXLANE_INLINE { hn::StoreU(sums[i], d, reinterpret_cast<float*>(rows.out[i]) + x * channels); });
+      for_picked_rows(
+          [&](int i) PIXLANE_INLINE { hn::StoreU(sums[i], d, reinterpret_cast<float*>(rows.out[i]) + x * channels); });
     }
   }
 

@@ -2,7 +2,6 @@
 // then of vectors that lie side by side. Only the rows that some result reads go through the first pass.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <tuple>
 #include <vector>
 
@@ -18,6 +17,7 @@
 
 #include "backends/cpu/kernels/resampling/float_taps-inl.hpp"
 #include "backends/cpu/kernels/resampling/picked_passes-inl.hpp"
+#include "backends/cpu/kernels/resampling/shuffled_taps-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
@@ -48,21 +48,22 @@ class PickingKernel final : public PatchKernel {
         term_bytes_(2 * size_of(source_.type())),
         ring_(core::round_up(resample_.down.most_taps(), picked_rows) + picked_rows),
         weights_stride_(resample_.across.to * source_.channels() + four_samples) {
+    const core::ResampleAxis& across = resample_.across;
     if (fixed_) {
       fixed_down_.emplace(resample_.down);
-      const core::WeightTable<int> table(resample_.across);
-      list_terms(setup.target, table);
+      const core::WeightTable<int> table(across);
       list_blends(table);
+      if (blends_.empty()) shuffled_taps_.emplace(table, across.from, source_.type(), source_.channels());
     } else {
       float_down_.emplace(resample_.down);
-      if (source_.type() == SampleType::f32 && !halves_ && FloatTaps::suits(resample_.across, source_.channels())) {
-        float_taps_.emplace(resample_.across, source_.channels());
-      } else {
-        list_terms(setup.target, core::WeightTable<float>(resample_.across));
+      if (!halves_ && source_.type() == SampleType::f32 && FloatTaps::suits(across, source_.channels())) {
+        float_taps_.emplace(across, source_.channels());
+      } else if (!halves_) {
+        shuffled_taps_.emplace(core::WeightTable<float>(across), across.from, source_.type(), source_.channels());
       }
     }
+    if (!float_taps_ && !shuffled_taps_) list_pairs(setup.target);
     with_sample_type(source_.type(), [&]<class T>() {
-      across_ = !fixed_ ? floats_across<T> : (blends_.empty() ? fixed_across : blends_across);
       down_ = floats_down<T>;
       halve_ = halve<T>;
     });
@@ -77,8 +78,8 @@ class PickingKernel final : public PatchKernel {
     // The rows above a patch go through the first pass again, so it is many times their height.
     fewest_rows_ =
         static_cast<int>(std::min<double>(2.0 * ring_ * resample_.down.to / resample_.down.from, patch_rows));
-    span_ = static_cast<int>(std::min<double>(patch_.width * step, resample_.across.from)) + 2 * most_taps +
-            4 * Picks::width;
+    span_ = static_cast<int>(std::min<double>((patch_.width + 2 * ShuffledTaps::unit) * step, across.from)) +
+            2 * most_taps + 4 * Picks::width;
   }
 
  private:
@@ -89,43 +90,23 @@ class PickingKernel final : public PatchKernel {
     int* needed;  // The source rows that the patch reads, in order.
   };
 
-  [[nodiscard]] int terms() const { return static_cast<int>(picks_.size()); }
   [[nodiscard]] core::Taps rows_of(int y) const { return fixed_ ? fixed_down_->taps[y] : float_down_->taps[y]; }
 
-  // A tap that a result lacks has a weight of -0 and a sample of 0, which leave any sum as it is.
-  template <class Weight>
-  void list_terms(Target target, const core::WeightTable<Weight>& table) {
-    const int channels = source_.channels();
+  // A result that has one tap gets a 0 beside it.
+  void list_pairs(Target target) {
     const int sample_bytes = size_of(source_.type());
-    const int terms = core::divide_up(std::ranges::max(table.taps, {}, &core::Taps::count).count, 2);
-    weights_.resize(weights_stride_ * terms * 2);
-    std::vector<int> sources(table.taps.size() * channels * term_bytes_);
-    for (int term = 0; term < terms; ++term) {
-      int* source = sources.data();
-      std::int32_t* weights = &weights_[weights_stride_ * term * 2];
-      for (int x = 0; x < std::ssize(table.taps); ++x, weights += channels) {
-        const core::Taps taps = table.taps[x];
-        const int first = term * 2;
-        if constexpr (std::is_integral_v<Weight>) {
-          WeightPairs::Pair pair;
-          for (int tap = first; tap < std::min(first + 2, taps.count); ++tap) pair.set(tap % 2, table.of(x)[tap]);
-          std::fill_n(weights, channels, pair.high);
-          std::fill_n(weights + weights_stride_, channels, pair.low);
-        } else {
-          for (int tap = first; tap < first + 2; ++tap)
-            std::fill_n(weights + tap % 2 * weights_stride_, channels,
-                        std::bit_cast<std::int32_t>(tap < taps.count ? table.of(x)[tap] : -0.0F));
-        }
-        for (int c = 0; c < channels; ++c) {
-          for (int tap = first; tap < first + 2; ++tap) {
-            const int at = ((taps.first + std::min(tap, taps.count - 1)) * channels + c) * sample_bytes;
-            for (int byte = 0; byte < sample_bytes; ++byte)
-              *source++ = tap < taps.count ? at + byte : Picks::zero_near(at);
-          }
-        }
+    const int pixel_bytes = source_.value_bytes();
+    std::vector<int> sources;
+    sources.reserve(std::size_t{2} * resample_.across.to * pixel_bytes);
+    for (int x = 0; x < resample_.across.to; ++x) {
+      const core::Taps taps = resample_.across.taps(x);
+      for (int at = taps.first * pixel_bytes; at < (taps.first + 1) * pixel_bytes; at += sample_bytes) {
+        for (int byte = 0; byte < sample_bytes; ++byte) sources.push_back(at + byte);
+        for (int byte = 0; byte < sample_bytes; ++byte)
+          sources.push_back(taps.count > 1 ? at + pixel_bytes + byte : Picks::zero_near(at));
       }
-      picks_.emplace_back(target, sources, resample_.across.from * source_.value_bytes());
     }
+    pairs_.emplace(target, sources, resample_.across.from * pixel_bytes);
   }
 
   void list_blends(const core::WeightTable<int>& table) {
@@ -143,8 +124,8 @@ class PickingKernel final : public PatchKernel {
   Memory carve(Scratch& scratch) const {
     const int samples = patch_.width * source_.channels();
     return {source_.room(scratch, {span_, picked_rows}),
-            scratch.planes(picked_rows, term_bytes_, {samples + 2 * picked_margin, terms()}),
-            scratch.planes(source_.planes(), fixed_ ? 1 : sizeof(float), {samples, ring_}),
+            scratch.planes(picked_rows, term_bytes_, {samples + 2 * picked_margin, pairs_ ? 1 : 0}),
+            scratch.planes(source_.planes(), fixed_ ? 1 : sizeof(float), {samples + ShuffledTaps::unit, ring_}),
             results(scratch, picked_rows / 2), scratch.take<int>(patch_.height * most_taps + 2 * picked_rows)};
   }
   void reserve(Scratch& scratch) const override { carve(scratch); }
@@ -154,8 +135,8 @@ class PickingKernel final : public PatchKernel {
 
   // What is the same for all rows of a patch.
   struct Columns {
-    std::array<Picks::Range, (most_taps_across + 1) / 2> ranges;
-    int left = INT32_MAX;  // The source pixels that those read.
+    Picks::Range range{};
+    int left = 0;  // The source pixels that are read.
     int right = 0;
     int first;  // The results, in samples.
     int count;
@@ -166,14 +147,15 @@ class PickingKernel final : public PatchKernel {
 
   [[nodiscard]] Columns columns_of(const Part& patch) const {
     const Rect& rect = patch.rect;
-    Columns columns{.ranges = {}, .first = rect.x * source_.channels(), .count = rect.width * source_.channels()};
+    Columns columns{.first = rect.x * source_.channels(), .count = rect.width * source_.channels()};
     const ops::Area read = core::footprint(resample_, rect);
-    for (int term = 0; term < terms(); ++term) {
-      Picks::Range& range = columns.ranges[term];
-      range = picks_[term].range(columns.first * term_bytes_, (columns.first + columns.count) * term_bytes_);
-      columns.left = std::min(columns.left, range.left / source_.value_bytes());
-      columns.right = std::max(columns.right, core::divide_up(range.right, source_.value_bytes()));
+    if (pairs_) {
+      columns.range = pairs_->range(columns.first * term_bytes_, (columns.first + columns.count) * term_bytes_);
+      columns.left = columns.range.left / source_.value_bytes();
+      columns.right = core::divide_up(columns.range.right, source_.value_bytes());
     }
+    if (shuffled_taps_)
+      std::tie(columns.left, columns.right) = shuffled_taps_->columns(columns.first, columns.first + columns.count);
     if (float_taps_) std::tie(columns.left, columns.right) = float_taps_->columns(rect.x, rect.right());
     columns.in_place = source_.in_place(patch, {columns.left, read.top, columns.right, read.bottom});
     if (halves_ && source_.channels() == 1)
@@ -192,37 +174,35 @@ class PickingKernel final : public PatchKernel {
     }
     for (int i = 0; i < picked_rows && !columns.in_place; ++i)
       source_.load(patch, {columns.left, needed[i], columns.right, needed[i] + 1}, memory.source.below(i));
-    const auto picked = [&](int row, int term) { return memory.picked.row(row, term) + picked_margin; };
+    const auto picked = [&](int row) { return memory.picked.row(row, 0) + picked_margin; };
     for (int plane = 0; plane < source_.planes(); ++plane) {
       PickedRows rows;
       for (int i = 0; i < picked_rows; ++i) {
         rows.in[i] = columns.in_place ? columns.in_place->row(0, needed[i]) : memory.source.row(plane, i);
         rows.upcoming[i] = columns.in_place ? columns.in_place->row(0, needed[picked_rows + i]) : rows.in[i];
+        rows.out[i] = pairs_ ? picked(i) : memory.ring.row(plane, (index + i) % ring_);
       }
-      if (float_taps_) {
-        for (int i = 0; i < picked_rows; ++i) rows.out[i] = memory.ring.row(plane, (index + i) % ring_);
-        float_taps_->run(rows, columns.left, patch.rect.x, patch.rect.right());
-        continue;
-      }
-      for (int term = 0; term < terms(); ++term) {
-        for (int i = 0; i < picked_rows; ++i) rows.out[i] = picked(i, term);
-        picks_[term].run(columns.ranges[term], rows, columns.left * source_.value_bytes());
-      }
+      if (float_taps_) float_taps_->run(rows, columns.left, patch.rect.x, patch.rect.right());
+      if (shuffled_taps_) shuffled_taps_->run(rows, columns.left, columns.first, columns.first + columns.count);
+      if (!pairs_) continue;
+      pairs_->run(columns.range, rows, columns.left * source_.value_bytes());
       for (int i = 0; i < picked_rows && halves_; i += 2)
-        halve_({{picked(i, 0), picked(i + 1, 0)}, memory.out.row(plane, i / 2), columns.count, fixed_});
+        halve_({{picked(i), picked(i + 1)}, memory.out.row(plane, i / 2), columns.count, fixed_});
       for (int i = 0; i < picked_rows && !halves_; ++i)
-        across_({picked(i, 0), memory.picked.stride, terms(), &weights_[columns.first],
-                 blends_.empty() ? nullptr : &blends_[columns.first], weights_stride_,
-                 memory.ring.row(plane, (index + i) % ring_), columns.count});
+        blends_across(picked(i), &blends_[columns.first], &blends_[weights_stride_ + columns.first],
+                      memory.ring.row(plane, (index + i) % ring_), columns.count);
     }
   }
 
   // The row's taps are the needed rows from `index` on.
-  void weigh_rows(int y, int index, int count, const Memory& memory) const {
+  void weigh_rows(int y, int index, const Columns& columns, const Memory& memory) const {
+    const int count = columns.count;
+    const int skipped_bytes = shuffled_taps_ ? columns.first % ShuffledTaps::unit * (fixed_ ? 1 : 4) : 0;
     const auto taps = static_cast<std::size_t>(rows_of(y).count);
     for (int plane = 0; plane < source_.planes(); ++plane) {
       std::array<const std::byte*, most_taps> rows;
-      for (std::size_t i = 0; i < taps; ++i) rows[i] = memory.ring.row(plane, (index + static_cast<int>(i)) % ring_);
+      for (std::size_t i = 0; i < taps; ++i)
+        rows[i] = memory.ring.row(plane, (index + static_cast<int>(i)) % ring_) + skipped_bytes;
       std::array<WeightPairs::Pair, most_taps / 2> pairs;
       std::byte* out = memory.out.row(plane, 0);
       fixed_ ? weigh_down({fixed_down_->of(y), taps}, rows.data(), pairs.data(), out, count)
@@ -244,7 +224,7 @@ class PickingKernel final : public PatchKernel {
     for (int y = rect.y, done = 0; y < rect.bottom(); ++y) {
       const int end = ends[y - rect.y];
       for (; done < end; done += picked_rows) pass_rows(patch, columns, done, memory);
-      if (!halves_) weigh_rows(y, end - rows_of(y).count, columns.count, memory);
+      if (!halves_) weigh_rows(y, end - rows_of(y).count, columns, memory);
       store(patch, memory.out.from(rect.x, halves_ ? y - (y - rect.y) % 2 : y), y, y + 1);
     }
   }
@@ -259,11 +239,11 @@ class PickingKernel final : public PatchKernel {
   int span_ = 0;  // The most source pixels of a patch.
   std::optional<core::WeightTable<int>> fixed_down_;
   std::optional<core::WeightTable<float>> float_down_;
+  // One of these three makes the first pass.
   std::optional<FloatTaps> float_taps_;
-  std::vector<Picks> picks_;  // For each term.
-  std::vector<std::int32_t> weights_;
+  std::optional<ShuffledTaps> shuffled_taps_;
+  std::optional<Picks> pairs_;  // For halving, or for blends.
   std::vector<ops::i16> blends_;
-  decltype(&fixed_across) across_ = nullptr;
   decltype(&floats_down<float>) down_ = nullptr;
   decltype(&halve<float>) halve_ = nullptr;
 };
