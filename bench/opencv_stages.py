@@ -94,6 +94,41 @@ def rotate(name: str, formats: tuple[str, ...]) -> Stage:
     return Stage(f"rotate(10, filter={name}, alpha=independent)", peer, formats)
 
 
+def pad(side: int, border: str, code: int) -> Stage:
+    return Stage(
+        f"pad({side}, {side}, {side}, {side}, border={border})",
+        lambda a, b: cv2.copyMakeBorder(a, side, side, side, side, code, b),
+        FEW,
+    )
+
+
+def tile_mean(side: int) -> Stage:
+    return Stage(f"tile_mean({side})", lambda a, b: cv2.resize(a, None, b, 1 / side, 1 / side, cv2.INTER_AREA), FEW)
+
+
+def morphology(stage: str, code: int, side: int, iterations: int) -> Stage:
+    mask = np.ones((side, side), np.uint8)
+    return Stage(
+        f"{stage}({side}, iterations={iterations})",
+        lambda a, b: cv2.morphologyEx(a, code, mask, b, iterations=iterations, borderType=EDGE),
+        FEW,
+    )
+
+
+def tone_and_edges() -> Iterator[Stage]:
+    clahe = cv2.createCLAHE(2, (8, 8))
+    yield Stage("equalize", cv2.equalizeHist, ("gray8",))
+    yield Stage("clahe(2, 8)", clahe.apply, ("gray8", "gray16"))
+    yield Stage("otsu", lambda a, b: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU, b)[1], ("gray8", "gray16"))
+    yield Stage("histogram", lambda a, _: cv2.calcHist([a], [0], None, [256], [0, 256]), ("gray8", "gray16"))
+    yield Stage("canny(200, 600)", lambda a, b: cv2.Canny(a, 200, 600, b, L2gradient=True), ("gray8",))
+    yield Stage(
+        "adaptive_threshold(15, 5)",
+        lambda a, b: cv2.adaptiveThreshold(a, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, 15, 5, b),
+        ("gray8",),
+    )
+
+
 def stages() -> Iterator[Stage]:
     yield Stage("gray", lambda a, b: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b), COLOURS)
     yield color("bgr", cv2.COLOR_RGB2BGR)
@@ -102,6 +137,7 @@ def stages() -> Iterator[Stage]:
     yield color("hsv", cv2.COLOR_RGB2HSV_FULL, ("rgb8", "rgb32f"))
     yield Stage("color(rgb)", lambda a, b: cv2.cvtColor(a, cv2.COLOR_HSV2RGB_FULL, b), ("hsv8",))
     yield Stage("color(rgb)", lambda a, b: cv2.cvtColor(a, cv2.COLOR_YCrCb2RGB, b), ("ycbcr8",))
+    yield color("i420", cv2.COLOR_RGB2YUV_I420, ("rgb8",))
     yield Stage("threshold(100)", lambda a, b: cv2.threshold(a, 100, 255, cv2.THRESH_BINARY, b)[1], FEW)
     yield Stage("linear(1.2, 5)", lambda a, b: cv2.convertScaleAbs(a, b, 1.2, 5), ("gray8", "rgb8"))
     yield Stage("demosaic(rggb)", lambda a, b: cv2.cvtColor(a, cv2.COLOR_BayerRGGB2RGB, b), ("gray8", "gray16"))
@@ -110,9 +146,8 @@ def stages() -> Iterator[Stage]:
     yield from (correlate(side) for side in (3, 5, 9))
     yield Stage("sobel(x)", lambda a, b: cv2.Sobel(a, cv2.CV_16S, 1, 0, b, borderType=EDGE), ("gray8", "rgb8"))
     yield Stage("laplacian", lambda a, b: cv2.Laplacian(a, cv2.CV_16S, b, borderType=EDGE), ("gray8",))
-    yield from (
-        dilate(side, shape) for side, shape in [(3, "rect"), (15, "rect"), (3, "cross"), (5, "disk"), (21, "disk")]
-    )
+    for shape, sides in {"rect": (3, 15), "cross": (3, 51), "disk": (5, 21)}.items():
+        yield from (dilate(side, shape) for side in sides)
     yield from (median(side) for side in (3, 5))
     yield from (bilateral(side) for side in (5, 9))
     yield Stage("flip(x)", lambda a, b: cv2.flip(a, 1, b))
@@ -126,4 +161,8 @@ def stages() -> Iterator[Stage]:
     yield Stage(
         f"warp_perspective({TILT})", lambda a, b: cv2.warpPerspective(a, np.array(TILT), a.shape[1::-1], b), FEW
     )
-    yield Stage("equalize", cv2.equalizeHist, ("gray8",))
+    yield from (pad(1000, *border) for border in [("symmetric", cv2.BORDER_REFLECT), ("wrap", cv2.BORDER_WRAP)])
+    yield from (tile_mean(side) for side in (2, 3, 4, 8, 16))
+    yield morphology("open", cv2.MORPH_OPEN, 9, 3)
+    yield morphology("tophat", cv2.MORPH_TOPHAT, 31, 1)
+    yield from tone_and_edges()
