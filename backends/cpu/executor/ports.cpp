@@ -2,6 +2,7 @@
 #include "backends/cpu/executor/ports.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "api/program/sample_types.hpp"
@@ -67,8 +68,44 @@ const std::byte* Loader::value(const Part& part, int plane, int column, int row)
          std::ptrdiff_t{source.place.channel} * size_of(type_);
 }
 
-void Loader::load_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const {
+// The columns of a row from `column` on, in steps of 1 or -1.
+void Loader::load_run(const Part& part, int column, int row, int step, int count, const PlaneRows& to) const {
   const int bytes = value_bytes();
+  for (const Split& split : splits_) {
+    std::array<std::byte*, max_channels> rows{};
+    for (int c = 0; c < max_channels; ++c)
+      rows[c] = split.planes[c] < 0 ? to.unwanted : to.row(split.planes[c], to.top);
+    const core::Surface& surface = part.loads[split.port];
+    split.kernel(surface.at(column, row), step * surface.pixel_stride, rows.data(), count);
+  }
+  for (int plane = 0; plane < planes(); ++plane) {
+    const Source& source = sources_[plane];
+    if (source.constant) fill_values(to.row(plane, to.top), source.constant->data(), bytes, count);
+    if (source.same_as != plane) std::copy_n(to.row(source.same_as, to.top), count * bytes, to.row(plane, to.top));
+  }
+}
+
+// The columns from `from` to `until`, which the surfaces do not hold as they are.
+void Loader::load_border(const Part& part, const Rect& held, int from, int until, int y, const PlaneRows& to) const {
+  const int bytes = value_bytes();
+  const int row = ops::source_index(y, size_.height, border_);
+  const bool outside = until <= 0 || from >= size_.width;
+  const bool is_flat = border_ == Border::constant ? outside || row < 0 : outside && border_ == Border::replicate;
+  for (int x = from, count = 0; x < until; x += count) {
+    const int column = ops::source_index(x, size_.width, border_);
+    const int step = ops::source_index(x + 1, size_.width, border_) - column;
+    if (!is_flat && std::abs(step) == 1 && !core::intersect(held, {column, row, 1, 1}).empty()) {
+      count = std::min(until - x, step > 0 ? held.right() - column : column + 1 - held.x);
+      load_run(part, column, row, step, count, to.from_value(x, y, bytes));
+      continue;
+    }
+    count = is_flat ? until - x : 1;
+    for (int plane = 0; plane < planes(); ++plane)
+      fill_values(to.value(plane, x, y, bytes), value(part, plane, column, row), bytes, count);
+  }
+}
+
+void Loader::load_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const {
   const int row = ops::source_index(y, size_.height, border_);
   const int begin = std::clamp(held.x, area.left, area.right);
   const int end = row < held.y || row >= held.bottom() ? begin : std::clamp(held.right(), begin, area.right);
@@ -77,31 +114,9 @@ void Loader::load_row(const Part& part, const ops::Area& area, const Rect& held,
   const int end_of_room = std::min(area.left + core::round_up(area.right - area.left, vector_pixels), held.right());
   const int count =
       planes() == 1 ? end - begin : std::min(core::round_up(end - begin, vector_pixels), end_of_room - begin);
-  for (const Split& split : end > begin ? std::span(splits_) : std::span<const Split>()) {
-    std::array<std::byte*, max_channels> rows{};
-    for (int c = 0; c < max_channels; ++c)
-      rows[c] = split.planes[c] < 0 ? to.unwanted : to.value(split.planes[c], begin, y, bytes);
-    const core::Surface& surface = part.loads[split.port];
-    split.kernel(surface.at(begin, row), surface.pixel_stride, rows.data(), count);
-  }
-  for (int plane = 0; plane < planes(); ++plane) {
-    const Source& source = sources_[plane];
-    const auto at = [&](int x) { return to.value(plane, x, y, bytes); };
-    if (source.constant) fill_values(at(begin), source.constant->data(), bytes, end - begin);
-    if (source.same_as != plane)
-      std::copy_n(to.value(source.same_as, begin, y, bytes), (end - begin) * bytes, at(begin));
-    for (const auto& [from, until] : {std::pair{area.left, begin}, {end, area.right}}) {
-      if (from == until) continue;
-      const bool outside = until <= 0 || from >= size_.width;
-      if (border_ == Border::constant ? outside || row < 0 : outside && border_ == Border::replicate) {
-        fill_values(at(from), value(part, plane, ops::source_index(from, size_.width, border_), row), bytes,
-                    until - from);
-        continue;
-      }
-      for (int x = from; x < until; ++x)
-        copy_value(at(x), value(part, plane, ops::source_index(x, size_.width, border_), row), bytes);
-    }
-  }
+  if (end > begin) load_run(part, begin, row, 1, count, to.from_value(begin, y, value_bytes()));
+  if (area.left < begin) load_border(part, held, area.left, begin, y, to);
+  if (end < area.right) load_border(part, held, end, area.right, y, to);
 }
 
 PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows& to) const {

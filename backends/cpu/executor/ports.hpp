@@ -36,6 +36,10 @@ struct PlaneRows {
   [[nodiscard]] PlaneRows from(int x, int y) const { return {first, stride, plane_stride, x, y, unwanted}; }
   /// Its rows from `y` on.
   [[nodiscard]] PlaneRows below(int y) const { return {row(0, y), stride, plane_stride, left, y, unwanted}; }
+  /// And its columns from `x` on.
+  [[nodiscard]] PlaneRows from_value(int x, int y, int value_bytes) const {
+    return {value(0, x, y, value_bytes), stride, plane_stride, x, y, unwanted};
+  }
 };
 
 /// Deals out a thread's working memory. Without any, it only counts how much that takes.
@@ -106,6 +110,8 @@ class Loader {
     std::array<int, max_channels> planes;  // -1 for a channel that is not wanted.
   };
 
+  void load_run(const Part& part, int column, int row, int step, int count, const PlaneRows& to) const;
+  void load_border(const Part& part, const Rect& held, int from, int until, int y, const PlaneRows& to) const;
   void load_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const;
   [[nodiscard]] const std::byte* value(const Part& part, int plane, int column, int row) const;
 

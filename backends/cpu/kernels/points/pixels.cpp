@@ -49,6 +49,12 @@ void split(const std::byte* pixels, std::ptrdiff_t pixel_stride, std::byte* cons
       }
     }
   }
+  // A mirrored border, which compilers vectorise only if they know the stride.
+  if (Channels == 1 && pixel_stride == -std::ptrdiff_t{sizeof(T)}) {
+    std::byte* __restrict to = planes[0];
+    for (std::ptrdiff_t x = 0; x < count; ++x) std::memcpy(to + x * sizeof(T), pixels - x * sizeof(T), sizeof(T));
+    return;
+  }
   for (; i < count; ++i) {
     for (int c = 0; c < Channels; ++c) std::memcpy(rows[c] + i, pixels + i * pixel_stride + c * sizeof(T), sizeof(T));
   }
