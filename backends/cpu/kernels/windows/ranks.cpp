@@ -145,6 +145,22 @@ void rect_strips(const RowTask& task) {
   }
 }
 
+// A tall cross is its column, by blocks, and its row.
+template <class Combine, class T>
+void cross_strips(const RowTask& task) {
+  const int width = stencil_of(task).window.width;
+  const int left = width / 2 * task.channels;
+  T* along = task.state.at<T>(task.state.count - 1);
+  for (int row = 0; row < task.rows; ++row) {
+    T* out = task.results.at<T>(task.y + row);
+    fold_pair<Combine, T>(task.window.at<T>(task.y + row) - left, nullptr, along, task.count + 2 * left,
+                          stored_next<T>(task, row));
+    slide<Combine>(along, width, task.channels, along, task.count);
+    down_by_blocks<Combine>(task, task.y + row, 0, 1, out, task.count);
+    fold_pair<Combine, T>(out, along, out, task.count, entering_next<T>(task, row));
+  }
+}
+
 // Starts from the widest rows of the shape, and widens the result by each step down to narrower ones. Taps gather in a
 // list, so that a short step is part of the same pass as the rows that follow it.
 template <class Combine, class T>
@@ -215,9 +231,14 @@ StencilKernels kernels_of_extremum(const Stencil& stencil, Shape shape) {
   if constexpr (PIXLANE_HAS_VECTORS) {
     if (stencil.window == core::Size{3, 3}) return kernels_with<T>(smallest_extremum<Combine, Key>);
   }
-  StencilKernels kernels =
-      kernels_with<T>(shape == Shape::rect ? rect_strips<Combine, Key> : shaped_strips<Combine, Key>);
-  kernels.state_rows = shape == Shape::rect && stencil.window.height > few_taps ? stencil.window.height + 3 : 1;
+  // Up to here, folding each of a cross's rows is quicker than blocks.
+  constexpr int tallest_folded_cross = 11;
+  const int height = stencil.window.height;
+  const bool by_blocks =
+      shape == Shape::rect ? height > few_taps : shape == Shape::cross && height > tallest_folded_cross;
+  const RowKernel not_rect = by_blocks ? cross_strips<Combine, Key> : shaped_strips<Combine, Key>;
+  StencilKernels kernels = kernels_with<T>(shape == Shape::rect ? rect_strips<Combine, Key> : not_rect);
+  kernels.state_rows = by_blocks ? height + 3 : 1;
   return kernels;
 }
 
