@@ -23,6 +23,16 @@ void fit_to_image(Size& window, Shape& shape, const ImageSpec& image) {
   window = {2 * std::min(radius_x, image.width) + 1, 2 * std::min(radius_y, image.height) + 1};
 }
 
+// Under any border, rectangles one after another are one whose radius is the sum of theirs. Returns the iterations
+// that remain.
+int join_rectangles(Size& window, int iterations, const ImageSpec& image) {
+  const auto joined = [&](int side, int of_image) { return 2 * std::min(side / 2 * iterations, of_image) + 1; };
+  const Size whole{joined(window.width, image.width), joined(window.height, image.height)};
+  if (std::max(whole.width, whole.height) > max_window) return iterations;
+  window = whole;
+  return 1;
+}
+
 // Each flag is one step: true dilates, false erodes.
 template <bool... Greatest>
 Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
@@ -30,10 +40,12 @@ Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& buil
   const bool line = window.width == 1 || window.height == 1;
   auto shape = line ? Shape::rect : arguments.choice<Shape>("shape");
   fit_to_image(window, shape, input.spec);
+  int iterations = arguments.integer("iterations");
+  if (shape == Shape::rect) iterations = join_rectangles(window, iterations, input.spec);
   Planes image = input;
   for (const bool greatest : {Greatest...}) {
     const Stencil stencil = with_border({Extremum{greatest, shape}, window}, arguments, input);
-    if (window != Size{1, 1}) image = repeat(stencil, arguments.integer("iterations"), image, builder);
+    if (window != Size{1, 1}) image = repeat(stencil, iterations, image, builder);
   }
   return image;
 }

@@ -1,4 +1,6 @@
 // Worked examples, on every backend. None of these answers comes from pixlane's own arithmetic.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -162,6 +164,21 @@ TEST_P(KnownAnswers, IterationsRepeatTheStage) {
                     [radius](int x, int y, int) { return std::abs(x - 3) + std::abs(y - 3) <= radius ? 255 : 0; });
   };
   check("dilate(3, cross, 2)", diamond(0), diamond(2));
+}
+
+TEST(Iterations, OfARectangleEqualTheStageRepeatedUnderEveryBorder) {
+  Random random(1);
+  for (const char* border : {"replicate", "reflect101", "symmetric", "wrap", "constant, fill=60%"}) {
+    for (const ImageSpec& spec : {ImageSpec{23, 17, gray8}, {5, 2, gray32f}, {1, 9, gray16}}) {
+      const Image image = random.image(spec);
+      const Pipeline erode = fmt::format("erode([5, 3], border={})", border);
+      const Pipeline dilate = fmt::format("dilate([5, 3], border={})", border);
+      const Pipeline open = fmt::format("open([5, 3], iterations=3, border={})", border);
+      const Engine& engine = reference_engine();
+      EXPECT_TRUE(same(engine.run(erode | erode | erode | dilate | dilate | dilate, image), engine.run(open, image)))
+          << border << " on " << spec.name();
+    }
+  }
 }
 
 TEST_P(KnownAnswers, ANanSpoilsOnlyTheWindowsThatHoldIt) {
