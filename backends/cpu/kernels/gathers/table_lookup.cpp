@@ -44,14 +44,14 @@ class TableLookupKernel final : public PatchKernel {
     float* weights;
     Run* runs;
     u32* corners;  // For u8 and each run: the four tiles' entries for each level, side by side.
-    u32* words;
+    u32* words;    // For each pixel, its four entries: in one word, or in two arrays.
   };
 
   Memory carve(Scratch& scratch) const {
     const std::size_t runs = rule_.across.tiles + 1;
     return {image_.room(scratch, {patch_.width, 1}), results(scratch, 1),
             scratch.take<float>(patch_.width),       scratch.take<Run>(runs),
-            scratch.take<u32>(runs * 256),           scratch.take<u32>(patch_.width)};
+            scratch.take<u32>(runs * 256),           scratch.take<u32>(sizeof(T) * patch_.width)};
   }
   void reserve(Scratch& scratch) const override { carve(scratch); }
 
@@ -70,9 +70,13 @@ class TableLookupKernel final : public PatchKernel {
 
   static void mix_words(const u32* __restrict words, const float* __restrict right, float below, T* __restrict out,
                         int count) {
+    constexpr int in_word = 4 / sizeof(T);
     for (int i = 0; i < count; ++i) {
-      const auto entry = [&](int k) HWY_ATTR { return static_cast<float>(static_cast<int>(words[i] >> 8 * k & 0xFF)); };
-      // A mix of bytes needs no saturating, and is never negative.
+      const auto entry = [&](int k) HWY_ATTR {
+        const u32 word = words[k / in_word * count + i];
+        return static_cast<float>(static_cast<int>(word >> 32 / in_word * (k % in_word) & ops::highest<T>));
+      };
+      // A mix of entries needs no saturating, and is never negative.
       const float raised = TableLookup::mix(entry(0), entry(1), entry(2), entry(3), right[i], below) + 0.5F;
       out[i] = static_cast<T>(static_cast<int>(raised));
     }
@@ -105,9 +109,13 @@ class TableLookupKernel final : public PatchKernel {
           std::transform(in + run.begin, in + run.end, memory.words + run.begin,
                          [corners](u8 level) { return corners[level]; });
         } else {
-          for (int i = run.begin; i < run.end; ++i)
-            out[i] = ops::round_to<T>(
-                TableLookup::mix(t[0][in[i]], t[1][in[i]], t[2][in[i]], t[3][in[i]], memory.weights[i], v.weight));
+          u32* upper = memory.words;
+          u32* lower = upper + rect.width;
+          for (int i = run.begin, end = run.end; i < end; ++i) {
+            const T level = in[i];
+            upper[i] = t[0][level] | u32{t[1][level]} << 16;
+            lower[i] = t[2][level] | u32{t[3][level]} << 16;
+          }
         }
       }
       last = v;
@@ -117,7 +125,7 @@ class TableLookupKernel final : public PatchKernel {
                   .in = {reinterpret_cast<const std::byte*>(in)},
                   .out = {memory.out.first},
                   .count = rect.width});
-      } else if constexpr (sizeof(T) == 1) {
+      } else {
         mix_words(memory.words, memory.weights, v.weight, out, rect.width);
       }
       store(patch, memory.out.from(rect.x, y), y, y + 1);

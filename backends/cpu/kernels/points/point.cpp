@@ -80,6 +80,22 @@ int look_up_by_hand(const RowTask& task) {
   return end;
 }
 
+// Plain loads are twice as fast as the vectors that a compiler would put together from them.
+template <class T>
+int look_up_singly(const RowTask& task) {
+  const auto* table = static_cast<const T*>(static_cast<const ops::Lookup*>(task.parameters)->table);
+  const T* in = input_of<T>(task);
+  T* out = output_of<T>(task);
+  constexpr int line = 64 / sizeof(T);
+  const int end = task.count / line * line;
+  for (int x = 0; x < end; x += line) {
+    ask_for<T, line>({task.in[0]}, 0, x + 32 * line);
+#pragma GCC unroll 32
+    for (int i = 0; i < line; ++i) out[x + i] = table[ops::ordinal(in[x + i])];
+  }
+  return end;
+}
+
 // The operations that compute in floats, on vectors. The samples are unsigned integers, of this `full` scale.
 using One = std::array<FloatVector, 1>;
 using Two = std::array<FloatVector, 2>;
@@ -205,6 +221,7 @@ void point_row(const RowTask& task) {
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (std::is_same_v<To, u8> && std::is_same_v<Operation, ops::Luma>) done = luma_by_hand(task);
   if constexpr (std::is_same_v<To, u8> && std::is_same_v<Operation, ops::Lookup>) done = look_up_by_hand(task);
+  if constexpr (sizeof(To) == 2 && std::is_same_v<Operation, ops::Lookup>) done = look_up_singly<To>(task);
   if constexpr (!ops::is_float<To> && ops::is_float<From>) done = round_by_hand<To>(task);
   if constexpr (!ops::is_float<To> && ops::lowest<To> == 0 && HasVectorForm<Operation>)
     done = floats_by_hand<Operation, To>(operation, task);

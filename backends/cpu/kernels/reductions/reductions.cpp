@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -63,14 +64,42 @@ class CountKernel final : public GroupKernel {
   static constexpr int byte_table = 256 + 8;
   [[nodiscard]] int tables() const { return count_.bins <= 4096 ? 4 : 1; }
 
-  template <class T>
-  static void count_bins(const ops::Count count, int tables, const T* row, int width, u32* counters) {
+  // With half a unit more, no quotient of whole numbers is then close enough to an edge for a product's error to
+  // matter.
+  [[nodiscard]] bool has_whole_ends() const {
+    const auto is_whole = [](double value) { return value == std::floor(value) && std::abs(value) <= 0x1p20; };
+    return is_whole(count_.low) && is_whole(count_.span);
+  }
+
+  template <class T, class Bin>
+  void count_bins(const T* row, int width, u32* counters, const Bin bin) const {
     constexpr int piece = 256;
+    const int last_table = tables() - 1;
+    const int table = count_.bins + 1;
     std::array<int, piece> places;
     for (int x = 0; x < width; x += piece) {
       const int length = std::min(piece, width - x);
-      for (int i = 0; i < length; ++i) places[i] = count.bin(row[x + i]) + (i & (tables - 1)) * (count.bins + 1);
-      for (int i = 0; i < length; ++i) ++counters[places[i]];
+      // These rows may be the caller's.
+      ask_for<T, piece>({reinterpret_cast<const std::byte*>(row)}, 0, x + 4 * piece);
+      for (int i = 0; i < length; ++i) places[i] = bin(row[x + i]) + (i & last_table) * table;
+      count_listed<1>(places.data(), length, 0, counters);
+    }
+  }
+
+  template <class T>
+  void count_row(const T* row, int width, u32* counters) const {
+    if constexpr (sizeof(T) == 1) {
+      count_listed<byte_tables>(row, width, byte_table, counters);
+    } else if (ops::is_float<T> || !has_whole_ends()) {
+      count_bins(row, width, counters, [count = count_](T sample) HWY_ATTR { return count.bin(sample); });
+    } else if constexpr (!ops::is_float<T>) {
+      const auto low = static_cast<int>(count_.low);
+      const auto span = static_cast<int>(count_.span);
+      const double scale = count_.bins / count_.span;
+      const double half = 0.5 / count_.span;
+      count_bins(row, width, counters, [=, last = count_.bins - 1](T sample) HWY_ATTR {
+        return std::min(static_cast<int>(std::clamp(sample - low, 0, span) * scale + half), last);
+      });
     }
   }
 
@@ -84,12 +113,7 @@ class CountKernel final : public GroupKernel {
     const bool bytes = rows_.type == SampleType::u8;
     rows_.sweep(part, part.rect, [&](std::size_t plane, const std::byte* row, const Rect& strip, int /*y*/) {
       with_sample_type(rows_.type, [&]<class T>() {
-        if constexpr (sizeof(T) == 1) {
-          count_listed<byte_tables>(reinterpret_cast<const T*>(row), strip.width, byte_table,
-                                    counters + plane * counters_);
-        } else {
-          count_bins(count_, tables(), reinterpret_cast<const T*>(row), strip.width, counters + plane * counters_);
-        }
+        count_row(reinterpret_cast<const T*>(row), strip.width, counters + plane * counters_);
       });
     });
     const std::size_t length = bytes ? byte_table : count_.bins + 1;
