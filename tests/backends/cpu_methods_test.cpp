@@ -91,7 +91,8 @@ TEST(CpuStencils, SmallBoxesRoundEverySum) {
 
 TEST(CpuStencils, RanksMatch) {
   expect_reference({"dilate(3, {})", "erode(3, cross, {})", "median(3, {})", "erode([7, 7], {})", "dilate([9, 9], {})",
-                    "erode(5, disk, {})", "dilate([17, 15], cross, {})", "erode([21, 9], disk, {})"},
+                    "erode(5, disk, {})", "dilate([17, 11], cross, {})", "erode([3, 13], cross, {})",
+                    "dilate([33, 45], cross, {})", "erode([21, 9], disk, {})"},
                    {"gray8", "rgb8", "graya16s", "rgb32f"});
 }
 
@@ -109,6 +110,45 @@ TEST(CpuMoves, MatchForPixelsOfEverySize) {
                    formats, wide, 30);
   expect_reference({"transpose", "rotate(90, expand=true)", "rotate(270, {})"}, formats, 71, 35);
   expect_reference({"transpose", "rotate(90, expand=true)"}, {"gray8", "rgb16"}, 530, 270);
+}
+
+TEST(CpuMoves, BordersMatchManyPeriodsFromTheImage) {
+  for (const std::string border : {"replicate", "reflect101", "symmetric", "wrap", "constant"}) {
+    for (const int width : {1, 2, 70})
+      expect_reference(
+          {"pad(150, 9, 215, 4, border=" + border + ")", "color(bgra) | pad(80, 0, 3, 0, border=" + border + ")"},
+          {"gray8", "rgb8", "gray16", "rgb32fp"}, width, 3);
+  }
+}
+
+// The sizes have each factor that is folded apart, and lie on both sides of where sums outgrow an int.
+TEST(CpuTiles, FoldsAndRanksMatchAtEverySmallSize) {
+  const Texts formats{"gray8", "rgb8", "gray16", "graya16s", "gray32f"};
+  for (const int size : {1, 2, 3, 4, 5, 6, 8, 14, 24, 128, 129}) {
+    const std::string call = fmt::format("({})", size);
+    expect_reference({"tile_mean" + call, "tile_min" + call, "tile_max" + call, "tile_median" + call}, formats, wide,
+                     size + size / 2 + 1);
+  }
+  for (const int size : {128, 129, 32768, 32769, 70000}) {
+    const Image white = generate({size < 200 ? size : 2, size, gray16}, [](int, int, int) { return 65535; });
+    for (const Setting& setting : settings_of(Backend::cpu))
+      EXPECT_TRUE(same(white.view().region({0, 0, 1, 1}), setting.engine.run(tile_mean({.size = size}), white)))
+          << size;
+  }
+}
+
+TEST(CpuCounts, EveryLevelFallsInTheBinOfTheReference) {
+  for (const char* format : {"gray16", "gray16s"}) {
+    const int lowest = format == std::string("gray16") ? 0 : -32768;
+    const Image levels =
+        generate({256, 256, Format::parse(format)}, [&](int x, int y, int) { return lowest + 256 * y + x; });
+    for (const char* text : {"histogram", "histogram(65535)", "histogram(1048576)", "histogram(33, low=5, high=200)",
+                             "histogram(49, low=-1000, high=1000000)", "histogram(7, low=0.5, high=3000)"}) {
+      const Image expected = reference_engine().run(text, levels);
+      for (const Setting& setting : settings_of(Backend::cpu))
+        EXPECT_TRUE(same(expected, setting.engine.run(text, levels))) << text << " on " << setting.name;
+    }
+  }
 }
 
 TEST(CpuResampling, MatchesWithFewTapsAndWithMany) {

@@ -1,8 +1,8 @@
 // Reduces a group's rows to tiles, in memory that does not grow with the image.
 #include <algorithm>
-#include <cstring>
 
 #include "api/program/sample_types.hpp"
+#include "backends/cpu/executor/ports.hpp"
 #include "backends/cpu/executor/sinks.hpp"
 #include "support/arithmetic.hpp"
 
@@ -19,14 +19,15 @@ class TileSink : public Sink {
       : tile_(*group.tile()),
         size_(group.size),
         type_(group.stores[0].type),
-        kernels_(tile_kernels(target, tile_.statistic, type_)) {
+        kernels_(tile_kernels(target, tile_, type_)),
+        writer_(group, target) {
     const core::Node& node = group.nodes.back();
-    for (std::size_t index = 0; index < group.stores.size(); ++index) {
-      const core::Port& port = group.stores[index];
+    for (const core::Port& port : group.stores) {
+      first_channel_.push_back(rings_.size());
       for (int c = 0; c < port.channels; ++c) {
         const core::PlaneId input = node.inputs[std::ranges::find(node.outputs, port.planes[c]) - node.outputs.begin()];
         plan.keep(input, rows_kept, rows_kept > 1);
-        channels_.push_back({plan.ring_of.at(input), index, c * size_of(type_)});
+        rings_.push_back(plan.ring_of.at(input));
       }
     }
   }
@@ -38,12 +39,33 @@ class TileSink : public Sink {
         std::clamp<std::size_t>(ring_bytes / plan.column_bytes(), core::AlignedBuffer::alignment, widest_block));
   }
 
+  // A row of results for each channel comes first, then the writer's spare one.
+  [[nodiscard]] std::size_t scratch_bytes(int block_width) const final {
+    return (rings_.size() + max_channels) * result_bytes(block_width) + own_bytes(block_width);
+  }
+
+  void run(const Block& block, int block_width) const final {
+    reduce(block, block_width);
+    writer_.flush();
+  }
+
  protected:
-  struct Channel {
-    RingId ring;
-    std::size_t store;
-    int offset;  // Within a stored pixel.
-  };
+  [[nodiscard]] virtual std::size_t own_bytes(int block_width) const = 0;
+  virtual void reduce(const Block& block, int block_width) const = 0;
+
+  [[nodiscard]] std::byte* results(const Block& block, int block_width, std::size_t channel) const {
+    return block.scratch + channel * result_bytes(block_width);
+  }
+  [[nodiscard]] std::byte* own_memory(const Block& block, int block_width) const {
+    return results(block, block_width, rings_.size() + max_channels);
+  }
+
+  // The row of tiles that holds the row `y` of pixels.
+  void store(const Block& block, int block_width, int y) const {
+    writer_.write(block.stores, {block.rect.x, y / tile_.size, block.rect.width, 1},
+                  results(block, block_width, rings_.size()),
+                  [&](std::size_t port, int c) { return results(block, block_width, first_channel_[port] + c); });
+  }
 
   [[nodiscard]] Rect pixels_of(const Block& block) const {
     return core::pixels_of_tiles(block.rect, tile_.size, size_);
@@ -53,11 +75,6 @@ class TileSink : public Sink {
   [[nodiscard]] int rows_ending_at(int y) const {
     const int rows = y % tile_.size + 1;
     return rows == tile_.size || y + 1 == size_.height ? rows : 0;
-  }
-
-  [[nodiscard]] TileOutput output(const Block& block, const Channel& channel, int y) const {
-    const core::Surface& surface = block.stores[channel.store];
-    return {surface.at(block.rect.x, y / tile_.size) + channel.offset, surface.pixel_stride};
   }
 
   // Sweeps the block's pixels in strips of at most `block_width` columns, from the left.
@@ -74,7 +91,16 @@ class TileSink : public Sink {
   core::Size size_;
   SampleType type_;
   TileKernels kernels_;
-  std::vector<Channel> channels_;
+  std::vector<RingId> rings_;  // For each channel of each store in turn.
+
+ private:
+  [[nodiscard]] std::size_t result_bytes(int block_width) const {
+    const std::size_t tiles = core::divide_up(block_width, tile_.size);
+    return core::round_up(tiles * size_of(type_), core::AlignedBuffer::alignment);
+  }
+
+  Writer writer_;
+  std::vector<std::size_t> first_channel_;  // For each store.
 };
 
 // Ranks of tiles that fit in cache: keeps a row of tiles, then selects from each.
@@ -83,19 +109,21 @@ class SelectingSink final : public TileSink {
   SelectingSink(const core::Group& group, RowPlan& plan, Target target)
       : TileSink(group, plan, target, group.tile()->size) {}
 
-  [[nodiscard]] std::size_t scratch_bytes(int /*block_width*/) const override {
+  [[nodiscard]] std::size_t own_bytes(int /*block_width*/) const override {
     return tile_scratch_bytes + tile_.size * sizeof(std::byte*);
   }
 
-  void run(const Block& block, int block_width) const override {
-    auto* rows = reinterpret_cast<const std::byte**>(block.scratch + tile_scratch_bytes);
+  void reduce(const Block& block, int block_width) const override {
+    std::byte* keys = own_memory(block, block_width);
+    auto* rows = reinterpret_cast<const std::byte**>(keys + tile_scratch_bytes);
     sweep_strips(block, block_width, [&](const Rect& strip, int y) {
       const int height = rows_ending_at(y);
       if (height == 0) return;
-      for (const Channel& channel : channels_) {
-        for (int i = 0; i < height; ++i) rows[i] = block.sweeper.row(channel.ring, y + 1 - height + i);
-        kernels_.select(tile_, rows, strip.width, height, block.scratch, output(block, channel, y));
+      for (std::size_t c = 0; c < rings_.size(); ++c) {
+        for (int i = 0; i < height; ++i) rows[i] = block.sweeper.row(rings_[c], y + 1 - height + i);
+        kernels_.select(tile_, rows, strip.width, height, keys, results(block, block_width, c));
       }
+      store(block, block_width, y);
     });
   }
 };
@@ -106,33 +134,31 @@ class CountingSink final : public TileSink {
   CountingSink(const core::Group& group, RowPlan& plan, Target target) : TileSink(group, plan, target, 1) {}
 
   [[nodiscard]] bool one_unit_a_block() const override { return true; }
-  [[nodiscard]] std::size_t scratch_bytes(int /*block_width*/) const override {
-    return channels_.size() * counters * sizeof(ops::u64);
+  [[nodiscard]] std::size_t own_bytes(int /*block_width*/) const override {
+    return rings_.size() * counters * sizeof(ops::u64);
   }
 
-  void run(const Block& block, int block_width) const override {
+  void reduce(const Block& block, int block_width) const override {
     const Rect pixels = pixels_of(block);
-    auto* counts = reinterpret_cast<ops::u64*>(block.scratch);
+    auto* counts = reinterpret_cast<ops::u64*>(own_memory(block, block_width));
     std::array<ops::u32, max_channels> found{};
     std::array<ops::u64, max_channels> rank{};
     rank.fill(tile_.rank(static_cast<ops::u64>(pixels.width) * pixels.height));
     for (int shift = 8 * size_of(type_) - 8; shift >= 0; shift -= 8) {
-      std::fill_n(counts, channels_.size() * counters, 0);
+      std::fill_n(counts, rings_.size() * counters, 0);
       sweep_strips(block, block_width, [&](const Rect& strip, int y) {
-        for (std::size_t c = 0; c < channels_.size(); ++c) {
-          kernels_.count_digits(block.sweeper.row(channels_[c].ring, y), strip.width, found[c], shift,
-                                counts + c * counters);
+        for (std::size_t c = 0; c < rings_.size(); ++c) {
+          kernels_.count_digits(block.sweeper.row(rings_[c], y), strip.width, found[c], shift, counts + c * counters);
         }
       });
-      for (std::size_t c = 0; c < channels_.size(); ++c)
+      for (std::size_t c = 0; c < rings_.size(); ++c)
         found[c] = found[c] << 8 | digit_at(rank[c], counts + c * counters);
     }
     with_sample_type(type_, [&]<class T>() {
-      for (std::size_t c = 0; c < channels_.size(); ++c) {
-        const T sample = ops::from_ordinal<T>(found[c]);
-        std::memcpy(output(block, channels_[c], pixels.y).samples, &sample, sizeof sample);
-      }
+      for (std::size_t c = 0; c < rings_.size(); ++c)
+        *reinterpret_cast<T*>(results(block, block_width, c)) = ops::from_ordinal<T>(found[c]);
     });
+    store(block, block_width, pixels.y);
   }
 
  private:
@@ -155,32 +181,35 @@ class FoldingSink final : public TileSink {
  public:
   FoldingSink(const core::Group& group, RowPlan& plan, Target target) : TileSink(group, plan, target, 1) {}
 
-  [[nodiscard]] int best_width(const RowPlan& plan) const override {
-    return std::min(TileSink::best_width(plan), widest);
-  }
-  [[nodiscard]] bool one_unit_a_block() const override { return tile_.size > widest; }
-  [[nodiscard]] std::size_t scratch_bytes(int block_width) const override {
-    return channels_.size() * column_bytes(block_width);
+  [[nodiscard]] bool one_unit_a_block() const override { return tile_.size > largest_in_a_row; }
+  [[nodiscard]] std::size_t own_bytes(int block_width) const override {
+    return (rings_.size() + 1) * column_bytes(block_width);
   }
 
-  void run(const Block& block, int block_width) const override {
+  void reduce(const Block& block, int block_width) const override {
     const int right = pixels_of(block).right();
     std::array<TileTotal, max_channels> totals{};
+    const auto columns = [&](std::size_t c) { return own_memory(block, block_width) + c * column_bytes(block_width); };
     sweep_strips(block, block_width, [&](const Rect& strip, int y) {
-      for (std::size_t c = 0; c < channels_.size(); ++c) {
-        std::byte* columns = block.scratch + c * column_bytes(block_width);
-        kernels_.add_row(block.sweeper.row(channels_[c].ring, y), strip.width, y % tile_.size == 0, columns);
-        if (const int height = rows_ending_at(y); height > 0) {
-          kernels_.add_columns(tile_, columns, strip.width, right - strip.x, height, totals[c],
-                               output(block, channels_[c], y));
-        }
+      const int height = rows_ending_at(y);
+      const int whole = kernels_.fold_tiles != nullptr ? strip.width / tile_.size : 0;
+      for (std::size_t c = 0; c < rings_.size(); ++c) {
+        kernels_.add_row(block.sweeper.row(rings_[c], y),
+                         block.sweeper.row(rings_[c], std::min(y + 2, strip.bottom() - 1)), strip.width,
+                         y % tile_.size == 0, columns(c));
+        if (height == 0) continue;
+        std::byte* out = results(block, block_width, c);
+        if (whole > 0) kernels_.fold_tiles(tile_.size, height, columns(c), whole, columns(rings_.size()), out);
+        kernels_.add_columns(tile_.size, columns(c), whole * tile_.size, strip.width, right - strip.x, height,
+                             totals[c], out);
       }
+      if (height > 0 && strip.right() == right) store(block, block_width, y);
     });
   }
 
  private:
-  // The running results of this many columns stay in the first-level cache.
-  static constexpr int widest = 2048;
+  // Larger tiles are few, so each is a block of its own.
+  static constexpr int largest_in_a_row = 2048;
 
   static std::size_t column_bytes(int block_width) {
     return core::round_up(block_width * sizeof(double), core::AlignedBuffer::alignment);

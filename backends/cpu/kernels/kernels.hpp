@@ -141,24 +141,23 @@ struct TileTotal {
   double real = 0;
 };
 
-/// Where a row of tiles goes.
-struct TileOutput {
-  std::byte* samples = nullptr;
-  std::ptrdiff_t stride = 0;
-};
-
+/// Each writes a row of tiles, as a plane in working memory.
 struct TileKernels {
   /// Ranks, for tiles side by side in `rows` of `width` samples. `scratch` holds `tile_scratch_bytes`.
   void (*select)(const ops::Tile& tile, const std::byte* const* rows, int width, int height, std::byte* scratch,
-                 TileOutput output);
+                 std::byte* out) = nullptr;
   /// Counts, among samples whose ordinal starts with `prefix`, the values of the byte at `shift`.
-  void (*count_digits)(const std::byte* row, int width, ops::u32 prefix, int shift, ops::u64* counts);
-  /// The other statistics: adds a row to the running result of each column, which takes at most 8 bytes.
-  void (*add_row)(const std::byte* row, int width, bool first, std::byte* columns);
-  /// Folds columns into `total`, and writes out each tile that this completes. `remaining` counts the columns from the
-  /// first of these to the end of the last tile.
-  void (*add_columns)(const ops::Tile& tile, const std::byte* columns, int width, int remaining, int height,
-                      TileTotal& total, TileOutput output);
+  void (*count_digits)(const std::byte* row, int width, ops::u32 prefix, int shift, ops::u64* counts) = nullptr;
+  /// The other statistics: adds a row to the running result of each column, which takes at most 8 bytes. It asks
+  /// for the `upcoming` row meanwhile.
+  void (*add_row)(const std::byte* row, const std::byte* upcoming, int width, bool first, std::byte* columns) = nullptr;
+  /// Folds the columns of some whole tiles, which it overwrites, as it does as many bytes of `spare`. Null for a size
+  /// that `add_columns` does as well.
+  void (*fold_tiles)(int size, int height, std::byte* columns, int tiles, std::byte* spare, std::byte* out) = nullptr;
+  /// Folds the columns from `x` to `width` into `total`, and writes out each tile that this completes. `remaining` is
+  /// where the last tile ends.
+  void (*add_columns)(int size, const std::byte* columns, int x, int width, int remaining, int height, TileTotal& total,
+                      std::byte* out) = nullptr;
 };
 
 /// The largest tile that `select` takes; a larger one would outgrow the second-level cache.
@@ -167,6 +166,6 @@ constexpr int tile_scratch_bytes = largest_selected_tile_bytes + slack_bytes;
 /// `count_digits` spreads its counts over this many tables of 256, so that runs of equal samples do not wait on one.
 constexpr int digit_tables = 4;
 
-TileKernels tile_kernels(Target target, ops::Statistic statistic, SampleType type);
+TileKernels tile_kernels(Target target, const ops::Tile& tile, SampleType type);
 
 }  // namespace pixlane::cpu
