@@ -22,6 +22,12 @@ void prefetch(const core::Surface& surface, const Rect& rect, int y) {
   for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(surface.at(rect.x, y) + at);
 }
 
+// How many columns from this one, in steps of 1 or -1, lie in the image, and all in `held` or all beside it.
+int run_length(int column, int step, const Rect& held, int width) {
+  if (step > 0) return (column < held.x ? held.x : (column < held.right() ? held.right() : width)) - column;
+  return column + 1 - (column >= held.right() ? held.right() : (column >= held.x ? held.x : 0));
+}
+
 }  // namespace
 
 Loader::Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled, Border border,
@@ -85,21 +91,23 @@ void Loader::load_run(const Part& part, int column, int row, int step, int count
   }
 }
 
-// The columns from `from` to `until`, which the surfaces do not hold as they are.
+// The columns from `from` to `until`, which the surfaces do not hold as they are. Those that are a mirror or a repeat
+// of held ones are copied in runs. Any other run is of one value: a flat border, or a margin that no result reads.
 void Loader::load_border(const Part& part, const Rect& held, int from, int until, int y, const PlaneRows& to) const {
   const int bytes = value_bytes();
   const int row = ops::source_index(y, size_.height, border_);
-  const bool outside = until <= 0 || from >= size_.width;
-  const bool is_flat = border_ == Border::constant ? outside || row < 0 : outside && border_ == Border::replicate;
   for (int x = from, count = 0; x < until; x += count) {
     const int column = ops::source_index(x, size_.width, border_);
+    const bool is_flat = (x < 0 || x >= size_.width) && (border_ == Border::constant || border_ == Border::replicate);
     const int step = ops::source_index(x + 1, size_.width, border_) - column;
-    if (!is_flat && std::abs(step) == 1 && !core::intersect(held, {column, row, 1, 1}).empty()) {
-      count = std::min(until - x, step > 0 ? held.right() - column : column + 1 - held.x);
+    const bool is_run = !is_flat && std::abs(step) == 1;
+    count = is_run ? run_length(column, step, held, size_.width) : 1;
+    if (is_flat) count = x < 0 ? -x : until - x;
+    count = std::min(count, until - x);
+    if (is_run && !core::intersect(held, {column, row, 1, 1}).empty()) {
       load_run(part, column, row, step, count, to.from_value(x, y, bytes));
       continue;
     }
-    count = is_flat ? until - x : 1;
     for (int plane = 0; plane < planes(); ++plane)
       fill_values(to.value(plane, x, y, bytes), value(part, plane, column, row), bytes, count);
   }
