@@ -84,9 +84,12 @@ HWY_INLINE FloatVector phase_of(WordVector words, int phase) {
 
 template <class T>
 HWY_INLINE Four load_phases(const T* from) {
+  const auto load = [from](int k) PIXLANE_INLINE {
+    const WordVector words = load_words(from + k * word_lanes);
+    return phases_of<T> > 1 ? in_register(words) : words;
+  };
   Four values;
-  for (int k = 0; k < 4; ++k)
-    values[k] = phase_of<T>(load_words(from + k / phases_of<T> * phases_of<T> * word_lanes), k % phases_of<T>);
+  for (int k = 0; k < 4; ++k) values[k] = phase_of<T>(load(k / phases_of<T> * phases_of<T>), k % phases_of<T>);
   return values;
 }
 

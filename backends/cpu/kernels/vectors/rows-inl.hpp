@@ -70,6 +70,16 @@ HWY_INLINE void ask_for(const Upcoming& rows, int row, int x) {
   for (std::size_t at = 0; at < Count * sizeof(T); at += 64) __builtin_prefetch(first + at, 0, 2);
 }
 
+/// For a loaded vector that is used several times. GCC would load it again for each use, which is slow where it
+/// straddles two cache lines.
+template <class V>
+HWY_INLINE V in_register(V vector) {
+#ifdef PIXLANE_X86
+  asm("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
 /// `ops::multiply_add` on vectors. Highway's own rounds twice on a target without the instruction.
 template <class V>
 HWY_INLINE V multiply_add(V a, V b, V c) {

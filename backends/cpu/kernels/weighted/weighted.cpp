@@ -123,7 +123,7 @@ void dense_strips(const RowTask& given) {
             reinterpret_cast<const float*>(rows[std::min(top + place, last_row)]) + x - width / 2 * channels;
         for (std::ptrdiff_t dx = 0; dx < width; ++dx, row += channels) {
           Four samples;
-          for (int k = 0; k < 4; ++k) samples[k] = hn::LoadU(d, row + k * word_lanes);
+          for (int k = 0; k < 4; ++k) samples[k] = in_register(hn::LoadU(d, row + k * word_lanes));
 #pragma GCC unroll 4
           for (int i = first; i <= last; ++i) {
             const FloatVector weight = hn::Set(d, weights[(place - i) * width + dx]);

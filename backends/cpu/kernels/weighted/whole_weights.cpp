@@ -58,8 +58,8 @@ void whole_strips(const RowTask& given) {
       auto low = half;
       auto high = half;
       for (int i = 0; i < pairs; ++i) {
-        const auto a = hn::LoadU(Bytes(), taps[2 * i] + x);
-        const auto b = hn::LoadU(Bytes(), taps[2 * i + 1] + x);
+        const auto a = in_register(hn::LoadU(Bytes(), taps[2 * i] + x));
+        const auto b = in_register(hn::LoadU(Bytes(), taps[2 * i + 1] + x));
         low = low + weigh_pairs(hn::InterleaveLower(Bytes(), a, b), weights[i]);
         high = high + weigh_pairs(hn::InterleaveUpper(Bytes(), a, b), weights[i]);
       }

@@ -45,13 +45,7 @@ struct Windows {
   HWY_INLINE FloatVector add(const float* first, std::ptrdiff_t channels) const {
     std::array<FloatVector, Width> samples;
 #pragma GCC unroll 9
-    for (int i = 0; i < Width; ++i) {
-      samples[i] = hn::LoadU(Floats(), first + i * channels);
-#ifdef PIXLANE_X86
-      // GCC would load it again for its second use, and most of these loads straddle two cache lines.
-      asm("" : "+v"(samples[i].raw));
-#endif
-    }
+    for (int i = 0; i < Width; ++i) samples[i] = in_register(hn::LoadU(Floats(), first + i * channels));
     FloatVector suffix = all(-0.0F);
     FloatVector prefix = all(-0.0F);
 #pragma GCC unroll 8

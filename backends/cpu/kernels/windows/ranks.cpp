@@ -46,8 +46,8 @@ HWY_INLINE void three_by_three(const RowTask& given, const Pair& pair) {
     for (int i = 0; i < 4; ++i) rows[i] = reinterpret_cast<const T*>(listed[top + i]);
     const std::array out{results[top], results[top + 1]};
     for (int x = 0; x < task.count; x += lanes) {
-      const auto both =
-          pair([&](int row, int dx) PIXLANE_INLINE { return hn::LoadU(d, rows[row] + x + dx * channels); });
+      const auto both = pair([&](int row, int dx)
+                                 PIXLANE_INLINE { return in_register(hn::LoadU(d, rows[row] + x + dx * channels)); });
       for (int i = 1; i >= 0; --i) {
         ask_for<T, lanes>(task.loads, top + i, x);
         ask_for<T, lanes>(task.stores, top + i, x);
