@@ -84,7 +84,8 @@ def noise(shape: tuple[int, int], name: str) -> Array:
     samples = (*shape, channels) if channels > 1 else shape
     if kind is np.float32:
         return generator.random(samples, np.float32)
-    return generator.integers(0, 256, samples, np.uint8).astype(kind)
+    # Over the whole range, as `pixlane bench` has it. Counts and lookups slow down with the number of levels.
+    return generator.integers(0, 1 << 16, samples, np.uint16).astype(kind)
 
 
 def median_ms(work: Callable[[], object]) -> float:
