@@ -120,7 +120,9 @@ def tone_and_edges() -> Iterator[Stage]:
     yield Stage("equalize", cv2.equalizeHist, ("gray8",))
     yield Stage("clahe(2, 8)", clahe.apply, ("gray8", "gray16"))
     yield Stage("otsu", lambda a, b: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU, b)[1], ("gray8", "gray16"))
-    yield Stage("histogram", lambda a, _: cv2.calcHist([a], [0], None, [256], [0, 256**a.itemsize]), ("gray8", "gray16"))
+    yield Stage(
+        "histogram", lambda a, _: cv2.calcHist([a], [0], None, [256], [0, 256**a.itemsize]), ("gray8", "gray16")
+    )
     yield Stage("canny(200, 600)", lambda a, b: cv2.Canny(a, 200, 600, b, L2gradient=True), ("gray8",))
     yield Stage(
         "adaptive_threshold(15, 5)",
