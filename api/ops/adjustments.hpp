@@ -2,6 +2,7 @@
 // turn.
 #pragma once
 
+#include "api/ops/color.hpp"
 #include "api/ops/functions.hpp"
 
 namespace pixlane::ops {
@@ -70,13 +71,7 @@ struct HueShift : OnFloats<3> {
   float sixths;  ///< Of a turn, from 0 to 6.
 
   PIXLANE_FUNCTION void operator()(const float* in, float* out) const {
-    const float red = in[0];
-    const float green = in[1];
-    const float blue = in[2];
-    const float value = larger(larger(red, green), blue);
-    const float chroma = value - smaller(smaller(red, green), blue);
-    const float lean = value == red ? green - blue : (value == green ? blue - red : red - green);
-    const float sector = value == red ? 0.0F : (value == green ? 2.0F : 4.0F);
+    const auto [value, chroma, lean, sector] = Hexagon(in[0], in[1], in[2]);
     const float turned = multiply_add(sector + sixths, chroma, lean);
     const float turn = 6 * chroma;
     const float hue = turned >= 5 * chroma ? turned - turn : turned;

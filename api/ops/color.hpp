@@ -45,6 +45,17 @@ struct ColorMatrix {
   }
 };
 
+/// A colour as the hexagon of hues sees it. Its hue is `sector + lean / chroma` sixths of a turn, from -1 to 5.
+struct Hexagon {
+  PIXLANE_FUNCTION Hexagon(float r, float g, float b)
+      : value(larger(larger(r, g), b)),
+        chroma(value - smaller(smaller(r, g), b)),
+        lean(value == r ? g - b : (value == g ? b - r : r - g)),
+        sector(value == r ? 0.0F : (value == g ? 2.0F : 4.0F)) {}
+
+  float value, chroma, lean, sector;
+};
+
 /// Hue, saturation and value, each from 0 to full scale. A whole turn of hue is full scale; gray has hue 0.
 struct RgbToHsv {
   static constexpr const char* name = "RgbToHsv";
@@ -56,11 +67,8 @@ struct RgbToHsv {
     const float r = in[0];
     const float g = in[1];
     const float b = in[2];
-    const float value = larger(larger(r, g), b);
-    const float chroma = value - smaller(smaller(r, g), b);
-    const float lean = value == r ? g - b : (value == g ? b - r : r - g);
-    const float sector = value == r ? (g < b ? 6.0F : 0.0F) : (value == g ? 2.0F : 4.0F);
-    const float hue = (sector + lean / chroma) * (full<T> / 6.0F);
+    const auto [value, chroma, lean, sector] = Hexagon(r, g, b);
+    const float hue = ((value == r ? (g < b ? 6.0F : 0.0F) : sector) + lean / chroma) * (full<T> / 6.0F);
     const float saturation = full<T> * chroma / value;
     const bool known = !is_nan(g) && !is_nan(b) && !is_nan(r);
     out[0] = round_to<T>(known ? (chroma == 0.0F ? 0.0F : hue) : r + g + b);
