@@ -5,17 +5,9 @@
 #include <array>
 
 #include "api/program/point_values.hpp"
+#include "support/once.hpp"
 
 namespace pixlane::core {
-namespace {
-
-template <class Key, class Make>
-PlaneId once(std::map<Key, PlaneId>& known, const Key& key, const Make& make) {
-  const auto found = known.find(key);
-  return found != known.end() ? found->second : known[key] = make();
-}
-
-}  // namespace
 
 PlaneId Calculator::number(float value) {
   return once(numbers_, ops::bits_of(value), [&] { return varying(value); });

@@ -10,6 +10,7 @@
 #include "api/stages/calculator.hpp"
 #include "api/stages/channels.hpp"
 #include "api/stages/geometry.hpp"
+#include "support/once.hpp"
 
 namespace pixlane {
 namespace core {
@@ -157,10 +158,9 @@ class Lowering {
 
   PlaneId value_of(const Term& term) {
     const Value& value = arguments_.operand(term.operand);
-    const auto [entry, fresh] = variables_.try_emplace(term.operand);
-    if (fresh)
-      entry->second = calculate_.varying(value.kind() == Value::Kind::percent ? share(value.number()) : value.number());
-    return entry->second;
+    return once(variables_, term.operand, [&] {
+      return calculate_.varying(value.kind() == Value::Kind::percent ? share(value.number()) : value.number());
+    });
   }
 
   [[nodiscard]] double share(double percent) const { return percent * full_scale(input_.spec.format.type) / 100; }
@@ -168,11 +168,10 @@ class Lowering {
   // The index or the length along one axis.
   PlaneId geometry(Kind kind) {
     const Size size = extent_of(sized_);
-    const auto [entry, fresh] = geometry_.try_emplace(kind);
-    if (!fresh) return entry->second;
-    return entry->second = kind == Kind::x || kind == Kind::y
-                               ? builder_.positions(size, kind == Kind::y)
-                               : calculate_.varying(kind == Kind::width ? size.width : size.height);
+    return once(geometry_, kind, [&] {
+      return kind == Kind::x || kind == Kind::y ? builder_.positions(size, kind == Kind::y)
+                                                : calculate_.varying(kind == Kind::width ? size.width : size.height);
+    });
   }
 
   // 1 where a term is not 0, else 0.
