@@ -4,7 +4,7 @@
 // find the bucket that holds each median, and a scan of that bucket finds the sample.
 #include <cub/device/device_segmented_radix_sort.cuh>
 
-#include "backends/cuda/kernels/arguments.hpp"
+#include "backends/cuda/kernels/reduce.cuh"
 #include "backends/cuda/prebuilt/support.cuh"
 #include "backends/cuda/prebuilt/windows/windows.hpp"
 
@@ -12,6 +12,7 @@ namespace pixlane::gpu {
 namespace {
 
 using kernels::all_lanes;
+using kernels::warp_prefix;
 using kernels::warp_size;
 
 constexpr int threads = 256;
@@ -198,13 +199,13 @@ class Histograms {
     u32 counts = 0;
 #pragma unroll
     for (int earlier = 0; earlier < words - 1; ++earlier) counts += earlier < word ? own[earlier * pitch] : 0;
-    u32 next = scan(own[word * pitch]);
-    counts = scan(counts);
+    u32 next = warp_prefix(own[word * pitch]);
+    counts = warp_prefix(counts);
     u32 sum = in_word == 1 ? counts : (counts & 0xFFFF) + (counts >> 16);
     if (__any_sync(all_lanes, asks && sum > rank)) {
       word = 0;
       sum = 0;
-      next = scan(own[0]);
+      next = warp_prefix(own[0]);
     }
     int digit = word * in_word;
     u32 below = sum;
@@ -215,20 +216,10 @@ class Histograms {
         if (sum <= rank) below = sum, ++digit;
       }
       if (!__any_sync(all_lanes, asks && sum <= rank)) break;
-      next = scan(own[++word * pitch]);
+      next = warp_prefix(own[++word * pitch]);
     }
     rank -= below;
     return digit;
-  }
-
- private:
-  __device__ u32 scan(u32 counts) const {
-#pragma unroll
-    for (int step = 1; step < warp_size; step *= 2) {
-      const u32 left = __shfl_up_sync(all_lanes, counts, step);
-      if (lane >= step) counts += left;
-    }
-    return counts;
   }
 };
 
