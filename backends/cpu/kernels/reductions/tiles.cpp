@@ -89,11 +89,14 @@ void deal_keys(const T* __restrict row, int size, Key<T>* __restrict keys) {
   const auto deal = [&](int lane, int x, int step) HWY_ATTR {
     keys[x * lanes + lane] = static_cast<Key<T>>(ops::ordinal(row[lane * step + x]) ^ top_bit<T>);
   };
-  for (int x = 0; x < size && Size == 0; ++x) {
-    for (int lane = 0; lane < lanes; ++lane) deal(lane, x, size);
-  }
-  for (int lane = 0; lane < lanes; ++lane) {
-    for (int x = 0; x < Size; ++x) deal(lane, x, Size);
+  if constexpr (Size == 0) {
+    for (int x = 0; x < size; ++x) {
+      for (int lane = 0; lane < lanes; ++lane) deal(lane, x, size);
+    }
+  } else {
+    for (int lane = 0; lane < lanes; ++lane) {
+      for (int x = 0; x < Size; ++x) deal(lane, x, Size);
+    }
   }
 }
 
@@ -174,8 +177,11 @@ void add_row(const std::byte* row, const std::byte* upcoming, int width, bool fi
   for (int x = 0; x < width; x += run) {
     ask_for<T, run>({upcoming}, 0, x);
     const int end = std::min(x + run, width);
-    for (int i = x; i < end && first; ++i) results[i] = value(samples[i]);
-    for (int i = x; i < end && !first; ++i) results[i] = combine<S>(results[i], value(samples[i]));
+    if (first) {
+      for (int i = x; i < end; ++i) results[i] = value(samples[i]);
+    } else {
+      for (int i = x; i < end; ++i) results[i] = combine<S>(results[i], value(samples[i]));
+    }
   }
 }
 
@@ -189,12 +195,12 @@ HWY_INLINE T result_of(Value value, u64 count) {
     return ops::mean_of_ordinals<T>(value, count);
 }
 
-// Each result is of `Length` values, from the left. A sum of floats starts from 0, which a lone -0 does not survive.
-template <Statistic S, int Length, class Column>
-void fold_runs(const Column* __restrict in, Column* __restrict out, int count) {
+// Each result is of `length` values, from the left. A sum of floats starts from 0, which a lone -0 does not survive.
+template <Statistic S, class Column>
+HWY_INLINE void fold_runs(int length, const Column* __restrict in, Column* __restrict out, int count) {
   for (std::ptrdiff_t i = 0; i < count; ++i) {
-    Column value = S == Statistic::mean ? Column{0} + in[i * Length] : in[i * Length];
-    for (int k = 1; k < Length; ++k) value = combine<S>(value, in[i * Length + k]);
+    Column value = S == Statistic::mean ? Column{0} + in[i * length] : in[i * length];
+    for (int k = 1; k < length; ++k) value = combine<S>(value, in[i * length + k]);
     out[i] = value;
   }
 }
@@ -207,18 +213,13 @@ void fold_tiles(int size, int height, std::byte* columns, int tiles, std::byte* 
   auto* folded = reinterpret_cast<Column*>(spare);
   for (; size > 1; std::swap(values, folded)) {
     if (size % 4 == 0) {
-      fold_runs<S, 4>(values, folded, tiles * (size /= 4));
+      fold_runs<S>(4, values, folded, tiles * (size /= 4));
     } else if (size % 3 == 0) {
-      fold_runs<S, 3>(values, folded, tiles * (size /= 3));
+      fold_runs<S>(3, values, folded, tiles * (size /= 3));
     } else if (size % 2 == 0) {
-      fold_runs<S, 2>(values, folded, tiles * (size /= 2));
+      fold_runs<S>(2, values, folded, tiles * (size /= 2));
     } else {
-      for (int i = 0; i < tiles; ++i) {
-        Column value = values[i * size];
-        for (int k = 1; k < size; ++k) value = combine<S>(value, values[i * size + k]);
-        folded[i] = value;
-      }
-      size = 1;
+      fold_runs<S>(std::exchange(size, 1), values, folded, tiles);
     }
   }
   T* __restrict out = reinterpret_cast<T*>(results);
