@@ -7,6 +7,7 @@
 
 #include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/kernels/prefetch.hpp"
 
 namespace pixlane::cpu {
 
@@ -19,7 +20,7 @@ constexpr int rows_ahead = 8;
 void prefetch(const core::Surface& surface, const Rect& rect, int y) {
   const std::ptrdiff_t bytes = rect.width * surface.pixel_stride;
   if (y >= rect.bottom() || bytes > longest_prefetched_row) return;
-  for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(surface.at(rect.x, y) + at);
+  prefetch_lines(surface.at(rect.x, y), bytes + cache_line - 1);
 }
 
 // How many columns from this one, in steps of 1 or -1, lie in the image, and all in `held` or all beside it.
@@ -194,9 +195,9 @@ void Writer::write(const Port& port, const core::Surface& surface, const Rect& p
       piece.y + rows_ahead < surface.held.bottom()) {
     // Only the lines at the ends of a row are read before it is written past the cache.
     const std::byte* below = to + rows_ahead * surface.row_stride;
-    for (std::ptrdiff_t at = 0; cached && at < bytes; at += 64) __builtin_prefetch(below + at, 1);
+    if (cached) prefetch_lines<Prefetch::for_writing>(below, bytes);
     for (const std::byte* end : {below, below + bytes}) {
-      if (reinterpret_cast<std::uintptr_t>(end) % 64 != 0) __builtin_prefetch(end, 1);
+      if (reinterpret_cast<std::uintptr_t>(end) % cache_line != 0) __builtin_prefetch(end, 1);
     }
   }
   if (cached) {

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/kernels/prefetch.hpp"
 #include "pixlane/stop.hpp"
 #include "support/arithmetic.hpp"
 
@@ -210,7 +211,6 @@ void Sweeper::advance_by_rows(std::size_t first, std::size_t end, int output_row
 // one, a kernel that computes colours can ask for it.
 void Sweeper::advance_piece(int y, bool is_first, int right) {
   constexpr std::size_t fewest_steps_that_ask = 6;
-  constexpr auto line_bytes = static_cast<std::ptrdiff_t>(line);
   throw_if_stopped(stop_);
   struct Wanted {
     const std::byte* next;
@@ -235,7 +235,7 @@ void Sweeper::advance_piece(int y, bool is_first, int right) {
 
   for (std::size_t index = 0; index < tasks_.size(); ++index) {
     for (Wanted& each : std::span(wanted).first(count)) {
-      for (std::ptrdiff_t byte = 0; byte < each.share; byte += line_bytes) __builtin_prefetch(each.next + byte);
+      prefetch_lines(each.next, each.share);
       each.next += each.share;
     }
     const Step& step = plan_->steps[index];

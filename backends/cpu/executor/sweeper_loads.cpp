@@ -4,6 +4,7 @@
 
 #include "backends/cpu/executor/sweeper.hpp"
 #include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/kernels/prefetch.hpp"
 
 namespace pixlane::cpu {
 namespace {
@@ -58,8 +59,7 @@ void Sweeper::prefetch(const Step& step, const Rect& rect, int y) const {
   const int ahead = y + prefetch_rows;
   if (bytes > most_prefetched_bytes || ahead < 0 || ahead >= std::min(rect.bottom(), plan_->size.height)) return;
   const std::byte* first = surface.at(step.view.column(std::max(rect.x, 0)), step.view.row(ahead));
-  for (std::ptrdiff_t offset = 0; offset < bytes; offset += core::AlignedBuffer::alignment)
-    __builtin_prefetch(first + offset, 0, 2);
+  prefetch_lines<Prefetch::to_second_level>(first, bytes);
 }
 
 void Sweeper::load(const Step& step, const Rect& rect, int y) {

@@ -40,9 +40,8 @@ struct Lines {
   int rows = 0;
 
   void ask_for(int top, int bottom) const {
-    for (int y = top; y < bottom; ++y) {
-      for (std::ptrdiff_t at = 0; at < bytes + 63; at += 64) __builtin_prefetch(first + y * stride + at, 0, 2);
-    }
+    for (int y = top; y < bottom; ++y)
+      prefetch_lines<Prefetch::to_second_level>(first + y * stride, bytes + cache_line - 1);
   }
 };
 

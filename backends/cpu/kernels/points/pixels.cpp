@@ -21,8 +21,7 @@ namespace {
 [[maybe_unused]] HWY_INLINE void prefetch_beyond(const void* pixels, std::size_t bytes) {
   // Far enough to hide the memory's latency, and to cross the page ends at which the hardware's prefetcher stops.
   constexpr std::size_t ahead = 2048;
-  for (std::size_t line = 0; line < bytes; line += 64)
-    __builtin_prefetch(static_cast<const char*>(pixels) + ahead + line);
+  prefetch_lines(static_cast<const char*>(pixels) + ahead, static_cast<std::ptrdiff_t>(bytes));
 }
 
 // Here `T` has a sample's size. The caller's pixels need not be aligned to it.

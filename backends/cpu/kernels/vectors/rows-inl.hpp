@@ -7,6 +7,7 @@
 #endif
 
 #include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/prefetch.hpp"
 // The targets are chosen above.
 #include <hwy/highway.h>
 
@@ -66,8 +67,7 @@ std::array<T*, most_batch_rows + 1> list_results(const RowTask& task) {
 /// Asks for the part of an upcoming row that corresponds to `Count` samples from `x`.
 template <class T, int Count>
 HWY_INLINE void ask_for(const Upcoming& rows, int row, int x) {
-  const std::byte* first = rows.first + row * rows.stride + x * sizeof(T);
-  for (std::size_t at = 0; at < Count * sizeof(T); at += 64) __builtin_prefetch(first + at, 0, 2);
+  prefetch_lines<Prefetch::to_second_level>(rows.first + row * rows.stride + x * sizeof(T), Count * sizeof(T));
 }
 
 /// For a loaded vector that is used several times. GCC would load it again for each use, which is slow where it
