@@ -96,8 +96,19 @@ TEST_P(OwnFormulas, OfManyRowsAndSharedValuesMatch) {
   }
 }
 
-// Joined operations have vector code of their own, for each input that can come in registers.
-TEST(FormulasOnTheCpu, MatchOnEveryMeetingOfSpecialValues) {
+// The GPU's interpreter has other loads for the spans of 512 pixels that reach neither side, and for each width of
+// pixel.
+TEST_P(OwnFormulas, MatchInTheMiddleAndAtTheSidesOfWideRows) {
+  for (const char* format : {"gray8", "graya8", "rgb8", "rgba8", "rgb8p", "rgb16s", "rgba16", "gray32f", "rgb32f"}) {
+    for (const char* border : {"replicate", "wrap", "constant"}) {
+      check(fmt::format("formula(9 - v[-127, 1] * v[40, -1] / max(v, v[1, 0] * v[1, 0]), border={})", border),
+            {random_.between(1536, 1700), 3, Format::parse(format)}, /*compiled=*/false);
+    }
+  }
+}
+
+// Without a compiler, both backends have code of their own for each input that can come in registers.
+TEST_P(OwnFormulas, MatchOnEveryMeetingOfSpecialValues) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   constexpr std::array special{infinity, -infinity, std::numeric_limits<double>::quiet_NaN(), 0.0, -0.0, 0.5,
                                -2.5,     1e-40};
@@ -114,9 +125,10 @@ TEST(FormulasOnTheCpu, MatchOnEveryMeetingOfSpecialValues) {
             fmt::format("formula(({}) * 3, type={})", fmt::format(fmt::runtime(form), first, second), type));
     }
   }
+  const std::span<const Setting> all = settings_of(GetParam());
   for (const std::string& text : texts) {
     const Image expected = reference_engine().run(text, image);
-    for (const Setting& setting : settings_of(Backend::cpu))
+    for (const Setting& setting : GetParam() == Backend::cpu ? all : all.last(1))
       EXPECT_TRUE(same(expected, setting.engine.run(text, image))) << text << " on " << setting.name;
   }
 }

@@ -9,50 +9,102 @@ namespace {
 // fours.
 class Slot {
  public:
-  static constexpr int fours = pixels_a_thread / 4;
-
-  Slot() = default;
   // Neighbouring slots of one thread lie in different banks.
   __device__ explicit Slot(u32 index, u32 thread = threadIdx.x) {
     extern __shared__ uint4 memory[];
-    own_ = memory + index * fours * threads + (thread ^ 2 * index % 8);
+    own_ = memory + index * (span / 4) + (thread ^ 2 * index % 8);
   }
 
-  __device__ void get(int four, u32* bits) const {
-    const uint4 held = own_[four * threads];
-    bits[0] = held.x, bits[1] = held.y, bits[2] = held.z, bits[3] = held.w;
+  template <int N>
+  __device__ __forceinline__ void get(u32 (&bits)[N], int first = 0) const {
+#pragma unroll
+    for (int k = 0; k < N; k += 4) {
+      const uint4 four = own_[(first + k) * (threads / 4)];
+      bits[k] = four.x, bits[k + 1] = four.y, bits[k + 2] = four.z, bits[k + 3] = four.w;
+    }
   }
-  __device__ void put(int four, const u32* bits) const { own_[four * threads] = {bits[0], bits[1], bits[2], bits[3]}; }
-  __device__ void put_one(int index, u32 bits) const {
-    reinterpret_cast<u32*>(own_ + index / 4 * threads)[index % 4] = bits;
+
+  template <int N>
+  __device__ __forceinline__ void put(const u32 (&bits)[N], int first = 0) const {
+#pragma unroll
+    for (int k = 0; k < N; k += 4) own_[(first + k) * (threads / 4)] = {bits[k], bits[k + 1], bits[k + 2], bits[k + 3]};
   }
 
  private:
   uint4* own_;
 };
 
+// A thread's samples of one plane, in registers.
+using Held = u32[pixels_a_thread];
+
+// Calls `use.operator()<I>()` for the `I` from `First` up to `End` that equals `index`, which it finds by halves.
+template <int First, int End, class Use>
+__device__ __forceinline__ void with_index(u32 index, const Use& use) {
+  if constexpr (constexpr int middle = (First + End) / 2; middle > First) {
+    index < middle ? with_index<First, middle>(index, use) : with_index<middle, End>(index, use);
+  } else {
+    use.template operator()<First>();
+  }
+}
+
+template <int N>
+__device__ __forceinline__ void fill(u32 (&bits)[N], u32 input, const Instruction* words) {
+  for (u32& each : bits) each = reinterpret_cast<const u32*>(words)[input - Instruction::constant];
+}
+
+// All of these share the code that finds their inputs: a formula's loop must fit the cache of instructions.
+__device__ __forceinline__ void apply_in_registers(Instruction instruction, const Instruction* words, Held& latest) {
+  const auto fetch = [&](Held& bits, u32 input) {
+    if (input == Instruction::latest) {
+      // The compiler would make plain copies on every path, at the cost of an operation.
+      for (int k = 0; k < pixels_a_thread; ++k) asm volatile("mov.b32 %0, %1;" : "=r"(bits[k]) : "r"(latest[k]));
+    } else if (input > Instruction::latest) {
+      fill(bits, input, words);
+    } else {
+      Slot(input).get(bits);
+    }
+  };
+  const u32 first = instruction[Instruction::input];
+  const u32 second = instruction[Instruction::input + 1];
+  const u32 index = instruction[Instruction::code] - Instruction::in_registers;
+  Held other;
+  const auto run = [&]<int Index>() {
+    using Quick = std::tuple_element_t<Index, QuickOperations>;
+    using From = typename Quick::From;
+#pragma unroll
+    for (int k = 0; k < pixels_a_thread; ++k) {
+      const From in[] = {from_bits<From>(latest[k]), from_bits<From>(Index < quick_unary ? latest[k] : other[k])};
+      typename Quick::To out;
+      typename Quick::Operation{}(in, &out);
+      latest[k] = to_bits(out);
+    }
+  };
+  if (index < quick_unary) {
+    if (first != Instruction::latest) fetch(latest, first);
+    with_index<0, quick_unary>(index, run);
+  } else {
+    fetch(other, second);
+    if (first != Instruction::latest) fetch(latest, first);
+    with_index<quick_unary, std::tuple_size_v<QuickOperations>>(index, run);
+  }
+  if (instruction[Instruction::output] != Instruction::latest) Slot(instruction[Instruction::output]).put(latest);
+}
+
 template <class Operation, class From, class To>
 __device__ __forceinline__ void apply(Instruction instruction, const Instruction* words) {
   const auto operation = *reinterpret_cast<const Operation*>(words + 1);
-  Slot inputs[Operation::inputs];
-  Slot outputs[Operation::outputs];
-  u32 bits[Operation::inputs][4];
+  u32 bits[Operation::inputs][4]{};
   for (int i = 0; i < Operation::inputs; ++i) {
-    const u32 input = instruction[Instruction::input + i];
-    inputs[i] = Slot(input);
-    if (input < Instruction::constant) continue;
-    for (u32& each : bits[i]) each = reinterpret_cast<const u32*>(words)[input - Instruction::constant];
+    if (const u32 input = instruction[Instruction::input + i]; input >= Instruction::constant)
+      fill(bits[i], input, words);
   }
-  for (int i = 0; i < Operation::outputs; ++i) outputs[i] = Slot(instruction[Instruction::output + i]);
-  // For the simplest, the loop would cost as much as the operation.
-  constexpr bool is_simple =
-      ops::is_same<Operation, ops::Cast> || std::is_base_of_v<ops::OnFloats<Operation::inputs>, Operation> ||
-      (ops::is_float<To> && std::is_empty_v<Operation> && std::is_base_of_v<ops::Binary, Operation>);
-#pragma unroll(is_simple&& Operation::outputs == 1 ? Slot::fours : 1)
-  for (int four = 0; four < Slot::fours; ++four) {
+  // Only a choice is so short that the loop would double it.
+#pragma unroll(ops::is_same<Operation, ops::Select> ? 4 : 1)
+  for (int first = 0; first < pixels_a_thread; first += 4) {
     u32 results[Operation::outputs][4];
     for (int i = 0; i < Operation::inputs; ++i) {
-      if (instruction[Instruction::input + i] < Instruction::constant) inputs[i].get(four, bits[i]);
+      if (const u32 input = instruction[Instruction::input + i]; input < Instruction::constant)
+        Slot(input).get(bits[i], first);
     }
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
@@ -62,33 +114,33 @@ __device__ __forceinline__ void apply(Instruction instruction, const Instruction
       operation(in, out);
       for (int i = 0; i < Operation::outputs; ++i) results[i][k] = to_bits(out[i]);
     }
-    for (int i = 0; i < Operation::outputs; ++i) outputs[i].put(four, results[i]);
+    for (int i = 0; i < Operation::outputs; ++i) Slot(instruction[Instruction::output + i]).put(results[i], first);
   }
 }
 
-// Finds the operation among those from `First` up to `End`, by halves.
-template <int First, int End>
-__device__ __forceinline__ void execute(Instruction instruction, const Instruction* words) {
-  using Operation = std::variant_alternative_t<First, core::PointOperation>;
-  if constexpr (constexpr int middle = (First + End) / 2; middle > First) {
-    instruction[Instruction::code] < middle* sample_types ? execute<First, middle>(instruction, words)
-                                                          : execute<middle, End>(instruction, words);
-  } else if constexpr (ops::is_on_floats<Operation>) {
-    apply<Operation, float, float>(instruction, words);
-  } else {
-    with_type(static_cast<SampleType>(instruction[Instruction::code] % sample_types), [&]<class To>(To) {
+__device__ __forceinline__ void apply_in_slots(Instruction instruction, const Instruction* words) {
+  const u32 code = instruction[Instruction::code];
+  with_index<0, std::variant_size_v<core::PointOperation>>(code / sample_types, [&]<int Index>() {
+    using Operation = std::variant_alternative_t<Index, core::PointOperation>;
+    const auto make = [&]<class To>(To) {
       if constexpr (ops::is_same<Operation, ops::Cast>) {
-        with_type(static_cast<SampleType>(instruction[Instruction::source_type]),
-                  [&]<class From>(From) { apply<Operation, From, To>(instruction, words); });
-      } else {
+        with_type(static_cast<SampleType>(instruction[Instruction::source_type]), [&]<class From>(From) {
+          if constexpr (!is_quick<Operation, From, To>) apply<Operation, From, To>(instruction, words);
+        });
+      } else if constexpr (!is_quick<Operation, To, To>) {
         apply<Operation, To, To>(instruction, words);
       }
-    });
-  }
+    };
+    if constexpr (ops::is_on_floats<Operation>) {
+      make(float{});
+    } else {
+      with_type(static_cast<SampleType>(code % sample_types), make);
+    }
+  });
 }
 
 // Lanes take the samples of interleaved channels in the order of memory, and so reach into one another's slots. This
-// calls `use(slot, x, count, channel)` on each of a lane's shares of the span that starts at `left`.
+// calls `use(slot, thread, x, count, channel)` on each of a lane's shares of the span that starts at `left`.
 template <class Use>
 __device__ __forceinline__ void each_share(Instruction instruction, int left, int right, const Use& use) {
   const u32 channels = instruction[Instruction::channels];
@@ -98,61 +150,80 @@ __device__ __forceinline__ void each_share(Instruction instruction, int left, in
     const u32 pixel = channels == 3 ? sample / 3 : sample >> channels / 2;
     const u32 channel = sample - pixel * channels;
     const int x = left + static_cast<int>(pixel);
-    use(Slot(instruction[Instruction::slots + channel], pixel), x, (right - x + threads - 1) / threads, channel);
+    use(instruction[Instruction::slots + channel], pixel, x, (right - x + threads - 1) / threads, channel);
   }
   __syncwarp();
 }
 
 // For a span whose neighbours reach past the image's side.
-__device__ __forceinline__ void load_singly(const Transfer& transfer, int width, Slot slot, int x, int row, int count,
-                                            u32 channel) {
+__device__ __forceinline__ void load_at_side(Held& latest, const Transfer& transfer, int width, int x, int row,
+                                             int count, u32 channel) {
   const Lines& lines = transfer.channel;
 #pragma unroll 1
-  for (int i = 0; i < min(count, pixels_a_thread); ++i) {
-    const int column = ops::source_index(x + i * threads + transfer.right, width, transfer.border);
-    const std::byte* const sample = address(lines, column, row) + channel * lines.bytes;
-    slot.put_one(i, column < 0 ? transfer.constant
-                               : (lines.bytes == 1 ? read<u8>(sample)
-                                                   : (lines.bytes == 2 ? read<ops::u16>(sample) : read<u32>(sample))));
+  for (int first = 0; first < pixels_a_thread; first += 4) {
+    u32 bits[4];
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      const int column = ops::source_index(x + (first + k) * threads + transfer.right, width, transfer.border);
+      const std::byte* const sample = address(lines, column, row) + channel * lines.bytes;
+      bits[k] =
+          column < 0 || first + k >= count
+              ? transfer.constant
+              : (lines.bytes == 1 ? read<u8>(sample) : (lines.bytes == 2 ? read<ops::u16>(sample) : read<u32>(sample)));
+    }
+    // A loop that is not unrolled cannot index registers, so it moves them all down.
+#pragma unroll
+    for (int k = 0; k < pixels_a_thread; ++k)
+      latest[k] = k + 4 < pixels_a_thread ? latest[(k + 4) % pixels_a_thread] : bits[k % 4];
   }
 }
 
 __device__ __forceinline__ void load(Instruction instruction, const Transfer& transfer, core::Size size, int left,
-                                     int right, int y) {
+                                     int right, int y, Held& latest) {
   bool is_at_side = false;
   if (transfer.kind == Transfer::Kind::neighbours) {
     y = ops::source_index(y + transfer.down, size.height, transfer.border);
-    is_at_side = y >= 0 && (left + transfer.right < 0 || min(left + span, right) + transfer.right > size.width);
+    is_at_side = left + transfer.right < 0 || min(left + span, right) + transfer.right > size.width;
   }
-  each_share(instruction, left, right, [&](Slot slot, int x, int count, u32 channel) {
-    u32 bits[pixels_a_thread];
+  // Most loads need none of the arithmetic below.
+  if (instruction[Instruction::channels] == 1 && transfer.kind <= Transfer::Kind::neighbours && !is_at_side && y >= 0 &&
+      left + span <= right) {
+    SampleLine::along(transfer.channel, left + transfer.right + threadIdx.x, y, threads)
+        .with_known_step([&](const SampleLine& line) { line.load(latest, pixels_a_thread); });
+    if (instruction[Instruction::slots] != Instruction::latest) Slot(instruction[Instruction::slots]).put(latest);
+    return;
+  }
+  each_share(instruction, left, right, [&](u32 slot, u32 thread, int x, int count, u32 channel) {
     if (transfer.kind == Transfer::Kind::constant || y < 0) {
-      for (u32& each : bits) each = transfer.constant;
+      for (u32& each : latest) each = transfer.constant;
+    } else if (is_at_side) {
+      load_at_side(latest, transfer, size.width, x, y, count, channel);
     } else {
       const Transfer::Chroma view = transfer.chroma;
       SampleLine line = SampleLine::along(transfer.channel, (x + transfer.right + view.phase_x) >> view.shift_x,
                                           (y + view.phase_y) >> view.shift_y, threads >> view.shift_x);
       line.move(channel * transfer.channel.bytes);
-      line.load(bits, is_at_side ? 0 : count);
+      line.load(latest, count);
     }
-    for (int four = 0; four < Slot::fours; ++four) slot.put(four, bits + 4 * four);
-    if (is_at_side) load_singly(transfer, size.width, slot, x, y, count, channel);
+    if (slot != Instruction::latest) Slot(slot, thread).put(latest);
   });
 }
 
-__device__ __forceinline__ void store(Instruction instruction, const Lines& first, int left, int right, int y) {
-  each_share(instruction, left, right, [&](Slot slot, int x, int count, u32 channel) {
-    u32 bits[pixels_a_thread];
-    for (int four = 0; four < Slot::fours; ++four) slot.get(four, bits + 4 * four);
+__device__ __forceinline__ void store(Instruction instruction, const Lines& first, int left, int right, int y,
+                                      Held& latest) {
+  each_share(instruction, left, right, [&](u32 slot, u32 thread, int x, int count, u32 channel) {
+    if (slot != Instruction::latest) Slot(slot, thread).get(latest);
     SampleLine line = SampleLine::along(first, x, y, threads);
     line.move(channel * first.bytes);
-    line.store(std::move(bits), count);
+    if (count < pixels_a_thread) return line.store(std::move(latest), count);
+    line.with_known_step([&](const SampleLine& whole) { whole.store(std::move(latest), pixels_a_thread); });
   });
 }
 
 PIXLANE_KERNEL interpret(const Script& script) {
   u32 column = blockIdx.x * script.turns % script.columns;
   int y = script.rect.y + blockIdx.x * script.turns / script.columns;
+  Held latest{};
 #pragma unroll 1
   for (u32 turn = 0; turn < script.turns && y < script.rect.bottom(); ++turn) {
     const int left = script.rect.x + column * span;
@@ -161,12 +232,16 @@ PIXLANE_KERNEL interpret(const Script& script) {
       const Instruction* const words = script.code + word;
       const Instruction instruction = *words;
       word += static_cast<int>(instruction[Instruction::length]);
-      if (instruction[Instruction::code] == Instruction::load) {
-        load(instruction, *reinterpret_cast<const Transfer*>(words + 1), script.size, left, script.rect.right(), y);
+      if (instruction[Instruction::code] >= Instruction::in_registers) {
+        apply_in_registers(instruction, words, latest);
+      } else if (instruction[Instruction::code] == Instruction::load) {
+        load(instruction, *reinterpret_cast<const Transfer*>(words + 1), script.size, left, script.rect.right(), y,
+             latest);
       } else if (instruction[Instruction::code] == Instruction::store) {
-        store(instruction, *reinterpret_cast<const Lines*>(words + 1), left, script.rect.right(), y);
+        store(instruction, *reinterpret_cast<const Lines*>(words + 1), left, script.rect.right(), y, latest);
       } else {
-        execute<0, std::variant_size_v<core::PointOperation>>(instruction, words);
+        apply_in_slots(instruction, words);
+        for (u32& each : latest) each = 0;  // Which frees their registers meanwhile.
       }
     }
     if (++column == script.columns) column = 0, ++y;

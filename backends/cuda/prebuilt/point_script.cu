@@ -3,6 +3,7 @@
 #include <cstring>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "backends/cuda/prebuilt/point_script.cuh"
 #include "backends/cuda/prebuilt/wide_table.hpp"
@@ -39,8 +40,65 @@ u32 bits_of(float value, SampleType type) {
   return type == SampleType::f32 ? ops::bits_of(value) : static_cast<u32>(static_cast<int>(value));
 }
 
-// A script's instructions, and where each launch puts its own values. A slot is used again when it is free, since
-// shared memory that a block does not take serves other blocks, and the cache.
+int quick_index_of(const core::Program& program, const core::Node& node) {
+  return with_sample_type(program.planes[node.inputs[0]].type, [&]<class From>() {
+    return with_sample_type(program.planes[node.outputs[0]].type, [&]<class To>() {
+      return std::visit([]<class Operation>(const Operation&) { return script::quick_index<Operation, From, To>; },
+                        node.point()->operation);
+    });
+  });
+}
+
+// One instruction, before its planes have slots.
+struct Step {
+  std::vector<PlaneId> reads, writes;
+  const core::Node* node = nullptr;  // Or else it is a load, which reads nothing, or a store.
+  int quick_index = -1;
+
+  [[nodiscard]] bool uses_latest() const {
+    return node != nullptr ? quick_index >= 0 : reads.size() + writes.size() == 1;
+  }
+  [[nodiscard]] PlaneId latest() const { return uses_latest() && !writes.empty() ? writes[0] : core::no_plane; }
+};
+
+// Each plane is loaded just before it is first read. With `whole_ports`, a load brings all the channels of a wide
+// pixel: the cache holds narrower ones from one channel's load to the next.
+std::vector<Step> steps_of(const core::Program& program, const core::Group& group, bool whole_ports) {
+  constexpr int widest_cached_pixel = 8;
+  std::vector<Step> steps;
+  std::unordered_set<PlaneId> made;
+  const auto add = [&](Step step) {
+    made.insert(step.writes.begin(), step.writes.end());
+    steps.push_back(std::move(step));
+  };
+  const auto load = [&](PlaneId plane) {
+    if (made.contains(plane)) return;
+    if (whole_ports && !program.planes[plane].constant) {
+      const core::Port& port = group.loads[core::place_of(group.loads, plane).port];
+      const std::vector all(port.planes.begin(), port.planes.begin() + port.channels);
+      if (port.pixel_bytes() > widest_cached_pixel && std::ranges::count(all, core::no_plane) == 0 &&
+          port.view.neighbour.border != Border::constant)
+        return add({.writes = all});
+    }
+    add({.writes = {plane}});
+  };
+  for (const core::Node& node : group.nodes) {
+    Step step{node.inputs, node.outputs, &node, quick_index_of(program, node)};
+    std::erase_if(step.reads, [&](PlaneId plane) { return program.planes[plane].constant.has_value(); });
+    std::ranges::for_each(step.reads, load);
+    add(std::move(step));
+  }
+  for (const core::Port& port : group.stores) {
+    Step step{.reads = {port.planes.begin(), port.planes.begin() + port.channels}};
+    std::ranges::for_each(step.reads, load);
+    add(std::move(step));
+  }
+  return steps;
+}
+
+// A script's instructions, and where each launch puts its own values. A plane that only the next instruction reads
+// stays in registers, and a slot is used again when it is free: shared memory bounds both the speed of an instruction
+// and the number of blocks at work.
 class Assembler {
  public:
   struct Place {
@@ -48,27 +106,46 @@ class Assembler {
     int word;
   };
 
-  // With `whole_ports`, a load brings all the channels of a pixel, which then wait in slots until they are read.
-  Assembler(const core::Program& program, const core::Group& group, bool whole_ports)
-      : program_(program), group_(group), whole_ports_(whole_ports) {
-    std::vector<PlaneId> stored;
-    for (const ChannelPlace& place : ChannelPlace::of_stores(group)) stored.push_back(place.plane);
-    last_read_ = last_reads(group.nodes, stored);
-    for (std::size_t i = 0; i < group.nodes.size(); ++i) add_node(i);
-    for (const core::Port& port : group.stores) {
-      Instruction instruction;
-      instruction.set(Instruction::channels, port.channels);
-      for (int c = 0; c < port.channels; ++c) instruction.set(Instruction::slots + c, slot_of(port.planes[c]));
-      stores.push_back({{port.planes[0], port.type, stores.size()}, add(instruction, Instruction::store, store_words)});
+  Assembler(const core::Program& program, const core::Group& group, bool whole_ports) {
+    const std::vector<Step> steps = steps_of(program, group, whole_ports);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      for (const PlaneId plane : steps[i].reads) {
+        if (!is_latest(plane, steps, i)) last_read_[plane] = i;
+      }
+    }
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const Step& step = steps[i];
+      std::vector<int> from, to;
+      for (const PlaneId plane : step.reads)
+        from.push_back(is_latest(plane, steps, i) ? Instruction::latest : slot_of(plane));
+      // A result can take the place of an input.
+      release(i);
+      for (const PlaneId plane : step.writes)
+        to.push_back(plane == step.latest() && !last_read_.contains(plane) ? Instruction::latest : take(plane));
+      release(i);
+      if (step.node != nullptr) {
+        add_node(program, step, from, to);
+      } else if (from.empty()) {
+        loads.push_back(
+            {ChannelPlace::of_input(program, group, step.writes[0]), add_transfer(Instruction::load, load_words, to)});
+      } else {
+        stores.push_back({{step.reads[0], group.stores[stores.size()].type, stores.size()},
+                          add_transfer(Instruction::store, store_words, from)});
+      }
     }
   }
+
+  [[nodiscard]] int slots() const { return static_cast<int>(slots_.size()); }
 
   std::vector<Instruction> code;
   std::vector<int> node_words;
   std::vector<Place> loads, stores;
-  int slots = 0;
 
  private:
+  static bool is_latest(PlaneId plane, std::span<const Step> steps, std::size_t reader) {
+    return steps[reader].uses_latest() && steps[reader - 1].latest() == plane;
+  }
+
   // Returns the word after the instruction's own.
   int add(Instruction instruction, std::size_t its_code, int words) {
     instruction.set(Instruction::code, its_code);
@@ -78,61 +155,48 @@ class Assembler {
     return static_cast<int>(code.size()) - words + 1;
   }
 
-  void add_node(std::size_t index) {
-    const core::Node& node = group_.nodes[index];
-    const auto type_of = [&](PlaneId plane) { return static_cast<std::size_t>(program_.planes[plane].type); };
+  int add_transfer(int its_code, int words, std::span<const int> channels) {
+    Instruction instruction;
+    instruction.set(Instruction::channels, channels.size());
+    for (int c = 0; c < std::ssize(channels); ++c) instruction.set(Instruction::slots + c, channels[c]);
+    return add(instruction, its_code, words);
+  }
+
+  void add_node(const core::Program& program, const Step& step, std::span<const int> from, std::span<const int> to) {
+    const core::Node& node = *step.node;
+    const auto type_of = [&](PlaneId plane) { return static_cast<std::size_t>(program.planes[plane].type); };
     Instruction instruction;
     std::size_t constant = Instruction::constant + (sizeof instruction + node.point()->parameter_bytes()) / sizeof(u32);
-    for (int i = 0; i < std::ssize(node.inputs); ++i)
-      instruction.set(Instruction::input + i,
-                      program_.planes[node.inputs[i]].constant ? constant++ : slot_of(node.inputs[i]));
+    for (int i = 0, read = 0; i < std::ssize(node.inputs); ++i)
+      instruction.set(Instruction::input + i, program.planes[node.inputs[i]].constant ? constant++ : from[read++]);
     if (node.point_as<ops::Cast>() != nullptr) instruction.set(Instruction::source_type, type_of(node.inputs[0]));
-    // A result can take the place of an input.
-    for (const PlaneId plane : node.inputs) release(plane, index);
-    for (int i = 0; i < std::ssize(node.outputs); ++i) instruction.set(Instruction::output + i, take(node.outputs[i]));
-    for (const PlaneId plane : node.outputs) release(plane, index);
+    for (int i = 0; i < std::ssize(to); ++i) instruction.set(Instruction::output + i, to[i]);
+    const std::size_t in_slots = node.point()->operation.index() * script::sample_types + type_of(node.outputs[0]);
     node_words.push_back(add(instruction,
-                             node.point()->operation.index() * script::sample_types + type_of(node.outputs[0]),
-                             words_of(program_, node)));
+                             step.quick_index >= 0 ? Instruction::in_registers + step.quick_index : in_slots,
+                             words_of(program, node)));
   }
 
-  int slot_of(PlaneId plane) {
-    if (!slots_.contains(plane)) add_load(plane);
-    return slots_.at(plane);
-  }
-
-  void add_load(PlaneId plane) {
-    std::span<const PlaneId> planes(&plane, 1);
-    if (whole_ports_ && !program_.planes[plane].constant) {
-      const core::Port& port = group_.loads[core::place_of(group_.loads, plane).port];
-      const auto all = std::span(port.planes).first(port.channels);
-      if (std::ranges::count(all, core::no_plane) == 0 && port.view.neighbour.border != Border::constant) planes = all;
-    }
-    Instruction instruction;
-    instruction.set(Instruction::channels, planes.size());
-    for (int c = 0; c < std::ssize(planes); ++c) instruction.set(Instruction::slots + c, take(planes[c]));
-    loads.push_back(
-        {ChannelPlace::of_input(program_, group_, planes[0]), add(instruction, Instruction::load, load_words)});
+  [[nodiscard]] int slot_of(PlaneId plane) const {
+    return static_cast<int>(std::ranges::find(slots_, plane) - slots_.begin());
   }
 
   int take(PlaneId plane) {
-    const int slot = static_cast<int>(std::ranges::find(taken_, false) - taken_.begin());
-    slots = std::max(slots, slot + 1);
-    taken_.resize(slots);
-    taken_[slot] = true;
-    return slots_[plane] = slot;
+    const int slot = slot_of(core::no_plane);
+    slots_.resize(std::max(slots(), slot + 1));
+    slots_[slot] = plane;
+    return slot;
   }
 
-  void release(PlaneId plane, std::size_t index) {
-    if (last_read_.at(plane) == index && slots_.contains(plane)) taken_[slots_.at(plane)] = false;
+  // Frees the slots that no later step reads.
+  void release(std::size_t step) {
+    for (PlaneId& plane : slots_) {
+      if (!last_read_.contains(plane) || last_read_.at(plane) <= step) plane = core::no_plane;
+    }
   }
 
-  const core::Program& program_;
-  const core::Group& group_;
-  bool whole_ports_;
-  std::unordered_map<PlaneId, std::size_t> last_read_;
-  std::unordered_map<PlaneId, int> slots_;
-  std::vector<bool> taken_;
+  std::unordered_map<PlaneId, std::size_t> last_read_;  // From its slot.
+  std::vector<PlaneId> slots_;
 };
 
 class PointKernel final : public Kernel {
@@ -141,12 +205,12 @@ class PointKernel final : public Kernel {
     // Beyond this, too few blocks share a multiprocessor to hide the wait for memory.
     constexpr int comfortable_slots = 12;
     std::optional<Assembler> assembled(std::in_place, program, group, true);
-    if (assembled->slots > comfortable_slots) assembled.emplace(program, group, false);
+    if (assembled->slots() > comfortable_slots) assembled.emplace(program, group, false);
     code_ = std::move(assembled->code);
     node_words_ = std::move(assembled->node_words);
     loads_ = std::move(assembled->loads);
     stores_ = std::move(assembled->stores);
-    slots_ = assembled->slots;
+    slots_ = assembled->slots();
   }
 
   void launch(const Launch& launch) const override {
@@ -158,8 +222,8 @@ class PointKernel final : public Kernel {
       new (script.code + load.word) Transfer(transfer_for(load.first, launch));
     for (const Assembler::Place& store : stores_) new (script.code + store.word) Lines(store.first.stored(launch));
     join_rows(script);
-    // Starting a block costs about as much as a span does, so a large image's blocks take several.
-    constexpr i64 most_turns = 8;
+    // Starting a block costs about as much as a span does. With more than two each, the last blocks leave the GPU idle.
+    constexpr i64 most_turns = 2;
     constexpr i64 enough_blocks = 8192;
     script.columns = core::divide_up(script.rect.width, script::span);
     const i64 spans = i64{script.columns} * script.rect.height;

@@ -1,6 +1,8 @@
 // The script that the prebuilt point kernel interprets: what its host side writes, and its device side reads.
 #pragma once
 
+#include <tuple>
+
 #include "backends/cuda/prebuilt/sample_lines.cuh"
 
 namespace pixlane::gpu::script {
@@ -13,16 +15,45 @@ constexpr int most_slots = 24;  // They fill the 48 KB of shared memory that any
 constexpr int sample_types = 4;
 static_assert(static_cast<int>(SampleType::f32) == sample_types - 1);
 
+template <class Its, class In = float, class Out = float>
+struct Quick {
+  using Operation = Its;
+  using From = In;
+  using To = Out;
+};
+
+/// These cost less than a trip through shared memory, so they hand their results on in registers.
+using QuickOperations =
+    std::tuple<Quick<ops::Cast, u8>, Quick<ops::Cast, float, u8>, Quick<ops::Cast, ops::u16>,
+               Quick<ops::Cast, float, ops::u16>, Quick<ops::Cast, ops::i16>, Quick<ops::Cast, float, ops::i16>,
+               Quick<ops::Floor>, Quick<ops::Round>, Quick<ops::Add>, Quick<ops::Subtract>, Quick<ops::Product>,
+               Quick<ops::AbsoluteDifference>, Quick<ops::Minimum>, Quick<ops::Maximum>, Quick<ops::Greater>,
+               Quick<ops::AtLeast>, Quick<ops::Equal>, Quick<ops::Unequal>>;
+constexpr int quick_unary = 8;  ///< They come first.
+
+/// Among those; -1 for any other.
+template <class Operation, class From, class To>
+constexpr int quick_index = []<class... All>(std::tuple<All...>) {
+  int index = 0;
+  return (... || (++index, std::is_same_v<All, Quick<Operation, From, To>>)) ? index - 1 : -1;
+}(QuickOperations{});
+template <class Operation, class From, class To>
+constexpr bool is_quick = quick_index<Operation, From, To> >= 0;
+
 /// Loads the channels of a port into slots, stores them, or applies an operation. It is one word, so that one access
 /// fetches it. The words after it hold its `Transfer`, its `Lines`, or its operation and then its constant inputs.
-class Instruction {
+class alignas(u64) Instruction {
  public:
   /// The code of an operation is its index in `core::PointOperation` times `sample_types`, plus its result's type.
   static constexpr int load = std::variant_size_v<core::PointOperation> * sample_types;
   static constexpr int store = load + 1;
-  static_assert(store <= 0xFF);
+  /// That of a quick one is this plus its `quick_index`.
+  static constexpr int in_registers = store + 1;
+  static_assert(in_registers + std::tuple_size_v<QuickOperations> <= 0x100);
+  /// In place of a slot: the registers in which a quick operation leaves its result, and a load its only channel.
+  static constexpr int latest = most_slots;
   /// An input from here on is no slot. It counts 32-bit halves from the instruction to a constant.
-  static constexpr int constant = 128;
+  static constexpr int constant = latest + 1;
   enum Field {
     code,
     length,  ///< In words, with those that follow.
@@ -33,15 +64,17 @@ class Instruction {
     slots,
   };
 
-  void set(int field, std::size_t value) { bytes_ |= u64{value} << 8 * field; }
-  [[nodiscard]] __device__ u32 operator[](int field) const { return static_cast<u8>(bytes_ >> 8 * field); }
+  void set(int field, std::size_t value) { halves_[field / 4] |= static_cast<u32>(value) << field % 4 * 8; }
+  [[nodiscard]] __device__ u32 operator[](int field) const {
+    return __byte_perm(field < 4 ? halves_[0] : halves_[1], 0, 0x4440 + field % 4);
+  }
 
  private:
-  u64 bytes_ = 0;
+  u32 halves_[2]{};
 };
 
 struct Transfer {
-  enum class Kind : u8 { plain, constant, chroma, neighbours };
+  enum class Kind : u8 { plain, neighbours, constant, chroma };
   /// As `core::View`.
   struct Chroma {
     u8 shift_x, shift_y, phase_x, phase_y;

@@ -55,6 +55,22 @@ class SampleLine {
   __device__ void move(i64 bytes) { first_ += bytes; }
   __device__ void skip(int samples) { first_ += samples * step_; }
 
+  /// Calls `use` on the line. Where that is a lane's share of a row of gray, RGB or RGBA bytes, the compiler knows its
+  /// step, and addresses take no arithmetic.
+  template <class Use>
+  __device__ __forceinline__ void with_known_step(const Use& use) const {
+    const auto with = [&](i64 step) {
+      SampleLine line = *this;
+      line.step_ = step, line.access_ = 1;
+      use(line);
+    };
+    constexpr int lanes = kernels::warp_size;
+    if (access_ == 1 && step_ == lanes) return with(lanes);
+    if (access_ == 1 && step_ == 3 * lanes) return with(3 * lanes);
+    if (access_ == 1 && step_ == 4 * lanes) return with(4 * lanes);
+    use(*this);
+  }
+
   /// Those that do not exist come out as `filler`.
   template <int N>
   __device__ __forceinline__ void load(u32 (&bits)[N], int count, u32 filler = 0) const {
