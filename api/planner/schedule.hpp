@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -70,6 +71,8 @@ struct Group {
   std::vector<Port> loads;
   std::vector<Port> stores;
   std::map<PlaneId, Reach> reach;  ///< For every plane of that size that it touches, constants included.
+  /// Where a backend weights by alpha, samples and divides in one go: the one node that stands for all of that.
+  std::shared_ptr<const Node> weighted_sampler;
 
   /// A plane of that size.
   [[nodiscard]] PlaneId typical_plane() const { return reduces() ? nodes.back().inputs[0] : stores[0].any_plane(); }

@@ -21,7 +21,8 @@ TEST(CpuShrinks, HoldNoWholeIntermediateHoweverSmallTheResult) {
     const ImageSpec huge{30000, 30000, Format::parse(format)};
     for (const std::string before : {"gamma(0.8)", "gaussian(2) | crop(7, 9, 29000, 28000)", "median(5) | invert",
                                      "invert | flip(x)", "rotate(10, alpha=independent)"}) {
-      for (const char* size : {"16, 16, filter=lanczos", "1, 1, filter=area", "100, 3", "3, 100", "200, 200"}) {
+      for (const char* size :
+           {"16, 16, filter=lanczos", "1, 1, filter=area", "100, 3", "3, 100", "200, 200", "1000, 1000"}) {
         const std::string text = before + " | resize(" + size + ") | invert";
         const core::Program program = core::lower(text, huge, {});
         EXPECT_LT(cpu::intermediate_bytes(cpu::schedule_for(program, true), true, 16), huge.bytes() / 5)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/executor/alpha_stages.hpp"
 #include "backends/cpu/executor/group_kernel.hpp"
 #include "backends/cpu/executor/segments.hpp"
 #include "backends/cpu/executor/two_pass_kernel.hpp"
@@ -53,6 +54,7 @@ std::unique_ptr<GroupKernel> make_stencil_kernel(const KernelSetup& setup, const
 }
 
 std::unique_ptr<GroupKernel> make_any_resample_kernel(const KernelSetup& setup) {
+  if (setup.group.weighted_sampler) return make_alpha_resample_kernel(setup);
   std::unique_ptr<GroupKernel> picking = make_picking_resample_kernel(setup);
   return picking ? std::move(picking) : make_resample_kernel(setup);
 }
@@ -338,7 +340,12 @@ class Executor final : public core::Executor {
 }  // namespace
 
 core::Schedule schedule_for(const core::Program& program, bool fusion) {
-  return core::make_schedule(program, fusion, [&](auto nodes, auto /*kept*/) { return can_fuse(program, nodes); });
+  const AlphaStages alpha(program);
+  core::Schedule schedule = core::make_schedule(program, fusion, [&](auto nodes, auto /*kept*/) {
+    return alpha.are_apart_from(nodes) ? can_fuse(program, nodes) : alpha.is_whole(nodes);
+  });
+  alpha.mark(schedule);
+  return schedule;
 }
 
 std::size_t intermediate_bytes(core::Schedule schedule, bool fusion, int threads) {

@@ -93,6 +93,8 @@ std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_hysteresis_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_transpose_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup);
+/// For a `weighted_sampler`.
+std::unique_ptr<GroupKernel> make_alpha_resample_kernel(const KernelSetup& setup);
 /// Null if a result has too many taps for picking them out of their rows to pay.
 std::unique_ptr<GroupKernel> make_picking_resample_kernel(const KernelSetup& setup);
 

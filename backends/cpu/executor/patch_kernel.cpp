@@ -10,6 +10,7 @@ namespace {
 
 Loader loader_for(const KernelSetup& setup, int channels) {
   const core::Node& node = setup.group.nodes[0];
+  if (setup.group.weighted_sampler) channels = max_channels;
   if (const core::Stencil* stencil = node.stencil())
     return {setup, node.inputs, false, stencil->border, stencil->fills};
   if (const auto* gather = node.as<core::Gather>())
@@ -23,7 +24,7 @@ PatchKernel::PatchKernel(const KernelSetup& setup, Whole whole)
     : node_(setup.group.nodes[0]),
       source_(loader_for(setup, whole == Whole::nothing ? 1 : alike_channels(setup.program, setup.group))),
       size_(setup.group.size),
-      result_channels_(whole == Whole::source_and_results ? source_.channels() : 1),
+      result_channels_(whole == Whole::source_and_results ? alike_channels(setup.program, setup.group) : 1),
       result_bytes_(result_channels_ * size_of(setup.group.stores[0].type)),
       writer_(setup.group, setup.target, result_channels_) {
   for (const core::Port& port : setup.group.stores) {

@@ -16,7 +16,7 @@ class PatchKernel : public LocalKernel {
   void run_part(const Part& part) final;
 
  protected:
-  /// What is kept as whole pixels, if the group treats its channels alike.
+  /// What is kept as whole pixels, if the group treats its channels alike. A weighted sampler's source always is.
   enum class Whole : std::uint8_t { nothing, source, source_and_results };
 
   explicit PatchKernel(const KernelSetup& setup, Whole whole = Whole::nothing);
@@ -46,6 +46,8 @@ class PatchKernel : public LocalKernel {
     }
     writer_.flush();
   }
+
+  [[nodiscard]] bool has_whole_results() const { return result_channels_ > 1; }
 
   const core::Node& node_;
   Loader source_;

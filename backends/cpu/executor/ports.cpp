@@ -56,11 +56,17 @@ Loader::Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, 
     }
     split->planes.at(place.channel) = first;
   }
+  const auto has_pixels = [&](const core::Port& port) {
+    return !port.view.enlarges() && !port.view.spreads() && std::ranges::equal(planes_of(port), planes);
+  };
+  if (channels == 1 || std::ranges::any_of(loads, has_pixels)) return;
+  apart_ = std::make_unique<Loader>(setup, planes, sampled, border, fills);
+  merge_ = pixel_kernels(setup.target, type_, channels).merge;
 }
 
 PlaneRows Loader::room(Scratch& scratch, core::Size size) const {
   PlaneRows rows = scratch.planes(sources_.size(), value_bytes(), size);
-  rows.unwanted = scratch.take<std::byte>(rows.stride);
+  rows.unwanted = scratch.take<std::byte>(rows.stride * (apart_ ? channels_ + 1 : 1));
   return rows;
 }
 
@@ -128,8 +134,20 @@ void Loader::load_row(const Part& part, const ops::Area& area, const Rect& held,
   if (end < area.right) load_border(part, held, end, area.right, y, to);
 }
 
+void Loader::merge_row(const Part& part, const ops::Area& area, int y, const PlaneRows& to) const {
+  const PlaneRows room{to.unwanted + to.stride, 0, to.stride, 0, 0, to.unwanted};
+  const PlaneRows apart = apart_->load(part, {area.left, y, area.right, y + 1}, room);
+  std::array<const std::byte*, max_channels> rows{};
+  for (int c = 0; c < channels_; ++c) rows[c] = apart.row(c, y);
+  merge_(rows.data(), to.row(0, y), value_bytes(), area.right - area.left);
+}
+
 PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows& to) const {
   const PlaneRows placed = to.from(area.left, area.top);
+  if (apart_) {
+    for (int y = area.top; y < area.bottom; ++y) merge_row(part, area, y, placed);
+    return placed;
+  }
   Rect held = core::whole(size_);
   for (const Split& split : splits_) held = core::intersect(held, part.loads[split.port].held);
   const Rect inside = core::intersect(held, core::between(area.left, area.top, area.right, area.bottom));
@@ -145,7 +163,7 @@ PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows&
 }
 
 std::optional<PlaneRows> Loader::in_place(const Part& part, const ops::Area& area) const {
-  if (planes() != 1 || splits_.empty()) return std::nullopt;
+  if (planes() != 1 || splits_.empty() || apart_) return std::nullopt;
   const core::Surface& surface = part.loads[splits_[0].port];
   const Rect rect = core::between(area.left, area.top, area.right, area.bottom);
   const bool in_image = area.left >= 0 && area.top >= 0 && area.right <= size_.width && area.bottom <= size_.height;
@@ -156,6 +174,7 @@ std::optional<PlaneRows> Loader::in_place(const Part& part, const ops::Area& are
 }
 
 ops::Pixel<float, max_channels> Loader::pixel(const Part& part, int x, int y) const {
+  if (apart_) return apart_->pixel(part, x, y);
   const int column = ops::source_index(x, size_.width, border_);
   const int row = ops::source_index(y, size_.height, border_);
   ops::Pixel<float, max_channels> found{};

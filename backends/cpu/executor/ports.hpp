@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,7 +23,7 @@ struct PlaneRows {
   std::ptrdiff_t plane_stride = 0;
   int left = 0;
   int top = 0;
-  std::byte* unwanted = nullptr;  ///< In a `Loader`'s room: a row for the channels that are not wanted.
+  std::byte* unwanted = nullptr;  ///< In a `Loader`'s room: a row for unwanted channels, or one for each to merge.
 
   [[nodiscard]] std::byte* row(int plane, int y) const { return first + plane * plane_stride + (y - top) * stride; }
   template <class T>
@@ -75,8 +76,8 @@ class Scratch {
 /// Loads planes of one type and size, with a border.
 class Loader {
  public:
-  /// `fills` may be empty unless the border is constant. With several `channels`, the planes are those of one port,
-  /// whose pixels it keeps whole, as one plane.
+  /// `fills` may be empty unless the border is constant. With several `channels`, it loads whole pixels as one plane,
+  /// and puts them together unless one port has them.
   Loader(const KernelSetup& setup, std::span<const core::PlaneId> planes, bool sampled,
          Border border = Border::replicate, std::span<const float> fills = {}, int channels = 1);
 
@@ -110,6 +111,7 @@ class Loader {
     std::array<int, max_channels> planes;  // -1 for a channel that is not wanted.
   };
 
+  void merge_row(const Part& part, const ops::Area& area, int y, const PlaneRows& to) const;
   void load_run(const Part& part, int column, int row, int step, int count, const PlaneRows& to) const;
   void load_border(const Part& part, const Rect& held, int from, int until, int y, const PlaneRows& to) const;
   void load_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const;
@@ -122,6 +124,8 @@ class Loader {
   ops::Pixel<float, max_channels> fill_{};
   std::vector<Source> sources_;
   std::vector<Split> splits_;
+  std::unique_ptr<Loader> apart_;  // Of the planes that it puts together.
+  decltype(PixelKernels::merge) merge_ = nullptr;
 };
 
 /// Writes rows of planes to a group's stores.

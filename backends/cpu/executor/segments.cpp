@@ -119,7 +119,9 @@ class Joiner {
   // One group makes all of a band, so that the rest can be worked back from that.
   [[nodiscard]] bool can_pass_twice(std::size_t first, std::size_t last) const {
     const Group& group = schedule_.groups[last];
-    if (group.nodes.empty() || group.nodes[0].as<core::Resample>() == nullptr || !is_closed(first, last)) return false;
+    if (group.nodes.empty() || group.nodes[0].as<core::Resample>() == nullptr || group.weighted_sampler ||
+        !is_closed(first, last))
+      return false;
     for (const Port& load : group.loads) {
       if (load.view.enlarges()) return false;
       for (std::size_t index = first; index + 1 < last; ++index) {

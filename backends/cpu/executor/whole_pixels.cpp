@@ -83,8 +83,6 @@ class Channels {
   std::vector<const Node*> first_points_;
 };
 
-std::span<const PlaneId> planes_of(const core::Port& port) { return std::span(port.planes).first(port.channels); }
-
 }  // namespace
 
 int alike_channels(const core::Program& program, const core::Group& group) {

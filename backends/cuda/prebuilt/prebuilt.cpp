@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "api/planner/alpha_weighting.hpp"
 #include "api/program/sample_types.hpp"
-#include "backends/cuda/launch/alpha_weighting.hpp"
 #include "backends/cuda/launch/lone_window.hpp"
 #include "backends/cuda/prebuilt/channel.hpp"
 #include "support/overloaded.hpp"
@@ -16,7 +16,7 @@ bool is_prebuilt(const core::Program& program, std::span<const core::Node> nodes
                                nodes[1].tile() != nullptr && has_register_kernel(*nodes[1].tile(), SampleType::u8) &&
                                nodes[1].inputs == nodes[0].outputs;
   return nodes.size() <= 1 || luma_into_tiles || is_unsharp(nodes) || fits_interpreter(program, nodes, kept) ||
-         alpha_weighting_of(nodes).has_value();
+         (nodes.back().as<core::Resample>() != nullptr && alpha_weighting_of(nodes));
 }
 
 core::Schedule prebuilt_schedule(const core::Program& program, bool fusion) {
@@ -102,7 +102,7 @@ Channels Channels::stored(std::span<const ChannelPlace> places, const Launch& la
 
 NodePlaces::NodePlaces(const core::Program& program, const core::Group& group) {
   const core::Node& node = group.nodes.back();
-  const std::optional<AlphaWeighting> weighting = alpha_weighting_of(group.nodes);
+  const std::optional<core::AlphaWeighting> weighting = alpha_weighting_of(group.nodes);
   for (const core::PlaneId plane : weighting ? std::span(weighting->planes) : node.source())
     source.push_back(ChannelPlace::of_input(program, group, plane, node.samples()));
   for (const core::PlaneId plane : node.aligned()) aligned.push_back(ChannelPlace::of_input(program, group, plane));

@@ -1,6 +1,6 @@
 // The prebuilt kernels for resampling: those of kernels/resample.cuh, on one channel at a time of any type and strides.
+#include "api/planner/alpha_weighting.hpp"
 #include "backends/cuda/kernels/resample.cuh"
-#include "backends/cuda/launch/alpha_weighting.hpp"
 #include "backends/cuda/launch/resample_plan.hpp"
 #include "backends/cuda/prebuilt/support.cuh"
 
@@ -112,7 +112,7 @@ class ResampleKernel final : public Kernel {
     const Channels inputs = Channels::loaded(places_.source, launch);
     const Channels outputs = Channels::stored(places_.outputs, launch);
     const ops::Area held = resample_of(launch).footprint(core::area_of(launch.rect));
-    const std::optional<AlphaWeighting> weighting = alpha_weighting_of(launch.group.nodes);
+    const std::optional<core::AlphaWeighting> weighting = alpha_weighting_of(launch.group.nodes);
     const int turns = are_interleaved(outputs) ? outputs.count : 1;
     const ResamplePlan::Passes passes = plan_for(launch).passes(launch, turns);
     for (int c = 0; c < outputs.count; c += turns) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/cpu/executor/ports.hpp"
+#include "backends/cpu/kernels/alpha.hpp"
 #include "pixlane/samples.hpp"
 
 namespace pixlane::cpu {
@@ -31,6 +32,21 @@ struct Anywhere {
 
   auto operator()(int x, int y) const { return loader.pixel(part, x, y); }
   [[nodiscard]] const auto& fill() const { return loader.fill(); }
+};
+
+/// The same for RGBA, with its colours weighted by alpha.
+struct WeightedAnywhere {
+  static constexpr int channels = max_channels;
+  static constexpr bool staged = false;
+  Anywhere source;
+  float scale;
+
+  ops::Pixel<float, channels> operator()(int x, int y) const { return weighted(source(x, y)); }
+  [[nodiscard]] ops::Pixel<float, channels> fill() const { return weighted(source.fill()); }
+  [[nodiscard]] ops::Pixel<float, channels> weighted(ops::Pixel<float, channels> pixel) const {
+    weigh_pixel(pixel.samples, scale);
+    return pixel;
+  }
 };
 
 /// Computes row `y` of a part one pixel at a time, for any gather, wherever it reads. `out` takes

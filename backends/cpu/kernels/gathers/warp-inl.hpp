@@ -16,6 +16,7 @@
 
 #include "api/ops/warp.hpp"
 #include "backends/cpu/executor/ports.hpp"
+#include "backends/cpu/kernels/alpha.hpp"
 #include "backends/cpu/kernels/vectors/blocks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -222,6 +223,7 @@ struct Piece {
   const std::int32_t* down;
   std::array<std::byte*, max_channels> out;
   int count;
+  float alpha_scale;
 
   [[nodiscard]] const std::int32_t* words(int row, int place) const {
     return reinterpret_cast<const std::int32_t*>(&fetched.runs[row]) + place;
@@ -287,9 +289,12 @@ class Curve {
   FloatVector t_, before_, after_, inner_;
 };
 
-template <class T, int Side>
+/// If `Weighted`, the pixels are RGBA, and each tap's colours are weighted by its alpha.
+template <class T, int Side, bool Weighted = false>
 void interpolate(const Piece piece) {
-  constexpr int in_word = phases_of<T>;
+  // Two bytes lie in the halves of a word.
+  using Tap = std::conditional_t<sizeof(T) == 1 && Side == 2, ops::u16, T>;
+  constexpr int in_word = phases_of<Tap>;
   std::array<std::array<int, Side>, max_channels> places{};
   for (int c = 0; c < piece.layout.channels; ++c) {
     for (int word = 0; word < Side / in_word; ++word) places[c][word] = piece.layout.place_of(word, c);
@@ -299,21 +304,37 @@ void interpolate(const Piece piece) {
     for (int k = 0, at = x; k < 4; ++k, at += word_lanes) {
       const Curve<Side, !ops::is_float<T>> across(piece.across + at);
       const Curve<Side, !ops::is_float<T>> down(piece.down + at);
+      const auto tap_of = [&](int c, int row, int tap) PIXLANE_INLINE {
+        return phase_of<Tap>(load_words(piece.words(row, places[c][tap / in_word]) + at), tap % in_word);
+      };
+      std::array<std::array<FloatVector, Side>, Side> opacities;
+      if constexpr (Weighted) {
+#pragma GCC unroll 16
+        for (int i = 0; i < Side * Side; ++i)
+          opacities[i / Side][i % Side] = tap_of(rgba_colours, i / Side, i % Side) * all(piece.alpha_scale);
+      }
       for (int c = 0; c < piece.layout.channels; ++c) {
         std::array<FloatVector, Side> lines;
 #pragma GCC unroll 4
         for (int row = 0; row < Side; ++row) {
           std::array<FloatVector, Side> taps;
 #pragma GCC unroll 4
-          for (int tap = 0; tap < Side; ++tap)
-            taps[tap] = phase_of<T>(load_words(piece.words(row, places[c][tap / in_word]) + at), tap % in_word);
+          for (int tap = 0; tap < Side; ++tap) {
+            taps[tap] = tap_of(c, row, tap);
+            if (Weighted && c < rgba_colours) taps[tap] = taps[tap] * opacities[row][tap];
+          }
           lines[row] = across(taps);
         }
         found[c][k] = down(lines);
       }
+      if constexpr (Weighted) {
+        const FloatVector opacity = found[rgba_colours][k] * all(piece.alpha_scale);
+        for (int c = 0; c < rgba_colours; ++c)
+          found[c][k] = hn::IfThenZeroElse(opacity == all(0), found[c][k] / opacity);
+      }
     }
     for (int c = 0; c < piece.layout.channels; ++c)
-      store_four<1, true>(found[c], reinterpret_cast<T*>(piece.out[c]) + x);
+      store_four<1, !Weighted>(found[c], reinterpret_cast<T*>(piece.out[c]) + x);
   }
 }
 

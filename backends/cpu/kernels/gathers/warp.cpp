@@ -50,6 +50,7 @@ class WarpKernel final : public PatchKernel {
   explicit WarpKernel(const KernelSetup& setup)
       : PatchKernel(setup, takes_nearest(setup) ? Whole::source_and_results : Whole::source),
         warp_(*node_.gather_as<Warp>()),
+        weighted_(setup.group.weighted_sampler != nullptr),
         map_(setup, node_.aligned(), false),
         layout_(size_of(source_.type()), source_.channels(), warp_.filter == Warp::Filter::cubic ? 4 : 2),
         merge_(pixel_kernels(setup.target, source_.type(), source_.channels()).merge) {
@@ -68,6 +69,9 @@ class WarpKernel final : public PatchKernel {
         interpolate_ = layout_.side == 4 ? interpolate<T, 4> : mix_bytes;
       } else {
         interpolate_ = layout_.side == 4 ? interpolate<T, 4> : interpolate<T, 2>;
+      }
+      if constexpr (std::is_unsigned_v<T>) {
+        if (weighted_) interpolate_ = layout_.side == 4 ? interpolate<T, 4, true> : interpolate<T, 2, true>;
       }
     });
   }
@@ -164,7 +168,8 @@ class WarpKernel final : public PatchKernel {
     const Places& places = *memory.places;
     for (int x = 0; x < count; x += Fetched::width) {
       Piece piece{
-          layout_, *memory.fetched, places.across + x, places.down + x, {}, std::min(count - x, Fetched::width)};
+          layout_,     *memory.fetched, places.across + x, places.down + x, {}, std::min(count - x, Fetched::width),
+          alpha_scale_};
       for (int row = 0; row < layout_.side; ++row) {
         for (int run = 0; run < layout_.runs; ++run)
           fetch_(in.row(plane, in.top + row) + run * layout_.run_bytes, places.offsets + x, layout_,
@@ -198,9 +203,14 @@ class WarpKernel final : public PatchKernel {
 
   void compute_singly(const Part& part, const Memory& memory) const {
     const bool whole = warp_.filter == Warp::Filter::nearest && source_.channels() > 1;
+    const auto rule = [&](const Anywhere& source, int x, int y, const float* map, float* pixel) {
+      if (!weighted_) return warp_(source, x, y, map, pixel);
+      warp_(WeightedAnywhere{source, alpha_scale_}, x, y, map, pixel);
+      unweigh_pixel(pixel, alpha_scale_);
+    };
     for (int y = part.rect.y; y < part.rect.bottom(); ++y) {
       const PlaneRows out = (whole ? memory.planes : memory.out).from(part.rect.x, y);
-      gather_singly(warp_, {source_, part}, y, map_, static_cast<int>(node_.outputs.size()), source_.type(), out);
+      gather_singly(rule, {source_, part}, y, map_, static_cast<int>(node_.outputs.size()), source_.type(), out);
       if (whole) {
         std::array<const std::byte*, max_channels> rows{};
         for (int c = 0; c < source_.channels(); ++c) rows[c] = out.row(c, y);
@@ -211,6 +221,8 @@ class WarpKernel final : public PatchKernel {
   }
 
   Warp warp_;
+  bool weighted_;
+  float alpha_scale_ = alpha_scale(source_.type());
   Loader map_;
   TapLayout layout_;
   decltype(PixelKernels::merge) merge_;

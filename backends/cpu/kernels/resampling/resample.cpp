@@ -14,6 +14,7 @@
 #include <hwy/highway.h>
 
 #include "backends/cpu/kernels/resampling/resample-inl.hpp"
+#include "backends/cpu/kernels/resampling/row_sums-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
@@ -28,34 +29,6 @@ constexpr int most_band_taps = 1024;
 bool goes_down_first(const core::Resample& resample, SampleType type) {
   return resample.exact && resample.down.to < resample.down.from &&
          resample.down.whole_total() * (full_scale(type) + 1) <= 0x1p24;
-}
-
-// Adds to `sums`, or starts them if `fresh`. It may write up to 63 too many.
-template <class Arithmetic, class T, class Weight = typename Arithmetic::Weight>
-void add_rows(const std::byte* const* rows, const Weight* weights, int taps, bool fresh, Weight* __restrict sums,
-              int count) {
-  constexpr int group = 256 / sizeof(Weight);
-  for (int x = 0; x < count; x += group) {
-    if constexpr (ops::is_float<Weight>) {
-      const hn::ScalableTag<float> d;
-      constexpr int lanes = hn::MaxLanes(d);
-      std::array<hn::Vec<decltype(d)>, group / lanes> held;
-      for (int i = 0; i < group; i += lanes)
-        held[i / lanes] = fresh ? hn::Set(d, Arithmetic::start) : hn::LoadU(d, sums + x + i);
-      for (int tap = 0; tap < taps; ++tap) {
-        const T* row = reinterpret_cast<const T*>(rows[tap]) + x;
-        for (int i = 0; i < group; i += lanes)
-          held[i / lanes] = multiply_add(hn::Set(d, weights[tap]), load_as_floats(d, row + i), held[i / lanes]);
-      }
-      for (int i = 0; i < group; i += lanes) hn::StoreU(held[i / lanes], d, sums + x + i);
-    } else {
-      if (fresh) std::fill_n(sums + x, group, Arithmetic::start);
-      for (int tap = 0; tap < taps; ++tap) {
-        const T* row = reinterpret_cast<const T*>(rows[tap]) + x;
-        for (int i = 0; i < group; ++i) sums[x + i] = Arithmetic::add(sums[x + i], weights[tap], row[i]);
-      }
-    }
-  }
 }
 
 template <class Arithmetic>
