@@ -48,7 +48,8 @@ bool unweigh_fills(std::vector<float>& fills, float scale) {
   for (float& sample : pixel) sample = std::round(sample);
   std::vector<float> again = pixel;
   weigh_pixel(again.data(), scale);
-  const bool same = std::ranges::equal(again, fills, {}, ops::bits_of, ops::bits_of);
+  const bool same =
+      std::ranges::equal(again, fills, [](float a, float b) { return ops::bits_of(a) == ops::bits_of(b); });
   fills = pixel;
   return same;
 }

@@ -161,7 +161,7 @@ void unweigh_row(const float* sums, float scale, std::byte* out, int pixels) {
   for (int x = 0; x < pixels * max_channels; x += max_channels) {
     std::array pixel{sums[x], sums[x + 1], sums[x + 2], sums[x + 3]};
     unweigh_pixel(pixel.data(), scale);
-    std::ranges::transform(pixel, reinterpret_cast<T*>(out) + x, ops::round_to<T>);
+    for (int c = 0; c < max_channels; ++c) reinterpret_cast<T*>(out)[x + c] = ops::round_to<T>(pixel[c]);
   }
 }
 
