@@ -26,9 +26,8 @@ void fit_to_image(Size& window, Shape& shape, const ImageSpec& image) {
 // Under any border, rectangles one after another are one whose radius is the sum of theirs. Returns the iterations
 // that remain.
 int join_rectangles(Size& window, int iterations, const ImageSpec& image) {
-  Size whole{(window.width - 1) * iterations + 1, (window.height - 1) * iterations + 1};
-  Shape rect = Shape::rect;
-  fit_to_image(whole, rect, image);
+  const auto joined = [&](int side, int of_image) { return 2 * std::min(side / 2 * iterations, of_image) + 1; };
+  const Size whole{joined(window.width, image.width), joined(window.height, image.height)};
   if (std::max(whole.width, whole.height) > max_window) return iterations;
   window = whole;
   return 1;

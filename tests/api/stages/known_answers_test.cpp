@@ -181,6 +181,12 @@ TEST(Iterations, OfARectangleEqualTheStageRepeatedUnderEveryBorder) {
   }
 }
 
+TEST(Iterations, OfTheWidestRectangleReachTheWholeRow) {
+  const Image row = generate({12000, 1, gray8}, [](int x, int /*y*/, int /*c*/) { return x == 0 ? 7 : 200; });
+  const Image least = generate(row.spec(), [](int /*x*/, int /*y*/, int /*c*/) { return 7; });
+  EXPECT_TRUE(same(least, Engine({.backend = Backend::cpu}).run("erode([32767, 1], iterations=100000)", row)));
+}
+
 TEST_P(KnownAnswers, ANanSpoilsOnlyTheWindowsThatHoldIt) {
   check("box([3, 1])", "gray32f", {{nan, 0, 0, 0, 0, 0}}, {{nan, nan, 0, 0, 0, 0}});
   check("jacobi", "gray32f", {{nan, 0}, {0, 0}}, {{nan, nan}, {nan, 0}});
