@@ -23,6 +23,10 @@ target_include_directories(pixlane-bench-map SYSTEM PRIVATE ${PIXLANE_HIGHWAY_IN
 target_link_libraries(pixlane-bench-map PRIVATE pixlane::pixlane fmt::fmt TBB::tbb CLI11::CLI11
                                                 ${PIXLANE_HIGHWAY_LIBRARIES})
 
+add_executable(pixlane-bench-decode decode/main.cpp)
+pixlane_target(pixlane-bench-decode)
+target_link_libraries(pixlane-bench-decode PRIVATE pixlane::io fmt::fmt)
+
 if(PIXLANE_WITH_CUDA)
   target_sources(pixlane-bench-map PRIVATE map/gpu.cpp)
   target_compile_definitions(pixlane-bench-map PRIVATE PIXLANE_BENCH_CUDA)
@@ -44,5 +48,15 @@ if(PIXLANE_WITH_CUDA)
     endforeach()
   else()
     message(STATUS "pixlane: NPP was not found, so the benchmarks leave it out")
+  endif()
+
+  # So is nvJPEG.
+  find_path(PIXLANE_NVJPEG_INCLUDE nvjpeg.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(PIXLANE_NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 HINTS ${CUDAToolkit_LIBRARY_DIR})
+  if(PIXLANE_NVJPEG_INCLUDE AND PIXLANE_NVJPEG_LIBRARY)
+    target_sources(pixlane-bench-decode PRIVATE decode/nvjpeg.cpp)
+    target_compile_definitions(pixlane-bench-decode PRIVATE PIXLANE_BENCH_NVJPEG)
+    target_include_directories(pixlane-bench-decode SYSTEM PRIVATE ${PIXLANE_NVJPEG_INCLUDE})
+    target_link_libraries(pixlane-bench-decode PRIVATE ${PIXLANE_NVJPEG_LIBRARY} CUDA::cudart_static)
   endif()
 endif()

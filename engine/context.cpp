@@ -123,6 +123,13 @@ void Context::note_failure(const std::exception& error) {
   notify(fmt::format("{}; the CPU does the work instead", error.what()));
 }
 
+std::unique_lock<std::mutex> Context::take_turn() {
+  for (std::mutex& turn : turns_) {
+    if (std::unique_lock lock(turn, std::try_to_lock); lock) return lock;
+  }
+  return std::unique_lock(turns_[waiters_++ % turns_.size()]);
+}
+
 double Context::calls_ahead(std::size_t images) {
   const std::size_t before = images_.fetch_add(images, std::memory_order_relaxed);
   const std::size_t left = options_.expected_images - std::min(before, options_.expected_images);

@@ -1,6 +1,7 @@
 // What all the plans of one engine share: its options, its backends, and what it has learnt about the machine.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <deque>
@@ -11,6 +12,7 @@
 
 #include "backends/interface/gpu.hpp"
 #include "engine/cost/costs.hpp"
+#include "engine/cost/decoding.hpp"
 
 namespace pixlane::engine {
 
@@ -50,6 +52,8 @@ class Context {
   [[nodiscard]] bool gpu_may_help() const;
   /// Says so, and keeps host images off the GPU for a while.
   void note_failure(const std::exception& error);
+  /// Waits until it is the caller's turn to have files on the GPU. The GPU must have started.
+  [[nodiscard]] std::unique_lock<std::mutex> take_turn();
   template <class T>
   [[nodiscard]] GpuOwned<T> own(std::unique_ptr<T> object) const {
     return {object.release(), {&driver_}};
@@ -88,6 +92,8 @@ class Context {
 
   std::mutex starting_;  // Taken only once the driver is in use, after which a forked child never reaches it.
   GpuOwned<core::Accelerator> gpu_;
+  std::array<std::mutex, most_gpu_callers> turns_;
+  std::atomic<std::size_t> waiters_{0};
   std::atomic<bool> has_gpu_{false};
   std::atomic<bool> gpu_is_missing_{false};
   std::atomic<Clock::time_point> gpu_rests_until_{};

@@ -23,8 +23,10 @@ Load load_of(const Task& task) {
   const double share = static_cast<double>(output.width()) / whole.width * output.height() / whole.height;
   return {&work,
           std::ranges::all_of(task.job.inputs, is_direct, &core::Patch::view) ? Memory::pinned : Memory::pageable,
-          is_direct(output) ? Memory::pinned : Memory::pageable, static_cast<double>(task.job.images),
-          std::max(share, 1 / work.most_bands)};
+          is_direct(output) ? Memory::pinned : Memory::pageable,
+          static_cast<double>(task.job.images),
+          std::max(share, 1 / work.most_bands),
+          task.decodes_on_gpu()};
 }
 
 std::size_t images_in(std::span<const Task> tasks) { return tasks.size() * tasks[0].job.images; }
@@ -37,9 +39,20 @@ bool is_lone_and_lasting(std::span<const Task> tasks) {
 // The GPU would take them one by one there, where it can take them all at once.
 bool would_lose_its_batch(std::span<const Task> tasks) { return tasks[0].prepared->life() == Prepared::Life::one_call; }
 
+// `hybrid` shares out files whole, so each side keeps its batch.
+bool suits_hybrid(std::span<const Task> tasks) { return tasks[0].encoded != nullptr || !would_lose_its_batch(tasks); }
+
+// What the priced tasks read of their images stands for the others.
+Decoding decoding_of(std::span<const Task> tasks, double share, int callers) {
+  if (tasks[0].encoded == nullptr) return {};
+  Decoding decoding{.callers = callers};
+  for (const Task& task : tasks) decoding.add(task.encoded->info, task.prepared->program()->shrink, share);
+  return decoding;
+}
+
 Times times_of(const Model& model, bool compiled, std::span<const Task> tasks) {
   Times times = predict(model, compiled);
-  if (would_lose_its_batch(tasks)) times.back() = std::numeric_limits<double>::infinity();
+  if (!suits_hybrid(tasks)) times.back() = std::numeric_limits<double>::infinity();
   return times;
 }
 
@@ -92,6 +105,7 @@ void Dispatcher::ready(Prepared& prepared) {
 
 void Dispatcher::run(std::span<const Task> tasks, const RunOptions& options, Timings& timings) {
   const Backend asked = context_->options().backend;
+  callers_ = options.callers;
   if (asked == Backend::automatic) {
     run_automatic(tasks, options, timings);
   } else {
@@ -131,17 +145,22 @@ Model Dispatcher::model_of(std::span<const Task> tasks) {
   // Pricing a program takes as long as the GPU takes to run a small one, so in a large batch some stand for the rest.
   constexpr std::size_t most_priced = 16;
   const std::size_t priced = would_lose_its_batch(tasks) ? std::min(tasks.size(), most_priced) : tasks.size();
+  double bytes_read = 0;
+  double bytes = 0;
   for (std::size_t i = 0; i < priced; ++i) {
-    Load load = load_of(tasks[i * tasks.size() / priced]);
+    const Task& task = tasks[i * tasks.size() / priced];
+    Load load = load_of(task);
+    bytes_read += load.work->main_input_bytes;
+    bytes += static_cast<double>(task.prepared->program()->inputs[0].spec.bytes());
     load.images *= static_cast<double>(tasks.size()) / static_cast<double>(priced);
     if (!loads_.empty() && loads_.back().work == load.work && loads_.back().input == load.input &&
-        loads_.back().output == load.output) {
+        loads_.back().output == load.output && loads_.back().decoded_on_gpu == load.decoded_on_gpu) {
       loads_.back().images += load.images;
     } else {
       loads_.push_back(load);
     }
   }
-  return {context_->costs(), context_->workers().slots(), loads_};
+  return {context_->costs(), context_->workers().slots(), loads_, decoding_of(tasks, bytes_read / bytes, callers_)};
 }
 
 StartupState Dispatcher::startup_of(std::span<const Task> tasks) const {
@@ -185,12 +204,13 @@ Backend Dispatcher::choose(std::span<const Task> tasks) {
 Backend Dispatcher::refine_hybrid(std::span<const Task> tasks) {
   if (touches_device(tasks) || context_->driver().inherited()) return Backend::cuda;
   const Model model = model_of(tasks);
-  if (model.can_split() && !would_lose_its_batch(tasks)) return Backend::hybrid;
+  if (model.can_split() && suits_hybrid(tasks)) return Backend::hybrid;
   return fits_gpu() ? candidates[fastest(times_of(model, is_compiled(tasks), tasks))] : Backend::cpu;
 }
 
 void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings) {
   timings.backend = backend;
+  if (tasks[0].encoded != nullptr) return load_on(backend, tasks, options, timings);
   if (backend == Backend::cuda || backend == Backend::hybrid) {
     core::Accelerator& gpu = context_->gpu();
     gpu_jobs_.clear();
@@ -209,6 +229,21 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
     run_hybrid(singles, {model.time(Backend::cpu, false).total_ms, model.unaided_gpu_ms(is_compiled(singles))}, host_,
                *streams_, timings, options.timings != nullptr);
   });
+}
+
+void Dispatcher::load_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings) {
+  const FileRunner::WithStreams with_streams = [&](const auto& use) {
+    core::Accelerator& gpu = context_->gpu();
+    const std::unique_lock turn = context_->take_turn();
+    if (!streams_) streams_ = context_->own(gpu.open());
+    use(*streams_);
+    if (!options.stream) settle();
+  };
+  if (backend == Backend::cuda) return file_runner_.run_on_gpu(tasks, with_streams, options, timings);
+  if (options.stream) gpu_memory().wait(*options.stream, context_->options().device);
+  if (backend != Backend::hybrid) return file_runner_.run_on_host(tasks, backend, timings);
+  file_runner_.run_on_both(tasks, model_of(tasks).cpu_share_of_files(is_compiled(tasks)), with_streams, options,
+                           timings);
 }
 
 }  // namespace pixlane::engine

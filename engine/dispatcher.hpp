@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/cost/choice.hpp"
+#include "engine/file_runner.hpp"
 #include "engine/host.hpp"
 
 namespace pixlane::engine {
@@ -13,7 +14,11 @@ namespace pixlane::engine {
 class Dispatcher {
  public:
   /// That of a plan waits for kernels to compile, and keeps its working memory on the GPU.
-  Dispatcher(Context& context, bool for_plan) : context_(&context), for_plan_(for_plan), host_(context) {}
+  Dispatcher(Context& context, bool for_plan)
+      : context_(&context), for_plan_(for_plan), host_(context), file_runner_(context, host_) {}
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher() = default;
 
   /// Readies the backends that a plan is likely to use.
   void ready(Prepared& prepared);
@@ -21,8 +26,8 @@ class Dispatcher {
   void run(std::span<const Task> tasks, const RunOptions& options, Timings& timings);
 
   [[nodiscard]] std::size_t memory_held() const {
-    return host_.memory_held() + singles_.capacity() * sizeof(Task) + patches_.capacity() * sizeof(core::Patch) +
-           gpu_jobs_.capacity() * sizeof(core::GpuJob);
+    return host_.memory_held() + file_runner_.memory_held() + singles_.capacity() * sizeof(Task) +
+           patches_.capacity() * sizeof(core::Patch) + gpu_jobs_.capacity() * sizeof(core::GpuJob);
   }
 
  private:
@@ -42,11 +47,14 @@ class Dispatcher {
 
   void run_automatic(std::span<const Task> tasks, const RunOptions& options, Timings& timings);
   void run_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings);
+  void load_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings);
 
   Context* context_;
   bool for_plan_;
   bool has_chosen_gpu_ = false;
+  int callers_ = 1;  // Of this call.
   Host host_;
+  FileRunner file_runner_;
   RunHistory history_;
   std::vector<Load> loads_;
   std::vector<Task> singles_;

@@ -192,6 +192,18 @@ class Engine::State {
     idle_.put_back(std::move(taken));
   }
 
+  std::vector<Image> run(const Pipeline& pipeline, const engine::Inputs& inputs, const RunOptions& options) {
+    std::vector<Image> results;
+    with_runner(pipeline, inputs.images, options, [&](engine::Runner& runner) {
+      const std::vector<ImageSpec> specs = runner.output_specs(inputs, options);
+      results.reserve(inputs.images.size());
+      for (std::size_t i = 0; i < inputs.images.size(); ++i)
+        results.emplace_back(specs[i], inputs.images[i].location());
+      runner.run(inputs, unnamed(std::vector<ImageView>(results.begin(), results.end())), std::nullopt, options);
+    });
+    return results;
+  }
+
  private:
   std::shared_ptr<engine::Context> context_;
   engine::IdleRunners idle_;
@@ -213,14 +225,7 @@ void Engine::run(const Pipeline& pipeline, const ImageView& input, const ImageVi
 
 std::vector<Image> Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs,
                                const RunOptions& options) const {
-  std::vector<Image> results;
-  state_->with_runner(pipeline, inputs, options, [&](engine::Runner& runner) {
-    const std::vector<ImageSpec> specs = runner.output_specs(inputs, options);
-    results.reserve(inputs.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) results.emplace_back(specs[i], inputs[i].location());
-    runner.run(inputs, unnamed(std::vector<ImageView>(results.begin(), results.end())), std::nullopt, options);
-  });
-  return results;
+  return state_->run(pipeline, Images(inputs), options);
 }
 
 void Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs, std::span<const ImageView> outputs,
@@ -238,6 +243,35 @@ void Engine::run_into(const Pipeline& pipeline, const Images& inputs, const std:
                       const RunOptions& options) const {
   state_->with_runner(pipeline, inputs, options,
                       [&](engine::Runner& runner) { runner.run(inputs, outputs, std::nullopt, options); });
+}
+
+std::vector<Image> Engine::run(const Pipeline& pipeline, const Sources& inputs, const RunOptions& options) const {
+  const engine::EncodedInputs files(inputs, state_->context().workers());
+  return state_->run(pipeline, files, options);
+}
+
+void Engine::run_batch(const Pipeline& pipeline, const Sources& inputs, const Images& outputs,
+                       const RunOptions& options) const {
+  run_into(pipeline, inputs, {{{}, outputs}}, options);
+}
+
+void Engine::run_into(const Pipeline& pipeline, const Sources& inputs, const std::vector<NamedImages>& outputs,
+                      const RunOptions& options) const {
+  const engine::EncodedInputs files(inputs, state_->context().workers());
+  state_->with_runner(pipeline, files.stand_ins, options,
+                      [&](engine::Runner& runner) { runner.run(files, outputs, std::nullopt, options); });
+}
+
+std::vector<ImageSpec> Engine::output_specs(const Pipeline& pipeline, const Sources& inputs,
+                                            const RunOptions& options) const {
+  return output_specs(pipeline, engine::EncodedInputs(inputs, state_->context().workers()).stand_ins, options);
+}
+
+std::vector<SourceInfo> Engine::info(const Sources& inputs) const {
+  const engine::EncodedInputs files(inputs, state_->context().workers());
+  std::vector<SourceInfo> all(files.all.size());
+  std::ranges::transform(files.all, all.begin(), &engine::Encoded::info);
+  return all;
 }
 
 Results Engine::results(const Pipeline& pipeline, const ImageView& input, const RunOptions& options) const {

@@ -2,17 +2,14 @@
 #include "pixlane/image.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
-#include <cstdint>
 #include <utility>
 
 #include "api/image/views.hpp"
 #include "engine/backends.hpp"
 #include "pixlane/error.hpp"
 #include "pixlane/stages.hpp"
-#include "support/aligned_buffer.hpp"
-#include "support/arithmetic.hpp"
+#include "support/large_buffer.hpp"
 
 namespace pixlane {
 namespace {
@@ -20,13 +17,7 @@ namespace {
 std::shared_ptr<void> allocate_pageable(std::size_t bytes) {
   const auto buffer = std::make_shared<core::AlignedBuffer>();
   std::byte* data = buffer->reserve(bytes);
-  // Huge pages spare a large image most of its page faults and TLB misses. The advice may be declined.
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  if (bytes >= 2 * huge_page) {
-    const auto address = reinterpret_cast<std::uintptr_t>(data);
-    const std::size_t skipped = core::round_up(address, huge_page) - address;
-    madvise(data + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
-  }
+  core::advise_huge_pages(data, bytes);
   return {buffer, data};
 }
 

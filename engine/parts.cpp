@@ -35,6 +35,20 @@ std::span<const Rect> InputRegions::of(const Rect& region) {
   return needed_;
 }
 
+Rect cropped_part(const core::Program& program) {
+  const core::Planes& main = program.inputs[0];
+  const Rect whole{0, 0, main.spec.width, main.spec.height};
+  Rect part;
+  const auto add = [&](core::PlaneId plane) {
+    if (std::ranges::count(main.ids, program.stored(plane)) == 0) return;
+    const auto& [type, size, constant, view] = program.planes[plane];
+    part = core::unite(part, view ? core::intersect({view->x, view->y, size.width, size.height}, whole) : whole);
+  };
+  for (const core::Node& node : program.nodes) std::ranges::for_each(node.inputs, add);
+  for (const core::Result& result : program.outputs) std::ranges::for_each(result.ids, add);
+  return main.spec.format.is_camera() ? whole : part.empty() ? Rect{0, 0, 1, 1} : part;
+}
+
 std::string whole_image_stage(const core::Program& program) {
   for (const core::Node& node : program.nodes) {
     if (node.needs_whole_image()) return node.stage;

@@ -28,6 +28,9 @@ class InputRegions {
   std::vector<Rect> needed_;
 };
 
+/// The main input, or as much of it as its first crops keep. It is never empty, and takes next to no time to find.
+Rect cropped_part(const core::Program& program);
+
 /// See `Plan::whole_image_stage`.
 std::string whole_image_stage(const core::Program& program);
 

@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <exception>
-#include <mutex>
 
 #include "api/language/variables.hpp"
+#include "engine/first_failure.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::engine {
@@ -29,7 +28,7 @@ bool need_one_program(const Request& request, std::size_t a, std::size_t b) {
   const auto same_format = [&](const Images& images) {
     return images.is_stack() || images[a].format() == images[b].format();
   };
-  return std::ranges::all_of(request.inputs, same_spec) &&
+  return std::ranges::all_of(request.inputs, same_spec) && request.may_shrink(a) == request.may_shrink(b) &&
          (!request.any_layout || std::ranges::all_of(request.outputs, same_format));
 }
 
@@ -41,6 +40,7 @@ void Programs::Lowerer::look_at(const Request& request, std::size_t index) {
   layouts.clear();
   for (std::size_t i = 0; i < request.outputs.size() && request.any_layout; ++i)
     layouts.push_back(request.outputs[i][index].format().layout);
+  may_shrink = request.may_shrink(index);
   values = request.values;
   own_values.resize(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -49,7 +49,7 @@ void Programs::Lowerer::look_at(const Request& request, std::size_t index) {
 }
 
 std::shared_ptr<const core::Program> Programs::Lowerer::lower(const core::Notify* notify) {
-  return std::make_shared<const core::Program>(builder.run({specs, values, layouts}, notify));
+  return std::make_shared<const core::Program>(builder.run({specs, values, layouts, may_shrink}, notify));
 }
 
 Programs::Programs(const RunnerSetup& setup) : setup_(setup), has_notified_(setup.program != nullptr) {
@@ -74,6 +74,7 @@ Prepared& Programs::fixed() {
   lowerer.specs.assign(1, setup_.input.value());
   for (const NamedSpec& further : setup_.with) lowerer.specs.push_back(further.spec);
   lowerer.layouts.clear();
+  lowerer.may_shrink = false;
   return keep();
 }
 
@@ -81,14 +82,16 @@ Prepared& Programs::fixed() {
 Prepared& Programs::keep() {
   const Lowerer& lowerer = lowerers_[0];
   const auto value_at = [](const Value* value) -> const Value& { return *value; };
-  const auto found = std::ranges::find_if(
-      kept_, [&](const Kept& kept) { return kept.specs == lowerer.specs && kept.layouts == lowerer.layouts; });
+  const auto found = std::ranges::find_if(kept_, [&](const Kept& kept) {
+    return kept.specs == lowerer.specs && kept.layouts == lowerer.layouts && kept.may_shrink == lowerer.may_shrink;
+  });
   if (found == kept_.end()) {
     const Prepared::Life life = variables().empty() ? Prepared::Life::lasting : Prepared::Life::until_new_values;
     kept_.push_front({lowerer.specs,
                       lowerer.layouts,
                       std::vector<Value>(lowerer.values.size()),
-                      {lower_here(), *setup_.context, life}});
+                      {lower_here(), *setup_.context, life},
+                      lowerer.may_shrink});
     if (kept_.size() > most_kept) kept_.pop_back();
   } else {
     kept_.splice(kept_.begin(), kept_, found);
@@ -150,25 +153,19 @@ void Programs::lower_many(const Request& request, std::size_t first) {
 
   const std::size_t tasks = core::divide_up(distinct_.size(), programs_a_task);
   while (tasks > 1 && std::ssize(lowerers_) < context.workers().slots()) lowerers_.push_back(lowerers_[0]);
-  std::mutex mutex;
-  std::size_t first_failed = tasks;
-  std::exception_ptr failure;
+  FirstFailure failure;
   context.workers().run_at_home(tasks, [&](std::size_t task, int slot) {
     Lowerer& lowerer = lowerers_[slot];
-    try {
+    failure.attempt(task, [&] {
       for (std::size_t kind = std::max<std::size_t>(task * programs_a_task, 1);
            kind < std::min((task + 1) * programs_a_task, distinct_.size()); ++kind) {
         lowerer.look_at(request, distinct_[kind]);
         request.about_image(distinct_[kind],
                             [&] { fresh_[kind].emplace(lowerer.lower(), context, Prepared::Life::one_call); });
       }
-    } catch (const Error&) {
-      // The message is about the first bad image, whichever thread meets one first.
-      const std::scoped_lock lock(mutex);
-      if (task < first_failed) first_failed = task, failure = std::current_exception();
-    }
+    });
   });
-  if (failure) std::rethrow_exception(failure);
+  failure.rethrow();
 }
 
 std::string Programs::preface(const Request& request, std::size_t index) {

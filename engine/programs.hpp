@@ -54,6 +54,7 @@ class Programs {
     std::vector<Layout> layouts{};
     std::vector<Value> own_values{};
     std::vector<const Value*> values{};
+    bool may_shrink = false;
   };
 
   struct Kept {
@@ -61,6 +62,7 @@ class Programs {
     std::vector<Layout> layouts;
     std::vector<Value> values;
     Prepared prepared;
+    bool may_shrink = false;
   };
 
   std::shared_ptr<const core::Program> lower_here();

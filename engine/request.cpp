@@ -23,12 +23,15 @@ std::string Request::naming(std::size_t index, const Error& error) const {
 }
 
 void Request::read_inputs(const std::optional<ImageSpec>& input, std::span<const NamedSpec> with,
-                          std::span<const std::string> variables, const Images& main, const RunOptions& options) {
-  size = main.size();
+                          std::span<const std::string> variables, const Inputs& main, const RunOptions& options) {
+  size = main.images.size();
+  encoded = main.encoded;
+  shrinks_on_load = options.shrink_on_load && !encoded.empty();
+  if (options.callers < 1) throw Error(fmt::format("callers is {}; give a number from 1", options.callers));
   outputs.clear();
   any_layout = false;
   read_values(variables, options);
-  inputs.assign(1, main.stacked());
+  inputs.assign(1, main.images.stacked());
   check_views(inputs[0], input.value_or(ImageSpec{}), {});
   for (const NamedSpec& further : with) {
     inputs.push_back(further_input(further, options));
@@ -117,7 +120,7 @@ void Request::read_outputs(std::span<const std::string> results, std::span<const
 }
 
 bool Request::is_stack() const {
-  return !values_differ && std::ranges::all_of(inputs, &Images::is_stack) &&
+  return !values_differ && encoded.empty() && std::ranges::all_of(inputs, &Images::is_stack) &&
          std::ranges::all_of(outputs, &Images::is_stack);
 }
 

@@ -7,22 +7,37 @@
 #include <string>
 #include <vector>
 
+#include "engine/encoded.hpp"
 #include "pixlane/engine.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane::engine {
 
+/// The main inputs of a call.
+struct Inputs {
+  // NOLINTBEGIN(google-explicit-constructor): a call takes either as it is.
+  Inputs(const Images& pixels) : images(pixels) {}
+  Inputs(const EncodedInputs& files) : images(files.stand_ins), encoded(files.all) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Images images;
+  std::span<const Encoded> encoded{};  ///< Empty unless the images only stand in for these.
+};
+
 /// It points into the call's options, and keeps its memory for the next call.
 struct Request {
   /// These two check all that needs no program. An input without a spec, or with an empty one, may be of any kind.
   void read_inputs(const std::optional<ImageSpec>& input, std::span<const NamedSpec> with,
-                   std::span<const std::string> variables, const Images& main, const RunOptions& options);
+                   std::span<const std::string> variables, const Inputs& main, const RunOptions& options);
   /// `results` are the pipeline's names for them. The output of a lone result has no name.
   void read_outputs(std::span<const std::string> results, std::span<const NamedImages> given,
                     const RunOptions& options);
 
   /// Whether all images differ only in where they are, and by equal steps.
   [[nodiscard]] bool is_stack() const;
+  [[nodiscard]] bool may_shrink(std::size_t index) const {
+    return shrinks_on_load && encoded[index].info.coding != Coding::other;
+  }
 
   /// Calls `work`, and adds the image's index to the message of a mistake.
   template <class Work>
@@ -41,7 +56,9 @@ struct Request {
   std::vector<Images> outputs;       ///< In the order of the results; empty if there are none yet.
   std::vector<const Value*> values;  ///< For each variable; null if `each` has it.
   std::vector<const Each*> each;
+  std::span<const Encoded> encoded;
   bool values_differ = false;
+  bool shrinks_on_load = false;
   bool any_layout = false;
 
  private:

@@ -60,7 +60,7 @@ void Runner::each_piece(const Use& use) {
   }
 }
 
-std::vector<ImageSpec> Runner::output_specs(const Images& inputs, const RunOptions& options) {
+std::vector<ImageSpec> Runner::output_specs(const Inputs& inputs, const RunOptions& options) {
   request_.read_inputs(setup_.input, setup_.with, programs_.variables(), inputs, options);
   std::vector<ImageSpec> specs;
   each_piece([&](std::size_t /*first*/, std::span<Prepared* const> programs) {
@@ -85,7 +85,7 @@ std::span<Prepared* const> Runner::check_request(const std::optional<Rect>& regi
     for (std::size_t i = 0; i < programs.size(); ++i) check_outputs(first + i, *programs[i]->program(), region);
     last = programs;
   });
-  overlaps_.run(request_.inputs, request_.outputs);
+  overlaps_.run(std::span(request_.inputs).subspan(request_.encoded.empty() ? 0 : 1), request_.outputs);
   return last;
 }
 
@@ -111,7 +111,7 @@ Timings Runner::no_time_yet() const {
   return {.backend = asked == Backend::automatic ? Backend::cpu : asked};
 }
 
-void Runner::run(const Images& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
+void Runner::run(const Inputs& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
                  const RunOptions& options) {
   const core::Stopwatch stopwatch;
   request_.read_inputs(setup_.input, setup_.with, programs_.variables(), inputs, options);
@@ -147,9 +147,9 @@ void Runner::make_tasks(std::size_t first, std::span<Prepared* const> programs, 
     for (const Images& all : request_.inputs) patches_.push_back(patch(all));
     for (const Images& all : std::span(request_.outputs).subspan(1)) patches_.push_back(patch(all));
     const std::span<const core::Patch> own = std::span(patches_).last(each);
-    tasks_.push_back(
-        {programs[i],
-         {own.first(inputs), patch(request_.outputs[0], corner.x, corner.y), own.subspan(inputs), images}});
+    tasks_.push_back({programs[i],
+                      {own.first(inputs), patch(request_.outputs[0], corner.x, corner.y), own.subspan(inputs), images},
+                      request_.encoded.empty() ? nullptr : &request_.encoded[first + i]});
   }
 }
 
@@ -178,7 +178,7 @@ void Runner::run_part(const ImageView& part, const Rect& region, const ImageView
   check_view(part, spec_of(0), "part of the input");
   part_specs_ = setup_.with;
   for (std::size_t i = 1; i < needed.size(); ++i) part_specs_[i - 1].spec = spec_of(i);
-  request_.read_inputs({}, part_specs_, {}, part, options);
+  request_.read_inputs({}, part_specs_, {}, Images(part), options);
   check_output(output, {region.width, region.height, program.output().spec.format}, "output");
   request_.outputs.assign(1, output);
   overlaps_.run(request_.inputs, request_.outputs);

@@ -27,10 +27,10 @@ class Runner {
   [[nodiscard]] const RunnerSetup& setup() const { return setup_; }
 
   /// `region` is the part of the result that each output receives; unset means all of it.
-  void run(const Images& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
+  void run(const Inputs& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
            const RunOptions& options);
   /// As in `Engine`.
-  std::vector<ImageSpec> output_specs(const Images& inputs, const RunOptions& options);
+  std::vector<ImageSpec> output_specs(const Inputs& inputs, const RunOptions& options);
   void check(const Images& inputs, std::span<const NamedImages> outputs, const RunOptions& options);
   /// Of the host's memory, in bytes, as the last call left it.
   [[nodiscard]] std::size_t memory_held() const;

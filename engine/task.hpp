@@ -12,7 +12,10 @@
 #include "api/image/views.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "engine/context.hpp"
+#include "engine/cost/decoding.hpp"
 #include "engine/cost/work.hpp"
+#include "engine/encoded.hpp"
+#include "engine/parts.hpp"
 
 namespace pixlane::engine {
 
@@ -34,6 +37,7 @@ class Prepared {
   void replace(std::shared_ptr<const core::Program> program) {
     program_ = std::move(program);
     work_.reset();
+    part_read_.reset();
     gpu_.reset();
     if (host_) earlier_host_ = std::move(host_);
   }
@@ -41,6 +45,12 @@ class Prepared {
   const Work& work() {
     if (!work_) work_.emplace(cpu::schedule_for(*program_, context_->options().fusion));
     return *work_;
+  }
+
+  /// A rectangle round all that is read of the main input, on any backend. Only the first call's `on_gpu` counts.
+  const Rect& part_read(bool on_gpu) {
+    if (!part_read_) part_read_ = find_part_read(on_gpu);
+    return *part_read_;
   }
 
   /// `cpu` or `reference`.
@@ -67,10 +77,24 @@ class Prepared {
   }
 
  private:
+  // Working back through every backend's schedule takes as long as the GPU takes to decode a megapixel.
+  Rect find_part_read(bool on_gpu) {
+    constexpr double least_gpu_bytes = 4 << 20;
+    constexpr double nearly_all = 0.9;
+    const Rect cropped = cropped_part(*program_);
+    const auto bytes =
+        static_cast<double>(ImageSpec{cropped.width, cropped.height, program_->inputs[0].spec.format}.bytes());
+    if (on_gpu && life_ == Life::one_call && bytes < least_gpu_bytes) return cropped;
+    if (work().main_input_bytes > nearly_all * bytes) return cropped;
+    const ImageSpec& result = program_->output().spec;
+    return InputRegions(program_, *context_).of({0, 0, result.width, result.height})[0];
+  }
+
   std::shared_ptr<const core::Program> program_;
   Context* context_;
   Life life_;
   std::optional<Work> work_;
+  std::optional<Rect> part_read_;
   std::unique_ptr<core::Executable> host_;  // An engine uses only one of the host's backends.
   std::unique_ptr<core::Executable> earlier_host_;
   GpuOwned<core::GpuProgram> gpu_;
@@ -79,6 +103,11 @@ class Prepared {
 struct Task {
   Prepared* prepared = nullptr;
   core::Job job;
+  const Encoded* encoded = nullptr;  ///< Set if the job's main input only stands in for this.
+
+  [[nodiscard]] bool decodes_on_gpu() const {
+    return encoded != nullptr && suits_gpu(encoded->info, prepared->program()->shrink);
+  }
 };
 
 using core::on_device;

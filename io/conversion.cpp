@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "io/page_source.hpp"
 #include "io/video_colors.hpp"
 #include "pixlane/frame_queue.hpp"
 #include "support/printable.hpp"
@@ -51,7 +52,7 @@ std::vector<Image> images_of(Results results, const Pipeline& pipeline) {
 
 class Conversion {
  public:
-  Conversion(const Batch& batch, const InputFile& input, Image& buffer)
+  Conversion(const Batch& batch, const InputFile& input, core::LargeBuffer& buffer)
       : batch_(batch),
         input_(input),
         buffer_(buffer),
@@ -175,31 +176,22 @@ class Conversion {
     return worked;
   }
 
-  ImageView read_into_buffer(ImageReader& reader, int page, const ImageSpec& spec) {
-    if (buffer_.spec().bytes() < spec.bytes()) {
-      buffer_ = {};
-      // Room to spare costs nothing until it is used, and saves starting again for a slightly larger image.
-      buffer_ = Image({spec.width, std::min(2 * spec.height, max_side), spec.format});
-    }
-    const ImageView view(buffer_.bytes(), spec);
-    reader.read(page, view);
-    return view;
-  }
-
   void run_page(ImageReader& reader, int page, const Route& route) {
     const MemoryBudget::Share share(batch_.budget, route.memory());
     Timings timings;
-    RunOptions options{.with = batch_.options.with};
-    options.timings = batch_.options.timings ? &timings : nullptr;
+    const RunOptions options{.with = batch_.options.with,
+                             .timings = batch_.options.timings ? &timings : nullptr,
+                             .shrink_on_load = batch_.options.shrink_on_load,
+                             .callers = static_cast<int>(batch_.threads)};
+    std::vector<Image> results;
+    std::vector<NamedImages> outputs;
+    const std::vector<std::string> names = route.pipeline.results();
+    for (const Branch& branch : route.branches)
+      outputs.push_back(
+          {names.empty() ? std::string_view() : names[outputs.size()], results.emplace_back(branch.output)});
+    batch_.engine.run_into(route.pipeline, PageSource(reader, page, buffer_), outputs, options);
     // The buffers outlast their shares of the budget, so together they take at most a quarter of the memory.
-    const bool reuses = route.input.bytes() <= batch_.budget.available() / 8 / batch_.threads;
-    const auto compute = [&](const ImageView& image) {
-      if (route.branches.size() > 1)
-        return images_of(batch_.engine.results(route.pipeline, image, options), route.pipeline);
-      return batch_.engine.run(route.pipeline, std::span(&image, 1), options);
-    };
-    const std::vector<Image> results =
-        reuses ? compute(read_into_buffer(reader, page, route.input)) : compute(reader.read(page));
+    if (buffer_.capacity() > batch_.budget.available() / 4 / batch_.threads) buffer_.release();
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Branch& branch = route.branches[i];
       if (!destinations_[i].has(page))
@@ -258,7 +250,7 @@ class Conversion {
 
   const Batch& batch_;
   const InputFile& input_;
-  Image& buffer_;
+  core::LargeBuffer& buffer_;
   InputReader source_;
   PageRange range_;
   std::deque<Destination> destinations_;  // For each result.
@@ -266,7 +258,7 @@ class Conversion {
 
 }  // namespace
 
-bool convert_input(const Batch& batch, const InputFile& input, Image& buffer) {
+bool convert_input(const Batch& batch, const InputFile& input, core::LargeBuffer& buffer) {
   const auto has_all = [&](const OutputNames& names) {
     return !names.one_for_each_page() && is_written(names.name(input));
   };

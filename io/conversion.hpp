@@ -6,6 +6,7 @@
 
 #include "io/destination.hpp"
 #include "io/memory_budget.hpp"
+#include "support/large_buffer.hpp"
 
 namespace pixlane::converting {
 
@@ -21,6 +22,6 @@ struct Batch {
 };
 
 /// Returns false if `skip_existing` left nothing to do. Each thread keeps a `buffer`, which pages are decoded into.
-bool convert_input(const Batch& batch, const InputFile& input, Image& buffer);
+bool convert_input(const Batch& batch, const InputFile& input, core::LargeBuffer& buffer);
 
 }  // namespace pixlane::converting

@@ -34,7 +34,7 @@ void check_output_format(const converting::OutputNames& names, const WriteOption
 }
 
 // Among several inputs, an error says whose it is. One about a file does so already.
-FileResult result_of(const Batch& batch, const InputFile& input, bool alone, Image& buffer) {
+FileResult result_of(const Batch& batch, const InputFile& input, bool alone, core::LargeBuffer& buffer) {
   FileResult result{input.path, batch.names[0].name(input)};
   const auto fail = [&](const char* cause, bool names_file) {
     result.error = alone || names_file ? cause : fmt::format("{}: {}", core::printable(input.path), cause);
@@ -58,7 +58,7 @@ std::vector<FileResult> convert_all(const Batch& batch, const std::vector<InputF
   std::atomic<std::size_t> next = 0;
   const auto work = [&, stop = StopScope::flag()] {
     const StopScope scope(stop);
-    Image buffer;
+    core::LargeBuffer buffer;
     for (std::size_t index = next++; index < inputs.size(); index = next++) {
       throw_if_stopped();
       results[index] = result_of(batch, inputs[index], inputs.size() == 1, buffer);

@@ -110,14 +110,19 @@ const Codec& codec_to_write(const std::filesystem::path& name, const WriteOption
 
 }  // namespace codecs
 
+bool io::has_image_signature(std::span<const std::byte> content) {
+  const std::string_view start(reinterpret_cast<const char*>(content.data()),
+                               std::min(content.size(), codecs::signature_bytes));
+  return codecs::recognised(start) != nullptr || !codecs::foreign_name(start).empty();
+}
+
 bool io::looks_like_image(const std::filesystem::path& path) {
   const codecs::Codec* named = codecs::with_extension(path.extension().string());
   if (named != nullptr && named->recognises != nullptr) return true;
   try {
     if (!std::filesystem::is_regular_file(path)) return false;
     codecs::Source source(path);
-    const std::string_view start = source.peek(codecs::signature_bytes);
-    return codecs::recognised(start) != nullptr || !codecs::foreign_name(start).empty();
+    return has_image_signature(std::as_bytes(std::span(source.peek(codecs::signature_bytes))));
   } catch (const std::exception&) {
     return false;
   }

@@ -58,6 +58,7 @@ ImageView part_from_rows(const ImageView& image, int orientation, int top, int c
 }
 
 void copy_upright(const ImageView& stored, int orientation, const ImageView& to) {
+  if (orientation == 1) return copy(stored, to);
   const bool from_right = starts_right(orientation);
   const bool from_bottom = starts_below(orientation);
   Plane walk = stored.planes()[0];

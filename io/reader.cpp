@@ -6,12 +6,36 @@
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
 #include "io/orientation.hpp"
+#include "pixlane/engine.hpp"
+#include "pixlane/stages.hpp"
+#include "support/arithmetic.hpp"
 #include "support/float_mode.hpp"
 
 namespace pixlane {
 
 namespace fs = std::filesystem;
 using codecs::naming;
+
+namespace {
+
+Rect whole(const ImageSpec& spec) { return {0, 0, spec.width, spec.height}; }
+
+ImageSpec shrunk(const ImageSpec& spec, int shrink) {
+  return {core::divide_up(spec.width, shrink), core::divide_up(spec.height, shrink), spec.format};
+}
+
+void check_shrink(int shrink) {
+  if (shrink != 1 && shrink != 2 && shrink != 4 && shrink != 8)
+    throw FileError(fmt::format("shrink is {}; give 1, 2, 4 or 8", shrink));
+}
+
+// Whether a decoder can write there by itself.
+bool takes_rows(const ImageView& to, const ImageSpec& spec) {
+  return !to.empty() && to.writable() && to.spec() == spec && to.location().memory != Memory::device &&
+         to.has_plain_rows() && to.planes()[0].row_stride == std::ssize(codecs::row_of(to, 0));
+}
+
+}  // namespace
 
 class ImageReader::State {
  public:
@@ -23,6 +47,7 @@ class ImageReader::State {
   template <class From>
   State(const From& from, std::string_view name, ReadOptions options)
       : name_(name), options_(std::move(options)), source_(from), codec_(codecs::codec_to_read(source_)) {
+    check_shrink(options_.shrink);
     source_.load();
     decoder_ = codec_.decoder(source_, [this](const std::string& message) { notice(message); });
   }
@@ -46,15 +71,24 @@ class ImageReader::State {
     if (header.wide_integers)
       result.spec.format.type = narrowed_.contains(page) ? narrowed_[page] : decode(page, header).format().type;
     result.metadata = codecs::valid_for(std::move(result.metadata), result.spec.format);
+    result.spec = shrunk(result.spec, options_.shrink);
+    result.metadata.x_dpi /= options_.shrink;
+    result.metadata.y_dpi /= options_.shrink;
     return options_.orient ? codecs::upright(std::move(result)) : result;
   }
 
+  SourceInfo source_info(int page, const codecs::Header& header) {
+    check_claim(header);
+    return {info(page, header).spec, options_.shrink == 1 ? header.coding : Coding::other, source_.size(),
+            orientation_of(header), header.lists_others};
+  }
+
+  std::span<const std::byte> content(std::vector<std::byte>& room) {
+    return naming("read", name_, [&] { return source_.all(room); });
+  }
+
   void check_limits(const codecs::Header& header) const {
-    codecs::require_pixels(header.spec, options_.max_pixels);
-    const std::uint64_t bytes = header.spec.bytes();
-    if (!options_.max_pixels) codecs::require_plausible(std::max(bytes, header.working_bytes), source_.size());
-    const std::uint64_t second_image = turns(header) || header.wide_integers ? bytes : 0;
-    codecs::require_memory(bytes + std::max(header.working_bytes, second_image), header.spec.name());
+    check_limits(header, header.coding == Coding::other ? header.spec : shrunk(header.spec, options_.shrink));
   }
 
   void check_readable(const codecs::Header& header) const {
@@ -63,30 +97,69 @@ class ImageReader::State {
   }
 
   Image read(int page, const codecs::Header& header) {
-    if (!turns(header)) return decode(page, header);
+    if (!turns(header) && options_.shrink == 1) return decode(page, header);
     check_limits(header);
-    if (header.wide_integers) {
-      const Image stored = decode(page, header);
-      Image result(info(page, header).spec);
-      codecs::copy_upright(stored, header.orientation, result);
-      return result;
-    }
+    if (header.coding == Coding::other) return averaged(read_upright(page, header));
     Image result(info(page, header).spec);
-    decoder_->decode_upright(header, result);
+    decoder_->decode_part({whole(result.spec()), options_.shrink, orientation_of(header)}, result);
     return result;
   }
 
-  void read(int page, const codecs::Header& header, const ImageView& to) {
-    const bool direct = !header.wide_integers && !to.empty() && to.writable() && to.spec() == info(page, header).spec &&
-                        to.location().memory != Memory::device && to.has_plain_rows() &&
-                        to.planes()[0].row_stride == std::ssize(codecs::row_of(to, 0));
-    if (!direct) return copy(read(page, header), to);
-    check_limits(header);
-    turns(header) ? decoder_->decode_upright(header, to) : decoder_->decode(to);
+  void read(int page, const codecs::Header& header, const Rect& part, int shrink, const ImageView& to) {
+    check_shrink(shrink);
+    if (shrink > 1 && (header.coding == Coding::other || options_.shrink > 1))
+      throw FileError("only a JPEG can be decoded at a smaller size, and only by one factor");
+    const ImageSpec spec = header.wide_integers ? ImageSpec{} : shrunk(info(page, header).spec, shrink);
+    const ImageSpec of_part{part.width, part.height, spec.format};
+    const bool is_inside = !part.empty() && part.x >= 0 && part.y >= 0 && part.x <= spec.width - part.width &&
+                           part.y <= spec.height - part.height;
+    if (is_inside && header.coding != Coding::other && takes_rows(to, of_part)) {
+      check_limits(header, of_part);
+      decoder_->decode_part({part, shrink * options_.shrink, orientation_of(header)}, to);
+    } else if (shrink > 1) {
+      throw FileError(fmt::format("the part must lie inside {}, and go to host rows of its size", spec.name()));
+    } else if (part == whole(spec) && options_.shrink == 1 && takes_rows(to, spec)) {
+      check_limits(header);
+      if (!turns(header)) return decoder_->decode(to);
+      codecs::copy_upright(decode(page, header), header.orientation, to);
+    } else {
+      copy(read(page, header).view().region(part), to);
+    }
   }
 
  private:
-  [[nodiscard]] bool turns(const codecs::Header& header) const { return options_.orient && header.orientation != 1; }
+  [[nodiscard]] int orientation_of(const codecs::Header& header) const {
+    return options_.orient ? header.orientation : 1;
+  }
+  [[nodiscard]] bool turns(const codecs::Header& header) const { return orientation_of(header) != 1; }
+
+  void check_claim(const codecs::Header& header) const {
+    codecs::require_pixels(header.spec, options_.max_pixels);
+    if (!options_.max_pixels)
+      codecs::require_plausible(std::max<std::uint64_t>(header.spec.bytes(), header.working_bytes), source_.size());
+  }
+
+  void check_limits(const codecs::Header& header, const ImageSpec& decoded) const {
+    check_claim(header);
+    const std::uint64_t second_image = turns(header) || header.wide_integers ? decoded.bytes() : 0;
+    codecs::require_memory(decoded.bytes() + std::max(header.working_bytes, second_image), header.spec.name());
+  }
+
+  Image read_upright(int page, const codecs::Header& header) {
+    if (!turns(header)) return decode(page, header);
+    const Image stored = decode(page, header);
+    Image result(codecs::upright({stored.spec(), {}, header.orientation}).spec);
+    codecs::copy_upright(stored, header.orientation, result);
+    return result;
+  }
+
+  [[nodiscard]] Image averaged(Image image) const {
+    if (options_.shrink == 1) return image;
+    const auto [width, height, format] = shrunk(image.spec(), options_.shrink);
+    Pipeline pipeline = resize({.width = width, .height = height, .filter = Filter::area});
+    if (format.type == SampleType::f16) pipeline = convert(SampleType::f32) | pipeline | convert(SampleType::f16);
+    return Engine({.backend = Backend::cpu, .threads = 1}).run(pipeline, image);
+  }
 
   Image decode(int page, const codecs::Header& header) {
     check_limits(header);
@@ -145,35 +218,19 @@ Image ImageReader::read(int page) {
 }
 
 void ImageReader::read(int page, const ImageView& to) {
-  state_->with_page(page, [&](const codecs::Header& header) { state_->read(page, header, to); });
-}
-
-Image io::read(const fs::path& path, const ReadOptions& options) {
-  ImageReader reader(path, options);
-  naming("read", path.native(), [&] {
-    if (reader.pages() == 1) return;
-    throw FileError(fmt::format("it has {} pages or frames, where one image is wanted; use read_page or read_pages",
-                                reader.pages()));
+  state_->with_page(page, [&](const codecs::Header& header) {
+    state_->read(page, header, whole(state_->info(page, header).spec), 1, to);
   });
-  return reader.read();
 }
 
-Image io::read_page(const fs::path& path, int page, const ReadOptions& options) {
-  return ImageReader(path, options).read(page);
+SourceInfo ImageReader::source_info(int page) {
+  return state_->with_page(page, [&](const codecs::Header& header) { return state_->source_info(page, header); });
 }
 
-std::vector<Image> io::read_pages(const fs::path& path, const ReadOptions& options) {
-  ImageReader reader(path, options);
-  std::uint64_t bytes = 0;
-  for (int page = 0; page < reader.pages(); ++page) {
-    reader.check_limits(page);
-    bytes += reader.info(page).spec.bytes();
-  }
-  naming("read", path.native(), [&] { codecs::require_memory(bytes, "holding all its pages"); });
-  std::vector<Image> pages;
-  pages.reserve(reader.pages());
-  for (int page = 0; page < reader.pages(); ++page) pages.push_back(reader.read(page));
-  return pages;
+void ImageReader::decode(int page, const Rect& part, int shrink, const ImageView& to) {
+  state_->with_page(page, [&](const codecs::Header& header) { state_->read(page, header, part, shrink, to); });
 }
+
+std::span<const std::byte> ImageReader::content(std::vector<std::byte>& room) { return state_->content(room); }
 
 }  // namespace pixlane

@@ -106,6 +106,21 @@ std::size_t Source::read_some(void* to, std::size_t count) noexcept {
   return count;
 }
 
+std::string_view Source::view_some(char* room, std::size_t count) noexcept {
+  if (!is_in_memory()) return {room, read_some(room, count)};
+  const std::string_view bytes = window_.substr(std::min(position_, size_), count);
+  position_ += bytes.size();
+  return bytes;
+}
+
+std::span<const std::byte> Source::all(std::vector<std::byte>& room) {
+  if (is_in_memory()) return std::as_bytes(std::span(window_));
+  require_memory(size_, "the file");
+  if (room.size() < size_) room.resize(size_);
+  seek(0);
+  return std::span(room).first(read_some(room.data(), size_));
+}
+
 void Source::read(std::span<std::byte> to) {
   throw_if_stopped();
   if (read_some(to.data(), to.size()) < to.size()) fail_short();

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/atomic_file.hpp"
 
@@ -45,6 +46,11 @@ class Source {
 
   /// For the callbacks of C libraries. Returns how many bytes it read; `fail_short` says why they were too few.
   std::size_t read_some(void* to, std::size_t count) noexcept;
+  /// The same without a copy, where the bytes are in memory; `room` is then not used, and may be null.
+  std::string_view view_some(char* room, std::size_t count) noexcept;
+  [[nodiscard]] bool is_in_memory() const { return descriptor_ < 0; }
+  /// From the start to the end, wherever the position is. A regular file is read into `room`.
+  std::span<const std::byte> all(std::vector<std::byte>& room);
   [[noreturn]] void fail_short() const;
 
  private:

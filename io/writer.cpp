@@ -1,8 +1,10 @@
 // Writing files: what is the same for every format.
 #include <array>
+#include <cstdlib>
 
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
+#include "io/pages.hpp"
 #include "io/sink.hpp"
 #include "support/float_mode.hpp"
 #include "support/words.hpp"
@@ -133,14 +135,40 @@ void io::write(const fs::path& path, const ImageView& image, const WriteOptions&
   write_pages(path, {&image, 1}, options);
 }
 
-void io::write_pages(const fs::path& path, std::span<const ImageView> pages, const WriteOptions& options) {
+namespace {
+
+template <class... To>
+void write_all(std::span<const ImageView> pages, WriteOptions options, const To&... to) {
   std::uint64_t bytes = 0;
   for (const ImageView& page : pages) bytes += page.spec().bytes();
-  WriteOptions sized = options;
-  sized.big_tiff = options.big_tiff || bytes >= big_tiff_bytes;
-  ImageWriter writer(path, sized);
+  options.big_tiff = options.big_tiff || bytes >= big_tiff_bytes;
+  ImageWriter writer(to..., options);
   for (const ImageView& page : pages) writer.add(page);
   writer.commit();
+}
+
+}  // namespace
+
+void io::write_pages(const fs::path& path, std::span<const ImageView> pages, const WriteOptions& options) {
+  write_all(pages, options, path);
+}
+
+std::vector<std::byte> io::encode(const ImageView& image, std::string_view format, const WriteOptions& options) {
+  return encode_pages({&image, 1}, format, options);
+}
+
+std::vector<std::byte> io::encode_pages(std::span<const ImageView> pages, std::string_view format,
+                                        const WriteOptions& options) {
+  struct Written {
+    ~Written() { std::free(data); }
+    char* data = nullptr;
+    std::size_t size = 0;
+  } written;
+  const core::File stream(open_memstream(&written.data, &written.size));
+  WriteOptions named = options;
+  named.format = format.empty() ? "." : format;
+  write_all(pages, named, stream.get(), codecs::name_of_bytes);
+  return codecs::bytes_from(written.data, written.size);
 }
 
 }  // namespace pixlane

@@ -7,7 +7,8 @@ pixlane_target(pixlane-tests)
 target_compile_options(pixlane-tests PRIVATE $<$<CONFIG:Release>:-O1>)
 pixlane_sources(pixlane-tests api/*/*.cpp apps/*.cpp backends/*.cpp engine/*.cpp engine/cost/*.cpp helpers/*.cpp io/*.cpp
                 support/*.cpp release/*_test.cpp release/cases.cpp)
-target_link_libraries(pixlane-tests PRIVATE pixlane_test_images GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+target_link_libraries(pixlane-tests PRIVATE pixlane_test_images GTest::gmock GTest::gtest_main JPEG::JPEG
+                                            nlohmann_json::nlohmann_json)
 add_dependencies(pixlane-tests pixlane_cli pixlane-main-job pixlane-examples)
 if(PIXLANE_WITH_CUDA)
   pixlane_sources(pixlane-tests backends/cuda/*.cpp)

@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "api/language/stage.hpp"
 #include "api/language/variables.hpp"
+#include "support/arithmetic.hpp"
 #include "support/float_mode.hpp"
 
 namespace pixlane::core {
@@ -76,6 +78,19 @@ StageBuilder::StageBuilder(const Pipeline& pipeline, std::span<const std::string
   for (std::size_t i = 0; i < last.result_names.size(); ++i)
     results_.push_back(positions_.at(last.arguments[i].image().get()));
   find_what_steps_serve();
+  find_lone_reader();
+}
+
+void StageBuilder::find_lone_reader() {
+  const auto is_main = [&](std::size_t step) { return steps_[step].call->is_main_input(); };
+  std::ptrdiff_t readers = std::ranges::count_if(results_, is_main);
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    if (steps_[i].call->stage == nullptr) continue;
+    if (is_main(steps_[i].source)) ++readers, lone_reader_ = i;
+    for (const Value& argument : steps_[i].call->arguments)
+      readers += argument.image() && argument.image()->is_main_input() ? 1 : 0;
+  }
+  if (readers != 1) lone_reader_.reset();
 }
 
 void StageBuilder::find_what_steps_serve() {
@@ -89,14 +104,34 @@ void StageBuilder::find_what_steps_serve() {
   }
 }
 
+Size StageBuilder::size_before_shrinking(const Planes& input) const {
+  return current_ == lone_reader_ ? main_size_ : Size{input.spec.width, input.spec.height};
+}
+
 Program StageBuilder::run(const Particulars& particulars, const Notify* notify) {
+  Program program = lower_all(particulars, 1, notify);
+  if (!particulars.may_shrink || !lone_reader_) return program;
+  const Size wanted = steps_[*lone_reader_].notes.resized.value_or(main_size_);
+  // A decoder's own shrinking is close to a box filter. A proper filter over two of its pixels hides that.
+  constexpr int left_to_resize = 2;
+  constexpr int most_shrink = 8;
+  const int spare = std::min(main_size_.width / wanted.width, main_size_.height / wanted.height) / left_to_resize;
+  if (spare < 2) return program;
+  return lower_all(particulars, static_cast<int>(std::bit_floor<unsigned>(std::min(spare, most_shrink))), nullptr);
+}
+
+Program StageBuilder::lower_all(const Particulars& particulars, int shrink, const Notify* notify) {
   if (particulars.values.size() < variables_.size()) refuse_missing_value(variables_[particulars.values.size()]);
   const DefaultFloatMode mode;
   const Assignment assignment{variables_, particulars.values};
   notify_ = notify;
   restart();
   inputs_.resize(particulars.inputs.size());
-  for (std::size_t i = 0; i < inputs_.size(); ++i) inputs_[i] = add_input(particulars.inputs[i]);
+  const ImageSpec& main = particulars.inputs[0];
+  main_size_ = {main.width, main.height};
+  inputs_[0] = add_input(
+      shrink == 1 ? main : ImageSpec{divide_up(main.width, shrink), divide_up(main.height, shrink), main.format});
+  for (std::size_t i = 1; i < inputs_.size(); ++i) inputs_[i] = add_input(particulars.inputs[i]);
   for (Step& step : steps_) {
     if (step.written) assignment.write_in(*step.call, *step.written);
   }
@@ -111,7 +146,9 @@ Program StageBuilder::run(const Particulars& particulars, const Notify* notify) 
   } catch (const PipelineError& error) {
     assignment.blame(steps_[current_].call, error.what());
   }
-  return finish();
+  Program program = finish();
+  program.shrink = shrink;
+  return program;
 }
 
 void StageBuilder::lower_step(Step& step) {

@@ -28,6 +28,7 @@ struct Particulars {
   std::span<const ImageSpec> inputs;       ///< The main one, then the further ones.
   std::span<const Value* const> values{};  ///< One for each of `StageBuilder::variables`.
   std::span<const Layout> layouts{};       ///< If given, one for each result, in place of the pipeline's.
+  bool may_shrink = false;                 ///< Whether the main input may be decoded smaller: see `Program::shrink`.
 };
 
 /// What a stage adds its operations through: a `Builder` that also knows the calls round the stage. It does once what
@@ -60,7 +61,11 @@ class StageBuilder : public Builder {
   void expect_same_scale(const Value& other);
   /// Says where the stage takes its input's positions. A geometry stage that does not say has no such matrix.
   void note_transform(const Transform& transform) { notes().transform = transform; }
-  /// Whether that is wanted, for a stage that would have to work it out.
+  /// Says that the stage only resamples its input to this size, and so would take a smaller one in its place.
+  void note_resized(Size size) { notes().resized = size; }
+  /// For such a stage: the size of its input, or of the image that this stands for.
+  [[nodiscard]] Size size_before_shrinking(const Planes& input) const;
+  /// Whether the transform is wanted, for a stage that would have to work it out.
   [[nodiscard]] bool wants_transform() const { return wants_transform_; }
 
  private:
@@ -68,6 +73,7 @@ class StageBuilder : public Builder {
     double rescaling = 1;                  // The product along the chain; NaN if unknown.
     std::optional<Layout> layout{};        // The chain's last.
     std::optional<Transform> transform{};  // The stage's own.
+    std::optional<Size> resized{};         // Likewise.
   };
 
   // One call, and what the latest run made of it.
@@ -87,6 +93,8 @@ class StageBuilder : public Builder {
   }
   Notes& notes() { return steps_[current_].notes; }
   void find_what_steps_serve();
+  void find_lone_reader();
+  Program lower_all(const Particulars& particulars, int shrink, const Notify* notify);
   void lower_step(Step& step);
   void add_results(std::span<const Layout> layouts);
   [[noreturn]] void refuse_unknown_input(const Call& call) const;
@@ -98,6 +106,8 @@ class StageBuilder : public Builder {
   std::vector<std::size_t> results_;
   std::unordered_map<const Call*, std::size_t> positions_;
   std::vector<Planes> inputs_;
+  std::optional<std::size_t> lone_reader_;  // The step that alone reads the main input.
+  Size main_size_{};                        // Before shrinking.
   const Notify* notify_ = nullptr;
   std::size_t current_ = 0;
   bool wants_transform_ = false;

@@ -217,6 +217,7 @@ struct Program {
   std::vector<Planes> inputs;  ///< The main input, then the further ones in the caller's order.
   std::vector<Node> nodes;     ///< Each follows those that it reads, and each is needed.
   std::vector<Result> outputs;
+  int shrink = 1;  ///< The main input is the caller's image, decoded at this fraction of its sides.
 
   /// The first. Where there are others, all are computed whole.
   [[nodiscard]] const Result& output() const { return outputs[0]; }

@@ -91,6 +91,7 @@ Resample with_arithmetic_for(Resample resample, SampleType type, bool weighted) 
 Planes resized(const Arguments& arguments, const Planes& input, Size size, bool antialias, StageBuilder& builder) {
   const Size from = extent_of(input);
   const Filter filter = filter_of(arguments);
+  builder.note_resized(size);
   if (size == from) return input;
   if (filter == Filter::nearest) {
     const ops::Move move{nearest(from.width, size.width), nearest(from.height, size.height), true};
@@ -118,10 +119,11 @@ Planes resized(const Arguments& arguments, const Planes& input, Size size, bool 
 }
 
 Planes lower_resize(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
-  auto [width, height] = wanted_size(arguments, extent_of(input), builder);
+  const Size from = builder.size_before_shrinking(input);
+  auto [width, height] = wanted_size(arguments, from, builder);
   if (!arguments.flag("enlarge")) {
-    width = std::min<double>(width, input.spec.width);
-    height = std::min<double>(height, input.spec.height);
+    width = std::min<double>(width, from.width);
+    height = std::min<double>(height, from.height);
   }
   builder.note_transform(scaling(width / input.spec.width, height / input.spec.height));
   return resized(arguments, input, checked_size(arguments, width, height), arguments.flag("antialias"), builder);
@@ -152,7 +154,7 @@ void check_resize(const Arguments& arguments) {
 
 Planes lower_letterbox(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
   const Size box = checked_size(arguments, arguments.number("width"), arguments.number("height"));
-  const auto [width, height] = fitted(extent_of(input), box, Fit::inside);
+  const auto [width, height] = fitted(builder.size_before_shrinking(input), box, Fit::inside);
   const Size size = checked_size(arguments, width, height);
   const Gather border{.rule = {}, .border = Border::constant, .fills = fills_of(arguments, input.spec.format)};
   const std::string& anchor = arguments.word("anchor");

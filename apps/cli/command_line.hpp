@@ -31,6 +31,7 @@ class CommandLine {
 
 /// The pipeline, `--with`, and the flags that configure an engine.
 void add_pipeline_options(CLI::App& command, Arguments& arguments);
+void add_shrink_option(CLI::App& command, Arguments& arguments);
 
 /// The commands that read and write image files.
 void add_file_commands(CommandLine& commands);

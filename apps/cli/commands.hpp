@@ -30,6 +30,7 @@ struct Arguments {
   int device = 0;
   int threads = 0;
   bool no_fusion = false;
+  bool shrink_on_load = false;
   std::size_t gpu_memory = 0;
 
   std::string size;
@@ -43,6 +44,7 @@ struct Arguments {
   double fps = 0;
   std::size_t frames = 600;
   std::size_t images = 1;
+  std::size_t batch = 1;
   std::string profile;
   double seconds = CalibrateOptions().seconds;
 

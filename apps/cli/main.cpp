@@ -24,23 +24,10 @@ constexpr const char* examples = R"(Examples:
   pixlane bench 'gaussian(2) | unsharp' --size 3840x2160 --fps 60 --frames 600
   pixlane explain 'gaussian(3)' --size 4000x3000 --images 500 --profile h100
   pixlane crossover 'gaussian(3)' --report crossover.html
+  pixlane crossover 'resize(224, 224)' photo.jpg --batch 64 --results device --profile h200
   pixlane stages gaussian
 
 Exit status: 0 done, 1 something failed, 2 wrong usage.)";
-
-void add_format_option(CLI::App& command, Arguments& arguments) {
-  command.add_option("--format", arguments.format, "Such as gray8, rgb16 or rgb8p; by default rgb8")->type_name("NAME");
-}
-
-// An image file, or else a size and a format; and the kind of memory that it is in.
-void add_subject_options(CLI::App& command, Arguments& arguments) {
-  add_pipeline_options(command, arguments);
-  command.add_option("input", arguments.inputs, "An image file")->expected(0, 1)->type_name("FILE");
-  command.add_option("--size", arguments.size, "Without a file; by default 7680x4320")->type_name("WxH");
-  add_format_option(command, arguments);
-  command.add_option("--data", arguments.data, "pageable (the default), pinned or device memory")->type_name("NAME");
-  command.add_flag("--json", arguments.json, "Print one JSON object");
-}
 
 // It is written so that a NaN fails it.
 CLI::Validator between(double least, double most) {
@@ -52,28 +39,53 @@ CLI::Validator between(double least, double most) {
           ""};
 }
 
+// An image file, or else a format; where the images and their results are; and how many a call takes.
+void add_subject_options(CLI::App& command, Arguments& arguments, const char* data_help) {
+  add_pipeline_options(command, arguments);
+  command
+      .add_option("input", arguments.inputs, "An image file. Decoding a JPEG is counted, unless --data names a memory")
+      ->expected(0, 1)
+      ->type_name("FILE");
+  command.add_option("--format", arguments.format, "Such as gray8, rgb16 or rgb8p; by default rgb8")->type_name("NAME");
+  command.add_option("--data", arguments.data, data_help)->type_name("NAME");
+  command.add_option("--results", arguments.results, "The kind of memory for the results, if not that of the input")
+      ->type_name("NAME");
+  add_shrink_option(command, arguments);
+  command.add_option("--batch", arguments.batch, "How many images each call takes; by default 1")
+      ->check(between(1, 1e6));
+  command.add_flag("--json", arguments.json, "Print one JSON object");
+}
+
+void add_size_option(CLI::App& command, Arguments& arguments) {
+  command.add_option("--size", arguments.size, "Without a file; by default 7680x4320")->type_name("WxH");
+}
+
+CLI::Option* add_profile_option(CLI::App& command, Arguments& arguments) {
+  return command.add_option("--profile", arguments.profile, "Predict for another machine: its profile, h100 or h200")
+      ->type_name("FILE");
+}
+
 void add_bench_options(CLI::App& command, Arguments& arguments) {
-  add_subject_options(command, arguments);
-  command.get_option("--data")->description(
-      "pageable, pinned or device memory; by default pageable, or device with --variant all");
+  add_subject_options(command, arguments,
+                      "pageable, pinned or device memory, or jpeg; by default pageable, or device with --variant all");
+  add_size_option(command, arguments);
   CLI::Option* fps =
       command.add_option("--fps", arguments.fps, "Send frames through a queue at this rate, and time each")
-          ->check(between(0.01, 1e6));
+          ->check(between(0.01, 1e6))
+          ->excludes("--batch", "--results");
   command.add_option("--frames", arguments.frames, "How many; by default 600")->check(between(1, 1e7))->needs(fps);
 }
 
 void add_explain_options(CLI::App& command, Arguments& arguments) {
-  add_subject_options(command, arguments);
-  command.add_option("--results", arguments.results, "The kind of memory for the results, if not that of --data")
-      ->type_name("NAME");
+  add_subject_options(command, arguments, "pageable (the default), pinned or device memory, or jpeg");
+  add_size_option(command, arguments);
   command.add_option("--images", arguments.images, "How many there are to run; by default 1")->check(between(1, 1e15));
-  command.add_option("--profile", arguments.profile, "Answer for another machine: its profile, or h100")
-      ->type_name("FILE");
+  add_profile_option(command, arguments);
 }
 
 void add_crossover_options(CLI::App& command, Arguments& arguments) {
-  add_pipeline_options(command, arguments);
-  add_format_option(command, arguments);
+  add_subject_options(command, arguments, "jpeg, to count decoding; by default pixels in each kind of memory");
+  CLI::Option* profile = add_profile_option(command, arguments);
   CLI::Option* sizes =
       command.add_option("--sizes", arguments.sizes, "Such as 256,1024,1920x1080; by default squares from 64 to 8192")
           ->delimiter(',')
@@ -81,11 +93,11 @@ void add_crossover_options(CLI::App& command, Arguments& arguments) {
           ->type_name("LIST");
   command.add_option("--from", arguments.from, "Measure nothing, and use figures that --json printed")
       ->type_name("FILE")
-      ->excludes(command.get_option("pipeline")->required(false), sizes, command.get_option("--format"));
+      ->excludes(command.get_option("pipeline")->required(false), sizes, profile)
+      ->excludes("--format", "--data", "--results", "--batch");
   command.add_option("--report", arguments.report, "Write an HTML page with a plot")->type_name("FILE");
   command.add_option("--plot", arguments.plot, "Write the plot alone, as SVG")->type_name("FILE");
   command.add_option("--csv", arguments.csv, "Write the figures as CSV")->type_name("FILE");
-  command.add_flag("--json", arguments.json, "Print one JSON object instead of the table");
 }
 
 int dispatch(int argc, char** argv) {
@@ -142,6 +154,12 @@ int dispatch(int argc, char** argv) {
 }
 
 }  // namespace
+
+void add_shrink_option(CLI::App& command, Arguments& arguments) {
+  command.add_flag(
+      "--shrink-on-load", arguments.shrink_on_load,
+      "Decode a JPEG at a smaller size if a first resize allows it: faster, but the pixels differ a little");
+}
 
 void add_pipeline_options(CLI::App& command, Arguments& arguments) {
   const CLI::Range whole(0, 1 << 16);

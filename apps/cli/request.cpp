@@ -71,7 +71,7 @@ std::function<void(std::string_view)> once_each(std::function<void(std::string_v
   };
 }
 
-Request::Request(const Arguments& arguments, Reads reads) {
+Request::Request(const Arguments& arguments, Reads reads) : shrink_on_load(arguments.shrink_on_load) {
   engine = as_usage([&]() -> EngineOptions {
     return {.backend = parse_backend(arguments.backend),
             .device = arguments.device,
@@ -101,7 +101,7 @@ Request::Request(const Arguments& arguments, Reads reads) {
 }
 
 RunOptions Request::run_options() const {
-  RunOptions options;
+  RunOptions options{.shrink_on_load = shrink_on_load};
   for (std::size_t i = 0; i < images.size(); ++i) options.with.push_back({names[i], images[i]});
   return options;
 }

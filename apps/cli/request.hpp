@@ -37,6 +37,7 @@ struct Request {
   EngineOptions engine;
   std::string text;   ///< Of the pipeline, as the user wrote it.
   Pipeline pipeline;  ///< With the values of `--set` written in.
+  bool shrink_on_load = false;
   std::vector<std::string> names;
   std::vector<std::string> paths;
   std::vector<NamedSpec> further;

@@ -90,6 +90,9 @@ class BorrowedStreamSet final : public core::StreamSet {
   void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* timings) override {
     streams_->serve(next, timings);
   }
+  void decode(std::span<core::JpegJob> jobs, std::optional<CUstream_st*> stream) override {
+    streams_->decode(jobs, stream);
+  }
   [[nodiscard]] bool is_captured() const override { return streams_->is_captured(); }
 
  private:

@@ -29,6 +29,15 @@ struct GpuJob {
   Job job;
 };
 
+/// A JPEG for the GPU to decode.
+struct JpegJob {
+  std::span<const std::byte> content;
+  const SourceInfo* info = nullptr;
+  Rect part{};
+  /// Afterwards, the part in device memory. It stays null for a file that has to be left to libjpeg.
+  ImageView pixels{};
+};
+
 /// Streams and working memory that carry jobs through the GPU, one call at a time. Its destructor waits for work that
 /// is still in a caller's stream.
 class StreamSet {
@@ -38,6 +47,8 @@ class StreamSet {
   /// Asks for a job whenever the GPU has room for one, until there is none. It leaves the host's cores to other work:
   /// it sleeps while it waits, and copies pageable memory on its own thread.
   virtual void serve(const std::function<std::optional<GpuJob>()>& next, Timings* timings) = 0;
+  /// Waits for the end. The pixels serve the next `run`, which will be in `stream`.
+  virtual void decode(std::span<JpegJob> jobs, std::optional<CUstream_st*> stream) = 0;
   /// Whether a CUDA graph uses its memory.
   [[nodiscard]] virtual bool is_captured() const { return false; }
 };

@@ -14,6 +14,7 @@
 #include "engine/backends.hpp"
 #include "engine/context.hpp"
 #include "engine/cost/arena.hpp"
+#include "engine/cost/choice.hpp"
 #include "pixlane/error.hpp"
 #include "support/stopwatch.hpp"
 
@@ -99,6 +100,7 @@ class Calibrator {
       for (const Memory memory : {Memory::pinned, Memory::pageable})
         ways.insert(ways.end(), {{Backend::cuda, memory}, {Backend::hybrid, memory}});
     }
+    for (const ImageSource* file : options_.jpegs) time_decoding(*file);
     for (std::size_t i = 0; i < exercises.size(); ++i) {
       for (const Way& way : ways) {
         const bool crosses = way.backend != Backend::cpu && way.memory != Memory::device;
@@ -153,7 +155,7 @@ class Calibrator {
       if (!has_time(1)) return;
       const ImageSpec input{size.width, size.height, Format::parse(exercise.format)};
       Plan plan = engine_for(way).prepare(pipeline, input);
-      const double milliseconds = median_ms(plan, arena);
+      const double milliseconds = median_ms([&] { plan.run(arena.input(input), arena.output(plan.output_spec())); });
       const core::Program program = core::lower(pipeline, input);
       result_.samples.push_back({std::make_shared<const Work>(cpu::schedule_for(program, true)), way.backend,
                                  way.memory, way.compiled, milliseconds});
@@ -162,10 +164,38 @@ class Calibrator {
     }
   }
 
-  static double median_ms(Plan& plan, Arena& arena) {
+  // Alone and in a batch, before a stage that takes next to no time.
+  void time_decoding(const ImageSource& file) {
+    constexpr std::size_t batch_bytes = std::size_t{128} << 20;
+    constexpr std::size_t most_images = 128;
+    const Pipeline pipeline = "resize(32, 32, filter=nearest)";
+    const SourceInfo info = file.info();
+    const core::Program program = core::lower(pipeline, info.spec);
+    const auto work = std::make_shared<const Work>(cpu::schedule_for(program, true));
+    const ImageSpec& result = program.output().spec;
+    const Image results({result.width, result.height * static_cast<int>(most_images), result.format});
+    for (const std::size_t count :
+         {std::size_t{1}, std::clamp<std::size_t>(batch_bytes / info.spec.bytes(), 2, most_images)}) {
+      const Sources files(std::vector(count, &file));
+      const Images outputs = Images::stack(results.view().region({0, 0, result.width, result.height}), count);
+      Decoding decoding;
+      decoding.add(info, 1, work->main_input_bytes / static_cast<double>(info.spec.bytes()),
+                   static_cast<double>(count));
+      for (const Backend backend : candidates) {
+        if (backend != Backend::cpu && !result_.gpu_problem.empty()) continue;
+        if (!has_time(0.7) || (backend == Backend::hybrid && count == 1)) continue;
+        const Engine& engine = engine_for({backend, Memory::pageable, false});
+        const double milliseconds = median_ms([&] { engine.run_batch(pipeline, files, outputs); });
+        result_.samples.push_back({work, backend, Memory::pageable, false, milliseconds, decoding});
+        result_.cases.push_back({fmt::format("{} JPEGs of {} bytes", count, info.coded_bytes), info.spec});
+      }
+    }
+  }
+
+  static double median_ms(const std::function<void()>& work) {
     const auto run = [&] {
       const core::Stopwatch stopwatch;
-      plan.run(arena.input(plan.input_spec()), arena.output(plan.output_spec()));
+      work();
       return stopwatch.milliseconds();
     };
     run();

@@ -9,6 +9,8 @@ namespace {
 constexpr double never = std::numeric_limits<double>::infinity();
 constexpr double ns_a_ms = 1e6;
 
+std::size_t place_of(Backend backend) { return std::ranges::find(candidates, backend) - candidates.begin(); }
+
 }  // namespace
 
 Times predict(const Model& model, bool compiled) {
@@ -28,11 +30,12 @@ double startup_ms(const Costs& costs, const Model& model, const StartupState& st
   return cuda + engine + startup.unprepared_programs * costs[Cost::gpu_prepare] / ns_a_ms;
 }
 
-Payback payback(const Costs& costs, const Model& model, const StartupState& startup, double cpu_ms) {
+Payback payback(const Costs& costs, const Model& model, const StartupState& startup, double cpu_ms, Backend backend) {
   const double start = startup_ms(costs, model, startup);
   const auto with = [&](bool compiled, double wait) -> Payback {
     const Times times = predict(model, compiled);
-    const double saving = cpu_ms - times[fastest({never, times[1], times[2]})];
+    const std::size_t taken = backend == Backend::automatic ? fastest({never, times[1], times[2]}) : place_of(backend);
+    const double saving = (cpu_ms - times.at(taken)) / model.callers();
     return {saving, saving > 0 ? (start + wait) / saving : never};
   };
   if (!startup.can_compile) return with(false, 0);
@@ -75,7 +78,7 @@ Backend RunHistory::choose() const {
 }
 
 void RunHistory::record(Backend backend, double milliseconds) {
-  Trial& trial = trials_.at(std::ranges::find(candidates, backend) - candidates.begin());
+  Trial& trial = trials_.at(place_of(backend));
   if (trial.runs > 0) trial.latest[(trial.runs - 1) % trial.latest.size()] = milliseconds;
   // The others may have lost in a slow spell, so now and then they get another chance: too seldom to move a p99.
   constexpr std::size_t runs_between_trials = 1024;

@@ -32,8 +32,9 @@ struct Payback {
   double calls = std::numeric_limits<double>::infinity();  ///< How many repay the start.
 };
 
-/// `cpu_ms` is a call's time on the CPU.
-Payback payback(const Costs& costs, const Model& model, const StartupState& startup, double cpu_ms);
+/// `cpu_ms` is a call's time on the CPU. `backend` leaves out the other of `cuda` and `hybrid`.
+Payback payback(const Costs& costs, const Model& model, const StartupState& startup, double cpu_ms,
+                Backend backend = Backend::automatic);
 
 /// Remembers what one kind of call took on each backend. It follows the model at first, and then gives a few runs to
 /// any backend that the model puts within reach of the best time seen. So a wrong profile costs only those runs.

@@ -16,35 +16,46 @@ struct Price {
 
 // In the order of `Cost`.
 constexpr auto prices = std::to_array<Price>({
-    {"cpu.call", 680},            // Checking a call's views.
-    {"cpu.pass", 4100},           // Starting a group.
-    {"cpu.wake", 6500},           // Each doubling of the threads that take part.
-    {"cpu.scaling", 0.84},        // A further thread's speed, over the first's.
-    {"cpu.tail", 0.26},           // The wait for the last block, over a block's time.
-    {"cpu.halo", 0.47},           // A halo row's time, over another row's.
-    {"cpu.byte", 0.028},          // One thread reading or writing a byte.
-    {"cpu.shared_byte", 0.0063},  // All of them doing so.
-    {"gpu.start", 318e6},         // Starting CUDA.
-    {"gpu.open", 3e6},            // An engine's memory pool and streams.
-    {"gpu.prepare", 300e3},       // Readying a program whose kernels exist.
-    {"gpu.compile", 1e9},         // Compiling them.
-    {"gpu.call", 9900},           // A call, and the wait for its end.
-    {"gpu.launch", 4600},         // A kernel.
-    {"gpu.byte", 0.00031},        // Reading or writing a byte of GPU memory.
-    {"bus.call", 6900},           // A call's first upload and last download.
-    {"bus.band", 5300},           // Each band.
-    {"bus.up", 0.018},            // A byte to the GPU.
-    {"bus.down", 0.018},          // A byte from it.
-    {"bus.duplex", 0.22},         // The share of the smaller transfer that the larger does not hide.
-    {"copy.pin", 0.4},            // Allocating a byte of pinned memory.
-    {"copy.wake", 44000},         // Sharing out a copy between pageable and pinned memory.
-    {"copy.byte", 0.16},          // One thread copying a byte.
-    {"copy.up", 0.025},           // All of them, to pinned memory.
-    {"copy.down", 0.005},         // All of them, from it.
-    {"copy.contention", 0.06},    // What copies both ways add, over the shorter of them.
-    {"hybrid.call", 120e3},       // Starting the GPU's thread, and ending together.
-    {"hybrid.pinned", 1.6},       // The time, over that of a perfect split.
-    {"hybrid.pageable", 1.8},     // The same, from pageable memory.
+    {"cpu.call", 680},             // Checking a call's views.
+    {"cpu.pass", 4100},            // Starting a group.
+    {"cpu.wake", 6500},            // Each doubling of the threads that take part.
+    {"cpu.scaling", 0.84},         // A further thread's speed, over the first's.
+    {"cpu.tail", 0.26},            // The wait for the last block, over a block's time.
+    {"cpu.halo", 0.47},            // A halo row's time, over another row's.
+    {"cpu.byte", 0.028},           // One thread reading or writing a byte.
+    {"cpu.shared_byte", 0.0063},   // All of them doing so.
+    {"cpu.file", 20e3},            // Opening a file, and readying its decoder.
+    {"cpu.file_sample", 8},        // One thread decoding a byte of pixels, of another format than JPEG.
+    {"cpu.jpeg_byte", 9},          // One thread decoding a byte of a JPEG.
+    {"cpu.progressive_byte", 40},  // The same, of one that is progressive.
+    {"cpu.jpeg_sample", 0.6},      // One thread making a byte of a JPEG's pixels.
+    {"gpu.start", 318e6},          // Starting CUDA.
+    {"gpu.open", 3e6},             // An engine's memory pool and streams.
+    {"gpu.prepare", 300e3},        // Readying a program whose kernels exist.
+    {"gpu.compile", 1e9},          // Compiling them.
+    {"gpu.call", 9900},            // A call, and the wait for its end.
+    {"gpu.launch", 4600},          // A kernel.
+    {"gpu.byte", 0.00031},         // Reading or writing a byte of GPU memory.
+    {"bus.call", 6900},            // A call's first upload and last download.
+    {"bus.band", 5300},            // Each band.
+    {"bus.up", 0.018},             // A byte to the GPU.
+    {"bus.down", 0.018},           // A byte from it.
+    {"bus.duplex", 0.22},          // The share of the smaller transfer that the larger does not hide.
+    {"copy.pin", 0.4},             // Allocating a byte of pinned memory.
+    {"copy.wake", 44000},          // Sharing out a copy between pageable and pinned memory.
+    {"copy.byte", 0.16},           // One thread copying a byte.
+    {"copy.up", 0.025},            // All of them, to pinned memory.
+    {"copy.down", 0.005},          // All of them, from it.
+    {"copy.contention", 0.06},     // What copies both ways add, over the shorter of them.
+    {"hybrid.call", 120e3},        // Starting the GPU's thread, and ending together.
+    {"hybrid.pinned", 1.6},        // The time, over that of a perfect split.
+    {"hybrid.pageable", 1.8},      // The same, from pageable memory.
+    {"hybrid.files", 1.2},         // The same, from files.
+    {"jpeg.call", 250e3},          // Decoding any JPEGs on the GPU, and the wait for the end.
+    {"jpeg.file", 20e3},           // One thread reading a file's markers.
+    {"jpeg.staged_byte", 0.25},    // One thread taking a byte of it to pinned memory.
+    {"jpeg.byte", 0.05},           // Uploading that byte, and finding its blocks.
+    {"jpeg.sample", 0.003},        // Making a byte of pixels.
 });
 static_assert(prices.size() == Costs::first_effort);
 

@@ -37,7 +37,7 @@ void add_bands(Forecast& forecast, const core::Schedule& schedule, const Load& l
     core::BandMemory bytes{.download = crossing(load.output, band, program.output())};
     for (const core::Result& further : std::span(program.outputs).subspan(1))
       bytes.download += crossing(load.output, {0, 0, further.spec.width, further.spec.height}, further);
-    for (std::size_t i = 0; i < program.inputs.size(); ++i)
+    for (std::size_t i = load.decoded_on_gpu ? 1 : 0; i < program.inputs.size(); ++i)
       bytes.upload += crossing(load.input, regions.input(i), program.inputs[i]);
     for (int i = 0; i < schedule.buffers; ++i) bytes.working += regions.buffer_bytes(i);
     return bytes;
@@ -53,32 +53,56 @@ void add_bands(Forecast& forecast, const core::Schedule& schedule, const Load& l
   }
 }
 
+std::shared_ptr<const core::Program> program_for(const Pipeline& pipeline, const ImageSpec& input,
+                                                 const ExplainOptions& options) {
+  const bool may_shrink = options.shrink_on_load && options.source && options.source->coding != Coding::other;
+  core::StageBuilder builder(pipeline.with_values(options.values), core::input_names(options.with));
+  return std::make_shared<const core::Program>(
+      builder.run({.inputs = core::specs_of(input, options.with), .may_shrink = may_shrink}));
+}
+
 class Explainer {
  public:
   Explainer(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options)
       : context_(context),
         engine_(context.options()),
-        program_(std::make_shared<const core::Program>(
-            core::lower(pipeline.with_values(options.values), input, options.with))),
+        program_(program_for(pipeline, input, options)),
         schedule_(cpu::schedule_for(*program_, engine_.fusion)),
         work_(schedule_),
-        load_{&work_, options.memory, options.result_memory.value_or(options.memory)},
+        load_{&work_, options.memory, options.result_memory.value_or(options.memory),
+              static_cast<double>(options.batch)},
         result_{pipeline.text(), input, program_->output().spec, options.memory, options.images} {
     result_.result_memory = load_.output;
+    result_.batch = options.batch;
+    result_.images = std::max(options.images, options.batch);
+    if (options.source) {
+      result_.coded_bytes = options.source->coded_bytes;
+      load_.decoded_on_gpu = suits_gpu(*options.source, program_->shrink);
+      decoding_.add(*options.source, program_->shrink,
+                    work_.main_input_bytes / static_cast<double>(program_->inputs[0].spec.bytes()), load_.images);
+    }
     startup_.can_compile = engine_.compile == Compile::automatic;
     if (options.profile) {
       look_at(*options.profile);
     } else {
       look_here();
     }
+    result_.machine.threads = threads_;
     startup_.cuda_started =
         startup_.cuda_started || load_.input != Memory::pageable || load_.output != Memory::pageable;
   }
 
   Explanation run() {
-    const Model model(costs_, threads_, {&load_, 1});
+    const Model model(costs_, threads_, {&load_, 1}, decoding_);
     result_.forecasts = {on_cpu(model), on_gpu(model)};
     result_.forecasts.push_back(on_both(model));
+    for (Forecast& forecast : result_.forecasts) {
+      forecast.upload_bytes *= result_.batch;
+      forecast.download_bytes *= result_.batch;
+      if (forecast.backend == Backend::cpu || !forecast.problem.empty()) continue;
+      const Payback own = payback(costs_, model, startup_, result_.forecasts[0].time.total_ms, forecast.backend);
+      forecast.investment_ms = std::isfinite(own.calls) ? own.calls * own.saving_ms : forecast.startup_ms;
+    }
     choose(model);
     return std::move(result_);
   }
@@ -138,6 +162,10 @@ class Explainer {
     if (!gpu.problem.empty()) return gpu;
     if (outline) add_groups(gpu, outline->schedule, outline->kernels);
     add_bands(gpu, outline ? outline->schedule : schedule_, load_, gpu_memory() - gpu_memory() / 8);
+    if (load_.decoded_on_gpu) {
+      gpu.upload_bytes += result_.coded_bytes;
+      gpu.memory_bytes += static_cast<std::size_t>(load_.images * work_.main_input_bytes);
+    }
     gpu.time = model.time(Backend::cuda, startup_.can_compile);
     gpu.startup_ms = startup_ms(costs_, model, startup_);
     return gpu;
@@ -147,7 +175,9 @@ class Explainer {
     const Forecast& gpu = result_.forecast(Backend::cuda);
     Forecast both{.backend = Backend::hybrid, .problem = gpu.problem};
     if (gpu.problem.empty() && !on_host()) both.problem = reason_to_stay();
-    if (both.problem.empty() && !model.can_split()) both.problem = "each band would need too much of the image";
+    if (both.problem.empty() && !model.can_split())
+      both.problem = decoding_.images > 0 ? "it shares out whole files, of a batch of JPEGs that the GPU decodes"
+                                          : "each band would need too much of the image";
     if (!both.problem.empty()) return both;
     both.memory_bytes = gpu.memory_bytes;
     both.time = model.time(Backend::hybrid, startup_.can_compile);
@@ -171,21 +201,23 @@ class Explainer {
     const Backend best = candidates[fastest(times)];
     const std::string cpu = time_text(times[0]);
     if (best == Backend::cpu) {
-      const double transfers = gpu.time.total_ms - gpu.time.compute_ms;
+      const double transfers = gpu.time.total_ms - gpu.time.compute_ms - gpu.time.decode_ms;
       if (transfers < times[0])
         return decide(best, fmt::format("it takes {}, and the GPU {}", cpu, time_text(gpu.time.total_ms)));
       return decide(best, fmt::format("it takes {}, and just getting the image to the GPU and back takes {}", cpu,
                                       time_text(transfers)));
     }
-    const double calls = std::ceil(payback(costs_, model, startup_, times[0]).calls);
-    const std::string gain = fmt::format("{} takes {} an image and the CPU {}", to_string(best),
-                                         time_text(result_.forecast(best).time.total_ms), cpu);
+    const double images = load_.images * std::ceil(payback(costs_, model, startup_, times[0]).calls);
+    const std::string gain =
+        fmt::format("{} takes {} {} and the CPU {}", to_string(best), time_text(result_.forecast(best).time.total_ms),
+                    result_.batch > 1 ? "a batch" : "an image", cpu);
     const std::string start =
         fmt::format("{} ({})", startup_.cuda_started ? "setting up" : "starting CUDA", time_text(gpu.startup_ms));
-    if (calls > static_cast<double>(result_.images))
+    if (images > static_cast<double>(result_.images))
       return decide(Backend::cpu,
-                    fmt::format("{}, but {} pays only from {}", gain, start, core::counted(calls, "image")));
-    decide(best, fmt::format("{}, and {} pays from {}", gain, start, core::counted(std::max(calls, 1.0), "image")));
+                    fmt::format("{}, but {} pays only from {}", gain, start, core::counted(images, "image")));
+    decide(best,
+           fmt::format("{}, and {} pays from {}", gain, start, core::counted(std::max(images, load_.images), "image")));
   }
 
   Context& context_;
@@ -194,6 +226,7 @@ class Explainer {
   core::Schedule schedule_;
   Work work_;
   Load load_;
+  Decoding decoding_;
   Explanation result_;
   Costs costs_;
   int threads_ = 1;
@@ -205,6 +238,9 @@ class Explainer {
 
 Explanation explain(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options) {
   if (options.images == 0) throw Error("images is 0; give a number from 1");
+  if (options.batch == 0) throw Error("batch is 0; give a number from 1");
+  if (options.source && (options.source->spec != input || options.memory != Memory::pageable))
+    throw Error("a source to explain must have the input's size and format, and its bytes are in pageable memory");
   for (const Memory memory : {options.memory, options.result_memory.value_or(options.memory)}) {
     if (memory != Memory::pageable && memory != Memory::pinned && memory != Memory::device)
       throw Error("the options hold a value that is no kind of memory");

@@ -14,10 +14,13 @@ struct Sample {
   Memory memory = Memory::pageable;
   bool compiled = true;
   double milliseconds = 0;
+  Decoding decoding{};  ///< If it has any files, `memory` is that of the results.
 
   [[nodiscard]] double predicted_ms(const Costs& costs, int threads) const {
-    const Load load{work.get(), memory, memory};
-    return Model(costs, threads, {&load, 1}).time(backend, compiled).total_ms;
+    const Load load = decoding.images > 0
+                          ? Load{work.get(), Memory::pageable, memory, decoding.images, 1, decoding.for_gpu().count > 0}
+                          : Load{work.get(), memory, memory};
+    return Model(costs, threads, {&load, 1}, decoding).time(backend, compiled).total_ms;
   }
 };
 

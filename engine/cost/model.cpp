@@ -26,13 +26,22 @@ double closely_together(double a, double b) { return std::sqrt(together(a * a, b
 // The time of two steps, where each of `pieces` goes through one and then the other.
 double in_turn(double a, double b, double pieces) { return std::max(a, b) + std::min(a, b) / std::max(pieces, 1.0); }
 
+double uploaded_bytes(const Load& load) {
+  if (load.input == Memory::device) return 0;
+  return load.work->input_bytes - (load.decoded_on_gpu ? load.work->main_input_bytes : 0);
+}
+
 }  // namespace
 
-Model::Model(const Costs& costs, int threads, std::span<const Load> loads)
-    : costs_(costs), threads_(threads), loads_(loads) {
+Model::Model(const Costs& costs, int threads, std::span<const Load> loads, const Decoding& decoding)
+    : costs_(costs),
+      threads_(threads),
+      loads_(loads),
+      decoding_(decoding),
+      pageable_bytes_(decoding.for_gpu().coded_bytes) {
   for (const Load& load : loads) {
     images_ += load.images;
-    if (load.input == Memory::pageable) pageable_bytes_ += load.images * load.share * load.work->input_bytes;
+    if (load.input == Memory::pageable) pageable_bytes_ += load.images * load.share * uploaded_bytes(load);
     if (load.output == Memory::pageable) pageable_bytes_ += load.images * load.share * load.work->output_bytes;
   }
 }
@@ -69,15 +78,14 @@ Model::GpuTime Model::gpu_time(bool compiled, int copiers) const {
   for (Load load : loads_) {
     const Work& work = *load.work;
     // Small images go in rounds, each of which is priced as one image.
-    const double staged = load.share * ((load.input == Memory::device ? 0 : work.input_bytes) +
-                                        (load.output == Memory::device ? 0 : work.output_bytes));
+    const double staged = load.share * (uploaded_bytes(load) + (load.output == Memory::device ? 0 : work.output_bytes));
     const double joined =
         staged > core::largest_batched_bytes
             ? 1
             : std::clamp(core::batch_round_bytes / std::max(staged, 1.0), 1.0, std::max(images_, 1.0));
     load.images /= joined;
     load.share *= joined;
-    const double up_bytes = load.input == Memory::device ? 0 : load.share * work.input_bytes;
+    const double up_bytes = load.share * uploaded_bytes(load);
     const double down_bytes = load.output == Memory::device ? 0 : load.share * work.output_bytes;
     const double bands = joined > 1 ? 1 : std::min(core::ideal_band_count(up_bytes, down_bytes), work.most_bands);
 
@@ -112,6 +120,7 @@ Model::GpuTime Model::gpu_time(bool compiled, int copiers) const {
 }
 
 double Model::hybrid_time(bool compiled) const {
+  if (decoding_.images > 0) return costs_[Cost::hybrid_call] + split_files(compiled).time * costs_[Cost::hybrid_files];
   double bytes = 0;
   for (const Load& load : loads_)
     bytes += load.images * load.share * (load.work->input_bytes + load.work->output_bytes);
@@ -126,11 +135,19 @@ double Model::hybrid_time(bool compiled) const {
 Timings Model::time(Backend backend, bool compiled) const {
   if (backend == Backend::cuda) {
     const GpuTime gpu = gpu_time(compiled, threads_);
-    return {backend, gpu.upload / ns_a_ms, gpu.compute / ns_a_ms, gpu.download / ns_a_ms,
-            (costs_[Cost::gpu_call] + gpu.steady + gpu.open) / ns_a_ms};
+    const double on_host = host_decoding(false, threads_);
+    const double decoding = gpu_decoding(threads_);
+    const double turns = std::max(1.0, static_cast<double>(decoding_.callers) / most_gpu_callers);
+    return {backend,
+            gpu.upload / ns_a_ms,
+            gpu.compute / ns_a_ms,
+            gpu.download / ns_a_ms,
+            (on_host + turns * (decoding + costs_[Cost::gpu_call] + gpu.steady + gpu.open)) / ns_a_ms,
+            (on_host + decoding) / ns_a_ms};
   }
   if (backend == Backend::hybrid) return {.backend = backend, .total_ms = hybrid_time(compiled) / ns_a_ms};
-  Timings time{.backend = backend, .compute_ms = cpu_time() / ns_a_ms};
+  Timings time{
+      .backend = backend, .compute_ms = cpu_time() / ns_a_ms, .decode_ms = host_decoding(true, threads_) / ns_a_ms};
   for (const Load& load : loads_) {
     const auto crossing = [&](double bytes, Cost cost) {
       return load.images * (costs_[Cost::bus_call] + bytes * costs_[cost]) / ns_a_ms;
@@ -138,7 +155,7 @@ Timings Model::time(Backend backend, bool compiled) const {
     if (load.input == Memory::device) time.download_ms += crossing(load.work->input_bytes, Cost::bus_down);
     if (load.output == Memory::device) time.upload_ms += crossing(load.share * load.work->output_bytes, Cost::bus_up);
   }
-  time.total_ms = time.upload_ms + time.compute_ms + time.download_ms;
+  time.total_ms = time.decode_ms + time.upload_ms + time.compute_ms + time.download_ms;
   return time;
 }
 
@@ -146,6 +163,9 @@ double Model::unaided_gpu_ms(bool compiled) const { return gpu_time(compiled, 1)
 
 double Model::pinning_ms() const { return std::min(pageable_bytes_, ring_bytes) * costs_[Cost::copy_pin] / ns_a_ms; }
 
-bool Model::can_split() const { return images_ > 1 || (!loads_.empty() && loads_[0].work->most_bands >= 4); }
+bool Model::can_split() const {
+  if (decoding_.images > 0) return decoding_.images > 1 && decoding_.for_gpu().count > 0;
+  return images_ > 1 || (!loads_.empty() && loads_[0].work->most_bands >= 4);
+}
 
 }  // namespace pixlane::engine

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "engine/cost/costs.hpp"
+#include "engine/cost/decoding.hpp"
 #include "pixlane/engine.hpp"
 
 namespace pixlane::engine {
@@ -14,13 +15,14 @@ struct Load {
   Memory input = Memory::pageable;
   Memory output = Memory::pageable;
   double images = 1;
-  double share = 1;  ///< Of each result, that is computed.
+  double share = 1;             ///< Of each result, that is computed.
+  bool decoded_on_gpu = false;  ///< Whether a run on the GPU has its main input there already.
 };
 
 class Model {
  public:
   /// The costs and the loads must outlive it.
-  Model(const Costs& costs, int threads, std::span<const Load> loads);
+  Model(const Costs& costs, int threads, std::span<const Load> loads, const Decoding& decoding = {});
 
   /// For `cpu`, `cuda` or `hybrid`, once it has started; `compiled` says which kernels the GPU has.
   [[nodiscard]] Timings time(Backend backend, bool compiled) const;
@@ -30,6 +32,9 @@ class Model {
   [[nodiscard]] double pinning_ms() const;
   /// Whether the CPU and the GPU could share the call.
   [[nodiscard]] bool can_split() const;
+  /// What `hybrid` leaves to the CPU, of the files that the GPU could decode.
+  [[nodiscard]] double cpu_share_of_files(bool compiled) const { return split_files(compiled).cpu_share; }
+  [[nodiscard]] int callers() const { return decoding_.callers; }
 
  private:
   // In nanoseconds.
@@ -41,15 +46,27 @@ class Model {
     double open = 0;    // What nothing hides, at the start and the end.
   };
 
+  struct FileSplit {
+    double cpu_share = 0;
+    double time = 0;
+  };
+
   [[nodiscard]] double speed_of(double threads) const;
   [[nodiscard]] double cpu_time() const;
   [[nodiscard]] double copy_time(double bytes, double bands, int threads, Cost shared) const;
   [[nodiscard]] GpuTime gpu_time(bool compiled, int copiers) const;
   [[nodiscard]] double hybrid_time(bool compiled) const;
 
+  // In decoding_model.cpp.
+  [[nodiscard]] double thread_time(const Decoding::Files& files, Decoding::Kind kind) const;
+  [[nodiscard]] double host_decoding(bool with_suited, int threads) const;
+  [[nodiscard]] double gpu_decoding(int stagers) const;
+  [[nodiscard]] FileSplit split_files(bool compiled) const;
+
   const Costs& costs_;
   int threads_;
   std::span<const Load> loads_;
+  Decoding decoding_;
   double images_ = 0;
   double pageable_bytes_ = 0;
 };

@@ -5,6 +5,7 @@
 #include "support/printable.hpp"
 #include "support/saved_json.hpp"
 #include "support/text_file.hpp"
+#include "support/words.hpp"
 
 namespace pixlane {
 namespace {
@@ -53,6 +54,12 @@ Profile Profile::load(const std::string& path) {
   } catch (const Error& error) {
     throw FileError(fmt::format("cannot read the profile '{}': {}", core::printable(path), error.what()));
   }
+}
+
+Profile Profile::named(const std::string& name) {
+  std::error_code error;
+  const std::string shipped = std::filesystem::exists(name, error) ? "" : core::lowercase(name);
+  return shipped == "h100" ? h100() : shipped == "h200" ? h200() : load(name);
 }
 
 void Profile::save(const std::string& path) const {

@@ -24,9 +24,11 @@ ops::Meter meter_of(const core::Program& program, const core::Group& group) {
 }
 
 std::size_t bytes_of(const core::Schedule& schedule, const core::Port& port) {
+  // The chroma of yuyv lies between its luma, whose port counts both.
+  if (port.chroma && port.image_plane == 0) return 0;
   const core::Size size = schedule.program->planes[port.any_plane()].size;
-  const std::size_t columns = port.view.spreads_x ? 1 : size.width;
-  return columns * (port.view.spreads_y ? 1 : size.height) * port.pixel_bytes();
+  const std::size_t columns = port.view.column(size.width - 1) + 1;
+  return columns * (port.view.row(size.height - 1) + 1) * port.pixel_bytes();
 }
 
 // `stored` is less than the group's planes where a later stage crops them.
@@ -77,6 +79,8 @@ Work::Work(const core::Schedule& schedule) {
   const auto [width, height, format] = program.output().spec;
   core::Regions regions(schedule);
   input_bytes = bytes_read(program, regions, {0, 0, width, height});
+  main_input_bytes = static_cast<double>(
+      ImageSpec{regions.input(0).width, regions.input(0).height, program.inputs[0].spec.format}.bytes());
   for (const core::Result& result : program.outputs) output_bytes += static_cast<double>(result.spec.bytes());
   for (int i = 0; i < schedule.buffers; ++i) working_bytes += static_cast<double>(regions.buffer_bytes(i));
   for (const core::Group& group : schedule.groups)

@@ -33,6 +33,7 @@ struct Work {
 
   std::vector<Pass> passes;
   double input_bytes = 0;  ///< Of the parts that are read.
+  double main_input_bytes = 0;
   double output_bytes = 0;
   double working_bytes = 0;  ///< Of the images between passes.
   double compiled_launches = 0;

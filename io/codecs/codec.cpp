@@ -5,16 +5,9 @@
 #include <array>
 #include <cmath>
 
-#include "io/orientation.hpp"
 #include "pixlane/advice.hpp"
 
 namespace pixlane::codecs {
-
-void Decoder::decode_upright(const Header& header, const ImageView& image) {
-  const Image stored(header.spec);
-  decode(stored);
-  copy_upright(stored, header.orientation, image);
-}
 
 void Decoder::notice_if_followed_by(std::string_view signature) {
   if (source_.peek(signature.size()) == signature) notify_("another image follows the first, and is not read");

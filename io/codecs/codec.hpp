@@ -26,6 +26,16 @@ struct Header : PageInfo {
   std::uint64_t working_bytes = 0;
   /// The samples are wide integers, decoded as f32. They then take the narrowest type that holds them.
   bool wide_integers = false;
+  /// These are as in `SourceInfo`.
+  Coding coding = Coding::other;
+  bool lists_others = false;
+};
+
+/// A rectangle of a page that has been shrunk, and turned upright.
+struct Part {
+  Rect rect;
+  int shrink = 1;
+  int orientation = 1;
 };
 
 using Notify = std::function<void(const std::string& message)>;
@@ -44,8 +54,8 @@ class Decoder {
   virtual void probe() {}
   /// Fills a view of the header's size and format, without padding. It is called at most once after each `select`.
   virtual void decode(const ImageView& image) = 0;
-  /// In place of `decode`, into a view of the upright size. Unless it is overridden, it goes through a second image.
-  virtual void decode_upright(const Header& header, const ImageView& image);
+  /// In place of `decode`, into a view of the part's size. Only a page whose coding is not `Coding::other` is asked.
+  virtual void decode_part(const Part& /*part*/, const ImageView& /*to*/) { fail_unsupported("decoding a part"); }
 
  protected:
   /// Call it at the end of the image, for a format whose files can be joined into a stream.

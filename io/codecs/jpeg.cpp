@@ -93,8 +93,10 @@ struct Feed : jpeg_source_mgr {
     resync_to_restart = jpeg_resync_to_restart;
     fill_input_buffer = [](j_decompress_ptr jpeg) -> boolean {
       auto& feed = *static_cast<Feed*>(jpeg->src);
-      feed.next_input_byte = feed.block.data();
-      feed.bytes_in_buffer = feed.source.read_some(feed.block.data(), feed.block.size());
+      if (is_stopped()) ERREXIT(jpeg, JERR_INPUT_EOF);
+      const std::string_view bytes = feed.source.view_some(feed.room.get(), feed.block_bytes);
+      feed.next_input_byte = reinterpret_cast<const JOCTET*>(bytes.data());
+      feed.bytes_in_buffer = bytes.size();
       if (feed.bytes_in_buffer > 0) return TRUE;
       // An end marker stands in for the missing one, and the Huffman decoder then complains if it lacks any bits.
       // Arithmetic coding may leave out its last bytes, so there a cut would go unseen.
@@ -115,10 +117,22 @@ struct Feed : jpeg_source_mgr {
     bytes_in_buffer = 0;
   }
 
+  // The fast Huffman decoder stands down for the last few kilobytes of each block, so a scan's are large. It also
+  // overlooks some damage, so they are the same for a file and for its bytes.
+  static constexpr std::size_t header_block_bytes = 4 << 10;
+  static constexpr std::size_t scan_block_bytes = 256 << 10;
+
+  // From what libjpeg has used on.
+  void use_blocks_of(std::size_t bytes) {
+    skip(0);
+    block_bytes = std::min<std::uint64_t>(bytes, source.size());
+    if (!source.is_in_memory()) room = std::make_unique_for_overwrite<char[]>(block_bytes);
+  }
+
   Source& source;
   bool ran_out = false;
-  // The fast Huffman decoder stands down for the last few kilobytes of each block, so blocks are large.
-  std::vector<JOCTET> block = std::vector<JOCTET>(std::min<std::uint64_t>(source.size(), 256 << 10));
+  std::size_t block_bytes = 0;
+  std::unique_ptr<char[]> room;
 };
 
 class JpegDecoder final : public Decoder {
@@ -129,6 +143,7 @@ class JpegDecoder final : public Decoder {
     feed_.bytes_in_buffer = 0;
     feed_.ran_out = false;
     source_.seek(0);
+    feed_.use_blocks_of(Feed::header_block_bytes);
     session_ = std::make_unique<Session<jpeg_decompress_struct>>(&source_, &feed_.ran_out);
     jpeg_decompress_struct& jpeg = session_->state;
     JOCTET* profile = nullptr;
@@ -159,6 +174,8 @@ class JpegDecoder final : public Decoder {
     // Huffman coding spends at least a bit on each block.
     if (jpeg.arith_code == FALSE && blocks / 8 > source_.size()) fail_truncated();
     header.working_bytes = buffers_coefficients ? blocks * sizeof(JBLOCK) : 0;
+    header.coding = suits_gpu() ? Coding::sequential_jpeg : Coding::jpeg;
+    header.lists_others = has_index_;
     return header;
   }
 
@@ -184,21 +201,62 @@ class JpegDecoder final : public Decoder {
     finish();
   }
 
-  // Cameras store portraits on their sides. A band is turned while it is still in the cache.
-  void decode_upright(const Header& header, const ImageView& image) override {
-    constexpr int band_rows = 64;
-    const Image band({header.spec.width, band_rows, header.spec.format});
+  // Rows outside the part are still taken from the code, so that damage shows whatever is asked for.
+  void decode_part(const Part& part, const ImageView& to) override {
+    jpeg_decompress_struct& jpeg = session_->state;
+    jpeg.scale_num = 1;
+    jpeg.scale_denom = part.shrink;
     start();
-    for (int top = 0; top < header.spec.height; top += band_rows) {
-      const ImageView rows = band.view().region({0, 0, band.width(), std::min(band_rows, header.spec.height - top)});
-      read_rows(rows);
-      copy_upright(rows, header.orientation, part_from_rows(image, header.orientation, top, rows.height()));
+    const ImageSpec stored{static_cast<int>(jpeg.output_width), static_cast<int>(jpeg.output_height), to.format()};
+    const Rect rect = stored_part(part.rect, upright({stored, {}, part.orientation}).spec, part.orientation);
+    const int left = keep_columns(rect);
+    // Cameras store portraits on their sides. A band is turned while it is still in the cache.
+    const int band_rows = std::min(part.orientation == 1 ? 8 : 64, rect.height);
+    const Image band({static_cast<int>(jpeg.output_width), band_rows, to.format()});
+    skip_to(rect.y, band);
+    for (int top = 0; top < rect.height; top += band_rows) {
+      const int count = std::min(band_rows, rect.height - top);
+      const ImageView place = part_from_rows(to, part.orientation, top, count);
+      const bool is_direct = part.orientation == 1 && band.width() == rect.width;
+      read_rows(is_direct ? place : band.view().region({0, 0, band.width(), count}));
+      if (!is_direct) copy_upright(band.view().region({rect.x - left, 0, rect.width, count}), part.orientation, place);
     }
+    skip_to(stored.height, band);
     finish();
   }
 
  private:
+  // Frames of Motion JPEG can leave out the usual Huffman tables, which only libjpeg knows.
+  [[nodiscard]] bool suits_gpu() const {
+    const jpeg_decompress_struct& jpeg = session_->state;
+    return jpeg.progressive_mode == FALSE && jpeg.arith_code == FALSE && jpeg.out_color_space != JCS_CMYK &&
+           session_->warning[0] == '\0' &&
+           jpeg.ac_huff_tbl_ptrs[jpeg.cur_comp_info[0]->ac_tbl_no % NUM_HUFF_TBLS] != nullptr;
+  }
+
+  // Narrows the rows that follow, and returns their first column. Interpolated chroma is wrong at a cut, so that keeps
+  // its distance. Where scans are missing, libjpeg guesses each block from those round it, and nothing can be left out.
+  int keep_columns(const Rect& rect) {
+    constexpr int margin = 8;
+    jpeg_decompress_struct& jpeg = session_->state;
+    JDIMENSION left = std::max(rect.x - margin, 0);
+    JDIMENSION width = std::min<JDIMENSION>(rect.right() + margin, jpeg.output_width) - left;
+    if (width == jpeg.output_width || !has_all_scans()) return 0;
+    session_->guarded([&] { jpeg_crop_scanline(&jpeg, &left, &width); });
+    return static_cast<int>(left);
+  }
+
+  // The last row is read, since libjpeg would not decode what it skips to reach the end.
+  void skip_to(int row, const ImageView& band) {
+    jpeg_decompress_struct& jpeg = session_->state;
+    const JDIMENSION skipped = std::min<JDIMENSION>(row, jpeg.output_height - 1);
+    if (skipped > jpeg.output_scanline && has_all_scans())
+      session_->guarded([&] { jpeg_skip_scanlines(&jpeg, skipped - jpeg.output_scanline); });
+    while (std::cmp_less(jpeg.output_scanline, row)) read_rows(band.region({0, 0, band.width(), 1}));
+  }
+
   void start() {
+    feed_.use_blocks_of(Feed::scan_block_bytes);
     // Each scan costs a pass over the image, however few its bytes. Encoders write about ten.
     progress_.progress_monitor = [](j_common_ptr from) {
       constexpr int most_scans = 500;

@@ -42,6 +42,7 @@ nb::str text_of(std::string_view message);
 
 void bind_engine(nb::module_& module);
 void bind_calls(nb::module_& module);
+void bind_encoded(nb::module_& module);
 void bind_files(nb::module_& module);
 
 }  // namespace pixlane::python

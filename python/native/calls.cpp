@@ -8,6 +8,7 @@
 #include <list>
 
 #include "python/native/bindings.hpp"
+#include "python/native/encoded.hpp"
 #include "python/native/gil.hpp"
 #include "python/native/images.hpp"
 #include "support/stopwatch.hpp"
@@ -33,7 +34,13 @@ class Call {
         inputs_(images_of(nb::cast<ArrayList>(inputs))),
         options_{.with = views_of(further_), .values = arguments_of(values), .any_layout = true} {}
 
-  [[nodiscard]] std::size_t size() const { return inputs_.size(); }
+  [[nodiscard]] std::size_t size() const { return files_ != nullptr ? files_->images().size() : inputs_.size(); }
+
+  // In place of the inputs.
+  void use_files(const Files& files, bool shrink_on_load) {
+    files_ = &files;
+    options_.shrink_on_load = shrink_on_load;
+  }
 
   void add_numbers(const std::string& name, const nb::ndarray<const double, nb::c_contig, nb::device::cpu>& array) {
     options_.each.emplace_back(name, std::vector(array.data(), array.data() + array.size()),
@@ -52,6 +59,10 @@ class Call {
   // Of every result of the first `count` images. The others are checked too, unless they can only be like those.
   [[nodiscard]] std::vector<ImageSpec> output_specs(const CountingEngine& engine, std::size_t count) const {
     std::vector<ImageSpec> specs;
+    if (files_ != nullptr) {
+      without_gil(Repeat::safely, [&] { specs = engine.get().output_specs(pipeline_, files_->images(), options_); });
+      return specs;
+    }
     const Images inputs = options_.each.empty() ? inputs_.slice(0, count) : inputs_;
     const auto find = [&] { specs = engine.get().output_specs(pipeline_, inputs, options_); };
     inputs.size() > 1 ? without_gil(Repeat::safely, find) : find();
@@ -63,6 +74,9 @@ class Call {
     std::vector<NamedImages> outputs;
     for (const auto& [name, arrays] : results) outputs.push_back({name, images_of(arrays)});
     if (stream) options_.stream = reinterpret_cast<CUstream_st*>(*stream);
+    if (files_ != nullptr)
+      return without_gil(Repeat::safely,
+                         [&] { engine.get().run_into(pipeline_, files_->images(), outputs, options_); });
     // On a GPU, the work is short, or only queued here.
     if (size() > 1 && !stream && engine.get().options().backend != Backend::cuda)
       return run_in_pieces(engine.get(), outputs);
@@ -101,6 +115,7 @@ class Call {
   std::list<std::vector<ImageView>> lists_;
   NamedArrays further_;
   Images inputs_;
+  const Files* files_ = nullptr;
   RunOptions options_;
 };
 
@@ -110,6 +125,7 @@ void bind_calls(nb::module_& module) {
   nb::class_<Call>(module, "Call")
       .def(nb::init<Pipeline, const nb::list&, const nb::list&, const nb::list&>())
       .def("size", &Call::size)
+      .def("use_files", &Call::use_files, nb::keep_alive<1, 2>())
       .def("add_numbers", &Call::add_numbers)
       .def("add_values", &Call::add_values)
       .def("add_images", &Call::add_images)

@@ -8,6 +8,7 @@
 
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
+#include "python/native/encoded.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -37,17 +38,21 @@ void make_engine(CountingEngine* engine, std::string_view backend, int device, i
 }
 
 nb::tuple explain(const CountingEngine& engine, const Pipeline& pipeline, const ImageSpec& spec,
-                  const NamedSpecs& further, std::pair<int, int> memories, const nb::list& given, std::size_t images,
-                  const std::optional<std::filesystem::path>& profile) {
+                  const NamedSpecs& further, std::pair<int, int> memories, const nb::list& given,
+                  std::pair<std::size_t, std::size_t> counts, const std::optional<std::filesystem::path>& profile,
+                  const Files* file, bool shrink_on_load) {
   Explanation found;
   const Values values = arguments_of(given);
   without_gil(Repeat::never, [&] {
     ExplainOptions options{.memory = static_cast<Memory>(memories.first),
-                           .images = images,
+                           .images = counts.first,
                            .with = specs_of(further),
                            .result_memory = static_cast<Memory>(memories.second),
-                           .values = values};
-    if (profile) options.profile = *profile == "h100" ? Profile::h100() : Profile::load(*profile);
+                           .values = values,
+                           .batch = counts.second,
+                           .shrink_on_load = shrink_on_load};
+    if (file != nullptr) options.source = file->images().at(0).info();
+    if (profile) options.profile = Profile::named(*profile);
     found = engine.get().explain(pipeline, spec, options);
   });
   nb::list forecasts;
@@ -57,7 +62,7 @@ nb::tuple explain(const CountingEngine& engine, const Pipeline& pipeline, const 
       groups.append(nb::make_tuple(group.stages, group.kernel, group.bytes_read, group.bytes_written));
     forecasts.append(nb::make_tuple(to_string(each.backend), each.problem, groups, each.time.upload_ms,
                                     each.time.compute_ms, each.time.download_ms, each.time.total_ms, each.startup_ms,
-                                    each.memory_bytes));
+                                    each.memory_bytes, each.time.decode_ms));
   }
   return nb::make_tuple(to_string(found.choice), found.reason, found.calibrated, forecasts, text_of(found.text()));
 }
@@ -102,7 +107,8 @@ void bind_engine(nb::module_& module) {
       .def("__init__", &make_engine)
 
       .def("prepare", &prepare)
-      .def("explain", &explain, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("explain", &explain, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg().none(), nb::arg())
       .def("take_notices", [](CountingEngine& engine) {
         nb::list notices;
         for (const std::string& notice : engine.take_notices()) notices.append(text_of(notice));

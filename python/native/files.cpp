@@ -8,6 +8,7 @@
 
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
+#include "python/native/encoded.hpp"
 #include "support/printable.hpp"
 
 namespace pixlane::python {
@@ -35,20 +36,25 @@ class Notices {
   std::vector<std::string> messages_;
 };
 
-nb::tuple read_file(const Path& path, std::optional<int> page, bool all, bool orient,
-                    std::optional<std::uint64_t> max_pixels) {
+nb::tuple read_file(nb::handle given, std::optional<int> page, bool all, bool orient,
+                    std::optional<std::uint64_t> max_pixels, int shrink) {
+  const File file(given);
   Notices notices;
   std::vector<Image> pages;
   without_gil(Repeat::never, [&] {
-    const ReadOptions options{.orient = orient, .max_pixels = max_pixels, .notice = notices.listener()};
-    if (all) {
-      pages = read_pages(path, options);
-    } else {
-      pages.push_back(page ? read_page(path, *page, options) : read(path, options));
-    }
+    const ReadOptions options{
+        .orient = orient, .max_pixels = max_pixels, .notice = notices.listener(), .shrink = shrink};
+    file.visit([&](const auto& from) {
+      if (all) {
+        pages = read_pages(from, options);
+      } else {
+        pages.push_back(page ? read_page(from, *page, options) : read(from, options));
+      }
+    });
   });
   if (std::ranges::any_of(pages, [](const Image& image) { return image.format().is_bands(); })) {
-    notices.listener()(core::printable("'" + path.native() + "': it has bands that are neither colours nor alpha; " +
+    notices.listener()(core::printable("'" + file.path().value_or("<bytes>").native() +
+                                       "': it has bands that are neither colours nor alpha; " +
                                        "give color=\"bands\" when you run or write it"));
   }
   nb::list arrays;
@@ -60,6 +66,14 @@ void write_file(const Path& path, const std::vector<const Arrays*>& arrays, int 
                 const std::string& compression) {
   without_gil(Repeat::never,
               [&] { write_pages(path, joined(arrays), {.quality = quality, .compression = compression}); });
+}
+
+nb::bytes encode_arrays(const std::string& format, const std::vector<const Arrays*>& arrays, int quality,
+                        const std::string& compression) {
+  std::vector<std::byte> bytes;
+  without_gil(Repeat::safely,
+              [&] { bytes = encode_pages(joined(arrays), format, {.quality = quality, .compression = compression}); });
+  return nb::bytes(bytes.data(), bytes.size());
 }
 
 // A file's path, what `{dir}` stands for, and its own output or nothing.
@@ -125,8 +139,9 @@ nb::tuple convert_file(const CountingEngine& engine, const Pipeline& pipeline, c
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("write", &write_file);
+  module.def("encode", &encode_arrays);
   module.def("find_inputs", &find_inputs);
   module.def("name_outputs", &name_outputs, nb::arg(), nb::arg(), nb::arg().none());
   module.def("convert", &convert_file, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),

@@ -160,6 +160,7 @@ NB_MODULE(_native, module) {
   python::bind_images(module);
   python::bind_pipelines(module);
   python::bind_engine(module);
+  python::bind_encoded(module);
   python::bind_calls(module);
   python::bind_files(module);
 }

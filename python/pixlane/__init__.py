@@ -15,6 +15,9 @@ from ._errors import FileError as FileError
 from ._errors import ImageError as ImageError
 from ._errors import Notice as Notice
 from ._errors import PipelineError as PipelineError
+from ._files import Info as Info
+from ._files import encode as encode
+from ._files import info as info
 from ._files import read as read
 from ._files import read_pages as read_pages
 from ._files import write as write

@@ -1,37 +1,68 @@
 """Reading and writing image files."""
 
-from typing import Any
+from typing import Any, NamedTuple, overload
 
 import numpy.typing as npt
 
 from . import _native
 from ._arguments import Path, file_name, pixel_limit, text, whole
+from ._encoded import Encoded, files_of, native_file
 from ._errors import give_notices
-from ._forms import form_of, name_of, table_form_of
+from ._forms import DTYPES, form_of, name_of, table_form_of
 from ._libraries import Array, adopt
+from ._run import engine_for
 
 
 def read(
-    path: Path, *, page: int | None = None, orient: bool = True, max_pixels: int | None = None
+    path: Encoded, *, page: int | None = None, orient: bool = True, max_pixels: int | None = None, shrink: int = 1
 ) -> npt.NDArray[Any]:
     """Reads a PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file as (H, W) or (H, W, C), with colours in RGB order.
 
     Args:
+        path: A file's name, or its bytes. `bytes` that name a file are a path; a `memoryview` never is.
         page: Which page, from 0. Without it, a file of several is refused: see `read_pages`.
         orient: Whether to turn the image upright, as its EXIF orientation says.
         max_pixels: The most pixels to accept, in place of the usual limits.
+        shrink: 1, 2, 4 or 8: each side is divided by it, and rounded up. That saves time and memory on a JPEG.
     """
-    number = None if page is None else whole("page", page)
-    pages, notices = _native.read(file_name(path), number, False, bool(orient), pixel_limit(max_pixels))
-    give_notices(notices)
-    return pages[0]
+    return _read(path, None if page is None else whole("page", page), False, orient, max_pixels, shrink)[0]
 
 
-def read_pages(path: Path, *, orient: bool = True, max_pixels: int | None = None) -> list[npt.NDArray[Any]]:
+def read_pages(
+    path: Encoded, *, orient: bool = True, max_pixels: int | None = None, shrink: int = 1
+) -> list[npt.NDArray[Any]]:
     """Reads every page of a file, or every frame of an animation, as `read` does."""
-    pages, notices = _native.read(file_name(path), None, True, bool(orient), pixel_limit(max_pixels))
+    return _read(path, None, True, orient, max_pixels, shrink)
+
+
+def _read(
+    file: Encoded, page: int | None, every: bool, orient: bool, max_pixels: int | None, shrink: int
+) -> list[npt.NDArray[Any]]:
+    limit = pixel_limit(max_pixels)
+    pages, notices = _native.read(native_file(file), page, every, bool(orient), limit, whole("shrink", shrink))
     give_notices(notices)
     return pages
+
+
+class Info(NamedTuple):
+    """Of the upright image in a file."""
+
+    width: int
+    height: int
+    channels: int
+    dtype: str
+
+
+@overload
+def info(files: Encoded, *, max_pixels: int | None = None) -> Info: ...
+@overload
+def info(files: list[Any] | tuple[Any, ...], *, max_pixels: int | None = None) -> list[Info]: ...
+def info(files: Any, *, max_pixels: int | None = None) -> Info | list[Info]:
+    """What `read` would give for a file, or for each of a list. Only the headers are read, on all cores."""
+    many = isinstance(files, list | tuple)
+    specs = files_of(files if many else [files], max_pixels).specs(engine_for("cpu", 0, 0))
+    found = [Info(spec.width, spec.height, spec.channels, DTYPES[spec.sample_type]) for spec in specs]
+    return found if many else found[0]
 
 
 def _is_table(array: Array, name: bytes) -> bool:
@@ -60,6 +91,27 @@ def write(
         compression: PNG: 0 to 9. TIFF: "deflate", "none", "lzw", "packbits" or "zstd". WebP: "lossy" or "lossless".
     """
     name = file_name(path)
+    _native.write(
+        name, _pages(image, name, color, axes), whole("quality", quality), text("compression", str(compression))
+    )
+
+
+def encode(
+    image: Array,
+    format: str,
+    *,
+    color: str | None = None,
+    axes: str | None = None,
+    quality: int = 90,
+    compression: str | int = "",
+) -> bytes:
+    """The bytes that `write` would put in a file with the extension `format`, such as "jpg"."""
+    extension = text("format", format)
+    pages = _pages(image, f".{extension}".encode(), color, axes)
+    return _native.encode(extension, pages, whole("quality", quality), text("compression", str(compression)))
+
+
+def _pages(image: Array, name: bytes, color: str | None, axes: str | None) -> list[_native.Images]:
     pages = []
     for each in image if isinstance(image, list | tuple) else [image]:
         array, library = adopt(each, color)
@@ -69,4 +121,4 @@ def write(
         else:
             form = form_of(array.shape, array.dtype, axes, color)
         pages.append(library.input(array, form))
-    _native.write(name, pages, whole("quality", quality), text("compression", str(compression)))
+    return pages

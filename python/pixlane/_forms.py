@@ -14,7 +14,7 @@ AXES = ("hw", "hwc", "chw", "nhw", "nhwc", "nchw")
 _SUFFIXES = {"uint8": "8", "uint16": "16", "int16": "16s", "float16": "16f", "float32": "32f"}
 # The types that become another, as they do in an NPY file.
 CONVERTED = {"bool": "uint8", "float64": "float32"}
-_DTYPES = {
+DTYPES = {
     "u8": "uint8",
     "u16": "uint16",
     "i16": "int16",
@@ -163,7 +163,12 @@ def result_form(spec: _native.ImageSpec, source: Form, chosen: bool | None) -> F
     else:
         axes = "hwc" if spec.channels > 1 or (source.axes.endswith("c") and source.length("c") == 1) else "hw"
     axes = ("n" if "n" in source.axes else "") + axes
-    return Form(tuple(lengths[letter] for letter in axes), _DTYPES[spec.sample_type], axes, spec)
+    return Form(tuple(lengths[letter] for letter in axes), DTYPES[spec.sample_type], axes, spec)
+
+
+def form_for(spec: _native.ImageSpec) -> Form:
+    """The array that reading such an image gives."""
+    return result_form(spec, Form((), "", "", spec), False)
 
 
 def resized(result: Form, spec: _native.ImageSpec, source: Form) -> Form:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from . import _native
 from ._arguments import Path, file_name, whole
+from ._encoded import file_bundles, files_of, is_encoded
 from ._errors import Error, give_notices
 from ._forms import form_of, further_forms_of, specs_of
-from ._libraries import Array, adopt
+from ._libraries import NUMPY, Array, adopt
 from ._pipeline import Pipeline, graph_of
-from ._run import engine_for
+from ._run import engine_for, refuse_describing_files
 from ._values import Values, pairs_of
 
 _MEMORIES = ("pageable", "pinned", "device")
@@ -56,7 +57,7 @@ class FusedGroup:
 
 @dataclass(frozen=True)
 class Forecast:
-    """One backend's way with one image."""
+    """One backend's way with one call: an image, or a batch."""
 
     problem: str  # Why it cannot be used; else empty.
     groups: list[FusedGroup]
@@ -66,6 +67,7 @@ class Forecast:
     total_ms: float
     startup_ms: float  # Paid once, before the first image.
     memory_bytes: int
+    decode_ms: float = 0
 
 
 @dataclass(frozen=True)
@@ -95,19 +97,28 @@ def explain(
     threads: int = 0,
     values: Values | None = None,
     result_memory: str | None = None,
+    batch: int = 1,
+    shrink_on_load: bool = False,
 ) -> Explanation:
     """Predicts each backend's time, and says which "auto" takes and why. It runs nothing and reads no pixel.
 
     Args:
+        image: An array, or a file's path or bytes, whose decoding is then counted.
         images: How many such arrays there are to run.
         memory: "pageable", "pinned" or "device"; by default where `image` is.
-        profile: Answers for another machine: a file from `pixlane calibrate`, or "h100".
+        profile: Answers for another machine: a file from `pixlane calibrate`, "h100" or "h200".
         values: A value for each variable.
         result_memory: Where the results go, if not where the input is.
+        batch: How many of the images each call takes. The times are those of a call.
     """
     graph = graph_of(pipeline, inputs)
-    array, library = adopt(image, color, graph)
-    form = form_of(array.shape, array.dtype, axes, color)
+    file = files_of([image], None) if is_encoded(image) else None
+    if file:
+        refuse_describing_files(color, axes)
+        array, library, form = None, NUMPY, file_bundles(file, engine_for("auto", 0, threads))[0].form
+    else:
+        array, library = adopt(image, color, graph)
+        form = form_of(array.shape, array.dtype, axes, color)
     gpu = library.gpu(array)
     memory = memory or ("device" if gpu is not None else "pinned" if library.is_pinned(array) else "pageable")
     result_memory = result_memory or memory
@@ -124,8 +135,10 @@ def explain(
         specs_of(further),
         (_MEMORIES.index(memory), _MEMORIES.index(result_memory)),
         pairs_of(values),
-        images * max(form.length("n"), 1),
+        (images * max(form.length("n"), 1), whole("batch", batch, 1)),
         None if profile is None else file_name(profile),
+        file,
+        bool(shrink_on_load),
     )
     give_notices(engine.take_notices())
     forecasts = {each[0]: Forecast(each[1], [FusedGroup(*group) for group in each[2]], *each[3:]) for each in found}

@@ -1,16 +1,17 @@
 """Pipelines, and calling them."""
 
-from collections.abc import Iterable, Mapping
-from typing import Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Unpack, overload
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _arguments, _geometry, _native
 from ._cache import Cache, bytes_of_pipeline
+from ._encoded import Encoded
 from ._geometry import OutputSpec, Shape, ShapeOptions
 from ._libraries import Array
-from ._run import Call, Images, RunOptions
+from ._run import Call, Images, Reading, RunOptions
 from ._values import Values, checked_names, expression, pairs_of, plain
 
 
@@ -82,7 +83,11 @@ class Pipeline:
     def __ror__(self, first: str) -> "Pipeline":
         return Pipeline._of(graph_of(first, None).chain(self._graph))
 
-    def __call__(self, images: Images, **options: Unpack[RunOptions]) -> Images:
+    @overload
+    def __call__(self, images: Encoded | Sequence[Encoded], **options: Unpack[RunOptions]) -> Array: ...
+    @overload
+    def __call__(self, images: Images, **options: Unpack[RunOptions]) -> Images: ...
+    def __call__(self, images: Array, **options: Unpack[RunOptions]) -> Array:
         return run(self, images, **options)
 
     def __str__(self) -> str:
@@ -135,9 +140,13 @@ def graph_of(
     return graph
 
 
+@overload
+def run(pipeline: Pipeline | str, images: Encoded | Sequence[Encoded], **options: Unpack[RunOptions]) -> Array: ...
+@overload
+def run(pipeline: Pipeline | str, images: Images, **options: Unpack[RunOptions]) -> Images: ...
 def run(
     pipeline: Pipeline | str,
-    images: Images,
+    images: Array,
     *,
     backend: str = "auto",
     color: str | None = None,
@@ -148,7 +157,9 @@ def run(
     device: int = 0,
     values: Values | None = None,
     each: Values | None = None,
-) -> Images:
+    shrink_on_load: bool = False,
+    max_pixels: int | None = None,
+) -> Array:
     """Runs a pipeline on an array, or on each of a list, and gives arrays of the same library and device.
 
     A pipeline that ends in `output` gives a dict with such a result for each name. On a GPU the work is queued in the
@@ -157,7 +168,8 @@ def run(
     Args:
         pipeline: A `Pipeline`, or pipeline text.
         images: A NumPy, PyTorch or CuPy array of uint8, uint16, int16, float16 or float32, or a list of any sizes.
-            Booleans become 0 and 255, and float64 is rounded to float32.
+            Booleans become 0 and 255, and float64 is rounded to float32. A file's path or bytes, as `read` takes
+            them, can stand for any array. Its result is a NumPy array, unless it goes to `out`.
         backend: "auto", "cpu", "cuda", "hybrid" or "reference". All give the same bytes.
         color: What the channels are, if not RGB: "bgr", "ycbcr", "hsv", a camera format such as "nv12", or "bands" if
             they are neither colours nor alpha.
@@ -169,10 +181,13 @@ def run(
         device: The GPU for arrays in host memory. Others run where they are.
         values: A value for each variable, as in {"gain": 1.2}.
         each: For variables and further images that differ within a list or a stack, a list or an array of them.
+        shrink_on_load: Whether to decode a JPEG at a smaller size where a first `resize` or `letterbox` still has a
+            factor of two left. That is faster, and changes the pixels a little.
+        max_pixels: The most pixels to accept in a file, in place of the usual limits.
     """
-    call = Call(graph_of(pipeline, inputs, each), images, color, axes, inputs, values, each)
-    results: Images = call.run(out, backend, device, threads)
-    return results
+    reading = Reading(shrink_on_load, max_pixels, threads)
+    call = Call(graph_of(pipeline, inputs, each), images, color, axes, inputs, values, each, reading)
+    return call.run(out, backend, device, threads)
 
 
 def input(name: str = "input") -> Pipeline:

@@ -1,14 +1,15 @@
 """Running a pipeline on arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypedDict, TypeVar
+from typing import NamedTuple, TypedDict, TypeVar
 
 from . import _native
 from ._arguments import text, whole
 from ._bundles import Bundle, gpu_of, input_bundles, output_bundle, output_bundles
 from ._cache import Cache, bytes_of_pipeline
+from ._encoded import file_bundles, files_of, is_encoded, with_pixels
 from ._errors import ImageError, give_notices
 from ._forms import Form, FurtherForms, further_axes_and_color, further_forms_of, resized, result_of
 from ._libraries import Array, adopt
@@ -27,6 +28,8 @@ class RunOptions(TypedDict, total=False):
     device: int
     values: Values | None
     each: Values | None
+    shrink_on_load: bool
+    max_pixels: int | None
 
 
 # Each caps its own memory.
@@ -41,8 +44,24 @@ _Results = dict[str, Form]
 _known: Cache[tuple[object, ...], _Results] = Cache(32 << 20)
 
 
+class Reading(NamedTuple):
+    """How a call decodes files."""
+
+    shrink_on_load: bool = False
+    max_pixels: int | None = None
+    threads: int = 0
+
+
+def refuse_describing_files(color: str | None, axes: str | None) -> None:
+    if color is not None or axes is not None:
+        raise ImageError(
+            "color and axes describe arrays, and a file says what it holds; "
+            "for another order of channels, use the stages color(...) and layout(planar)"
+        )
+
+
 class Call:
-    """One call's arrays and values."""
+    """One call's arrays or files, and its values."""
 
     def __init__(
         self,
@@ -53,10 +72,18 @@ class Call:
         inputs: Mapping[str, Array] | None,
         values: Values | None,
         each: Values | None,
+        reading: Reading,
     ) -> None:
-        self.graph, self.color, self.axes = graph, color, axes
+        self.graph, self.color, self.axes, self.reading = graph, color, axes, reading
         self.many = isinstance(images, list | tuple)
-        self.sources = input_bundles(images if self.many else (images,), axes, color, graph)
+        given = images if self.many else (images,)
+        self.files: _native.Files | None = None
+        self.sources: list[Bundle] = []  # Those of files come with their headers.
+        if given and all(map(is_encoded, given)):
+            refuse_describing_files(color, axes)
+            self.files = files_of(given, reading.max_pixels)
+        else:
+            self.sources = input_bundles(self._pixels(given) if self.many else given, axes, color, graph)
         self.pairs = pairs_of(values)
         self.further: dict[str, Bundle] = {}
         self.further_forms: FurtherForms = ()
@@ -64,14 +91,24 @@ class Call:
         self.each_images: dict[str, Array] = {}
         self.each_bundles: dict[str, list[Bundle]] = {}
         if inputs:
-            adopted = {name: adopt(given, color, graph, name) for name, given in inputs.items()}
+            adopted = {name: adopt(self._pixels((one,))[0], color, graph, name) for name, one in inputs.items()}
             self.further_forms = further_forms_of({name: own[0] for name, own in adopted.items()}, axes, color)
             self.further = {
                 name: Bundle(adopted[name][:1], adopted[name][1], form) for name, form in self.further_forms
             }
         if each is not None:
             self.columns, self.each_images = split_each(graph, each)
-            self.each_bundles = {name: self._bundles_of_each(name, given) for name, given in self.each_images.items()}
+            for name, own in self.each_images.items():
+                self.each_images[name] = self._pixels(own) if isinstance(own, list | tuple) else own
+                self.each_bundles[name] = self._bundles_of_each(name, self.each_images[name])
+
+    def _pixels(self, given: Sequence[Array]) -> Sequence[Array]:
+        """The arrays as they are, and the files among them decoded whole."""
+        one_of_each_type = {type(each): each for each in given}.values()
+        if not any(map(is_encoded, one_of_each_type)):
+            return given
+        refuse_describing_files(self.color, self.axes)
+        return with_pixels(given, self.reading.max_pixels, engine_for("cpu", 0, self.reading.threads))
 
     def _bundles_of_each(self, name: str, given: Array) -> list[Bundle]:
         axes, color = further_axes_and_color(self.axes, self.color)
@@ -89,6 +126,9 @@ class Call:
         on_gpu = gpu_of(places + firsts)
         self.engine = engine_for(backend, on_gpu[0] if on_gpu else device, threads)
         self.native = self._native_call(on_gpu is None)
+        if self.files:
+            self.native.use_files(self.files, bool(self.reading.shrink_on_load))
+            self.sources = file_bundles(self.files, self.engine)
         self._specs: list[_native.ImageSpec] | None = None
 
         results, targets = {}, {}
@@ -104,7 +144,7 @@ class Call:
 
         writing = [(name, [one.images(True, on_gpu is None) for one in own]) for name, own in targets.items()]
         self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
-        if notices := self.engine.take_notices():
+        if notices := (self.files.take_notices() if self.files else []) + self.engine.take_notices():
             give_notices(notices)
         return results.get("", results)
 
@@ -186,7 +226,8 @@ class Call:
         count = sum(len(source.arrays) for source in self.sources)
         if len(out) != count:
             raise ImageError(f"there are {count} images, and out has {len(out)}")
-        if not isinstance(out, list | tuple) and len(kinds) == 1 and "n" not in kinds[0].axes:
+        alike = len({(kind.axes, kind.spec.format) for kind in kinds}) == 1
+        if not isinstance(out, list | tuple) and alike and "n" not in kinds[0].axes:
             return [
                 output_bundle(out, replace(kinds[0], shape=(count, *kinds[0].shape), axes="n" + kinds[0].axes), False)
             ]

@@ -32,6 +32,36 @@ def y4m(space: str, frame_bytes: int) -> bytes:
     return header + (b"FRAME\n" + bytes(frame_bytes)) * 2
 
 
+def segment(marker: int, content: bytes) -> bytes:
+    return struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content
+
+
+def jpeg(samplings: list[int], restart: int = 0, apart: bool = False) -> bytes:
+    """Of 3 by 3 MCUs. In either table, the code of each symbol is a run of ones and a zero."""
+    ids = range(1, len(samplings) + 1)
+    frame = struct.pack(">BHHB", 8, 24 * (samplings[0] & 15) - 3, 24 * (samplings[0] >> 4) - 5, len(samplings))
+    file = b"\xff\xd8" + segment(0xE1, b"Exif\0\0" + exif("<")) + segment(0xDB, bytes(range(65)))
+    file += segment(0xC0, frame + b"".join(bytes([number, samplings[number - 1], 0]) for number in ids))
+    for table in 0x00, 0x10, 0x01, 0x11:
+        symbols = [0, 1, 0x12, 3, 0xF0, 0x34, 5, 0x61, 7, 0xA2, 9, 0xE1, 15] if table & 0x10 else range(13)
+        file += segment(0xC4, bytes([table, *[1] * 13, 0, 0, 0, *(reversed(symbols) if table == 1 else symbols)]))
+    file += segment(0xDD, struct.pack(">H", restart))
+    for scan in [[number] for number in ids] if apart else [ids]:
+        tables = b"".join(bytes([number, 0x11 if number > 1 else 0]) for number in scan)
+        file += segment(0xDA, bytes([len(scan)]) + tables + b"\0\x3f\0")
+        mcu = ""
+        for number in scan:
+            blocks = (samplings[number - 1] >> 4) * (samplings[number - 1] & 15)
+            mcu += blocks * (("111111111110" if number > 1 else "10") + "1" + "11001" + "1110010" + "111100")
+        intervals = []
+        for _ in range(9 // (restart or 9)):
+            bits = mcu * (restart or 9)
+            bits += "1" * (-len(bits) % 8)
+            intervals.append(int(bits, 2).to_bytes(len(bits) // 8, "big").replace(b"\xff", b"\xff\0"))
+        file += b"".join(data + bytes([0xFF, 0xD0 + index % 8]) for index, data in enumerate(intervals))[:-2]
+    return file + b"\xff\xd9"
+
+
 TEXT = """page = gray  # A name.
 paper = page | dilate(15, shape=disk) | gaussian(2.5, [5, 3], border=wrap) | linear(1,5)
 page | divide(paper, type=f32) | correlate([[1, 2, 1]]) | threshold(50%) | subtract(dark); """
@@ -67,6 +97,11 @@ SEEDS = {
     "profile": [(Path(__file__).parents[2] / "profiles/h100.json").read_bytes()],
     "exif": [exif("<"), b"Exif\0\0" + exif(">")],
     "tiff": [tiff(0, 1, 1), tiff(2, 4, 16, (338, 1)), tiff(5, 4, 8, (274, 6)), tiff(6, 3, 8), tiff(1, 1, 32, (339, 2))],
+    "jpeg": [
+        jpeg([0x11]),
+        *(jpeg([luma, 0x11, 0x11], restart) for luma in (0x11, 0x21, 0x12, 0x22) for restart in (0, 1, 3)),
+        jpeg([0x22, 0x11, 0x11], apart=True),
+    ],
     "y4m": [y4m("420jpeg", 12), y4m("422", 16), y4m("444", 24), y4m("mono", 8), y4m("mono16", 16)],
 }
 

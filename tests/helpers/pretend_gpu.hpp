@@ -8,6 +8,7 @@
 #include "backends/interface/gpu.hpp"
 #include "backends/reference/backend.hpp"
 #include "pixlane/error.hpp"
+#include "tests/helpers/jpeg_steps.hpp"
 
 namespace pixlane::test {
 
@@ -63,8 +64,10 @@ class PretendGpu final : public core::GpuDriver {
     void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* /*timings*/) override {
       while (const std::optional<core::GpuJob> job = next()) run({&*job, 1}, {});
     }
+    void decode(std::span<core::JpegJob> jobs, std::optional<CUstream_st*> /*stream*/) override { steps.decode(jobs); }
 
     const PretendGpu& gpu;
+    JpegSteps steps;
   };
 
   struct Accelerator final : core::Accelerator {

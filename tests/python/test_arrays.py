@@ -182,7 +182,7 @@ def test_an_array_that_holds_no_image_is_refused_with_the_cure(image, options, c
 def test_other_mistakes_are_python_exceptions(noise):
     image = noise(4, 4)
     with pytest.raises(TypeError, match=r"pixlane\.read"):
-        px.run("invert", "photo.jpg")
+        px.write("never.png", "photo.jpg")
     with pytest.raises(TypeError, match="Pipeline or its text"):
         px.run(image, "invert")
     with pytest.raises(px.PipelineError, match="dark"):

@@ -51,6 +51,28 @@ def test_thumbnails_keep_their_proportions_and_folders(tmp_path, noise):
     assert shapes == [(128, 256, 3), (256, 128, 3), (9, 7)]
 
 
+def test_the_loader_trains_a_model_that_tells_the_folders_apart(tmp_path, noise):
+    torch = pytest.importorskip("torch")
+    for channel, name in enumerate(["a-red", "b-green", "c-blue"]):
+        (tmp_path / "photos" / name).mkdir(parents=True)
+        for index in range(90):
+            image = noise(40 + index, 130 - index, 3) // 4
+            image[..., channel] += 180
+            px.write(tmp_path / "photos" / name / f"{index}.jpg", image)
+    follow("model.pt", tmp_path)
+    assert torch.load(tmp_path / "model.pt")["2.weight"].argmax(dim=1).tolist() == [0, 1, 2]
+
+
+def test_an_upload_becomes_a_tensor_or_a_reason(tmp_path, noise):
+    torch = pytest.importorskip("torch")
+    px.write(tmp_path / "photo.jpg", noise(256, 320, 3))
+    follow("inputs.pt", tmp_path)
+    tensor, reason = torch.load(tmp_path / "inputs.pt")
+    expected = (px.read(tmp_path / "photo.jpg")[16:240, 48:272] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    assert np.allclose(tensor.cpu().numpy(), expected.transpose(2, 0, 1), atol=1e-5)
+    assert "unsupported format" in reason
+
+
 def test_a_models_batch_is_what_pillow_and_numpy_make(tmp_path, noise):
     pillow = pytest.importorskip("PIL.Image")
     (tmp_path / "photos").mkdir()

@@ -13,6 +13,7 @@ FLOORS = [
     ["support"],
     ["api/ops"],
     ["api/image"],
+    ["api/jpeg"],
     ["api/program"],
     ["api/language"],
     ["api/stages"],

@@ -107,6 +107,8 @@ struct BatchOptions {
   std::function<void(const std::string& message)> notice{};
   std::function<void(const PageProgress& progress)> progress{};
   std::function<void(const FileResult& result)> finished{};
+  /// As in `RunOptions`.
+  bool shrink_on_load = false;
 };
 
 /// The names of the files for one of a pipeline's several results.

@@ -16,6 +16,7 @@
 #include "pixlane/image.hpp"
 #include "pixlane/pipeline.hpp"
 #include "pixlane/profile.hpp"
+#include "pixlane/sources.hpp"
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points to.
 
@@ -71,6 +72,7 @@ struct Timings {
   double compute_ms = 0;
   double download_ms = 0;
   double total_ms = 0;
+  double decode_ms = 0;  ///< Of `Sources`. On the GPU it includes the upload of their bytes.
 };
 
 /// A further input. Its name and memory must outlive the call.
@@ -94,6 +96,11 @@ struct RunOptions {
   std::vector<Each> each{};
   /// Whether each result takes the layout of its output, whatever the pipeline says.
   bool any_layout = false;
+  /// Whether a JPEG among `Sources` is decoded at a smaller size where a first `resize` or `letterbox` still has a
+  /// factor of two left. The results keep their sizes, but not their bytes.
+  bool shrink_on_load = false;
+  /// How many threads make calls with `Sources` side by side. They share the CPU's cores, so the GPU gains them less.
+  int callers = 1;
 };
 
 /// The results of a pipeline that ends in `output`, by name.
@@ -187,6 +194,20 @@ class Engine {
   /// Throws what `run_into` would for a mistake, and runs nothing. The output of a lone result has an empty name.
   void check(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
              const RunOptions& options = {}) const;
+
+  /// As above, for images that have yet to be decoded. Only what the pipeline reads is made into pixels, on the GPU if
+  /// the run is there and the file suits it. Results that the engine allocates are pageable. Where a file is decoded
+  /// changes neither its pixels nor its errors, but damage to one shows only when others' results may be written.
+  [[nodiscard]] std::vector<Image> run(const Pipeline& pipeline, const Sources& inputs,
+                                       const RunOptions& options = {}) const;
+  void run_batch(const Pipeline& pipeline, const Sources& inputs, const Images& outputs,
+                 const RunOptions& options = {}) const;
+  void run_into(const Pipeline& pipeline, const Sources& inputs, const std::vector<NamedImages>& outputs,
+                const RunOptions& options = {}) const;
+  [[nodiscard]] std::vector<ImageSpec> output_specs(const Pipeline& pipeline, const Sources& inputs,
+                                                    const RunOptions& options = {}) const;
+  /// Reads their headers, on all threads.
+  [[nodiscard]] std::vector<SourceInfo> info(const Sources& inputs) const;
 
   [[nodiscard]] Plan prepare(const Pipeline& pipeline, const ImageSpec& input,
                              const std::vector<NamedSpec>& with = {}) const;

@@ -17,6 +17,10 @@ struct ExplainOptions {
   std::optional<Profile> profile{};       ///< Answers for that machine instead of this one.
   std::optional<Memory> result_memory{};  ///< If the results are not where the inputs are.
   Values values{};
+  std::size_t batch = 1;  ///< How many of the images each call takes.
+  /// Set if the inputs have yet to be decoded, which is then counted. `memory` must be pageable.
+  std::optional<SourceInfo> source{};
+  bool shrink_on_load = false;
 };
 
 /// Stages that make one pass through memory together.
@@ -27,7 +31,7 @@ struct FusedGroup {
   std::size_t bytes_written = 0;
 };
 
-/// One backend's way with one image.
+/// One backend's way with one call: an image, or a batch.
 struct Forecast {
   Backend backend = Backend::cpu;
   std::string problem{};             ///< Why it cannot be used, in which case the rest is unset; else empty.
@@ -38,6 +42,8 @@ struct Forecast {
   std::size_t memory_bytes = 0;  ///< For whole intermediate images and, on the GPU, for bands in transit.
   Timings time{};
   double startup_ms = 0;  ///< Paid once, before the first image.
+  /// What its savings over the CPU have to make up: the start, and what is lost while kernels compile.
+  double investment_ms = 0;
 };
 
 struct Explanation {
@@ -52,6 +58,8 @@ struct Explanation {
   Backend choice = Backend::cpu;
   std::string reason{};
   Memory result_memory = Memory::pageable;
+  std::size_t batch = 1;
+  std::size_t coded_bytes = 0;  ///< Of each input, if it has yet to be decoded.
 
   /// Throws `Error` for a backend that has none.
   [[nodiscard]] const Forecast& forecast(Backend backend) const;

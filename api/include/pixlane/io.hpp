@@ -16,6 +16,7 @@
 
 #include "pixlane/image.hpp"
 #include "pixlane/pipeline.hpp"
+#include "pixlane/sources.hpp"
 
 namespace PIXLANE_PUBLIC pixlane {
 inline namespace PIXLANE_PUBLIC io {
@@ -57,6 +58,9 @@ struct ReadOptions {
   std::optional<std::uint64_t> max_pixels{};
   /// Told once of each thing that is not an error but that a user should know, such as float64 being rounded.
   std::function<void(const std::string& message)> notice{};
+  /// 1, 2, 4 or 8: each side is divided by it, and rounded up. A JPEG is decoded at that size, which saves time and
+  /// memory. Any other image is decoded whole, and averaged.
+  int shrink = 1;
 };
 
 struct WriteOptions {
@@ -113,6 +117,11 @@ class ImageReader {
   /// the system from clearing a new one, which takes a third as long as decoding a JPEG.
   void read(int page, const ImageView& to);
 
+  /// These three make a page an `ImageSource`, and are as there. `source_info` also checks the limits.
+  [[nodiscard]] SourceInfo source_info(int page = 0);
+  void decode(int page, const Rect& part, int shrink, const ImageView& to);
+  [[nodiscard]] std::span<const std::byte> content(std::vector<std::byte>& room);
+
  private:
   class PIXLANE_PRIVATE State;
   std::unique_ptr<State> state_;
@@ -148,11 +157,19 @@ class ImageWriter {
 Image read(const std::filesystem::path& path, const ReadOptions& options = {});
 Image read_page(const std::filesystem::path& path, int page, const ReadOptions& options = {});
 std::vector<Image> read_pages(const std::filesystem::path& path, const ReadOptions& options = {});
+/// The same for a file's bytes.
+Image read(std::span<const std::byte> content, const ReadOptions& options = {});
+Image read_page(std::span<const std::byte> content, int page, const ReadOptions& options = {});
+std::vector<Image> read_pages(std::span<const std::byte> content, const ReadOptions& options = {});
 
 /// Writes the format that the extension names; for the result of `histogram` or `statistics` that is `.csv`, `.json` or
 /// `.npy`. The file is replaced whole or not at all.
 void write(const std::filesystem::path& path, const ImageView& image, const WriteOptions& options = {});
 void write_pages(const std::filesystem::path& path, std::span<const ImageView> pages, const WriteOptions& options = {});
+/// The bytes that `write` would put in a file with the extension `format`, such as `jpg`.
+std::vector<std::byte> encode(const ImageView& image, std::string_view format, const WriteOptions& options = {});
+std::vector<std::byte> encode_pages(std::span<const ImageView> pages, std::string_view format,
+                                    const WriteOptions& options = {});
 
 /// For a program that is about to end on a signal, from a thread that waits for it: lets files that are being put in
 /// place finish, and deletes every temporary one. All later writes fail.
@@ -163,6 +180,8 @@ void check_writable(const std::filesystem::path& path, const ImageSpec& spec, co
 
 /// Whether a file's extension or first bytes are those of an image, even of a kind that is not read. It never throws.
 bool looks_like_image(const std::filesystem::path& path);
+/// Whether bytes start as an image file does.
+bool has_image_signature(std::span<const std::byte> content);
 
 /// The bytes that this process can still take, within its control group and its resource limits.
 std::uint64_t available_memory();

@@ -6,10 +6,13 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pixlane/export.hpp"
 
 namespace PIXLANE_PUBLIC pixlane {
+
+class ImageSource;
 
 struct Machine {
   std::string cpu{};
@@ -41,8 +44,11 @@ struct Profile {
   static Profile load(const std::string& path);
   void save(const std::string& path) const;
 
-  /// The one that ships, `profiles/h100.json`: an H100 beside 16 Xeon cores.
+  /// Those that ship, in `profiles/`: each of these GPUs beside 16 Xeon cores.
   static Profile h100();
+  static Profile h200();
+  /// The file of that name or, if there is none, `h100` or `h200`.
+  static Profile named(const std::string& name);
 
   /// Where engines look for this machine's profile: `PIXLANE_PROFILE`, or else `profile.json` beside the kernel cache.
   /// Empty if the environment names no such place.
@@ -53,6 +59,8 @@ struct CalibrateOptions {
   int device = 0;
   double seconds = 25;                           ///< No measurement starts after this long.
   std::function<void(double share)> progress{};  ///< Told, on the caller's thread, how much is done, from 0 to 1.
+  /// JPEGs of several sizes and qualities, to time decoding on. Without any, its costs keep their defaults.
+  std::vector<const ImageSource*> jpegs{};
 };
 
 struct Calibration {

@@ -5,8 +5,9 @@
 #include <limits>
 
 #include "apps/cli/json.hpp"
+#include "apps/cli/measure/busy.hpp"
 #include "apps/cli/measure/frames.hpp"
-#include "apps/cli/measure/images.hpp"
+#include "apps/cli/measure/measure.hpp"
 #include "apps/cli/measure/subject.hpp"
 #include "support/quantities.hpp"
 #include "support/words.hpp"
@@ -15,19 +16,21 @@ namespace pixlane::cli {
 namespace {
 
 // The same backend and memory, moving as many bytes in all.
-double copy_speed(std::size_t bytes, EngineOptions options, Location location) {
+double copy_speed(std::size_t bytes, EngineOptions options, const Placement& placement) {
   constexpr std::size_t widest = 8192;
   const std::size_t width = std::clamp<std::size_t>(bytes / 2, 1, widest);
-  const Image input =
-      apps::noise({static_cast<int>(width), static_cast<int>(std::max<std::size_t>(bytes / 2 / width, 1)), gray8}, 2);
+  const ImageSpec spec{static_cast<int>(width), static_cast<int>(std::max<std::size_t>(bytes / 2 / width, 1)), gray8};
   options.variant = Variant::automatic;
-  return Workload(Pipeline(), input, {}, location).measure(Engine(options)).gigabytes_a_second();
+  return Workload(Pipeline(), subject_of(spec, {}, false), {}, {placement.input, placement.results})
+      .measure(Engine(options))
+      .gigabytes_a_second();
 }
 
 Json json_of(const Measurement& result, double copy) {
   return {{"backend", to_string(result.median.backend)},
           {"median_ms", result.median.total_ms},
           {"p99_ms", result.p99_ms},
+          {"decode_ms", result.median.decode_ms},
           {"upload_ms", result.median.upload_ms},
           {"compute_ms", result.median.compute_ms},
           {"download_ms", result.median.download_ms},
@@ -83,19 +86,26 @@ int bench(const Arguments& arguments) {
   if (all && request.engine.backend != Backend::cuda)
     throw UsageError("variants are kernels of the CUDA backend; give --backend cuda");
   if (all && arguments.fps > 0) throw UsageError("--fps times one variant; name it, or leave --variant out");
-  const Location location = location_of(arguments, all ? Memory::device : Memory::pageable);
+  // Frames and variants are of pixels.
+  const bool takes_pixels = all || arguments.fps > 0;
+  const bool decodes = (!takes_pixels || !arguments.data.empty()) && counts_decoding(arguments);
+  if (decodes && takes_pixels) throw UsageError("--fps and --variant all time pixels; leave --data jpeg out");
+  const Placement placement = placement_of(arguments, all ? Memory::device : Memory::pageable);
   // It times the steady state, which owes nothing to starting CUDA.
   request.engine.expected_images = std::numeric_limits<std::size_t>::max();
   const Engine engine(request.engine);  // Fails before the images are made.
 
-  const Image input = input_of(arguments);
-  const Workload workload(request.pipeline, input, FurtherInputs(request, input.spec()).all(), location);
+  const Subject input = subject_of(arguments, decodes);
+  const Workload workload(request.pipeline, input, FurtherInputs(request, input.spec).options(), placement);
   Json json = {{"pipeline", request.pipeline.text()},
-               {"input", input.spec().name()},
-               {"data", to_string(location.memory)},
-               {"variant", to_string(request.engine.variant)}};
-  const std::string subject = fmt::format("{} on {} in {} memory", printable_lines(request.pipeline.text()),
-                                          input.spec().name(), to_string(location.memory));
+               {"input", input.spec.name()},
+               {"data", decodes ? "jpeg" : to_string(placement.input.memory)},
+               {"results", to_string(placement.results.memory)},
+               {"batch", placement.batch},
+               {"variant", to_string(request.engine.variant)},
+               {"busy", warn_if_busy()}};
+  const std::string subject =
+      fmt::format("{} on {}", printable_lines(request.pipeline.text()), text_of(input, placement));
   if (arguments.fps > 0) {
     if (!arguments.json) fmt::print("{}\n", subject);
     bench_frames(arguments, workload, engine, json);
@@ -103,7 +113,7 @@ int bench(const Arguments& arguments) {
   }
   const Measurement result = workload.measure(engine);
   request.engine.backend = result.median.backend;
-  const double copy = copy_speed(workload.bytes(), request.engine, location);
+  const double copy = copy_speed(workload.bytes(), request.engine, placement);
   json["copy_gb_per_s"] = copy;
   json.update(json_of(result, copy));
   if (!arguments.json) {
@@ -111,6 +121,10 @@ int bench(const Arguments& arguments) {
     fmt::print("{:<10} {:>9} {:>9} {:>9} {:>9} {:>9} {:>10} {:>8} {:>8}\n", all ? "variant" : "backend", "median ms",
                "p99", "upload", "compute", "download", "sustained", "GB/s", "of copy");
     print_row(all ? "auto" : to_string(result.median.backend), result, copy);
+    if (decodes) fmt::print("\nDecoding takes {} of that.\n", core::time_text(result.median.decode_ms));
+    if (decodes || placement.batch > 1)
+      fmt::print("{}That is {:.0f} images a second.\n", decodes ? "" : "\n",
+                 1e3 * static_cast<double>(placement.batch) / result.sustained_ms);
   }
   for (const Variant variant : all ? named_variants() : std::vector<Variant>()) {
     request.engine.variant = variant;

@@ -49,7 +49,7 @@ void stream(const Workload& workload, const Engine& engine, const Pace& pace, st
       std::this_thread::sleep_until(pace.due(frame));
       const Workload::Set& set = sets[frame % sets.size()];
       // The queue itself makes room for several results.
-      if (!queue.submit(set.input, set.outputs[0].name.empty() ? set.outputs[0].images[0] : ImageView())) break;
+      if (!queue.submit(set.inputs[0], set.outputs[0].name.empty() ? set.outputs[0].images[0] : ImageView())) break;
     }
     queue.close();
   });

@@ -9,7 +9,7 @@
 
 namespace pixlane::cli {
 
-/// For each of `ways`; they stay apart for the colour-blind.
+/// For each of a sweep's ways; they stay apart for the colour-blind.
 constexpr std::array<std::string_view, 4> way_colors{"#333b45", "#d55e00", "#0072b2", "#009e73"};
 
 /// Text that stays text in HTML and SVG, in an element or in a quoted attribute.

@@ -51,12 +51,12 @@ class Plot {
         R"(<rect width="{0}" height="{1}" fill="#fff"/>)"
         "\n",
         width, height);
-    constexpr std::size_t longest_title = 72;
+    const std::size_t longest_title = 84 - std::min<std::size_t>(sweep_.subject().size(), 60);
     std::string title = sweep_.pipeline.substr(0, sweep_.pipeline.find('\n')).substr(0, longest_title);
     if (title.size() < sweep_.pipeline.size()) title += " ...";
-    label(left, 26, R"(font-size="16" font-weight="600")", fmt::format("{} on {}", title, sweep_.format));
+    label(left, 26, R"(font-size="16" font-weight="600")", fmt::format("{} on {}", title, sweep_.subject()));
     draw_axes();
-    for (std::size_t way = 0; way < sweep_.way_count(); ++way) draw_way(way);
+    for (std::size_t way = 0; way < sweep_.ways().size(); ++way) draw_way(way);
     for (const Verdict& verdict : verdicts_of(sweep_)) {
       if (verdict.first_win) mark(verdict);
     }
@@ -94,7 +94,8 @@ class Plot {
             row.width == row.height ? fmt::format("{}²", row.width) : row.size());
     }
     label((left + right) / 2, height - 12, R"(text-anchor="middle" fill="#68727d")",
-          "image size; the lines are medians, and the shading holds eight runs in ten");
+          sweep_.is_predicted ? "image size; the times are predicted, not measured"
+                              : "image size; the lines are medians, and the shading holds eight runs in ten");
   }
 
   void draw_way(std::size_t way) {
@@ -110,7 +111,8 @@ class Plot {
       medians += point(row, spread.median);
       shade = fmt::format("{}{}{}", point(row, spread.low), shade, point(row, spread.high));
       dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5"><title>{}, {}: {:.4g} ms</title></circle>)",
-                          x_.at(row.pixels()), y_.at(row.total_ms(way)), ways[way].name, row.size(), row.total_ms(way));
+                          x_.at(row.pixels()), y_.at(row.total_ms(way)), sweep_.ways()[way].name, row.size(),
+                          row.total_ms(way));
     }
     svg_ += fmt::format(R"(<g fill="{0}"><polygon points="{1}" opacity="0.16"/>)"
                         R"(<polyline points="{2}" fill="none" stroke="{0}" stroke-width="2"/>{3}</g>)"
@@ -118,7 +120,7 @@ class Plot {
                         color, shade, medians, dots);
     const double x = left + (way == 0 ? 0 : 150.0 * static_cast<double>(way) - 65);
     line(x, 51, x + 22, 51, fmt::format(R"(stroke="{}" stroke-width="3")", color));
-    label(x + 28, 55, "", ways[way].name);
+    label(x + 28, 55, "", sweep_.ways()[way].name);
   }
 
   void mark(const Verdict& verdict) {
@@ -140,7 +142,7 @@ class Plot {
           fmt::format(R"(fill="{}" text-anchor="{}" stroke="#fff" stroke-width="4" paint-order="stroke")", color,
                       leftward ? "end" : "start"),
           fmt::format(
-              "{}: wins {}", to_string(ways[verdict.way].memory),
+              "{}: wins {}", sweep_.data_of(verdict.way),
               &lost == &won ? "at every size" : fmt::format("from about {:.0f}²", std::sqrt(verdict.crossing_pixels))));
   }
 

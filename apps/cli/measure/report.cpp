@@ -27,7 +27,7 @@ pre { background: #f3f5f7; padding: .7em 1em; border-radius: 6px; white-space: p
 .bars b { grid-column: 1 / -1 } .bars > :nth-child(3n + 4) { text-align: right }
 .bar { display: flex; height: 14px; position: relative }
 .bar u { position: absolute; top: -2px; bottom: -2px; border-left: 2px solid #222830 }
-.upload { background: #e69f00 } .compute { background: #56b4e9 } .download { background: #cc79a7 }
+.decode { background: #009e73 } .upload { background: #e69f00 } .compute { background: #56b4e9 } .download { background: #cc79a7 }
 .key { display: inline-block; width: .8em; height: .8em; margin-right: .3em }
 .scroll { overflow-x: auto } table { border-collapse: collapse; font-size: 13px; width: 100% }
 th, td { padding: 3px 8px; text-align: right; white-space: nowrap; vertical-align: top } td small { display: block }
@@ -44,9 +44,9 @@ std::string time_text(double milliseconds) {
 }
 
 std::string verdicts(const Sweep& sweep) {
-  if (!sweep.gpu_problem.empty())
-    return fmt::format("<p class=\"verdict\">Only the CPU was measured: {}.</p>\n", escaped(sweep.gpu_problem));
   std::string html;
+  for (const std::string& caveat : sweep.caveats()) html += fmt::format("<p><b>{}</b></p>\n", escaped(caveat));
+  if (!sweep.gpu_problem.empty()) html += fmt::format("<p class=\"verdict\">{}</p>\n", escaped(sweep.why_only_cpu()));
   for (const Verdict& verdict : verdicts_of(sweep)) {
     html += fmt::format("<p class=\"verdict\" style=\"border-color: {}\">{}</p>\n", way_colors[verdict.way],
                         escaped(verdict.text));
@@ -54,17 +54,19 @@ std::string verdicts(const Sweep& sweep) {
   return html;
 }
 
-std::string bars(const SweepRow& row) {
+std::span<const Part> without_total(const Sweep& sweep) { return sweep.parts().first(sweep.parts().size() - 1); }
+
+std::string bars(const Sweep& sweep, const SweepRow& row) {
   double longest = 0;
   for (const Spread& spread : row.times) {
     const Timings& time = spread.median;
-    longest = std::max({longest, time.total_ms, time.upload_ms + time.compute_ms + time.download_ms});
+    longest = std::max({longest, time.total_ms, time.decode_ms + time.upload_ms + time.compute_ms + time.download_ms});
   }
   std::string html = fmt::format("<div class=\"bars\"><b>{}</b>\n", row.size());
   for (std::size_t way = 0; way < row.times.size(); ++way) {
     const Timings& time = row.times[way].median;
-    html += fmt::format("<span>{}</span><div class=\"bar\">", ways[way].name);
-    for (const Part& part : std::span(parts).first(3)) {
+    html += fmt::format("<span>{}</span><div class=\"bar\">", sweep.ways()[way].name);
+    for (const Part& part : without_total(sweep)) {
       html += fmt::format(R"(<i class="{0}" style="width: {1:.2f}%" title="{0}: {2}"></i>)", part.name,
                           100 * time.*part.time / longest, time_text(time.*part.time));
     }
@@ -76,20 +78,20 @@ std::string bars(const SweepRow& row) {
 
 std::string table(const Sweep& sweep) {
   std::string html = "<div class=\"scroll\"><table><tr><th>size<th>backend";
-  for (const Part& part : parts) html += fmt::format("<th>{}", part.name);
+  for (const Part& part : sweep.parts()) html += fmt::format("<th>{}", part.name);
   html += "<th>images to repay<br>the start\n";
   for (const SweepRow& row : sweep.rows) {
     html += "<tbody>";
     for (std::size_t way = 0; way < row.times.size(); ++way) {
-      const auto& [median, low, high] = row.times[way];
-      html += fmt::format("<tr><td>{}<td>{}", way == 0 ? row.size() : "", ways[way].name);
-      for (const Part& part : parts) {
+      const auto& [median, low, high, investment] = row.times[way];
+      html += fmt::format("<tr><td>{}<td>{}", way == 0 ? row.size() : "", sweep.ways()[way].name);
+      for (const Part& part : sweep.parts()) {
         html += high.*part.time == 0 ? "<td>"
+                : sweep.is_predicted ? "<td>" + time_text(median.*part.time)
                                      : fmt::format("<td>{}<small>{} to {}</small>", time_text(median.*part.time),
                                                    time_text(low.*part.time), time_text(high.*part.time));
       }
-      const std::optional<double> images = sweep.images_to_repay(row, way);
-      html += images ? fmt::format("<td>{:.0f}\n", *images) : way == 0 ? "<td>\n" : "<td>never\n";
+      html += fmt::format("<td>{}\n", sweep.repayment_text(row, way));
     }
   }
   return html + "</table></div>\n";
@@ -107,20 +109,23 @@ std::string machine(const Sweep& sweep) {
 }  // namespace
 
 std::string report_of(const Sweep& sweep) {
-  std::string html = fmt::format("{}<pre>{}</pre>\n{}<h2>Time for one image</h2>\n{}", head, escaped(sweep.pipeline),
-                                 verdicts(sweep), plot_of(sweep));
+  std::string html = fmt::format("{}<pre>{}</pre>\n{}<h2>Time for one {}</h2>\n{}", head, escaped(sweep.pipeline),
+                                 verdicts(sweep), sweep.batch > 1 ? "batch" : "image", plot_of(sweep));
   html += "<h2>Transfer against compute</h2>\n<p class=\"note\">";
-  for (const Part& part : std::span(parts).first(3))
-    html += fmt::format(R"(<i class="key {0}"></i>{0} &nbsp; )", part.name);
+  for (const Part& part : without_total(sweep)) html += fmt::format(R"(<i class="key {0}"></i>{0} &nbsp; )", part.name);
   html +=
       "<br>Each size has its own scale. The black mark is the total, which is less than the sum where transfers "
       "overlap.</p>\n<div class=\"sizes\">\n";
-  for (const SweepRow& row : sweep.rows) html += bars(row);
+  for (const SweepRow& row : sweep.rows) html += bars(sweep, row);
+  const char* method = sweep.is_predicted ? "Predicted by the cost model"
+                                          : "Medians, and the range of eight runs in ten, on images that no cache held";
   return html + fmt::format(
-                    "</div>\n<h2>The machine</h2>\n{}<h2>The figures</h2>\n<p class=\"note\">Medians, and the range "
-                    "of eight runs in ten, on noise that no cache held. Results end in the memory that their input "
-                    "came from.</p>\n{}</html>\n",
-                    machine(sweep), table(sweep));
+                    "</div>\n<h2>The machine</h2>\n{}<h2>The figures</h2>\n<p class=\"note\">{}. Results end in "
+                    "{}.</p>\n{}</html>\n",
+                    machine(sweep), method,
+                    sweep.results ? fmt::format("{} memory", to_string(*sweep.results))
+                                  : "the memory that their input came from",
+                    table(sweep));
 }
 
 }  // namespace pixlane::cli

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "apps/cli/measure/images.hpp"
+#include "support/quantities.hpp"
 #include "support/words.hpp"
 
 namespace pixlane::cli {
@@ -37,16 +39,51 @@ ImageSpec parse_size(std::string_view text, Format format, std::string_view flag
   return {side(text.substr(0, cross)), side(text.substr(cross + 1)), format};
 }
 
-ImageSpec generated_spec(const Arguments& arguments) {
-  return parse_size(arguments.size.empty() ? "7680x4320" : arguments.size, format_of(arguments), "--size");
+std::optional<SourceInfo> Subject::source() const {
+  return jpeg.empty() ? std::nullopt : std::optional(EncodedImage(jpeg).info());
 }
 
-Image input_of(const Arguments& arguments) {
-  return arguments.inputs.empty() ? apps::noise(generated_spec(arguments), 1) : read_one(file_of(arguments));
+bool counts_decoding(const Arguments& arguments) {
+  if (!arguments.data.empty()) return core::lowercase(arguments.data) == "jpeg";
+  std::error_code error;
+  return !arguments.inputs.empty() && std::filesystem::is_regular_file(file_of(arguments), error) &&
+         ImageReader(arguments.inputs[0]).format() == "JPEG";
 }
 
-ImageSpec spec_of(const Arguments& arguments) {
-  return arguments.inputs.empty() ? generated_spec(arguments) : ImageReader(file_of(arguments)).info().spec;
+Subject subject_of(const ImageSpec& spec, const Image& picture, bool as_jpeg) {
+  if (as_jpeg && spec.format != rgb8 && spec.format != gray8)
+    throw UsageError(fmt::format("a JPEG holds rgb8 or gray8, not {}", spec.format.name()));
+  const Engine engine({.backend = Backend::cpu});
+  Subject subject{spec};
+  if (!picture.empty()) {
+    subject.pixels = engine.run(crop(0, 0, spec.width, spec.height, {.border = Border::reflect101}), picture);
+  } else {
+    // Noise would make a file several times as large as a photograph's.
+    subject.pixels = as_jpeg ? engine.run(color(spec.format.color), apps::terrain({spec.width, spec.height, rgb8}, 1))
+                             : apps::noise(spec, 1);
+  }
+  if (as_jpeg) subject.jpeg = encode(subject.pixels, "jpg");
+  return subject;
+}
+
+Subject subject_of(const Arguments& arguments, bool as_jpeg, Request::Reads reads) {
+  const bool needs_pixels = as_jpeg || reads == Request::Reads::pixels;
+  if (arguments.inputs.empty()) {
+    const ImageSpec spec =
+        parse_size(arguments.size.empty() ? "7680x4320" : arguments.size, format_of(arguments), "--size");
+    return needs_pixels ? subject_of(spec, {}, as_jpeg) : Subject{spec};
+  }
+  const std::string& path = file_of(arguments);
+  if (!needs_pixels) return {ImageReader(path).info().spec};
+  Subject subject{.pixels = read_one(path)};
+  subject.spec = subject.pixels.spec();
+  if (!as_jpeg) return subject;
+  ImageReader reader(path);
+  if (reader.format() != "JPEG") return subject_of(subject.spec, subject.pixels, true);
+  std::vector<std::byte> room;
+  const std::span<const std::byte> content = reader.content(room);
+  subject.jpeg.assign(content.begin(), content.end());
+  return subject;
 }
 
 Memory memory_named(const std::string& name) {
@@ -54,8 +91,33 @@ Memory memory_named(const std::string& name) {
   return static_cast<Memory>(as_usage([&] { return core::index_of(name, memories, "kind of memory"); }));
 }
 
-Location location_of(const Arguments& arguments, Memory otherwise) {
-  return {arguments.data.empty() ? otherwise : memory_named(arguments.data), arguments.device};
+Placement placement_of(const Arguments& arguments, Memory otherwise) {
+  const Memory input = arguments.data.empty()       ? otherwise
+                       : counts_decoding(arguments) ? Memory::pageable
+                                                    : memory_named(arguments.data);
+  const Memory results = arguments.results.empty() ? input : memory_named(arguments.results);
+  return {{input, arguments.device}, {results, arguments.device}, arguments.batch};
+}
+
+std::string text_of(const Subject& subject, const Placement& placement) {
+  const std::string images =
+      (placement.batch > 1 ? fmt::format("batches of {} of ", placement.batch) : "") + subject.spec.name();
+  const std::string_view results = to_string(placement.results.memory);
+  if (!subject.jpeg.empty())
+    return fmt::format("{} from {} of JPEG to {} memory", images, core::size_text(subject.jpeg.size()), results);
+  if (placement.input.memory == placement.results.memory) return fmt::format("{} in {} memory", images, results);
+  return fmt::format("{} from {} to {} memory", images, to_string(placement.input.memory), results);
+}
+
+ExplainOptions explain_options(const Request& request, const Subject& subject, const Placement& placement) {
+  ExplainOptions options{.memory = placement.input.memory,
+                         .with = request.specs(),
+                         .result_memory = placement.results.memory,
+                         .batch = placement.batch,
+                         .source = subject.source(),
+                         .shrink_on_load = request.shrink_on_load};
+  for (const std::string& name : missing_inputs(request)) options.with.push_back({name, subject.spec});
+  return options;
 }
 
 std::vector<std::string> missing_inputs(const Request& request) {
@@ -66,9 +128,9 @@ std::vector<std::string> missing_inputs(const Request& request) {
 }
 
 FurtherInputs::FurtherInputs(const Request& request, const ImageSpec& spec)
-    : names_(missing_inputs(request)), all_(request.run_options().with) {
+    : names_(missing_inputs(request)), options_(request.run_options()) {
   for (const std::string& name : names_)
-    all_.push_back({name, images_.emplace_back(apps::noise(spec, all_.size() + 3))});
+    options_.with.push_back({name, images_.emplace_back(apps::noise(spec, options_.with.size() + 3))});
 }
 
 }  // namespace pixlane::cli

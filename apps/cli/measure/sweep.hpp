@@ -1,8 +1,8 @@
 // The figures of `pixlane crossover`, and what they show.
 #pragma once
 
-#include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,37 +11,30 @@
 
 namespace pixlane::cli {
 
-/// A backend, and where its images are.
+/// A backend, and where its inputs are.
 struct Way {
   Backend backend;
   Memory memory;
   std::string_view name;
 };
-constexpr std::array<Way, 4> ways{{{Backend::cpu, Memory::pageable, "cpu"},
-                                   {Backend::cuda, Memory::pageable, "cuda, pageable"},
-                                   {Backend::cuda, Memory::pinned, "cuda, pinned"},
-                                   {Backend::cuda, Memory::device, "cuda, device"}}};
 
 struct Part {
   double Timings::* time;
   std::string_view name;
 };
-constexpr std::array<Part, 4> parts{{{&Timings::upload_ms, "upload"},
-                                     {&Timings::compute_ms, "compute"},
-                                     {&Timings::download_ms, "download"},
-                                     {&Timings::total_ms, "total"}}};
 
 /// Eight runs in ten lie between `low` and `high`.
 struct Spread {
   Timings median;
   Timings low;
   Timings high;
+  double investment_ms = 0;  ///< As in `Forecast`.
 };
 
 struct SweepRow {
   int width = 0;
   int height = 0;
-  std::vector<Spread> times{};  ///< For each of `ways`, or only for the CPU.
+  std::vector<Spread> times{};  ///< For each of the sweep's ways.
 
   [[nodiscard]] double pixels() const { return static_cast<double>(width) * height; }
   [[nodiscard]] double total_ms(std::size_t way) const { return times[way].median.total_ms; }
@@ -49,16 +42,38 @@ struct SweepRow {
 };
 
 struct Sweep {
-  std::string pipeline;
-  std::string format;
-  Machine machine{};
-  std::string gpu_problem{};  ///< Why only the CPU was measured; else empty.
-  double startup_ms = 0;
-  std::vector<SweepRow> rows{};  ///< From the smallest; never empty.
+  enum class Outcome : std::uint8_t { loses, ties, wins };
 
-  [[nodiscard]] std::size_t way_count() const { return gpu_problem.empty() ? ways.size() : 1; }
-  /// How many images of a row's size repay starting CUDA; nothing if that way is no faster than the CPU.
+  std::string pipeline;
+  std::string format{};
+  Machine machine{};
+  std::string gpu_problem{};  ///< Why there are times only for the CPU; else empty.
+  double startup_ms = 0;
+  std::vector<SweepRow> rows{};     ///< From the smallest; never empty once it is made.
+  std::size_t batch = 1;            ///< The images of each call that is timed.
+  std::optional<Memory> results{};  ///< Set if they are not where the inputs are.
+  bool is_jpeg = false;
+  bool is_predicted = false;
+  bool was_busy = false;
+
+  /// The CPU comes first.
+  [[nodiscard]] std::span<const Way> ways() const;
+  /// The total comes last.
+  [[nodiscard]] std::span<const Part> parts() const;
+  /// A way's name for its inputs: a kind of memory, or `jpeg`.
+  [[nodiscard]] std::string_view data_of(std::size_t way) const;
+  /// Such as `rgb8 from JPEG, in batches of 8`.
+  [[nodiscard]] std::string subject() const;
+  /// Sentences on how far the figures can be trusted.
+  [[nodiscard]] std::vector<std::string> caveats() const;
+  [[nodiscard]] std::string why_only_cpu() const;
+
+  /// Against the CPU. A difference within the spread of the runs, or within the model's error, is a tie.
+  [[nodiscard]] Outcome outcome(const SweepRow& row, std::size_t way) const;
+  /// How many images of a row's size repay starting CUDA; nothing unless that way wins.
   [[nodiscard]] std::optional<double> images_to_repay(const SweepRow& row, std::size_t way) const;
+  /// That number, `a tie` or `never`; empty for the CPU.
+  [[nodiscard]] std::string repayment_text(const SweepRow& row, std::size_t way) const;
 };
 
 struct Verdict {

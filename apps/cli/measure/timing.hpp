@@ -21,7 +21,8 @@ inline double quantile(std::span<const Timings> runs, double Timings::* part, do
 /// The median of each part.
 inline Timings median(std::span<const Timings> runs) {
   Timings result{.backend = runs.front().backend};
-  for (double Timings::* part : {&Timings::upload_ms, &Timings::compute_ms, &Timings::download_ms, &Timings::total_ms})
+  for (double Timings::* part :
+       {&Timings::decode_ms, &Timings::upload_ms, &Timings::compute_ms, &Timings::download_ms, &Timings::total_ms})
     result.*part = quantile(runs, part, 0.5);
   return result;
 }

@@ -26,6 +26,7 @@ void add_run(CommandLine& commands) {
                                    [arguments] { return run_files(*arguments); });
   add_pipeline_options(command, *arguments);
   add_reading_options(command, *arguments);
+  add_shrink_option(command, *arguments);
   command
       .add_option("-o,--output", arguments->patterns,
                   "Its extension picks the format; {dir}, {stem}, {ext} and {page} come from each input; - is standard "
@@ -52,7 +53,7 @@ void add_run(CommandLine& commands) {
       command.add_option("--format", arguments->format, "Of raw frames, such as rgb8, gray16 or nv12");
   size->type_name("WxH")->needs(format);
   format->type_name("NAME")->needs(size);
-  command.add_flag("--timings", arguments->print_timings, "Print upload, compute, download and total times");
+  command.add_flag("--timings", arguments->print_timings, "Print the times of decoding, transfers and compute");
 }
 
 void add_info(CommandLine& commands) {

@@ -34,9 +34,10 @@ bool repays_compiling(const std::vector<InputFile>& inputs, bool raw) {
 }
 
 void show_timings(std::string_view input, const Timings& timings, Console& console) {
-  console.line(fmt::format("{}: {}, upload {:.3f} ms, compute {:.3f} ms, download {:.3f} ms, total {:.3f} ms", input,
-                           to_string(timings.backend), timings.upload_ms, timings.compute_ms, timings.download_ms,
-                           timings.total_ms));
+  console.line(
+      fmt::format("{}: {}, upload {:.3f} ms, compute {:.3f} ms, download {:.3f} ms, decode {:.3f} ms, total {:.3f} ms",
+                  input, to_string(timings.backend), timings.upload_ms, timings.compute_ms, timings.download_ms,
+                  timings.decode_ms, timings.total_ms));
 }
 
 // The bar counts the pages of an input that is `alone`, and otherwise files.
@@ -129,7 +130,8 @@ int run_files(const FileArguments& arguments) {
                        .in_place = arguments.replace_inputs,
                        .protected_files = further_files(arguments, request),
                        .files_at_once = std::max(arguments.threads, 0),
-                       .timings = arguments.print_timings};
+                       .timings = arguments.print_timings,
+                       .shrink_on_load = arguments.shrink_on_load};
   bool alone = false;
   listen(options, console, alone);
   FoundFiles found = find_inputs(arguments, console);

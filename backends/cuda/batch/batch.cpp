@@ -2,7 +2,6 @@
 #include "backends/cuda/batch/batch.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <numeric>
 
@@ -23,11 +22,6 @@ constexpr std::size_t most_round_bytes = std::size_t{512} << 20;
 
 std::size_t bytes_of(const core::Job& job) {
   return job.inputs[0].view.spec().bytes() + job.output.view.spec().bytes();
-}
-
-// Sizes that creep upward should not each cost an allocation.
-std::size_t with_room_to_grow(std::size_t bytes) {
-  return core::round_up(bytes, std::max<std::size_t>(std::bit_floor(bytes) / 4, 1));
 }
 
 bool may_join(const core::GpuJob& job, std::size_t images) {

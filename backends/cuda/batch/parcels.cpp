@@ -64,6 +64,10 @@ void HostCopies::run(const core::Workers& workers, bool for_gpu) {
   parts_.clear();
 }
 
+std::size_t with_room_to_grow(std::size_t bytes) {
+  return core::round_up(bytes, std::max<std::size_t>(std::bit_floor(bytes) / 4, 1));
+}
+
 std::byte* PinnedBuffer::reserve(std::size_t bytes, int device) {
   if (bytes > capacity_) {
     // Pinning memory is slow, and freeing it waits for the GPU, so neither should happen for each round that is larger.

@@ -32,6 +32,9 @@ class HostCopies {
   std::vector<Part> parts_;
 };
 
+/// Sizes that creep upward should not each cost an allocation.
+std::size_t with_room_to_grow(std::size_t bytes);
+
 class PinnedBuffer {
  public:
   /// At least `bytes`. Growing loses the contents.

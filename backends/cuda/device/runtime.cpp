@@ -34,9 +34,10 @@ Event::Event(Kind kind) {
   event_.reset(event);
 }
 
-Stream::Stream() {
+Stream::Stream(Kind kind) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreate(&stream), "making a stream");
+  check(cudaStreamCreateWithFlags(&stream, kind == Kind::plain ? cudaStreamDefault : cudaStreamNonBlocking),
+        "making a stream");
   stream_.reset(stream);
 }
 

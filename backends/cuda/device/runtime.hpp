@@ -49,10 +49,16 @@ class Event {
   std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
 };
 
-/// A stream on the current GPU. Like the caller's own, it follows what was put in the default stream before.
+/// A stream on the current GPU.
 class Stream {
  public:
-  Stream();
+  enum class Kind : std::uint8_t {
+    plain,        ///< Like the caller's own, it follows what was put in the default stream before.
+    independent,  ///< For work that touches none of the caller's memory.
+  };
+
+  Stream() : Stream(Kind::plain) {}
+  explicit Stream(Kind kind);
 
   void wait() const { check(cudaStreamSynchronize(get()), "waiting for the GPU"); }
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }

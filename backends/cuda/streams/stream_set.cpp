@@ -59,7 +59,11 @@ void add_once(std::vector<T>& list, const Item& item) {
 }  // namespace
 
 StreamSet::StreamSet(Resources& resources, const core::Workers& workers)
-    : resources_(resources), device_(resources.options.device), workers_(workers), batch_(resources, workers) {}
+    : resources_(resources),
+      device_(resources.options.device),
+      workers_(workers),
+      batch_(resources, workers),
+      decoder_(resources.pool, device_, workers) {}
 
 template <class Use>
 void StreamSet::each_image(const core::GpuJob& job, const Use& use) {
@@ -103,6 +107,15 @@ void StreamSet::run(std::span<const core::GpuJob> jobs, const core::RunContext& 
     }
     if (stream && context.timings != nullptr) memory().wait(*stream, device_);
     has_run = true;
+    has_decoded_ = false;
+  });
+}
+
+void StreamSet::decode(std::span<core::JpegJob> jobs, std::optional<cudaStream_t> stream) {
+  guarded(workers_, nullptr, [&] {
+    if (stream && is_capturing(*stream)) throw Error("a CUDA graph cannot capture the decoding of files");
+    decoder_.decode(jobs, in_callers_stream_ ? &last_use_ : nullptr);
+    has_decoded_ = true;
   });
 }
 
@@ -147,6 +160,7 @@ void StreamSet::settle() noexcept {
 
 void StreamSet::drain() noexcept {
   settle();
+  decoder_.drain();
   for (const StreamSlot& slot : slots_) cudaStreamSynchronize(slot.stream().get());
 }
 
@@ -189,7 +203,7 @@ void StreamSet::run_in_stream(cudaStream_t stream) {
     release_after(stream);
     last_use_.hold_back(slot.stream().get());
   };
-  bool needs_guard = batch_.uses_own_memory();
+  bool needs_guard = has_decoded_ || batch_.uses_own_memory();
   try {
     for (std::size_t round = 0; round < batch_.rounds(); ++round) {
       allow_growth();

@@ -12,6 +12,7 @@
 
 #include "backends/cuda/batch/batch.hpp"
 #include "backends/cuda/fused/textures.hpp"
+#include "backends/cuda/jpeg/decoder.hpp"
 #include "backends/cuda/launch/program_kernels.hpp"
 #include "backends/cuda/streams/timeline.hpp"
 #include "backends/cuda/streams/transfers.hpp"
@@ -37,12 +38,16 @@ class StreamSet {
   /// As in `core::StreamSet`.
   void run(std::span<const core::GpuJob> jobs, const core::RunContext& context);
   void serve(const std::function<std::optional<core::GpuJob>()>& next, Timings* timings);
+  void decode(std::span<core::JpegJob> jobs, std::optional<cudaStream_t> stream);
   [[nodiscard]] bool is_captured() const { return !captured_.empty(); }
 
   /// Waits for whatever is still in a caller's stream, and forgets its last user.
   void release() noexcept;
   /// Frees its GPU memory, once it has been released.
-  void shed() noexcept { slots_.clear(); }
+  void shed() noexcept {
+    slots_.clear();
+    decoder_.shed();
+  }
 
  private:
   template <class Work>
@@ -75,6 +80,7 @@ class StreamSet {
   Timeline timeline_;
   Textures textures_;
   Batch batch_;
+  JpegDecoder decoder_;
   std::deque<StreamSlot> slots_;  // Their buffers point at their streams, so they must not move.
   std::size_t turn_ = 0;
   std::size_t slots_used_ = 0;  // By this call.
@@ -84,6 +90,7 @@ class StreamSet {
   Event handover_;
   Event last_use_;
   bool in_callers_stream_ = false;  // Whether `last_use_` has been recorded.
+  bool has_decoded_ = false;        // Whether the next run reads the decoder's memory.
   bool waits_for_kernels_ = false;  // In this call.
   std::array<bool, 2> has_run_{};   // A lone image, and several.
   std::vector<std::shared_ptr<Constants>> in_flight_;

@@ -41,10 +41,10 @@ class Pretending : public testing::Test {
   Backend run(const std::vector<ImageView>& inputs) {
     std::vector<Image> outputs;
     outputs.reserve(inputs.size());
-    for (const ImageSpec& spec : runner_->output_specs(inputs, {})) outputs.push_back(flat(spec, 77));
+    for (const ImageSpec& spec : runner_->output_specs(Images(inputs), {})) outputs.push_back(flat(spec, 77));
     Timings timings;
     const std::vector<ImageView> views(outputs.begin(), outputs.end());
-    runner_->run(inputs, std::array{NamedImages{{}, views}}, {}, {.timings = &timings});
+    runner_->run(Images(inputs), std::array{NamedImages{{}, views}}, {}, {.timings = &timings});
     for (std::size_t i = 0; i < inputs.size(); ++i)
       EXPECT_TRUE(same(reference_engine().run(pipeline_, inputs[i]), outputs[i])) << pipeline_.text();
     return timings.backend;

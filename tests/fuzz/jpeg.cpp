@@ -1,0 +1,34 @@
+// Fuzzes the steps of the GPU's JPEG decoder: what they accept, libjpeg must read to the same pixels, without a word.
+#include <cstring>
+
+#include "pixlane/encoded.hpp"
+#include "tests/fuzz/target.hpp"
+#include "tests/helpers/jpeg_steps.hpp"
+
+void pixlane::fuzz::try_input(std::string_view bytes) {
+  if (!bytes.starts_with("\xFF\xD8")) return;
+  const std::span content = std::as_bytes(std::span(bytes));
+  bool is_noticed = false;
+  const EncodedImage file(content, {.max_pixels = 1 << 16, .notice = [&](const std::string&) { is_noticed = true; }});
+  const SourceInfo info = file.info();
+  const auto [width, height, format] = info.spec;
+  // The input's length picks the part.
+  const int x = static_cast<int>(bytes.size() % 3) * width / 3;
+  const int y = static_cast<int>(bytes.size() % 5) * height / 5;
+  core::JpegJob job{content, &info, {x, y, width - x - x / 4, height - y}};
+  test::JpegSteps steps;
+  steps.decode({&job, 1});
+  if (job.pixels.empty() || info.coding != Coding::sequential_jpeg) return;
+
+  is_noticed = false;
+  const Image expected(job.pixels.spec());
+  try {
+    file.decode(job.part, 1, expected);
+  } catch (const Error&) {
+    expect(false);
+  }
+  expect(!is_noticed);
+  const std::size_t row_bytes = ImageSpec{job.part.width, 1, format}.bytes();
+  for (int row = 0; row < job.part.height; ++row)
+    expect(std::memcmp(expected.view().address(0, row), job.pixels.address(0, row), row_bytes) == 0);
+}
