@@ -17,7 +17,7 @@ constexpr std::size_t most_host_bytes = std::size_t{4} << 30;
 constexpr std::size_t harmless_bytes = std::size_t{64} << 20;
 constexpr std::size_t cache_line = 64;
 // Fewer are done sooner than another thread wakes.
-constexpr std::size_t programs_a_task = 8;
+constexpr std::size_t parts_a_task = 8;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void FileRunner::make_items(std::span<const Task> tasks, bool mainly_on_gpu) {
   for (const Task& task : tasks) programs.push_back(task.prepared);
   std::ranges::sort(programs);
   programs.erase(std::unique(programs.begin(), programs.end()), programs.end());
-  core::for_each_index(context_->workers(), programs.size(), programs_a_task,
+  core::for_each_index(context_->workers(), programs.size(), parts_a_task,
                        [&](std::size_t index) { programs[index]->part_read(mainly_on_gpu); });
 
   const std::size_t inputs = tasks[0].job.inputs.size();

@@ -194,17 +194,25 @@ struct Scan {
   u32* failed;     ///< The file's.
 };
 
+/// Of `count` owners whose things follow one another from 0, the one that has `thing`.
+template <class FirstOf>
+PIXLANE_FUNCTION u32 owner_of(u32 thing, u32 count, const FirstOf& first_of) {
+  u32 owner = 0;
+  for (u32 after = count; after - owner > 1;) {
+    const u32 middle = (owner + after) / 2;
+    if (first_of(middle) <= thing) {
+      owner = middle;
+    } else {
+      after = middle;
+    }
+  }
+  return owner;
+}
+
 /// Where a span lies, in bits.
 struct Span {
-  PIXLANE_FUNCTION Span(const Scan& scan, u32 index) {
-    for (u32 after = scan.interval_count; after - interval > 1;) {
-      const u32 middle = (interval + after) / 2;
-      if (scan.intervals[middle].first_span <= index) {
-        interval = middle;
-      } else {
-        after = middle;
-      }
-    }
+  PIXLANE_FUNCTION Span(const Scan& scan, u32 index)
+      : interval(owner_of(index, scan.interval_count, [&](u32 i) { return scan.intervals[i].first_span; })) {
     const Interval own = scan.intervals[interval];
     first_of_interval = own.first_span;
     begin = 8 * (own.first_byte + (index - own.first_span) * span_bytes);
@@ -212,7 +220,7 @@ struct Span {
     end = ops::smaller(begin + 8 * span_bytes, end_of_interval);
   }
 
-  u32 interval = 0;
+  u32 interval;
   u32 first_of_interval;  ///< A span.
   u32 begin;
   u32 end;

@@ -23,15 +23,7 @@ struct Tiled {
 
   /// The item that has a tile, which is then counted from that item's first.
   [[nodiscard]] PIXLANE_FUNCTION const Item& find(u32& tile) const {
-    u32 index = 0;
-    for (u32 after = count; after - index > 1;) {
-      const u32 middle = (index + after) / 2;
-      if (first_tiles[middle] <= tile) {
-        index = middle;
-      } else {
-        after = middle;
-      }
-    }
+    const u32 index = owner_of(tile, count, [&](u32 i) { return first_tiles[i]; });
     tile -= first_tiles[index];
     return items[index];
   }

@@ -32,7 +32,7 @@ def native_file(given: Encoded) -> object:
         is_path = may_be_path and (os.path.lexists(given) or not _native.has_image_signature(given))
         return (given,) if is_path else given
     if isinstance(given, str) or hasattr(given, "__fspath__"):
-        return (file_name(os.fsdecode(given)),)  # type: ignore[arg-type]
+        return (file_name(os.fsdecode(given)),)
     try:
         view = memoryview(given)
     except TypeError:

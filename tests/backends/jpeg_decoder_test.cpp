@@ -170,11 +170,13 @@ TEST_P(JpegDecoder, DeclinesWhatIsLibjpegsAlone) {
                                               "without its end", "not as its header was"));
 }
 
-// Each has more code than the sweeps could follow from its start.
+// Each has more code than the sweeps could follow from its start. The first block's colour decides the pattern's phase.
 TEST_P(JpegDecoder, FindsItsPlaceInLongFlatStretches) {
-  for (const std::array sampling : {std::array{1, 1, 1, 1}, {2, 1, 1, 1}, {2, 2, 1, 1}}) {
-    const JpegRecipe recipe{4000, small_cases_only() ? 100 : 2000, Content::flat, {}, sampling};
-    add(recipe.encode(), recipe.text());
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    JpegRecipe recipe{4000, small_cases_only() ? 100 : 1500, Content::flat};
+    recipe.sampling = {seed % 4 == 0 ? 1 : 2, seed % 2 == 0 ? 1 : 2, 1, 1};
+    recipe.seed = seed;
+    add(recipe.encode(), recipe.text()).part = {3900, recipe.height - 50, 100, 50};
   }
   EXPECT_THAT(compare(), testing::IsEmpty());
 }

@@ -88,6 +88,7 @@ TEST(EncodedImages, ReadAPipeOnceAndNoticeAFileThatChanges) {
   auto writer = std::async(std::launch::async, [&] { std::ofstream(folder / "pipe") << text_in(file); });
   const EncodedImage piped(folder / "pipe");
   for (int i = 0; i < 2; ++i) EXPECT_TRUE(same(read(file), Engine().run("input", piped)[0]));
+  writer.get();
 
   const EncodedImage changing(folder.put("a.jpg", text_in(file)));
   EXPECT_EQ(Engine().info(changing)[0].coded_bytes, file.size());

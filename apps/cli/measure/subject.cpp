@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <tuple>
 
 #include "apps/cli/measure/images.hpp"
 #include "support/quantities.hpp"
@@ -18,6 +19,12 @@ const std::string& file_of(const Arguments& arguments) {
   if (!arguments.size.empty() || !arguments.format.empty())
     throw UsageError("--size and --format describe a generated image; leave them out with an input file");
   return arguments.inputs[0];
+}
+
+// A pipe cannot be looked at, and then read.
+bool is_jpeg(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_regular_file(path, error) && ImageReader(path).format() == "JPEG";
 }
 
 }  // namespace
@@ -45,9 +52,7 @@ std::optional<SourceInfo> Subject::source() const {
 
 bool counts_decoding(const Arguments& arguments) {
   if (!arguments.data.empty()) return core::lowercase(arguments.data) == "jpeg";
-  std::error_code error;
-  return !arguments.inputs.empty() && std::filesystem::is_regular_file(file_of(arguments), error) &&
-         ImageReader(arguments.inputs[0]).format() == "JPEG";
+  return !arguments.inputs.empty() && is_jpeg(file_of(arguments));
 }
 
 Subject subject_of(const ImageSpec& spec, const Image& picture, bool as_jpeg) {
@@ -75,14 +80,13 @@ Subject subject_of(const Arguments& arguments, bool as_jpeg, Request::Reads read
   }
   const std::string& path = file_of(arguments);
   if (!needs_pixels) return {ImageReader(path).info().spec};
-  Subject subject{.pixels = read_one(path)};
-  subject.spec = subject.pixels.spec();
-  if (!as_jpeg) return subject;
+  if (!as_jpeg || !is_jpeg(path)) {
+    Image pixels = read_one(path);
+    return as_jpeg ? subject_of(pixels.spec(), pixels, true) : Subject{pixels.spec(), std::move(pixels)};
+  }
   ImageReader reader(path);
-  if (reader.format() != "JPEG") return subject_of(subject.spec, subject.pixels, true);
-  std::vector<std::byte> room;
-  const std::span<const std::byte> content = reader.content(room);
-  subject.jpeg.assign(content.begin(), content.end());
+  Subject subject{reader.info().spec, reads == Request::Reads::pixels ? reader.read() : Image()};
+  std::ignore = reader.content(subject.jpeg);
   return subject;
 }
 

@@ -34,10 +34,10 @@ bool repays_compiling(const std::vector<InputFile>& inputs, bool raw) {
 }
 
 void show_timings(std::string_view input, const Timings& timings, Console& console) {
-  console.line(
-      fmt::format("{}: {}, upload {:.3f} ms, compute {:.3f} ms, download {:.3f} ms, decode {:.3f} ms, total {:.3f} ms",
-                  input, to_string(timings.backend), timings.upload_ms, timings.compute_ms, timings.download_ms,
-                  timings.decode_ms, timings.total_ms));
+  console.line(fmt::format(
+      "{}: {}, upload {:.3f} ms, compute {:.3f} ms, download {:.3f} ms, total {:.3f} ms{}", input,
+      to_string(timings.backend), timings.upload_ms, timings.compute_ms, timings.download_ms, timings.total_ms,
+      timings.decode_ms > 0 ? fmt::format(", of which decoding {:.3f} ms", timings.decode_ms) : ""));
 }
 
 // The bar counts the pages of an input that is `alone`, and otherwise files.
