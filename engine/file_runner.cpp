@@ -161,7 +161,8 @@ void FileRunner::run_round_on_gpu(std::span<Item> items, const WithStreams& with
     const Encoded& encoded = *suited[i]->task.encoded;
     // Each keeps its memory for the next call, unless that would add up to much more than a round needs.
     if (contents_[i].capacity() > 4 * encoded.info.coded_bytes) contents_[i] = std::vector<std::byte>();
-    jpegs[i] = {encoded.source->content(contents_[i]), &encoded.info, suited[i]->part};
+    jpegs[i] = {encoded.source->content(contents_[i]), &encoded.info, suited[i]->part,
+                suited[i]->task.prepared->program()->shrink};
   });
 
   with_streams([&](core::StreamSet& streams) {

@@ -12,7 +12,6 @@
 #include "api/image/views.hpp"
 #include "backends/cpu/executor/backend.hpp"
 #include "engine/context.hpp"
-#include "engine/cost/decoding.hpp"
 #include "engine/cost/work.hpp"
 #include "engine/encoded.hpp"
 #include "engine/parts.hpp"
@@ -106,7 +105,7 @@ struct Task {
   const Encoded* encoded = nullptr;  ///< Set if the job's main input only stands in for this.
 
   [[nodiscard]] bool decodes_on_gpu() const {
-    return encoded != nullptr && suits_gpu(encoded->info, prepared->program()->shrink);
+    return encoded != nullptr && encoded->info.coding == Coding::sequential_jpeg;
   }
 };
 

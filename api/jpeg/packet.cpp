@@ -2,6 +2,7 @@
 #include "api/jpeg/packet.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -26,25 +27,27 @@ T* placed(std::byte* block, std::size_t offset) {
 // The bytes that a reader can touch beyond those of its scan.
 constexpr std::size_t slack_bytes = sizeof(u32) * (words_ahead + 1);
 
-Point chroma_size(const Frame& frame) {
-  return {divide_up(frame.width, 1 << frame.chroma_shift.x), divide_up(frame.height, 1 << frame.chroma_shift.y)};
-}
-
-// libjpeg-turbo interpolates chroma only by factors of two, and along rows only if it is more than two samples wide.
-bool is_smoothed(const Frame& frame) {
-  const auto [x, y] = frame.chroma_shift;
-  return std::max(x, y) == 1 && (x == 0 || chroma_size(frame).x > 2);
+// A shrunk image takes more samples from each block of chroma, as far as that spares enlarging it along both axes.
+// libjpeg-turbo interpolates the rest only by factors of two, along rows only if chroma is more than two samples wide,
+// and not at all at an eighth of the size.
+Grid grid_of(const Frame& frame, Point shift, int shrink) {
+  const int finer = std::min({shift.x, shift.y, std::countr_zero(static_cast<u32>(shrink))});
+  Grid grid{block_side / shrink << finer, {shift.x - finer, shift.y - finer}};
+  grid.size = {divide_up(frame.width, shrink << grid.shift.x), divide_up(frame.height, shrink << grid.shift.y)};
+  grid.is_smoothed =
+      shrink < block_side && std::max(grid.shift.x, grid.shift.y) == 1 && (grid.shift.x == 0 || grid.size.x > 2);
+  return grid;
 }
 
 // In whole blocks.
-Rect samples_for(const Rect& pixels, Point shift, int margin, Point size) {
-  const auto along = [&](int first, int end, int by, int length) {
-    const int reach = by > 0 ? margin : 0;
-    const int begin = std::max((first >> by) - reach, 0) / block_side * block_side;
-    return std::pair(begin, round_up(std::min(((end - 1) >> by) + 1 + reach, length), block_side) - begin);
+Rect samples_for(const Rect& pixels, const Grid& grid) {
+  const auto along = [&](int first, int end, int shift, int length) {
+    const int reach = grid.is_smoothed ? shift : 0;
+    const int begin = std::max((first >> shift) - reach, 0) / grid.side * grid.side;
+    return std::pair(begin, round_up(std::min(((end - 1) >> shift) + 1 + reach, length), grid.side) - begin);
   };
-  const auto [x, width] = along(pixels.x, pixels.right(), shift.x, size.x);
-  const auto [y, height] = along(pixels.y, pixels.bottom(), shift.y, size.y);
+  const auto [x, width] = along(pixels.x, pixels.right(), grid.shift.x, grid.size.x);
+  const auto [y, height] = along(pixels.y, pixels.bottom(), grid.shift.y, grid.size.y);
   return {x, y, width, height};
 }
 
@@ -67,8 +70,9 @@ void Packet::clear() {
   scans_ = components_ = upload_bytes_ = working_bytes_ = 0;
 }
 
-void Packet::add(const Frame& frame, const SourceInfo& info, const Rect& part) {
-  File& file = files_.emplace_back(File{&frame, &info, part, scans_, components_});
+void Packet::add(const Frame& frame, const SourceInfo& info, const Rect& part, int shrink) {
+  const ImageSpec upright{divide_up(info.spec.width, shrink), divide_up(info.spec.height, shrink), info.spec.format};
+  File& file = files_.emplace_back(File{&frame, &info, upright, part, scans_, components_});
   scans_ += frame.scans.size();
   components_ += frame.channels.size();
   for (std::size_t i = 0; i < frame.scans.size(); ++i) {
@@ -82,11 +86,10 @@ void Packet::add(const Frame& frame, const SourceInfo& info, const Rect& part) {
                         take(working_bytes_, sizeof(u32) * scan.blocks),
                         take(working_bytes_, sizeof(u32) * scan.blocks)};
   }
-  const Rect stored = stored_part(part, info.spec, info.orientation);
+  const Rect stored = stored_part(part, upright, info.orientation);
   for (std::size_t i = 0; i < frame.channels.size(); ++i) {
-    const Rect& held = file.held.at(i) =
-        i == 0 ? samples_for(stored, {0, 0}, 0, {frame.width, frame.height})
-               : samples_for(stored, frame.chroma_shift, is_smoothed(frame) ? 1 : 0, chroma_size(frame));
+    file.grids.at(i) = grid_of(frame, i == 0 ? Point{0, 0} : frame.chroma_shift, shrink);
+    const Rect& held = file.held.at(i) = samples_for(stored, file.grids.at(i));
     file.samples.at(i) = take(working_bytes_, static_cast<std::size_t>(held.width) * held.height);
   }
   // Rows that start on 16 bytes suit the pipeline's widest loads.
@@ -126,7 +129,7 @@ bool Packet::fill_scan(const File& file, std::size_t index, const Memory& memory
 Picture Packet::picture_of(const File& file, const Memory& memory) {
   const Frame& frame = *file.frame;
   const auto stored = [&](int x, int y) {
-    return stored_part({file.part.x + x, file.part.y + y, 1, 1}, file.info->spec, file.info->orientation);
+    return stored_part({file.part.x + x, file.part.y + y, 1, 1}, file.upright, file.info->orientation);
   };
   const Rect corner = stored(0, 0);
   const auto toward = [&](const Rect& other) { return Point{other.x - corner.x, other.y - corner.y}; };
@@ -143,9 +146,7 @@ Picture Packet::picture_of(const File& file, const Memory& memory) {
     const Rect& held = file.held.at(i);
     picture.samples[i] = {placed<u8>(memory.working, file.samples.at(i)), held.width, held.x, held.y};
   }
-  picture.chroma_shift = frame.chroma_shift;
-  picture.chroma_size = chroma_size(frame);
-  picture.is_smoothed = is_smoothed(frame);
+  picture.chroma = file.grids[1];
   picture.is_ycbcr = frame.is_ycbcr;
   return picture;
 }
@@ -169,8 +170,9 @@ void Packet::fill(std::size_t index, const Memory& memory) {
     Component& component = placed<Component>(memory.staged, at.components)[file.first_component + i];
     component = frame.channels[i].component;
     component.scan = placed<Scan>(memory.uploaded, at.scans) + file.first_scan + frame.channels[i].scan;
-    component.columns = file.held.at(i).width / block_side;
-    component.blocks = component.columns * (file.held.at(i).height / block_side);
+    component.side = file.grids.at(i).side;
+    component.columns = file.held.at(i).width / component.side;
+    component.blocks = component.columns * (file.held.at(i).height / component.side);
     component.samples = picture.samples[i];
   }
 }

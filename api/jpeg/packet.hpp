@@ -50,8 +50,8 @@ class Packet {
   static constexpr std::size_t alignment = 64;
 
   void clear();
-  /// Both must last until `finish`. `part` is of the upright image.
-  void add(const Frame& frame, const SourceInfo& info, const Rect& part);
+  /// Both must last until `finish`. `part` is of the upright image, at 1 / `shrink` of its sides.
+  void add(const Frame& frame, const SourceInfo& info, const Rect& part, int shrink);
   [[nodiscard]] std::size_t size() const { return files_.size(); }
   [[nodiscard]] std::size_t upload_bytes() const { return upload_bytes_ + lists().end; }
   [[nodiscard]] std::size_t working_bytes() const { return working_bytes_; }
@@ -75,10 +75,12 @@ class Packet {
   struct File {
     const Frame* frame;
     const SourceInfo* info;
+    ImageSpec upright;
     Rect part;
     std::size_t first_scan;
     std::size_t first_component;
     std::array<ScanPlaces, most_components> scans{};
+    std::array<Grid, most_components> grids{};
     std::array<Rect, most_components> held{};  // Of each component's samples.
     std::array<std::size_t, most_components> samples{};
     std::size_t pixels = 0;

@@ -33,7 +33,8 @@ struct GpuJob {
 struct JpegJob {
   std::span<const std::byte> content;
   const SourceInfo* info = nullptr;
-  Rect part{};
+  Rect part{};  ///< This and `shrink` are as in `ImageSource::decode`.
+  int shrink = 1;
   /// Afterwards, the part in device memory. It stays null for a file that has to be left to libjpeg.
   ImageView pixels{};
 };

@@ -42,6 +42,12 @@ void time_decoder(std::string_view decoder, std::span<char*> paths) {
     report(threads == 0 ? "pixlane" : fmt::format("pixlane, threads={}", threads),
            [&] { engine.run_batch("input", std::vector<EncodedImage>(files.begin(), files.end()), outputs); });
   }
+  const Engine engine({.backend = Backend::cuda});
+  const Image thumbnail({32, 32, images[0].format()}, {Memory::device});
+  for (const bool shrinks : files.size() == 1 ? std::vector{false, true} : std::vector<bool>()) {
+    report(shrinks ? "the same, shrunk on loading" : "pixlane, to 32x32",
+           [&] { engine.run_batch("resize(32, 32)", EncodedImage(files[0]), thumbnail, {.shrink_on_load = shrinks}); });
+  }
 }
 
 }  // namespace

@@ -24,11 +24,11 @@ constexpr auto prices = std::to_array<Price>({
     {"cpu.halo", 0.47},            // A halo row's time, over another row's.
     {"cpu.byte", 0.028},           // One thread reading or writing a byte.
     {"cpu.shared_byte", 0.0063},   // All of them doing so.
-    {"cpu.file", 20e3},            // Opening a file, and readying its decoder.
+    {"cpu.file", 25e3},            // Opening a file, and readying its decoder.
     {"cpu.file_sample", 8},        // One thread decoding a byte of pixels, of another format than JPEG.
-    {"cpu.jpeg_byte", 9},          // One thread decoding a byte of a JPEG.
+    {"cpu.jpeg_byte", 12},         // One thread decoding a byte of a JPEG.
     {"cpu.progressive_byte", 40},  // The same, of one that is progressive.
-    {"cpu.jpeg_sample", 0.6},      // One thread making a byte of a JPEG's pixels.
+    {"cpu.jpeg_sample", 0.7},      // One thread making a byte of a JPEG's pixels.
     {"gpu.start", 318e6},          // Starting CUDA.
     {"gpu.open", 3e6},             // An engine's memory pool and streams.
     {"gpu.prepare", 300e3},        // Readying a program whose kernels exist.
@@ -50,12 +50,12 @@ constexpr auto prices = std::to_array<Price>({
     {"hybrid.call", 120e3},        // Starting the GPU's thread, and ending together.
     {"hybrid.pinned", 1.6},        // The time, over that of a perfect split.
     {"hybrid.pageable", 1.8},      // The same, from pageable memory.
-    {"hybrid.files", 1.2},         // The same, from files.
-    {"jpeg.call", 250e3},          // Decoding any JPEGs on the GPU, and the wait for the end.
-    {"jpeg.file", 20e3},           // One thread reading a file's markers.
-    {"jpeg.staged_byte", 0.25},    // One thread taking a byte of it to pinned memory.
-    {"jpeg.byte", 0.05},           // Uploading that byte, and finding its blocks.
-    {"jpeg.sample", 0.003},        // Making a byte of pixels.
+    {"hybrid.files", 1},           // The same, from files.
+    {"jpeg.call", 170e3},          // Decoding any JPEGs on the GPU, and the wait for the end.
+    {"jpeg.file", 25e3},           // One thread reading a file's markers.
+    {"jpeg.staged_byte", 0.17},    // One thread taking a byte of it to pinned memory.
+    {"jpeg.byte", 0.12},           // Uploading that byte, and finding its blocks.
+    {"jpeg.sample", 0.0025},       // Making a byte of pixels.
 });
 static_assert(prices.size() == Costs::first_effort);
 

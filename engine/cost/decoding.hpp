@@ -11,13 +11,8 @@ namespace pixlane::engine {
 /// Only so many calls have files on the GPU at once, since each needs streams and pinned memory of its own.
 constexpr int most_gpu_callers = 4;
 
-/// The GPU decodes no file at a smaller size.
-inline bool suits_gpu(const SourceInfo& info, int shrink) {
-  return info.coding == Coding::sequential_jpeg && shrink == 1;
-}
-
 struct Decoding {
-  enum class Kind : std::uint8_t { suits_gpu, shrunk_jpeg, other_jpeg, other_format, count };
+  static constexpr std::array codings{Coding::other, Coding::jpeg, Coding::sequential_jpeg};
 
   struct Files {
     double count = 0;
@@ -25,27 +20,25 @@ struct Decoding {
     double samples = 0;  ///< The bytes of pixels that are made.
   };
 
-  /// `share` of each image is read.
+  struct OfOneCoding {
+    Files all;
+    Files largest;
+  };
+
+  /// `share` of each image is read, at 1 / `shrink` of its sides.
   void add(const SourceInfo& info, int shrink, double share, double count = 1) {
-    const Kind kind = suits_gpu(info, shrink)                  ? Kind::suits_gpu
-                      : info.coding == Coding::sequential_jpeg ? Kind::shrunk_jpeg
-                      : info.coding == Coding::jpeg            ? Kind::other_jpeg
-                                                               : Kind::other_format;
-    const Files one{
-        1, static_cast<double>(info.coded_bytes),
-        static_cast<double>(info.spec.bytes()) * (kind == Kind::other_format ? 1 : share) / shrink / shrink};
-    const auto index = static_cast<std::size_t>(kind);
-    all[index] = {all[index].count + count, all[index].coded_bytes + count * one.coded_bytes,
-                  all[index].samples + count * one.samples};
-    if (one.coded_bytes >= largest[index].coded_bytes) largest[index] = one;
+    const double made = info.coding == Coding::other ? 1 : share / shrink / shrink;
+    const Files one{1, static_cast<double>(info.coded_bytes), made * static_cast<double>(info.spec.bytes())};
+    auto& [all, largest] = by_coding.at(static_cast<std::size_t>(info.coding));
+    all = {all.count + count, all.coded_bytes + count * one.coded_bytes, all.samples + count * one.samples};
+    if (one.coded_bytes >= largest.coded_bytes) largest = one;
     images += count;
   }
 
-  [[nodiscard]] const Files& for_gpu() const { return all[0]; }
+  [[nodiscard]] const OfOneCoding& of(Coding coding) const { return by_coding.at(static_cast<std::size_t>(coding)); }
+  [[nodiscard]] const Files& for_gpu() const { return of(Coding::sequential_jpeg).all; }
 
-  /// For each kind.
-  std::array<Files, static_cast<std::size_t>(Kind::count)> all{};
-  std::array<Files, static_cast<std::size_t>(Kind::count)> largest{};
+  std::array<OfOneCoding, codings.size()> by_coding{};
   double images = 0;
   int callers = 1;  ///< As in `RunOptions`.
 };

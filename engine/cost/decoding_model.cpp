@@ -5,13 +5,11 @@
 
 namespace pixlane::engine {
 
-using Kind = Decoding::Kind;
-
-double Model::thread_time(const Decoding::Files& files, Kind kind) const {
+double Model::thread_time(const Decoding::Files& files, Coding coding) const {
   const double calls = files.count * costs_[Cost::cpu_file];
-  if (kind == Kind::other_format) return calls + files.samples * costs_[Cost::cpu_file_sample];
+  if (coding == Coding::other) return calls + files.samples * costs_[Cost::cpu_file_sample];
   return calls + files.samples * costs_[Cost::cpu_jpeg_sample] +
-         files.coded_bytes * costs_[kind == Kind::other_jpeg ? Cost::cpu_progressive_byte : Cost::cpu_jpeg_byte];
+         files.coded_bytes * costs_[coding == Coding::jpeg ? Cost::cpu_progressive_byte : Cost::cpu_jpeg_byte];
 }
 
 // A file has one thread, so the longest sets a floor.
@@ -19,10 +17,12 @@ double Model::host_decoding(bool with_suited, int threads) const {
   double total = 0;
   double longest = 0;
   double count = 0;
-  for (std::size_t i = with_suited ? 0 : 1; i < decoding_.all.size(); ++i) {
-    total += thread_time(decoding_.all[i], static_cast<Kind>(i));
-    longest = std::max(longest, thread_time(decoding_.largest[i], static_cast<Kind>(i)));
-    count += decoding_.all[i].count;
+  for (const Coding coding : Decoding::codings) {
+    if (coding == Coding::sequential_jpeg && !with_suited) continue;
+    const auto& [all, largest] = decoding_.of(coding);
+    total += thread_time(all, coding);
+    longest = std::max(longest, thread_time(largest, coding));
+    count += all.count;
   }
   return std::max(longest, total / speed_of(std::clamp<double>(count, 1, threads)));
 }
@@ -41,10 +41,12 @@ Model::FileSplit Model::split_files(bool compiled) const {
   const int others = std::max(threads_ - 1, 1);
   const double pipeline = cpu_time() * speed_of(threads_) / speed_of(others);
   const double unsuited = host_decoding(false, others) + (1 - suited) * pipeline;
-  const double on_cpu = thread_time(decoding_.for_gpu(), Kind::suits_gpu) / speed_of(others) + suited * pipeline;
+  const double on_cpu =
+      thread_time(decoding_.for_gpu(), Coding::sequential_jpeg) / speed_of(others) + suited * pipeline;
   const double on_gpu = gpu_decoding(1) + suited * gpu_time(compiled, 1).steady;
   if (threads_ == 1) return {0, unsuited + on_gpu};
-  const bool file_ends_in_time = thread_time(decoding_.largest[0], Kind::suits_gpu) < on_gpu;
+  const bool file_ends_in_time =
+      thread_time(decoding_.of(Coding::sequential_jpeg).largest, Coding::sequential_jpeg) < on_gpu;
   const double share = file_ends_in_time ? std::max(on_gpu - unsuited, 0.0) / (on_gpu + on_cpu) : 0;
   return {share, std::max(unsuited + share * on_cpu, (1 - share) * on_gpu)};
 }

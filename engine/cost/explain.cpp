@@ -77,7 +77,7 @@ class Explainer {
     result_.images = std::max(options.images, options.batch);
     if (options.source) {
       result_.coded_bytes = options.source->coded_bytes;
-      load_.decoded_on_gpu = suits_gpu(*options.source, program_->shrink);
+      load_.decoded_on_gpu = options.source->coding == Coding::sequential_jpeg;
       decoding_.add(*options.source, program_->shrink,
                     work_.main_input_bytes / static_cast<double>(program_->inputs[0].spec.bytes()), load_.images);
     }
@@ -239,8 +239,9 @@ class Explainer {
 Explanation explain(Context& context, const Pipeline& pipeline, const ImageSpec& input, const ExplainOptions& options) {
   if (options.images == 0) throw Error("images is 0; give a number from 1");
   if (options.batch == 0) throw Error("batch is 0; give a number from 1");
-  if (options.source && (options.source->spec != input || options.memory != Memory::pageable))
-    throw Error("a source to explain must have the input's size and format, and its bytes are in pageable memory");
+  if (options.source && options.source->spec != input) throw Error("the source must have the input's size and format");
+  if (options.source && options.memory != Memory::pageable)
+    throw Error("a file's bytes are in pageable memory; for results on the GPU, set the results' memory");
   for (const Memory memory : {options.memory, options.result_memory.value_or(options.memory)}) {
     if (memory != Memory::pageable && memory != Memory::pinned && memory != Memory::device)
       throw Error("the options hold a value that is no kind of memory");

@@ -58,7 +58,7 @@ class Model {
   [[nodiscard]] double hybrid_time(bool compiled) const;
 
   // In decoding_model.cpp.
-  [[nodiscard]] double thread_time(const Decoding::Files& files, Decoding::Kind kind) const;
+  [[nodiscard]] double thread_time(const Decoding::Files& files, Coding coding) const;
   [[nodiscard]] double host_decoding(bool with_suited, int threads) const;
   [[nodiscard]] double gpu_decoding(int stagers) const;
   [[nodiscard]] FileSplit split_files(bool compiled) const;

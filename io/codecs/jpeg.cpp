@@ -234,14 +234,29 @@ class JpegDecoder final : public Decoder {
            jpeg.ac_huff_tbl_ptrs[jpeg.cur_comp_info[0]->ac_tbl_no % NUM_HUFF_TBLS] != nullptr;
   }
 
+  // Where scans are missing, libjpeg guesses each block from those round it. At rare samplings, its skipping gives
+  // wrong rows or never ends.
+  [[nodiscard]] bool can_leave_out_pixels() const {
+    const jpeg_decompress_struct& jpeg = session_->state;
+    const std::span components(jpeg.comp_info, jpeg.num_components);
+    const auto sampling = [](const jpeg_component_info& own) {
+      return std::pair(own.h_samp_factor, own.v_samp_factor);
+    };
+    return std::max(jpeg.max_h_samp_factor, jpeg.max_v_samp_factor) <= 2 &&
+           sampling(components[0]) == std::pair(jpeg.max_h_samp_factor, jpeg.max_v_samp_factor) &&
+           std::ranges::count(components.subspan(1), sampling(components.back()), sampling) ==
+               jpeg.num_components - 1 &&
+           has_all_scans();
+  }
+
   // Narrows the rows that follow, and returns their first column. Interpolated chroma is wrong at a cut, so that keeps
-  // its distance. Where scans are missing, libjpeg guesses each block from those round it, and nothing can be left out.
+  // its distance.
   int keep_columns(const Rect& rect) {
     constexpr int margin = 8;
     jpeg_decompress_struct& jpeg = session_->state;
     JDIMENSION left = std::max(rect.x - margin, 0);
     JDIMENSION width = std::min<JDIMENSION>(rect.right() + margin, jpeg.output_width) - left;
-    if (width == jpeg.output_width || !has_all_scans()) return 0;
+    if (width == jpeg.output_width || !can_leave_out_pixels()) return 0;
     session_->guarded([&] { jpeg_crop_scanline(&jpeg, &left, &width); });
     return static_cast<int>(left);
   }
@@ -250,7 +265,7 @@ class JpegDecoder final : public Decoder {
   void skip_to(int row, const ImageView& band) {
     jpeg_decompress_struct& jpeg = session_->state;
     const JDIMENSION skipped = std::min<JDIMENSION>(row, jpeg.output_height - 1);
-    if (skipped > jpeg.output_scanline && has_all_scans())
+    if (skipped > jpeg.output_scanline && can_leave_out_pixels())
       session_->guarded([&] { jpeg_skip_scanlines(&jpeg, skipped - jpeg.output_scanline); });
     while (std::cmp_less(jpeg.output_scanline, row)) read_rows(band.region({0, 0, band.width(), 1}));
   }

@@ -39,8 +39,9 @@ def _is_list_of_shapes(shape: object) -> bool:
 def _form_of(given: Shape, dtype: object, axes: str | None, color: str | None) -> Form:
     if hasattr(given, "shape"):
         return form_of(given.shape, given.dtype, axes, color)
-    if not isinstance(given, Sequence):
-        raise TypeError(f"a shape is a tuple such as (480, 640, 3), or an array, not {type(given).__name__}")
+    if not isinstance(given, Sequence) or isinstance(given, str | bytes):
+        hint = "; pixlane.info gives a file's size" if isinstance(given, str | bytes) else ""
+        raise TypeError(f"a shape is a tuple such as (480, 640, 3), or an array, not {type(given).__name__}{hint}")
     dtype = np.dtype(dtype) if isinstance(dtype, type) else dtype
     return form_of(tuple(whole("a shape's length", length, 0) for length in given), dtype, axes, color)
 

@@ -35,6 +35,12 @@ class JpegDecoder : public OnEachBackend {
     std::string name;
     SourceInfo info;
     Rect part;
+    int shrink = 1;
+
+    void shrink_by(int factor) {
+      shrink = factor;
+      part = {0, 0, (info.spec.width + factor - 1) / factor, (info.spec.height + factor - 1) / factor};
+    }
   };
 
   File& add(FileBytes bytes, std::string name = {}) {
@@ -49,7 +55,8 @@ class JpegDecoder : public OnEachBackend {
     for (const File& file : files_) {
       // As in a run, libjpeg has the first word on the header.
       const bool suits = file.info.coding == Coding::sequential_jpeg;
-      jobs.push_back({suits ? std::span(file.bytes) : std::span<const std::byte>(), &file.info, file.part});
+      jobs.push_back(
+          {suits ? std::span(file.bytes) : std::span<const std::byte>(), &file.info, file.part, file.shrink});
     }
     if (GetParam() == Backend::cuda && !streams_)
       streams_ = engine::gpu_driver().start({}, std::make_shared<core::Workers>(2))->open();
@@ -71,8 +78,9 @@ class JpegDecoder : public OnEachBackend {
         declined.push_back(file.name);
         continue;
       }
-      EXPECT_TRUE(same(libjpeg_pixels(file.bytes, file.info.orientation).view().region(file.part), images[i]))
-          << file.name << ", from " << file.part.x << ", " << file.part.y;
+      EXPECT_TRUE(
+          same(libjpeg_pixels(file.bytes, file.info.orientation, file.shrink).view().region(file.part), images[i]))
+          << file.name << ", shrink " << file.shrink << ", from " << file.part.x << ", " << file.part.y;
     }
     files_.clear();
     return declined;
@@ -89,7 +97,7 @@ INSTANTIATE_TEST_SUITE_P(On, JpegDecoder, testing::Values(Backend::cpu, Backend:
 
 TEST_P(JpegDecoder, GivesLibjpegsPixelsForThousandsOfKinds) {
   Random random(1);
-  const int batches = small_cases_only() ? 2 : 24;
+  const int batches = small_cases_only() ? 2 : 36;
   constexpr int files_a_batch = 200;
   std::vector<std::string> declined;
   for (int batch = 0; batch < batches; ++batch) {
@@ -97,7 +105,8 @@ TEST_P(JpegDecoder, GivesLibjpegsPixelsForThousandsOfKinds) {
       const JpegRecipe recipe = JpegRecipe::draw(random, i % 20 == 0 ? 500 : 70);
       File& file = add(recipe.encode(), recipe.text());
       ASSERT_EQ(file.info.orientation, recipe.orientation);
-      if (i % 2 == 1) file.part = random_part(random, file.info.spec);
+      if (i % 3 == 1) file.shrink_by(1 << random.between(1, 3));
+      if (i % 2 == 1) file.part = random_part(random, {file.part.width, file.part.height, gray8});
     }
     std::ranges::move(compare(), std::back_inserter(declined));
   }
@@ -111,7 +120,7 @@ TEST_P(JpegDecoder, TakesEverySmallSizeAtEverySampling) {
   for (const std::array sampling : {std::array{1, 1, 1, 1}, {2, 1, 1, 1}, {2, 2, 1, 1}, {1, 2, 1, 1}}) {
     for (int i = 0; i < longest * longest; ++i) {
       const JpegRecipe recipe{1 + i % longest, 1 + i / longest, Content::noise, {}, sampling};
-      add(recipe.encode(), recipe.text());
+      for (const int shrink : {1, 2, 4}) add(recipe.encode(), recipe.text()).shrink_by(shrink);
     }
   }
   EXPECT_THAT(compare(), testing::IsEmpty());
@@ -199,11 +208,13 @@ TEST_P(JpegDecoder, TakesADamagedFileOnlyIfLibjpegSeesNoDamageEither) {
       continue;
     }
   }
+  for (File& file : files_) file.shrink_by(random.pick<int>({1, 1, 2, 4, 8}));
   const std::vector<Image> images = decode();
   for (std::size_t i = 0; i < images.size(); ++i) {
     const auto notice = [&](const std::string& message) { ADD_FAILURE() << files_[i].name << ": " << message; };
     if (!images[i].empty()) {
-      EXPECT_TRUE(same(read(files_[i].bytes, {.notice = notice}), images[i])) << files_[i].name;
+      EXPECT_TRUE(same(read(files_[i].bytes, {.notice = notice, .shrink = files_[i].shrink}), images[i]))
+          << files_[i].name;
     }
   }
   const std::ptrdiff_t declined = std::ranges::count_if(images, &Image::empty);

@@ -22,7 +22,7 @@ class JpegSteps {
     for (core::JpegJob& job : jobs) {
       std::optional<jpeg::Frame> frame = jpeg::read_markers(job.content, *job.info);
       if (!frame) continue;
-      packet.add(frames.emplace_back(std::move(*frame)), *job.info, job.part);
+      packet.add(frames.emplace_back(std::move(*frame)), *job.info, job.part, job.shrink);
       taken.push_back(&job);
     }
     if (taken.empty()) return;

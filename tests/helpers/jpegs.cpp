@@ -69,9 +69,16 @@ Image turned(const Image& stored, int orientation) {
 }  // namespace
 
 JpegRecipe JpegRecipe::draw(Random& random, int longest) {
-  // 4:4:4, 4:2:2, 4:2:0, 4:4:0 and 4:1:1; then the first two as FFmpeg writes them.
-  constexpr std::array<std::array<int, 4>, 8> samplings{
-      {{1, 1, 1, 1}, {2, 1, 1, 1}, {2, 2, 1, 1}, {2, 2, 1, 1}, {1, 2, 1, 1}, {4, 1, 1, 1}, {1, 2, 1, 2}, {2, 2, 1, 2}}};
+  // 4:4:4, 4:2:2, 4:2:0, 4:4:0, 4:1:1 and 4:1:0; then the first two as FFmpeg writes them.
+  constexpr std::array<std::array<int, 4>, 9> samplings{{{1, 1, 1, 1},
+                                                         {2, 1, 1, 1},
+                                                         {2, 2, 1, 1},
+                                                         {2, 2, 1, 1},
+                                                         {1, 2, 1, 1},
+                                                         {4, 1, 1, 1},
+                                                         {4, 2, 1, 1},
+                                                         {1, 2, 1, 2},
+                                                         {2, 2, 1, 2}}};
   const auto side = [&] { return random.between(1, random.one_in(4) ? std::min(longest, 9) : longest); };
   return {.width = side(),
           .height = side(),

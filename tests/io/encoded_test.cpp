@@ -71,6 +71,29 @@ TEST(Bytes, OfAnyPartOfAJpegAtAnyShrinkAreLibjpegs) {
   }
 }
 
+// At some of these, libjpeg-turbo 2.1 skips rows wrongly, or for ever.
+TEST(Bytes, OfAPartAreThoseOfTheWholeAtEverySampling) {
+  Random random(7);
+  for (int kind = 0; kind < 256; ++kind) {
+    const std::array sampling{1 + kind % 4, 1 + kind / 4 % 4, 1 + kind / 16 % 4, 1 + kind / 64};
+    const auto divides = [](int a, int b) { return std::max(a, b) % std::min(a, b) == 0; };
+    const int blocks = sampling[0] * sampling[1] + 2 * sampling[2] * sampling[3];
+    if (blocks > 10 || !divides(sampling[0], sampling[2]) || !divides(sampling[1], sampling[3])) continue;
+    for (int i = 0; i < (small_cases_only() ? 8 : 64); ++i) {
+      JpegRecipe recipe{random.between(1, 90), random.between(1, 200), JpegRecipe::Content::noise, {}, sampling, 50};
+      recipe.scans = static_cast<Scans>(random.between(0, 3));
+      if (blocks <= 6 && i % 5 == 0) recipe.colors = JpegRecipe::Colors::cmyk;
+      const FileBytes file = recipe.encode();
+      const int shrink = 1 << i % 4;
+      const Image whole = read(file, {.shrink = shrink});
+      const Rect part = random_part(random, whole.spec());
+      const Image pixels({part.width, part.height, whole.format()});
+      EncodedImage(file).decode(part, shrink, pixels);
+      ASSERT_TRUE(same(whole.view().region(part), pixels)) << recipe.text() << ", shrink " << shrink;
+    }
+  }
+}
+
 TEST(Bytes, OfOtherFormatsShrinkByAveraging) {
   const std::vector<std::uint8_t> samples{0, 20, 100, 100, 40, 60, 100, 200};
   const FileBytes file = encode({samples.data(), {4, 2, gray8}}, "png", {.metadata = {.x_dpi = 300, .y_dpi = 300}});

@@ -51,7 +51,10 @@ std::optional<SourceInfo> Subject::source() const {
 }
 
 bool counts_decoding(const Arguments& arguments) {
-  if (!arguments.data.empty()) return core::lowercase(arguments.data) == "jpeg";
+  if (!arguments.data.empty()) {
+    const std::vector<std::string> kinds{"pageable", "pinned", "device", "jpeg"};
+    return kinds[as_usage([&] { return core::index_of(arguments.data, kinds, "kind of data"); })] == "jpeg";
+  }
   return !arguments.inputs.empty() && is_jpeg(file_of(arguments));
 }
 

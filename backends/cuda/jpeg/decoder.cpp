@@ -37,7 +37,7 @@ void JpegDecoder::decode(std::span<core::JpegJob> jobs, const Event* last_use) {
     for (std::size_t i = index * jobs.size() / packets; i < (index + 1) * jobs.size() / packets; ++i) {
       const std::optional<jpeg::Frame>& frame = frames_[i];
       if (!frame) continue;
-      carrier.packet.add(*frame, *jobs[i].info, jobs[i].part);
+      carrier.packet.add(*frame, *jobs[i].info, jobs[i].part, jobs[i].shrink);
       carrier.jobs.push_back(&jobs[i]);
     }
     send(carrier, last_use);
