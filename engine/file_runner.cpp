@@ -21,13 +21,13 @@ constexpr std::size_t parts_a_task = 8;
 
 }  // namespace
 
-void FileRunner::make_items(std::span<const Task> tasks, bool mainly_on_gpu) {
+void FileRunner::make_items(std::span<const Task> tasks, bool on_gpu) {
   std::vector<Prepared*> programs;
   for (const Task& task : tasks) programs.push_back(task.prepared);
   std::ranges::sort(programs);
   programs.erase(std::unique(programs.begin(), programs.end()), programs.end());
   core::for_each_index(context_->workers(), programs.size(), parts_a_task,
-                       [&](std::size_t index) { programs[index]->part_read(mainly_on_gpu); });
+                       [&](std::size_t index) { programs[index]->part_read(on_gpu); });
 
   const std::size_t inputs = tasks[0].job.inputs.size();
   items_.clear();
@@ -35,7 +35,7 @@ void FileRunner::make_items(std::span<const Task> tasks, bool mainly_on_gpu) {
   for (const Task& task : tasks) {
     const std::span own = std::span(patches_).subspan(items_.size() * inputs, inputs);
     std::ranges::copy(task.job.inputs, own.begin());
-    items_.push_back({task, task.prepared->part_read(mainly_on_gpu), own});
+    items_.push_back({task, task.prepared->part_read(on_gpu), own});
     items_.back().task.job.inputs = own;
   }
 }
@@ -188,7 +188,7 @@ void FileRunner::run_rounds_on_gpu(std::span<Item> items, const WithStreams& wit
 
 void FileRunner::run_on_gpu(std::span<const Task> tasks, const WithStreams& with_streams, const RunOptions& options,
                             Timings& timings) {
-  make_items(tasks, tasks[0].decodes_on_gpu());
+  make_items(tasks, true);
   FirstFailure failure;
   run_rounds_on_gpu(items_, with_streams, options, failure, timings);
   failure.rethrow();
@@ -196,7 +196,7 @@ void FileRunner::run_on_gpu(std::span<const Task> tasks, const WithStreams& with
 
 void FileRunner::run_on_both(std::span<const Task> tasks, double cpu_share, const WithStreams& with_streams,
                              const RunOptions& options, Timings& timings) {
-  make_items(tasks, false);
+  make_items(tasks, true);
   const auto unsuited =
       std::ranges::stable_partition(items_, [](const Item& item) { return item.task.decodes_on_gpu(); });
   const std::size_t suited = items_.size() - unsuited.size();

@@ -50,7 +50,7 @@ class FileRunner {
     double compute_ms = 0;
   };
 
-  void make_items(std::span<const Task> tasks, bool mainly_on_gpu);
+  void make_items(std::span<const Task> tasks, bool on_gpu);
   [[nodiscard]] std::size_t host_budget(std::size_t wanted);
   [[nodiscard]] bool fits_one_a_thread(std::span<const Item> items);
   /// Calls `use` with as many items at a time as fit into `budget` bytes, until one has failed.

@@ -46,9 +46,12 @@ class Prepared {
     return *work_;
   }
 
-  /// A rectangle round all that is read of the main input, on any backend. Only the first call's `on_gpu` counts.
-  const Rect& part_read(bool on_gpu) {
-    if (!part_read_) part_read_ = find_part_read(on_gpu);
+  /// A rectangle round all that is read of the main input.
+  Rect part_read(bool on_gpu) {
+    // The GPU groups the stages of such a program in its class's way, which only it knows. Finding out would also take
+    // longer than decoding a small image whole.
+    if (on_gpu && life_ != Life::lasting) return cropped_part(*program_);
+    if (!part_read_) part_read_ = find_part_read();
     return *part_read_;
   }
 
@@ -76,14 +79,11 @@ class Prepared {
   }
 
  private:
-  // Working back through every backend's schedule takes as long as the GPU takes to decode a megapixel.
-  Rect find_part_read(bool on_gpu) {
-    constexpr double least_gpu_bytes = 4 << 20;
+  Rect find_part_read() {
     constexpr double nearly_all = 0.9;
     const Rect cropped = cropped_part(*program_);
     const auto bytes =
         static_cast<double>(ImageSpec{cropped.width, cropped.height, program_->inputs[0].spec.format}.bytes());
-    if (on_gpu && life_ == Life::one_call && bytes < least_gpu_bytes) return cropped;
     if (work().main_input_bytes > nearly_all * bytes) return cropped;
     const ImageSpec& result = program_->output().spec;
     return InputRegions(program_, *context_).of({0, 0, result.width, result.height})[0];

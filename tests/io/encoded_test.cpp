@@ -1,13 +1,13 @@
 // Files and their bytes as the inputs of a run: results, notices and errors are those of reading them first.
-#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
+#include <deque>
 #include <fstream>
 #include <future>
-#include <mutex>
 
 #include "tests/helpers/files.hpp"
+#include "tests/helpers/graphs.hpp"
 #include "tests/helpers/jpegs.hpp"
 #include "tests/helpers/validation.hpp"
 
@@ -154,6 +154,39 @@ TEST_P(EncodedRuns, GiveWhatReadingFirstGives) {
     }
   }
   EXPECT_TRUE(engine_->run("invert", std::vector<EncodedImage>()).empty());
+}
+
+// A source of any format, which gives no pixel that it is not asked for.
+class Pixels final : public ImageSource {
+ public:
+  explicit Pixels(const Image& image) : image_(image) {}
+
+  [[nodiscard]] SourceInfo info() const override { return {image_.spec()}; }
+  void decode(const Rect& part, int /*shrink*/, const ImageView& to) const override { copy(image_.region(part), to); }
+  [[nodiscard]] std::span<const std::byte> content(std::vector<std::byte>& /*room*/) const override { return {}; }
+
+ private:
+  ImageView image_;
+};
+
+TEST_P(EncodedRuns, DecodeAllThatARandomGraphReads) {
+  for (int seed = 0; seed < (small_cases_only() ? 12 : 150); ++seed) {
+    Random random(seed);
+    const Graph graph = draw_graph(random);
+    const ImageSpec whole = graph.pipeline.output_spec(graph.input, graph.with);
+    if (whole.format.is_table() || whole.format.is_camera() || whole.format.type == SampleType::f16) continue;
+    const Rect part = random_part(random, whole);
+    const Image input = random.image(graph.input);
+    std::deque<Image> others;
+    RunOptions options;
+    for (const NamedSpec& further : graph.with)
+      options.with.push_back({further.name, others.emplace_back(random.image(further.spec))});
+    const Image expected = reference_engine().run(graph.pipeline | crop(part), input, options);
+    EXPECT_TRUE(same(expected, engine_->run(graph.pipeline | crop(part), Pixels(input), options)[0])) << seed;
+    options.each = {{"left", {0, part.x}}};
+    const Pipeline moving = graph.pipeline | crop(variable("left"), part.y, part.width, part.height);
+    EXPECT_TRUE(same(expected, engine_->run(moving, std::vector(2, Pixels(input)), options)[1])) << seed;
+  }
 }
 
 TEST_P(EncodedRuns, TakeVariablesFurtherInputsAndSeveralResults) {
