@@ -69,6 +69,9 @@ TEST_P(Allocation, StopsAfterAPlansFirstRun) {
   if (GetParam() == Backend::cuda) memories = {Memory::pageable, Memory::pinned, Memory::device};
   const ImageSpec spec =
       GetParam() == Backend::cuda && !small_cases_only() ? ImageSpec{4001, 3000, rgb8} : ImageSpec{500, 200, rgb8};
+  // compute-sanitizer allocates for each thread that first calls CUDA, and a worker may not do so until a later run.
+  const Engine own =
+      GetParam() == Backend::cuda && small_cases_only() ? Engine({.backend = Backend::cuda, .threads = 1}) : engine();
   for (const Memory memory : memories) {
     for (const char* text :
          {"gray | tile_median(32)", "subtract(dark) | gaussian(1) | gaussian(6, border=wrap) | tile_mean(3) | gamma(2)",
@@ -81,7 +84,7 @@ TEST_P(Allocation, StopsAfterAPlansFirstRun) {
       std::optional<Plan> plan;
       Image output;
       EXPECT_GT(bytes_allocated_by([&] {
-                  plan = engine().prepare(text, spec, {{"dark", spec}});
+                  plan = own.prepare(text, spec, {{"dark", spec}});
                   output = Image(plan->output_spec(), {memory});
                   plan->run(input, output, options);
                 }),

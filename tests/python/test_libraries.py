@@ -142,6 +142,7 @@ def test_a_run_takes_its_place_in_the_current_stream_and_waits_for_nothing(on_gp
 
 
 def test_a_pinned_tensor_is_ready_on_return(torch, gpu, noise):
+    torch.cuda.init()  # Until then pixlane takes every tensor for pageable, since asking could start CUDA.
     image = noise(2000, 3000)
     result = px.run("invert", torch.from_numpy(image).pin_memory(), backend="cuda")
     assert_same(result.numpy(), 255 - image)
