@@ -48,8 +48,12 @@ class ImageReader::State {
   State(const From& from, std::string_view name, ReadOptions options)
       : name_(name), options_(std::move(options)), source_(from), codec_(codecs::codec_to_read(source_)) {
     check_shrink(options_.shrink);
+    if (options_.type.value_or(SampleType::i32) != SampleType::i32)
+      throw FileError(
+          fmt::format("type is {}; only i32 can be asked for, and convert makes any other", to_string(*options_.type)));
     source_.load();
     decoder_ = codec_.decoder(source_, [this](const std::string& message) { notice(message); });
+    if (options_.type) decoder_->keep_integers();
   }
 
   [[nodiscard]] const std::string& format() const { return codec_.name; }
@@ -156,7 +160,8 @@ class ImageReader::State {
   [[nodiscard]] Image averaged(Image image) const {
     if (options_.shrink == 1) return image;
     const auto [width, height, format] = shrunk(image.spec(), options_.shrink);
-    Pipeline pipeline = resize({.width = width, .height = height, .filter = Filter::area});
+    const Filter filter = format.type == SampleType::i32 ? Filter::nearest : Filter::area;
+    Pipeline pipeline = resize({.width = width, .height = height, .filter = filter});
     if (format.type == SampleType::f16) pipeline = convert(SampleType::f32) | pipeline | convert(SampleType::f16);
     return Engine({.backend = Backend::cpu, .threads = 1}).run(pipeline, image);
   }

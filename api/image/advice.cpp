@@ -16,6 +16,7 @@ Conversion conversion_between(SampleType from, SampleType to) {
   if (from == SampleType::i16 && to == SampleType::u16) return {"convert(u16, scale=1, offset=32768)", ""};
   const std::string plain = fmt::format("convert({})", to_string(to));
   if (from == SampleType::u8 || from == SampleType::u16 || to == SampleType::f32) return {plain, ""};
+  if (from == SampleType::i32) return {plain, fmt::format("; {} keeps the values that fit, and clips the rest", plain)};
   return {plain, fmt::format("; {} is for samples from 0 to {} and clips the rest, so give others a scale, as in "
                              "convert({}, scale=1)",
                              plain, full_scale(from), to_string(to))};
@@ -27,6 +28,8 @@ std::string chain_of(std::initializer_list<std::string> stages) {
   return chain;
 }
 
-std::string stages_to_computable(Format format) { return format.type == SampleType::f16 ? "convert(f32)" : ""; }
+std::string stages_to_computable(Format format) {
+  return format.type == SampleType::f16 || format.type == SampleType::i32 ? "convert(f32)" : "";
+}
 
 }  // namespace pixlane::advice

@@ -14,7 +14,7 @@
 namespace pixlane {
 namespace {
 
-constexpr std::array<std::string_view, 7> type_suffixes{"8", "16", "16s", "32f", "16f", "64", "64f"};
+constexpr std::array<std::string_view, 8> type_suffixes{"8", "16", "16s", "32f", "16f", "64", "64f", "32s"};
 
 // ffmpeg's name for a format, as ours. It may end as a camera frame's does. Only `rgb8` and `bgr8` mean something else
 // there, and they stay ours.
@@ -90,7 +90,8 @@ Format Format::parse(std::string_view name) {
   }
   throw ImageError(fmt::format(
       "unknown format '{}'; give a colour model (gray, graya, rgb, rgba, bgr, bgra, ycbcr, hsv, bands2x to bands4x), "
-      "then 8, 16, 16s, 16f or 32f, then p if it is planar: rgb8, gray16, rgb32fp. A camera frame is nv12, i420 or "
+      "then 8, 16, 16s, 16f, 32s or 32f, then p if it is planar: rgb8, gray16, rgb32fp. A camera frame is nv12, i420 "
+      "or "
       "yuyv, and may end in -bt709, -full or -bt709-full. ffmpeg's names for these, such as rgb24, serve too",
       name));
 }

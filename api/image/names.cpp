@@ -6,7 +6,7 @@
 namespace pixlane::core {
 
 const std::vector<std::string>& sample_type_names() {
-  static const auto& names = lasting_words({"u8", "u16", "i16", "f32", "f16", "u64", "f64"});
+  static const auto& names = lasting_words({"u8", "u16", "i16", "f32", "f16", "u64", "f64", "i32"});
   return names;
 }
 

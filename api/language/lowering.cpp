@@ -20,8 +20,10 @@ void check_readable(const Call& call, Format format, Stage::Reads reads, std::st
   if (format.is_table()) Arguments(call).fail("its input is a table; histogram and statistics can only come last");
   if (format.is_camera() && reads != Stage::Reads::camera_frames)
     Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray {}", format.name(), place));
-  if (format.type == SampleType::f16 && reads != Stage::Reads::half_floats)
-    Arguments(call).fail(fmt::format("it cannot read f16; put convert(f32) {}", place));
+  const bool is_beyond =
+      format.type == SampleType::f16 || (format.type == SampleType::i32 && reads != Stage::Reads::labels);
+  if (is_beyond && reads != Stage::Reads::any_type)
+    Arguments(call).fail(fmt::format("it cannot read {}; put convert(f32) {}", to_string(format.type), place));
 }
 
 constexpr Transform unchanged{1, 0, 0, 0, 1, 0, 0, 0, 1};
@@ -165,7 +167,7 @@ void StageBuilder::lower_step(Step& step) {
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     // Of an image that only lends its size, the format does not matter.
     if (call.arguments[i].image() && (i >= info.parameters.size() || info.parameters[i].name != "like"))
-      check_readable(call, image(call.arguments[i]).spec.format, Stage::Reads::samples, "on the other image");
+      check_readable(call, image(call.arguments[i]).spec.format, call.stage->reads, "on the other image");
   }
   step.notes = {source.notes.rescaling, source.notes.layout};
   step.planes = without_idle_layout(call.stage->lower(Arguments(call), source.planes, *this));

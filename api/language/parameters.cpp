@@ -167,6 +167,8 @@ std::vector<double> Arguments::per_channel(std::string_view name, int channels, 
   result.reserve(channels);
   for (int channel = 0; channel < channels; ++channel) {
     const Value& item = items[items.size() == 1 ? 0 : channel];
+    if (item.kind() == Kind::percent && full_scale == 0)
+      fail(name, "i32 has no full scale to take a percentage of; give a number");
     result.push_back(item.kind() == Kind::percent ? item.number() * full_scale / 100 : item.number());
   }
   return result;

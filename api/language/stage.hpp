@@ -30,7 +30,8 @@ class EffectRule {
 
 struct Stage {
   /// What it takes beside u8, u16, i16 and f32 samples. Those that take camera frames convert between colour models.
-  enum class Reads : std::uint8_t { samples, camera_frames, half_floats };
+  /// `labels` is i32, in its further images too; `any_type` is that and f16.
+  enum class Reads : std::uint8_t { samples, camera_frames, labels, any_type };
 
   StageInfo info;
   /// Checks the input's format and adds the stage's operations to a program.

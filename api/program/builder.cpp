@@ -163,8 +163,9 @@ std::vector<PlaneId> Builder::node(Operation operation, std::vector<PlaneId> inp
 }
 
 Planes Builder::reshaped(Operation operation, const Planes& input, Size size) {
-  return {{size.width, size.height, input.spec.format},
-          node(std::move(operation), input.ids, input.spec.format.channels(), input.spec.format.type, size)};
+  return {
+      {size.width, size.height, input.spec.format},
+      node(std::move(operation), input.ids, input.spec.format.channels(), storage_type(input.spec.format.type), size)};
 }
 
 void drop_unused_work(Program& program) {

@@ -21,6 +21,7 @@
 #include "api/ops/derive.hpp"
 #include "api/ops/gathers.hpp"
 #include "api/ops/half.hpp"
+#include "api/ops/integers.hpp"
 #include "api/ops/percentiles.hpp"
 #include "api/ops/series.hpp"
 #include "api/ops/tile.hpp"
@@ -39,7 +40,7 @@ using PointOperation =
                  ops::RgbToHsv, ops::HsvToRgb, ops::ToHalf, ops::FromHalf, ops::Product, ops::Quotient, ops::AtLeast,
                  ops::Equal, ops::Unequal, ops::Select, ops::Floor, ops::Round, ops::SquareRoot, ops::Hypotenuse,
                  ops::Modulo, ops::Exponential, ops::Logarithm, ops::RaisedTo, ops::Sine, ops::Cosine, ops::Angle,
-                 ops::Stretch, ops::Contrast, ops::BrightenedGray, ops::Saturation, ops::HueShift>;
+                 ops::Stretch, ops::Contrast, ops::BrightenedGray, ops::Saturation, ops::HueShift, ops::WideAffine>;
 
 /// The most planes that a point operation reads or writes.
 constexpr int max_arity = 3;

@@ -29,7 +29,9 @@ Stage channel_stage() {
                            .maximum = max_channels - 1}},
            .examples = {"channel(0)", "channel(2)"}},
           lower,
-          GridEffect::none};
+          GridEffect::none,
+          nullptr,
+          Stage::Reads::labels};
 }
 
 }  // namespace core

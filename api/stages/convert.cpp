@@ -10,18 +10,23 @@ namespace {
 
 Planes scaled(const Arguments& arguments, const Planes& input, SampleType type, StageBuilder& builder) {
   const int channels = input.spec.format.channels();
+  const SampleType from = input.spec.format.type;
+  const bool is_wide = from == SampleType::i32 || type == SampleType::i32;
   const std::vector<double> offset = arguments.per_channel("offset", channels, full_scale(type));
   const std::vector<double> scale =
       arguments.has("scale") ? arguments.per_channel("scale", channels)
-                             : std::vector<double>(channels, full_scale(type) / full_scale(input.spec.format.type));
+                             : std::vector<double>(channels, is_wide ? 1 : full_scale(type) / full_scale(from));
   if (!arguments.has("scale")) builder.note_rescaling(scale[0]);
   if (arguments.has("scale") && scale != std::vector<double>(channels, 1)) builder.note_own_scale();
   Planes output = input;
   output.spec.format.type = type;
   for (int c = 0; c < channels; ++c) {
     PlaneId& plane = output.ids[c];
-    if (offset[c] == 0 && scale[c] == 1) {
-      plane = builder.cast(plane, type);
+    if (offset[c] == 0 && scale[c] == 1 && (!is_wide || from == type)) {
+      plane = builder.cast(plane, storage_type(type));
+    } else if (is_wide) {
+      const ops::WideAffine affine{{}, scale[c], offset[c], from == SampleType::i32, type == SampleType::i32};
+      plane = builder.cast(builder.map(affine, {plane}, SampleType::f32), storage_type(type));
     } else if (offset[c] == 0 && !arguments.has("scale")) {
       plane = rescale(plane, type, builder);
     } else {
@@ -57,10 +62,10 @@ Stage convert_stage() {
                        .kind = ParameterKind::word,
                        .help = "the result's sample type",
                        .required = true,
-                       .words = names_of({u8, u16, i16, f32, f16}, sample_type_names())},
+                       .words = names_of({u8, u16, i16, f32, f16, i32}, sample_type_names())},
                       {.name = "scale",
                        .kind = ParameterKind::numbers,
-                       .help = "by default, full scale maps to full scale",
+                       .help = "by default, full scale maps to full scale; to or from i32, it is 1",
                        .named_only = true},
                       {.name = "offset",
                        .kind = ParameterKind::levels,
@@ -68,11 +73,12 @@ Stage convert_stage() {
                        .default_value = 0,
                        .named_only = true}},
        .examples = {"convert(f32)", "convert(u8)", "convert(u16)", "convert(i16, scale=1)",
-                    "convert(i16, scale=-3.5, offset=10%)", "convert(f16)", "convert(f16, scale=300) | convert(f32)"}},
+                    "convert(i16, scale=-3.5, offset=10%)", "convert(f16)", "convert(f16, scale=300) | convert(f32)",
+                    "convert(i32, scale=70001, offset=-5) | convert(i32, offset=3) | convert(i16, scale=0.001)"}},
       lower,
       GridEffect::none,
       nullptr,
-      Stage::Reads::half_floats};
+      Stage::Reads::any_type};
 }
 
 }  // namespace core

@@ -88,7 +88,8 @@ Stage crop_stage() {
                     "crop(1, 1, 45, 40) | gaussian(1, border=wrap) | crop(0, 9, 20, 20) | box(3)"}},
       lower_crop,
       GridEffect::reframes,
-      check_crop};
+      check_crop,
+      Stage::Reads::labels};
 }
 
 Stage center_crop_stage() {
@@ -100,7 +101,9 @@ Stage center_crop_stage() {
                       side_parameter("height", "by default, the width", false)},
        .examples = {"resize(64, 48) | center_crop(31, 24) | normalize(0.5, 0.25) | layout(planar)", "center_crop(1)"}},
       lower_center_crop,
-      GridEffect::reframes};
+      GridEffect::reframes,
+      nullptr,
+      Stage::Reads::labels};
 }
 
 }  // namespace core

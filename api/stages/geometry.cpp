@@ -55,6 +55,12 @@ ParameterInfo filter_parameter(std::initializer_list<Filter> filters, std::strin
 
 Filter filter_of(const Arguments& arguments) { return arguments.choice<Filter>("filter", filter_names()); }
 
+void refuse_interpolating_labels(const Arguments& arguments, const Planes& input) {
+  if (input.spec.format.type == SampleType::i32 && filter_of(arguments) != Filter::nearest)
+    arguments.fail(
+        "it cannot interpolate i32, so labels need filter=nearest; put convert(f32) before it for other values");
+}
+
 ParameterInfo alpha_parameter() {
   return {.name = "alpha",
           .kind = ParameterKind::word,

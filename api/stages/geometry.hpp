@@ -21,6 +21,7 @@ ParameterInfo side_parameter(std::string name, std::string help, bool required);
 ParameterInfo flag_parameter(std::string name, std::string help, bool usual);
 ParameterInfo filter_parameter(std::initializer_list<Filter> filters, std::string help);
 Filter filter_of(const Arguments& arguments);
+void refuse_interpolating_labels(const Arguments& arguments, const Planes& input);
 ParameterInfo alpha_parameter();
 ParameterInfo named(ParameterInfo parameter);
 

@@ -26,7 +26,7 @@ Stage layout_stage() {
           lower,
           GridEffect::none,
           nullptr,
-          Stage::Reads::half_floats};
+          Stage::Reads::any_type};
 }
 
 }  // namespace core

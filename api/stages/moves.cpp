@@ -74,7 +74,7 @@ Stage pad_stage() {
       lower_pad,
       GridEffect::reframes,
       check_border,
-      Stage::Reads::samples,
+      Stage::Reads::labels,
       true};
 }
 
@@ -89,14 +89,18 @@ Stage flip_stage() {
                            .words = {"x", "y"}}},
            .examples = {"flip(x)", "flip(y)"}},
           lower_flip,
-          GridEffect::none};
+          GridEffect::none,
+          nullptr,
+          Stage::Reads::labels};
 }
 
 Stage transpose_stage() {
   return {
       {.name = "transpose", .kind = StageKind::geometry, .help = "Swaps rows and columns.", .examples = {"transpose"}},
       lower_transpose,
-      GridEffect::transposes};
+      GridEffect::transposes,
+      nullptr,
+      Stage::Reads::labels};
 }
 
 }  // namespace core

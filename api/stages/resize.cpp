@@ -93,6 +93,7 @@ Planes resized(const Arguments& arguments, const Planes& input, Size size, bool 
   const Filter filter = filter_of(arguments);
   builder.note_resized(size);
   if (size == from) return input;
+  refuse_interpolating_labels(arguments, input);
   if (filter == Filter::nearest) {
     const ops::Move move{nearest(from.width, size.width), nearest(from.height, size.height), true};
     return builder.reshaped(Gather{.rule = move, .fills = std::vector<float>(input.ids.size())}, input, size);
@@ -206,7 +207,7 @@ Stage resize_stage() {
       lower_resize,
       resize_effect,
       check_resize,
-      Stage::Reads::samples,
+      Stage::Reads::labels,
       true};
 }
 
@@ -232,7 +233,9 @@ Stage letterbox_stage() {
            .examples = {"letterbox(64, 48, fill=114)", "letterbox(32, 40, antialias=false, anchor=top_left)",
                         "letterbox(96, 96, filter=cubic) | convert(f16) | layout(planar)"}},
           lower_letterbox,
-          GridEffect::warps};
+          GridEffect::warps,
+          nullptr,
+          Stage::Reads::labels};
 }
 
 }  // namespace core

@@ -32,7 +32,9 @@ Stage roll_stage() {
                           shift_parameter("y", "pixels down, or up if negative")},
            .examples = {"roll(40, 25)", "roll(-3)", "roll(y=1000)", "roll(-129, -64)"}},
           lower,
-          GridEffect::none};
+          GridEffect::none,
+          nullptr,
+          Stage::Reads::labels};
 }
 
 }  // namespace core

@@ -24,6 +24,7 @@ Gather border_of(const Arguments& arguments, const Planes& input) {
 Planes warped(ops::Warp warp, const std::vector<PlaneId>& map, const Arguments& arguments, const Planes& input,
               Size size, StageBuilder& builder) {
   using enum ops::Warp::Filter;
+  refuse_interpolating_labels(arguments, input);
   const Filter filter = filter_of(arguments);
   warp.hardware = filter == Filter::linear && arguments.choice<Sampler>("sampler") == Sampler::hardware;
   Gather gather = border_of(arguments, input);
@@ -234,7 +235,7 @@ Stage rotate_stage() {
                           flag_parameter("expand", "true makes the result large enough for the corners", false)},
            .examples = {"rotate(10)", "rotate(90, expand=true)", "rotate(-90, border=symmetric)",
                         "rotate(200.5, filter=cubic, fill=30%)", "rotate(45, filter=nearest, border=wrap)"}}),
-      lower_rotate, rotate_effect, check};
+      lower_rotate, rotate_effect, check, Stage::Reads::labels};
 }
 
 Stage warp_affine_stage() {
@@ -246,7 +247,7 @@ Stage warp_affine_stage() {
                    {"warp_affine([[1.1, 0.2, -3], [-0.1, 0.9, 4.5]], border=replicate, alpha=independent)",
                     "warp_affine([[0.04, 0, 0], [0.01, 0.1, 0]], width=50, height=21, border=reflect101)",
                     "warp_affine(source=[[0, 0], [9, 0], [0, 9]], target=[[2, 1], [30, 4], [-3, 25]], filter=cubic)"}}),
-          lower_warp<false>, GridEffect::warps, check_warp<false>};
+          lower_warp<false>, GridEffect::warps, check_warp<false>, Stage::Reads::labels};
 }
 
 Stage warp_perspective_stage() {
@@ -259,7 +260,7 @@ Stage warp_perspective_stage() {
                         "warp_perspective([[1, 0, 0], [0, 1, 0], [0.03125, 0, 1]], width=70, height=40, border=wrap)",
                         "warp_perspective(source=[[5, 3], [55, 6], [50, 44], [2, 40]], target=[[0, 0], [48, 0], [48, "
                         "32], [0, 32]])"}}),
-      lower_warp<true>, GridEffect::warps, check_warp<true>};
+      lower_warp<true>, GridEffect::warps, check_warp<true>, Stage::Reads::labels};
 }
 
 Stage remap_stage() {
@@ -272,7 +273,7 @@ Stage remap_stage() {
                                     .help = "two channels of f32: x and y in the input",
                                     .required = true}},
                     .examples = {map + "remap(map)", map + "remap(map, filter=cubic, border=symmetric)"}}),
-          lower_remap, GridEffect::warps, check};
+          lower_remap, GridEffect::warps, check, Stage::Reads::labels};
 }
 
 }  // namespace core

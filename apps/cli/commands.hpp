@@ -1,6 +1,7 @@
 // The commands, and what the command line tells them. Each returns its exit status.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -32,6 +33,7 @@ struct Arguments {
   bool no_fusion = false;
   bool shrink_on_load = false;
   std::size_t gpu_memory = 0;
+  std::optional<SampleType> type;  ///< As in `ReadOptions`.
 
   std::string size;
   std::string format;

@@ -185,6 +185,12 @@ void add_pipeline_options(CLI::App& command, Arguments& arguments) {
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(std::size_t{1} << 20, std::size_t{1} << 60).description(""))
       ->type_name("SIZE");
+  command
+      .add_option_function<std::string>(
+          "--type", [&arguments](const std::string&) { arguments.type = SampleType::i32; },
+          "i32 keeps the 32-bit and 64-bit integers of every file as they are, for labels")
+      ->check(CLI::IsMember({"i32"}, CLI::ignore_case).description(""))
+      ->type_name("i32");
   command.add_flag("--no-fusion", arguments.no_fusion, "Give each stage its own pass through memory");
 }
 

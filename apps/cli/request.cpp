@@ -49,8 +49,8 @@ void print_message(const char* kind, std::string_view message) {
 
 }  // namespace
 
-Image read_one(const std::string& path) {
-  ImageReader reader(path, {.notice = notice});
+Image read_one(const std::string& path, std::optional<SampleType> type) {
+  ImageReader reader(path, {.notice = notice, .type = type});
   if (reader.pages() > 1) {
     throw FileError(
         fmt::format("{} has {} pages or frames, where one image is wanted; take one out with `pixlane run "
@@ -71,7 +71,8 @@ std::function<void(std::string_view)> once_each(std::function<void(std::string_v
   };
 }
 
-Request::Request(const Arguments& arguments, Reads reads) : shrink_on_load(arguments.shrink_on_load) {
+Request::Request(const Arguments& arguments, Reads reads)
+    : shrink_on_load(arguments.shrink_on_load), type(arguments.type) {
   engine = as_usage([&]() -> EngineOptions {
     return {.backend = parse_backend(arguments.backend),
             .device = arguments.device,
@@ -93,8 +94,8 @@ Request::Request(const Arguments& arguments, Reads reads) : shrink_on_load(argum
   pipeline = as_usage([&] { return Pipeline::parse(text, names).bound_to(names).with_values(values); });
   const std::vector<std::string> used = pipeline.inputs();
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i])).spec()
-                                                        : ImageReader(paths[i]).info().spec});
+    further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i], type)).spec()
+                                                        : ImageReader(paths[i], {.type = type}).info().spec});
     if (core::lowercase(names[i]) != "input" && std::ranges::count(used, core::lowercase(names[i])) == 0)
       notice(fmt::format("the pipeline does not use {}, which --with gives", in_quotes(names[i])));
   }

@@ -70,8 +70,11 @@ void run_gather(const core::Gather& gather, std::span<const Samples* const> inpu
         for (int i = 0; i < gather.aligned; ++i) aligned.at(i) = inputs[source.planes.size() + i]->at(x, y);
         std::array<float, max_channels> pixel{};
         rule(source, x, y, aligned.data(), pixel.data());
-        for (std::size_t c = 0; c < outputs.size(); ++c)
-          outputs[c]->at(x, y) = core::as_sample(pixel.at(c), outputs[c]->type);
+        for (std::size_t c = 0; c < outputs.size(); ++c) {
+          // By way of a double, some of an i32's bits would change.
+          const SampleType type = outputs[c]->type;
+          outputs[c]->at(x, y) = type == SampleType::f32 ? pixel.at(c) : core::as_sample(pixel.at(c), type);
+        }
       }
     }
   };

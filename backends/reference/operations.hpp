@@ -11,7 +11,7 @@
 
 namespace pixlane::reference {
 
-/// A whole plane. A float holds every sample of every type exactly; the planes of tables have members of their own.
+/// A whole plane. A float holds every sample exactly, or its bits; the planes of tables have members of their own.
 struct Samples {
   SampleType type = SampleType::u8;
   core::Size size;

@@ -47,6 +47,9 @@ class Decoder {
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
+  /// From the next `select` on, wide integers are read as i32.
+  void keep_integers() { keeps_integers_ = true; }
+
   [[nodiscard]] virtual int pages() const { return 1; }
   /// Reads a page's header, and refuses one that the file is too short for. It allocates little.
   virtual Header select(int page) = 0;
@@ -63,6 +66,7 @@ class Decoder {
 
   Source& source_;
   Notify notify_;
+  bool keeps_integers_ = false;
 };
 
 class Encoder {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 // In the order of `SampleType`.
-constexpr std::array<std::string_view, 7> type_codes{"u1", "u2", "i2", "f4", "f2", "u8", "f8"};
+constexpr std::array<std::string_view, 8> type_codes{"u1", "u2", "i2", "f4", "f2", "u8", "f8", "i4"};
 
 // The header, from the start of a key's value.
 std::string_view value_of(std::string_view header, std::string_view key) {
@@ -54,7 +54,7 @@ class NpyDecoder final : public Decoder {
     Header header;
     header.spec = checked_spec(shape[1], shape[0],
                                format_with(static_cast<int>(shape[2]), half_ ? SampleType::f16 : type_.read_as()));
-    header.wide_integers = type_.is_wide_integer();
+    header.wide_integers = type_.is_wide_integer() && !keeps_integers_;
     source_.require(shape[0] * shape[1], shape[2] * type_.bits / 8);
     return header;
   }
@@ -87,7 +87,7 @@ class NpyDecoder final : public Decoder {
     type_ = {name[0] == 'f'   ? Kind::real
              : name[0] == 'i' ? Kind::signed_integer
                               : Kind::unsigned_integer,
-             8 * (name[1] - '0')};
+             8 * (name[1] - '0'), keeps_integers_};
     if (half_) type_.kind = Kind::unsigned_integer;  // Its bits pass as they are.
   }
 

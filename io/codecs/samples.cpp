@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "pixlane/samples.hpp"
 
@@ -30,15 +31,24 @@ float exactly(T value) {
   const auto real = static_cast<float>(value);
   // The type's maximum rounds up to a power of two, which cannot be converted back.
   if (real >= static_cast<float>(std::numeric_limits<T>::max()) || static_cast<T>(real) != value) {
-    fail_unsupported(fmt::format("{}-bit integers such as {}, which none of u8, u16, i16 and f32 holds exactly",
-                                 8 * sizeof(T), value));
+    fail_unsupported(fmt::format("{}-bit integers such as {}, which none of u8, u16, i16 and f32 holds exactly{}",
+                                 8 * sizeof(T), value,
+                                 std::in_range<std::int32_t>(value) ? "; --type i32 keeps them" : ""));
   }
   return real;
+}
+
+template <class T>
+std::int32_t as_integer(T value) {
+  if (!std::in_range<std::int32_t>(value))
+    fail_unsupported(fmt::format("{}-bit integers such as {}, which i32 does not hold", 8 * sizeof(T), value));
+  return static_cast<std::int32_t>(value);
 }
 
 }  // namespace
 
 SampleType StoredType::read_as() const {
+  if (keeps_integers && is_wide_integer() && (bits == 32 || bits == 64)) return SampleType::i32;
   if (bits == 32 || bits == 64 || (kind == Kind::real && bits == 16)) return SampleType::f32;
   if (kind == Kind::signed_integer && (bits == 8 || bits == 16)) return SampleType::i16;
   if (kind == Kind::unsigned_integer && bits >= 1 && bits <= 16) return bits > 8 ? SampleType::u16 : SampleType::u8;
@@ -87,7 +97,10 @@ void convert_samples(StoredType type, const std::byte* from, std::size_t count, 
     if (stride != sizeof(T)) return each([&](std::size_t i) { return load<T>(from, i); });
     std::memcpy(to, from, count * sizeof(T));
   };
-  const auto wide = [&]<class T>(T /*kind*/) { each([&](std::size_t i) { return exactly(load<T>(from, i)); }); };
+  const auto wide = [&]<class T>(T /*kind*/) {
+    if (type.keeps_integers) return each([&](std::size_t i) { return as_integer(load<T>(from, i)); });
+    each([&](std::size_t i) { return exactly(load<T>(from, i)); });
+  };
   const auto scaled = [&]<class T>(T full) {
     const unsigned maximum = (1U << type.bits) - 1;
     if (full % maximum == 0)

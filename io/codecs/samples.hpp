@@ -14,6 +14,7 @@ struct StoredType {
   enum class Kind : std::uint8_t { unsigned_integer, signed_integer, real };
   Kind kind = Kind::unsigned_integer;
   int bits = 8;
+  bool keeps_integers = false;  ///< Whether wide integers are read as i32, and not as f32.
 
   /// The type that they are read as. Throws `FileError` if there is none.
   [[nodiscard]] SampleType read_as() const;
@@ -23,7 +24,7 @@ struct StoredType {
 };
 
 /// Converts `count` adjacent samples into ones of `type.read_as()` that lie `stride` bytes apart. Unsigned ones of
-/// under 16 bits scale to full range. Throws `FileError` for a wide integer that f32 cannot hold exactly.
+/// under 16 bits scale to full range. Throws `FileError` for a wide integer that this type cannot hold exactly.
 void convert_samples(StoredType type, const std::byte* from, std::size_t count, std::byte* to, std::ptrdiff_t stride);
 
 /// Fills stored samples with a value, or with 0 if their type has no such value or is packed.

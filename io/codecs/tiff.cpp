@@ -33,8 +33,9 @@ void refuse_if_unsupported(const std::string& complaint) {
 
 std::string obstacle(const ImageSpec& spec) {
   return picture_obstacle(
-      spec,
-      {.types = {SampleType::f32, SampleType::u8, SampleType::u16, SampleType::i16}, .alpha = true, .bands = true});
+      spec, {.types = {SampleType::f32, SampleType::u8, SampleType::u16, SampleType::i16, SampleType::i32},
+             .alpha = true,
+             .bands = true});
 }
 
 }  // namespace

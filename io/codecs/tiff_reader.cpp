@@ -39,7 +39,7 @@ class TiffDecoder final : public Decoder {
     header.spec = checked_spec(tiff_.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
                                tiff_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH), format);
     read_blocks(header.spec);
-    header.wide_integers = storage_.type.is_wide_integer();
+    header.wide_integers = storage_.type.is_wide_integer() && !keeps_integers_;
     header.working_bytes = storage_.block_bytes * storage_.planes;
     if (storage_.photometric == PHOTOMETRIC_YCBCR) header.working_bytes += header.spec.bytes() / 3 * 4;
     header.orientation = std::clamp<int>(tiff_.field<std::uint16_t>(TIFFTAG_ORIENTATION), 1, 8);
@@ -89,7 +89,7 @@ class TiffDecoder final : public Decoder {
     storage_.type = {kind == SAMPLEFORMAT_IEEEFP ? Kind::real
                      : kind == SAMPLEFORMAT_INT  ? Kind::signed_integer
                                                  : Kind::unsigned_integer,
-                     tiff_.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)};
+                     tiff_.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE), keeps_integers_};
     storage_.samples = tiff_.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
     storage_.planes = tiff_.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? storage_.samples : 1;
     std::uint16_t extras = 0;

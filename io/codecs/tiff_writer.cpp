@@ -43,13 +43,12 @@ class TiffEncoder final : public Encoder {
   void describe_pixels(const ImageSpec& spec) {
     const Format format = spec.format;
     const bool real = format.type == SampleType::f32;
+    const bool is_signed = format.type == SampleType::i16 || format.type == SampleType::i32;
     tiff_.set(TIFFTAG_IMAGEWIDTH, spec.width);
     tiff_.set(TIFFTAG_IMAGELENGTH, spec.height);
     tiff_.set(TIFFTAG_SAMPLESPERPIXEL, format.channels());
     tiff_.set(TIFFTAG_BITSPERSAMPLE, 8 * size_of(format.type));
-    tiff_.set(TIFFTAG_SAMPLEFORMAT, real                             ? SAMPLEFORMAT_IEEEFP
-                                    : format.type == SampleType::i16 ? SAMPLEFORMAT_INT
-                                                                     : SAMPLEFORMAT_UINT);
+    tiff_.set(TIFFTAG_SAMPLEFORMAT, real ? SAMPLEFORMAT_IEEEFP : is_signed ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT);
     const bool rgb = format.is_bands() ? format.rgb_first : format.channels() >= 3;
     tiff_.set(TIFFTAG_PHOTOMETRIC, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     tiff_.set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);

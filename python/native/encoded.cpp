@@ -45,15 +45,17 @@ File::File(nb::handle given) {
   }
 }
 
-Files::Files(const nb::list& given, std::optional<std::uint64_t> max_pixels) {
+Files::Files(const nb::list& given, std::optional<std::uint64_t> max_pixels, bool keeps_integers) {
   images_.reserve(given.size());
   for (const nb::handle each : given) {
     const auto keep = [this, index = files_.size()](const std::string& message) {
       const std::scoped_lock lock(mutex_);
       notices_.emplace_back(index, message);
     };
-    files_.emplace_back(each).visit(
-        [&](const auto& from) { images_.emplace_back(from, ReadOptions{.max_pixels = max_pixels, .notice = keep}); });
+    files_.emplace_back(each).visit([&](const auto& from) {
+      images_.emplace_back(from,
+                           ReadOptions{.max_pixels = max_pixels, .notice = keep, .type = type_for(keeps_integers)});
+    });
   }
 }
 
@@ -67,7 +69,7 @@ nb::list Files::take_notices() {
 
 void bind_encoded(nb::module_& module) {
   nb::class_<Files>(module, "Files")
-      .def(nb::init<const nb::list&, std::optional<std::uint64_t>>(), nb::arg(), nb::arg().none())
+      .def(nb::init<const nb::list&, std::optional<std::uint64_t>, bool>(), nb::arg(), nb::arg().none(), nb::arg())
       .def("specs", &specs_in)
       .def("runs", &runs_of)
       .def("pixels", &pixels_of)

@@ -39,10 +39,14 @@ class File {
   Py_buffer buffer_{};
 };
 
+inline std::optional<SampleType> type_for(bool keeps_integers) {
+  return keeps_integers ? std::optional(SampleType::i32) : std::nullopt;
+}
+
 /// The inputs of one call.
 class Files {
  public:
-  Files(const nb::list& given, std::optional<std::uint64_t> max_pixels);
+  Files(const nb::list& given, std::optional<std::uint64_t> max_pixels, bool keeps_integers);
 
   [[nodiscard]] const std::vector<EncodedImage>& images() const { return images_; }
   /// Those that arose since the last call, in the order of the files.

@@ -37,13 +37,16 @@ class Notices {
 };
 
 nb::tuple read_file(nb::handle given, std::optional<int> page, bool all, bool orient,
-                    std::optional<std::uint64_t> max_pixels, int shrink) {
+                    std::optional<std::uint64_t> max_pixels, int shrink, bool keeps_integers) {
   const File file(given);
   Notices notices;
   std::vector<Image> pages;
   without_gil(Repeat::never, [&] {
-    const ReadOptions options{
-        .orient = orient, .max_pixels = max_pixels, .notice = notices.listener(), .shrink = shrink};
+    const ReadOptions options{.orient = orient,
+                              .max_pixels = max_pixels,
+                              .notice = notices.listener(),
+                              .shrink = shrink,
+                              .type = type_for(keeps_integers)};
     file.visit([&](const auto& from) {
       if (all) {
         pages = read_pages(from, options);
@@ -139,7 +142,8 @@ nb::tuple convert_file(const CountingEngine& engine, const Pipeline& pipeline, c
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg());
   module.def("write", &write_file);
   module.def("encode", &encode_arrays);
   module.def("find_inputs", &find_inputs);

@@ -23,7 +23,9 @@ struct Axes {
 nb::dlpack::dtype dtype_of(SampleType type) {
   using Code = nb::dlpack::dtype_code;
   const bool is_float = type == SampleType::f16 || type == SampleType::f32 || type == SampleType::f64;
-  const Code code = is_float ? Code::Float : type == SampleType::i16 ? Code::Int : Code::UInt;
+  const Code code = is_float                                             ? Code::Float
+                    : type == SampleType::i16 || type == SampleType::i32 ? Code::Int
+                                                                         : Code::UInt;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 

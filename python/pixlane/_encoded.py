@@ -2,18 +2,32 @@
 
 import os
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from . import _native
-from ._arguments import Path, file_name, pixel_limit
+from ._arguments import Path, file_name, pixel_limit, text
 from ._bundles import Bundle
-from ._errors import give_notices
+from ._errors import Error, give_notices
 from ._forms import form_for
 from ._libraries import NUMPY, Array
 
 Encoded: TypeAlias = Path | os.PathLike[bytes] | bytes | bytearray | memoryview
 
 _LONGEST_PATH = 4096
+
+
+class Reading(NamedTuple):
+    """How a call decodes files."""
+
+    max_pixels: int | None = None
+    type: str | None = None
+    shrink_on_load: bool = False
+    threads: int = 0
+
+    def keeps_integers(self) -> bool:
+        if self.type is not None and text("type", self.type).lower() != "i32":
+            raise Error(f'type is {self.type!r}; only "i32" can be asked for, and convert makes any other')
+        return self.type is not None
 
 
 def is_encoded(given: object) -> bool:
@@ -40,8 +54,10 @@ def native_file(given: Encoded) -> object:
     return view if view.c_contiguous else view.tobytes()
 
 
-def files_of(given: Sequence[Encoded], max_pixels: int | None) -> _native.Files:
-    return _native.Files([native_file(each) for each in given], pixel_limit(max_pixels))
+def files_of(given: Sequence[Encoded], reading: Reading) -> _native.Files:
+    return _native.Files(
+        [native_file(each) for each in given], pixel_limit(reading.max_pixels), reading.keeps_integers()
+    )
 
 
 def file_bundles(files: _native.Files, engine: _native.Engine) -> list[Bundle]:
@@ -49,9 +65,9 @@ def file_bundles(files: _native.Files, engine: _native.Engine) -> list[Bundle]:
     return [Bundle([None] * count, NUMPY, form_for(spec)) for count, spec in files.runs(engine)]
 
 
-def with_pixels(given: Sequence[Array], max_pixels: int | None, engine: _native.Engine) -> list[Array]:
+def with_pixels(given: Sequence[Array], reading: Reading, engine: _native.Engine) -> list[Array]:
     """The same list, with each file decoded whole."""
-    files = files_of([each for each in given if is_encoded(each)], max_pixels)
+    files = files_of([each for each in given if is_encoded(each)], reading)
     arrays = iter(files.pixels(engine))
     give_notices(files.take_notices())
     return [next(arrays) if is_encoded(each) else each for each in given]

@@ -40,6 +40,7 @@ _IN_PYTHON = {
     "use read_page or read_pages": "choose one with page=, from 0, or use read_pages",
     "can be read, with --page 1": "can be read, with page=0",
     "; --max-pixels raises that": "; max_pixels= raises that",
+    "--type i32": 'type="i32"',
     "give --max-pixels": "give max_pixels=",
     ", or give --in-place to replace each input by its own result": "",
     ", or choose one with --page": "",

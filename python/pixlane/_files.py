@@ -6,7 +6,7 @@ import numpy.typing as npt
 
 from . import _native
 from ._arguments import Path, file_name, pixel_limit, text, whole
-from ._encoded import Encoded, files_of, native_file
+from ._encoded import Encoded, Reading, files_of, native_file
 from ._errors import give_notices
 from ._forms import DTYPES, form_of, name_of, table_form_of
 from ._libraries import Array, adopt
@@ -14,7 +14,13 @@ from ._run import engine_for
 
 
 def read(
-    path: Encoded, *, page: int | None = None, orient: bool = True, max_pixels: int | None = None, shrink: int = 1
+    path: Encoded,
+    *,
+    page: int | None = None,
+    orient: bool = True,
+    max_pixels: int | None = None,
+    shrink: int = 1,
+    type: str | None = None,
 ) -> npt.NDArray[Any]:
     """Reads a PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file as (H, W) or (H, W, C), with colours in RGB order.
 
@@ -24,22 +30,26 @@ def read(
         orient: Whether to turn the image upright, as its EXIF orientation says.
         max_pixels: The most pixels to accept, in place of the usual limits.
         shrink: 1, 2, 4 or 8: each side is divided by it, and rounded up. That saves time and memory on a JPEG.
+        type: "i32" keeps a file's 32-bit and 64-bit integers as int32. Otherwise they take the first of uint8,
+            uint16, int16 and float32 that holds them all.
     """
-    return _read(path, None if page is None else whole("page", page), False, orient, max_pixels, shrink)[0]
+    return _read(path, None if page is None else whole("page", page), False, orient, shrink, Reading(max_pixels, type))[
+        0
+    ]
 
 
 def read_pages(
-    path: Encoded, *, orient: bool = True, max_pixels: int | None = None, shrink: int = 1
+    path: Encoded, *, orient: bool = True, max_pixels: int | None = None, shrink: int = 1, type: str | None = None
 ) -> list[npt.NDArray[Any]]:
     """Reads every page of a file, or every frame of an animation, as `read` does."""
-    return _read(path, None, True, orient, max_pixels, shrink)
+    return _read(path, None, True, orient, shrink, Reading(max_pixels, type))
 
 
 def _read(
-    file: Encoded, page: int | None, every: bool, orient: bool, max_pixels: int | None, shrink: int
+    file: Encoded, page: int | None, every: bool, orient: bool, shrink: int, reading: Reading
 ) -> list[npt.NDArray[Any]]:
-    limit = pixel_limit(max_pixels)
-    pages, notices = _native.read(native_file(file), page, every, bool(orient), limit, whole("shrink", shrink))
+    options = (bool(orient), pixel_limit(reading.max_pixels), whole("shrink", shrink), reading.keeps_integers())
+    pages, notices = _native.read(native_file(file), page, every, *options)
     give_notices(notices)
     return pages
 
@@ -54,13 +64,15 @@ class Info(NamedTuple):
 
 
 @overload
-def info(files: Encoded, *, max_pixels: int | None = None) -> Info: ...
+def info(files: Encoded, *, max_pixels: int | None = None, type: str | None = None) -> Info: ...
 @overload
-def info(files: list[Any] | tuple[Any, ...], *, max_pixels: int | None = None) -> list[Info]: ...
-def info(files: Any, *, max_pixels: int | None = None) -> Info | list[Info]:
+def info(
+    files: list[Any] | tuple[Any, ...], *, max_pixels: int | None = None, type: str | None = None
+) -> list[Info]: ...
+def info(files: Any, *, max_pixels: int | None = None, type: str | None = None) -> Info | list[Info]:
     """What `read` would give for a file, or for each of a list. Only the headers are read, on all cores."""
     many = isinstance(files, list | tuple)
-    specs = files_of(files if many else [files], max_pixels).specs(engine_for("cpu", 0, 0))
+    specs = files_of(files if many else [files], Reading(max_pixels, type)).specs(engine_for("cpu", 0, 0))
     found = [Info(spec.width, spec.height, spec.channels, DTYPES[spec.sample_type]) for spec in specs]
     return found if many else found[0]
 

@@ -11,13 +11,14 @@ from ._errors import ImageError
 
 AXES = ("hw", "hwc", "chw", "nhw", "nhwc", "nchw")
 # For each of NumPy's types, its end of a format's name.
-_SUFFIXES = {"uint8": "8", "uint16": "16", "int16": "16s", "float16": "16f", "float32": "32f"}
-# The types that become another, as they do in an NPY file.
-CONVERTED = {"bool": "uint8", "float64": "float32"}
+_SUFFIXES = {"uint8": "8", "uint16": "16", "int16": "16s", "int32": "32s", "float16": "16f", "float32": "32f"}
+# The types that become another.
+CONVERTED = {"bool": "uint8", "float64": "float32", "int8": "int16", "uint32": "int32", "int64": "int32"}
 DTYPES = {
     "u8": "uint8",
     "u16": "uint16",
     "i16": "int16",
+    "i32": "int32",
     "f16": "float16",
     "f32": "float32",
     "u64": "uint64",
@@ -102,7 +103,7 @@ def form_of(shape: tuple[int, ...], dtype: object, axes: str | None, color: str 
     if name in CONVERTED:
         return replace(form_of(shape, CONVERTED[name], axes, color), converted=True)
     if name not in _SUFFIXES:
-        advice = "float32" if "float" in name else "uint8, uint16, int16 or float32"
+        advice = "float32" if "float" in name else "uint8, uint16, int16, int32 or float32"
         raise ImageError(f"an image cannot have samples of {name}; convert it to {advice}")
     letters = _axes_for(shape, axes)
     lengths = dict(zip(letters, shape, strict=True))

@@ -63,8 +63,16 @@ class Library:
             return array.astype(dtype)
 
     def converted(self, array: Array) -> Array:
-        """Booleans as black and white, or float64 as float32."""
+        """Booleans as black and white, float64 as float32, and wide integers as int32 if they fit."""
         name = name_of(array.dtype)
+        if CONVERTED[name] == "int32" and 0 not in array.shape:
+            wide = array if name == "int64" else self.cast(array, "int64")  # PyTorch finds no extremes of uint32.
+            least, greatest = int(wide.min()), int(wide.max())
+            if least < -(2**31) or greatest >= 2**31:
+                raise ImageError(
+                    f"an array of {name} is taken as int32, which does not hold its samples from {least} to "
+                    f"{greatest}; convert it to float32, or number its labels afresh"
+                )
         if name == "float64":
             give_notices(["an array's float64 samples are rounded to float32"])
         result = self.cast(array, CONVERTED[name])

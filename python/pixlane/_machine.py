@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from . import _native
 from ._arguments import Path, file_name, whole
-from ._encoded import file_bundles, files_of, is_encoded
+from ._encoded import Reading, file_bundles, files_of, is_encoded
 from ._errors import Error, give_notices
 from ._forms import form_of, further_forms_of, specs_of
 from ._libraries import NUMPY, Array, adopt
@@ -112,7 +112,7 @@ def explain(
         batch: How many of the images each call takes. The times are those of a call.
     """
     graph = graph_of(pipeline, inputs)
-    file = files_of([image], None) if is_encoded(image) else None
+    file = files_of([image], Reading()) if is_encoded(image) else None
     if file:
         refuse_describing_files(color, axes)
         array, library, form = None, NUMPY, file_bundles(file, engine_for("auto", 0, threads))[0].form

@@ -8,10 +8,10 @@ import numpy.typing as npt
 
 from . import _arguments, _geometry, _native
 from ._cache import Cache, bytes_of_pipeline
-from ._encoded import Encoded
+from ._encoded import Encoded, Reading
 from ._geometry import OutputSpec, Shape, ShapeOptions
 from ._libraries import Array
-from ._run import Call, Images, Reading, RunOptions
+from ._run import Call, Images, RunOptions
 from ._values import Values, checked_names, expression, pairs_of, plain
 
 
@@ -159,6 +159,7 @@ def run(
     each: Values | None = None,
     shrink_on_load: bool = False,
     max_pixels: int | None = None,
+    type: str | None = None,
 ) -> Array:
     """Runs a pipeline on an array, or on each of a list, and gives arrays of the same library and device.
 
@@ -167,9 +168,10 @@ def run(
 
     Args:
         pipeline: A `Pipeline`, or pipeline text.
-        images: A NumPy, PyTorch or CuPy array of uint8, uint16, int16, float16 or float32, or a list of any sizes.
-            Booleans become 0 and 255, and float64 is rounded to float32. A file's path or bytes, as `read` takes
-            them, can stand for any array. Its result is a NumPy array, unless it goes to `out`.
+        images: A NumPy, PyTorch or CuPy array of uint8, uint16, int16, int32, float16 or float32, or a list of any
+            sizes. Booleans become 0 and 255, float64 is rounded to float32, and other integers become int32 if they
+            fit. A file's path or bytes, as `read` takes them, can stand for any array. Its result is a NumPy array,
+            unless it goes to `out`.
         backend: "auto", "cpu", "cuda", "hybrid" or "reference". All give the same bytes.
         color: What the channels are, if not RGB: "bgr", "ycbcr", "hsv", a camera format such as "nv12", or "bands" if
             they are neither colours nor alpha.
@@ -184,10 +186,11 @@ def run(
         shrink_on_load: Whether to decode a JPEG at a smaller size where a first `resize` or `letterbox` still has a
             factor of two left. That is faster, and changes the pixels a little.
         max_pixels: The most pixels to accept in a file, in place of the usual limits.
+        type: As in `read`, for files.
     """
-    reading = Reading(shrink_on_load, max_pixels, threads)
+    reading = Reading(max_pixels, type, shrink_on_load, threads)
     call = Call(graph_of(pipeline, inputs, each), images, color, axes, inputs, values, each, reading)
-    return call.run(out, backend, device, threads)
+    return call.run(out, backend, device)
 
 
 def input(name: str = "input") -> Pipeline:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple, TypedDict, TypeVar
+from typing import TypedDict, TypeVar
 
 from . import _native
 from ._arguments import text, whole
 from ._bundles import Bundle, gpu_of, input_bundles, output_bundle, output_bundles
 from ._cache import Cache, bytes_of_pipeline
-from ._encoded import file_bundles, files_of, is_encoded, with_pixels
+from ._encoded import Reading, file_bundles, files_of, is_encoded, with_pixels
 from ._errors import ImageError, give_notices
 from ._forms import Form, FurtherForms, further_axes_and_color, further_forms_of, resized, result_of
 from ._libraries import Array, adopt
@@ -30,6 +30,7 @@ class RunOptions(TypedDict, total=False):
     each: Values | None
     shrink_on_load: bool
     max_pixels: int | None
+    type: str | None
 
 
 # Each caps its own memory.
@@ -42,14 +43,6 @@ def engine_for(backend: str, device: int, threads: int) -> _native.Engine:
 # source of the same `Form` gives exactly that again.
 _Results = dict[str, Form]
 _known: Cache[tuple[object, ...], _Results] = Cache(32 << 20)
-
-
-class Reading(NamedTuple):
-    """How a call decodes files."""
-
-    shrink_on_load: bool = False
-    max_pixels: int | None = None
-    threads: int = 0
 
 
 def refuse_describing_files(color: str | None, axes: str | None) -> None:
@@ -81,7 +74,7 @@ class Call:
         self.sources: list[Bundle] = []  # Those of files come with their headers.
         if given and all(map(is_encoded, given)):
             refuse_describing_files(color, axes)
-            self.files = files_of(given, reading.max_pixels)
+            self.files = files_of(given, reading)
         else:
             self.sources = input_bundles(self._pixels(given) if self.many else given, axes, color, graph)
         self.pairs = pairs_of(values)
@@ -108,7 +101,7 @@ class Call:
         if not any(map(is_encoded, one_of_each_type)):
             return given
         refuse_describing_files(self.color, self.axes)
-        return with_pixels(given, self.reading.max_pixels, engine_for("cpu", 0, self.reading.threads))
+        return with_pixels(given, self.reading, engine_for("cpu", 0, self.reading.threads))
 
     def _bundles_of_each(self, name: str, given: Array) -> list[Bundle]:
         axes, color = further_axes_and_color(self.axes, self.color)
@@ -117,7 +110,8 @@ class Call:
         stacked = "nhw" if getattr(given, "ndim", 0) == 3 else "n" + (axes or "hwc")
         return input_bundles((given,), stacked, color, self.graph, name)
 
-    def run(self, out: Array, backend: str, device: int, threads: int) -> Array:
+    def run(self, out: Array, backend: str, device: int) -> Array:
+        threads = self.reading.threads
         others = [*self.further.values(), *(one for own in self.each_bundles.values() for one in own)]
         # A wrong `out` is reported below, beside the array that it should be.
         given = [own for own in (out.values() if isinstance(out, Mapping) else (out,)) if own is not None]

@@ -52,8 +52,8 @@ TEST_P(EveryStage, MatchesTheReferenceOnItsExamples) {
                                              {{1, 67}, {97, 1}, {3, 131}, {1031, 3}},
                                              {{61, 47}, {257, 131}, {288, 96}, {521, 71}}};
   for (const std::string& example : info.examples) {
-    std::vector<const char*> formats{"gray8",   "rgb8",    "rgb8p",   "bgra8", "graya16",
-                                     "bgr16sp", "gray32f", "rgba32f", "hsv16"};
+    std::vector<const char*> formats{"gray8",   "rgb8",    "rgb8p", "bgra8",   "graya16", "bgr16sp",
+                                     "gray32f", "rgba32f", "hsv16", "gray32s", "rgb32s"};
     const auto takes = [&](const char* format, Size size) {
       return accepts(example, {size.width, size.height, Format::parse(format)});
     };

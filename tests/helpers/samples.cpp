@@ -18,7 +18,8 @@ Image generate(const ImageSpec& spec, const std::function<double(int x, int y, i
       for (int x = 0; x < spec.width; ++x) {
         for (int c = 0; c < spec.format.channels(); ++c) {
           const double number = sample(x, y, c);
-          const auto value = static_cast<T>(halves ? ops::half_from_float(static_cast<float>(number)) : number);
+          auto value = static_cast<T>(halves ? ops::half_from_float(static_cast<float>(number)) : number);
+          if (spec.format.type == SampleType::i32) value = static_cast<T>(ops::integer_bits(number));
           std::memcpy(image.view().address(x, y, c), &value, sizeof value);
         }
       }
@@ -42,6 +43,9 @@ Image Random::image(const ImageSpec& spec) {
   using Limits = std::numeric_limits<float>;
   const SampleType type = spec.format.type;
   const bool floats = type == SampleType::f32 || type == SampleType::f16;
+  // Any bits, of which some would be NaNs or denormals as floats.
+  if (type == SampleType::i32)
+    return generate(spec, [&](int, int, int) { return static_cast<std::int32_t>(bits_()) >> between(0, 3) * 8; });
   const double low = floats ? -0.25 : (type == SampleType::i16 ? -32768 : 0);
   const double high = floats ? 1.25 : full_scale(type);
   const auto any = [&] { return floats ? real(low, high) : between(static_cast<int>(low), static_cast<int>(high)); };

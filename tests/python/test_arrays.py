@@ -162,7 +162,8 @@ def test_half_floats_come_and_go(noise):
     ("image", "options", "cause"),
     [
         (np.zeros((4, 4), np.longdouble), {}, "float128; convert it to float32"),
-        (np.zeros((4, 4), np.int64), {}, "samples of int64"),
+        (np.zeros((4, 4), np.complex64), {}, "samples of complex64"),
+        (np.full((4, 4), 2**31), {}, "samples from 2147483648 to 2147483648"),
         (np.zeros(4, np.uint8), {}, r"\(H, W\) or \(H, W, C\)"),
         (np.zeros((0, 4), np.uint8), {}, "sides"),
         (np.zeros((3, 8, 8), np.uint8), {}, 'axes="chw"'),

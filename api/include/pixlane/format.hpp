@@ -13,8 +13,8 @@ namespace PIXLANE_PUBLIC pixlane {
 // Enumerations grow at their ends, so their order means nothing.
 
 /// Stages compute on `u8`, `u16`, `i16` and `f32`. Only `convert` and `layout` read `f16`; `u64` and `f64` hold a
-/// `Table`.
-enum class SampleType : std::uint8_t { u8, u16, i16, f32, f16, u64, f64 };
+/// `Table`. `i32` holds labels, which the stages for objects read, and those that only move or convert samples.
+enum class SampleType : std::uint8_t { u8, u16, i16, f32, f16, u64, f64, i32 };
 /// `nv12`, `i420` and `yuyv` are 8-bit camera frames, whose channels are Y, U and V. Only `color` and `gray` read them.
 enum class ColorModel : std::uint8_t {
   gray,
@@ -44,15 +44,17 @@ constexpr int size_of(SampleType type) {
     case SampleType::u16:
     case SampleType::i16:
     case SampleType::f16: return 2;
-    case SampleType::f32: return 4;
+    case SampleType::f32:
+    case SampleType::i32: return 4;
     case SampleType::u64:
     case SampleType::f64: break;
   }
   return 8;
 }
 
-/// The value of white: 255, 65535, 32767 or 1.
+/// The value of white: 255, 65535, 32767 or 1. `i32` has none, and gives 0.
 constexpr double full_scale(SampleType type) {
+  if (type == SampleType::i32) return 0;
   return type == SampleType::u8 ? 255 : type == SampleType::u16 ? 65535 : type == SampleType::i16 ? 32767 : 1;
 }
 
@@ -65,7 +67,7 @@ struct Format {
   std::uint8_t bands = 0;               ///< Of `ColorModel::bands`: how many.
   bool rgb_first = false;               ///< Of four bands: whether the first three are known to be red, green and blue.
 
-  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `rgb32f`, the planar `rgb8p`, `bands4x16`, `nv12` or
+  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `gray32s`, `rgb32f`, the planar `rgb8p`, `bands4x16`, `nv12` or
   /// `i420-bt709-full`.
   static Format parse(std::string_view name);
   [[nodiscard]] std::string name() const;
@@ -104,6 +106,7 @@ struct Format {
 constexpr Format gray8{ColorModel::gray, SampleType::u8};
 constexpr Format gray16{ColorModel::gray, SampleType::u16};
 constexpr Format gray32f{ColorModel::gray, SampleType::f32};
+constexpr Format gray32s{ColorModel::gray, SampleType::i32};
 constexpr Format rgb8{ColorModel::rgb, SampleType::u8};
 constexpr Format rgb8p{ColorModel::rgb, SampleType::u8, Layout::planar};
 constexpr Format bgr8{ColorModel::bgr, SampleType::u8};

@@ -59,8 +59,11 @@ struct ReadOptions {
   /// Told once of each thing that is not an error but that a user should know, such as float64 being rounded.
   std::function<void(const std::string& message)> notice{};
   /// 1, 2, 4 or 8: each side is divided by it, and rounded up. A JPEG is decoded at that size, which saves time and
-  /// memory. Any other image is decoded whole, and averaged.
+  /// memory. Any other image is decoded whole, and averaged; of i32, the nearest sample is taken.
   int shrink = 1;
+  /// `SampleType::i32` keeps a file's 32-bit and 64-bit integers as they are. Unset, they take the first of u8, u16,
+  /// i16 and f32 that holds them all. Other samples are read as they are either way.
+  std::optional<SampleType> type{};
 };
 
 struct WriteOptions {

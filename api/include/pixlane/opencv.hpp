@@ -21,8 +21,9 @@ inline ImageView view_of(const cv::Mat& matrix) {
     case CV_16U: format.type = SampleType::u16; break;
     case CV_16S: format.type = SampleType::i16; break;
     case CV_16F: format.type = SampleType::f16; break;
+    case CV_32S: format.type = SampleType::i32; break;
     case CV_32F: format.type = SampleType::f32; break;
-    default: throw ImageError("a cv::Mat must hold CV_8U, CV_16U, CV_16S, CV_16F or CV_32F; use its convertTo");
+    default: throw ImageError("a cv::Mat must hold CV_8U, CV_16U, CV_16S, CV_16F, CV_32S or CV_32F; use its convertTo");
   }
   return {static_cast<void*>(matrix.data),
           {matrix.cols, matrix.rows, format},

@@ -19,6 +19,7 @@ decltype(auto) with_sample_type(SampleType type, const Body& body) {
     case SampleType::i16: return body.template operator()<std::int16_t>();
     case SampleType::f32: return body.template operator()<float>();
     case SampleType::f16:
+    case SampleType::i32:
     case SampleType::u64:
     case SampleType::f64: break;
   }

@@ -15,11 +15,13 @@ namespace PIXLANE_PUBLIC pixlane {
 
 template <class T>
 concept Sample = std::same_as<const T, const std::uint8_t> || std::same_as<const T, const std::uint16_t> ||
-                 std::same_as<const T, const std::int16_t> || std::same_as<const T, const float>;
+                 std::same_as<const T, const std::int16_t> || std::same_as<const T, const float> ||
+                 std::same_as<const T, const std::int32_t>;
 
 template <Sample T>
 constexpr SampleType sample_type_of = sizeof(T) == 1                ? SampleType::u8
                                       : std::is_floating_point_v<T> ? SampleType::f32
+                                      : sizeof(T) == 4              ? SampleType::i32
                                       : std::is_signed_v<T>         ? SampleType::i16
                                                                     : SampleType::u16;
 

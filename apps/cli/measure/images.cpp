@@ -101,6 +101,7 @@ double sample_at(const ImageView& image, int x, int y, int channel) {
   };
   switch (image.format().type) {
     case SampleType::f16: return from_half(static_cast<std::uint16_t>(read.operator()<std::uint16_t>()));
+    case SampleType::i32: return read.operator()<std::int32_t>();
     case SampleType::u64: return read.operator()<std::uint64_t>();
     case SampleType::f64: return read.operator()<double>();
     default: return with_sample_type(image.format().type, read);

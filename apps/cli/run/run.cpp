@@ -112,7 +112,8 @@ FoundFiles find_inputs(const FileArguments& arguments, Console& console) {
 ReadOptions read_options(const FileArguments& arguments, Console& console) {
   return {.orient = !arguments.no_orient,
           .max_pixels = arguments.max_pixels,
-          .notice = [&console](const std::string& message) { console.notice_of_file(message); }};
+          .notice = [&console](const std::string& message) { console.notice_of_file(message); },
+          .type = arguments.type};
 }
 
 int run_files(const FileArguments& arguments) {

@@ -32,6 +32,8 @@ def _as_dask(array: object) -> DaskArray:
         found = dask.array.from_array(array, getattr(array, "chunks", None) or "auto")
     if any(np.isnan(length) for length in found.shape):
         raise ImageError("the array's size is unknown; call its compute_chunk_sizes first")
+    if CONVERTED.get(found.dtype.name) == "int32":
+        found = found.map_blocks(NUMPY.converted, dtype="int32")  # Only the samples tell whether they fit.
     return NUMPY.converted(found) if found.dtype.name in CONVERTED else found
 
 

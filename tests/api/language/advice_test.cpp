@@ -15,7 +15,7 @@ const std::string nothing_thrown = message_of<Error>([] {});
 std::vector<Format> every_format() {
   std::vector<Format> formats{Format::parse("nv12"), Format::parse("i420"), Format::parse("bands4x8-rgb")};
   for (const char* model : {"gray", "graya", "rgb", "bgra", "ycbcr", "hsv", "bands2x", "bands3x", "bands4x"}) {
-    for (const char* type : {"8", "16", "16s", "16f", "32f"})
+    for (const char* type : {"8", "16", "16s", "16f", "32s", "32f"})
       formats.push_back(Format::parse(std::string(model) + type));
   }
   return formats;
