@@ -22,6 +22,10 @@ namespace {
 
 std::array<NamedImages, 1> unnamed(const Images& outputs) { return {{{{}, outputs}}}; }
 
+Image placed(Image table, Location location) {
+  return location.memory == Memory::pageable ? std::move(table) : table.to(location);
+}
+
 // The pipeline of one result, without variables.
 Pipeline settled(const engine::RunnerSetup& setup, const Values& values, std::string_view result) {
   const Pipeline written = setup.pipeline.with_values(values);
@@ -129,8 +133,8 @@ void Plan::run_batch(const Images& inputs, const Images& outputs, const RunOptio
   state().run(inputs, unnamed(outputs), std::nullopt, options);
 }
 
-void Plan::run_into(const Images& inputs, const std::vector<NamedImages>& outputs, const RunOptions& options) {
-  state().run(inputs, outputs, std::nullopt, options);
+Tables Plan::run_into(const Images& inputs, const std::vector<NamedImages>& outputs, const RunOptions& options) {
+  return state().with_runner([&](engine::Runner& runner) { return runner.run_into(inputs, outputs, options); });
 }
 
 void Plan::run(const ImageView& input, const Rect& region, const ImageView& output, const RunOptions& options) {
@@ -196,12 +200,26 @@ class Engine::State {
     std::vector<Image> results;
     with_runner(pipeline, inputs.images, options, [&](engine::Runner& runner) {
       const std::vector<ImageSpec> specs = runner.output_specs(inputs, options);
+      if (!specs.empty() && specs[0].is_object_table() && pipeline.results().empty()) {
+        results = std::move(runner.run_into(inputs, {}, options).at(""));
+        for (std::size_t i = 0; i < results.size(); ++i)
+          results[i] = placed(std::move(results[i]), inputs.images[i].location());
+        return;
+      }
       results.reserve(inputs.images.size());
       for (std::size_t i = 0; i < inputs.images.size(); ++i)
         results.emplace_back(specs[i], inputs.images[i].location());
       runner.run(inputs, unnamed(std::vector<ImageView>(results.begin(), results.end())), std::nullopt, options);
     });
     return results;
+  }
+
+  Tables run_into(const Pipeline& pipeline, const engine::Inputs& inputs, std::span<const NamedImages> outputs,
+                  const RunOptions& options) {
+    Tables tables;
+    with_runner(pipeline, inputs.images, options,
+                [&](engine::Runner& runner) { tables = runner.run_into(inputs, outputs, options); });
+    return tables;
   }
 
  private:
@@ -235,14 +253,12 @@ void Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs, st
 
 void Engine::run_batch(const Pipeline& pipeline, const Images& inputs, const Images& outputs,
                        const RunOptions& options) const {
-  state_->with_runner(pipeline, inputs, options,
-                      [&](engine::Runner& runner) { runner.run(inputs, unnamed(outputs), std::nullopt, options); });
+  state_->run_into(pipeline, inputs, unnamed(outputs), options);
 }
 
-void Engine::run_into(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
-                      const RunOptions& options) const {
-  state_->with_runner(pipeline, inputs, options,
-                      [&](engine::Runner& runner) { runner.run(inputs, outputs, std::nullopt, options); });
+Tables Engine::run_into(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
+                        const RunOptions& options) const {
+  return state_->run_into(pipeline, inputs, outputs, options);
 }
 
 std::vector<Image> Engine::run(const Pipeline& pipeline, const Sources& inputs, const RunOptions& options) const {
@@ -255,11 +271,9 @@ void Engine::run_batch(const Pipeline& pipeline, const Sources& inputs, const Im
   run_into(pipeline, inputs, {{{}, outputs}}, options);
 }
 
-void Engine::run_into(const Pipeline& pipeline, const Sources& inputs, const std::vector<NamedImages>& outputs,
-                      const RunOptions& options) const {
-  const engine::EncodedInputs files(inputs, state_->context().workers());
-  state_->with_runner(pipeline, files.stand_ins, options,
-                      [&](engine::Runner& runner) { runner.run(files, outputs, std::nullopt, options); });
+Tables Engine::run_into(const Pipeline& pipeline, const Sources& inputs, const std::vector<NamedImages>& outputs,
+                        const RunOptions& options) const {
+  return state_->run_into(pipeline, engine::EncodedInputs(inputs, state_->context().workers()), outputs, options);
 }
 
 std::vector<ImageSpec> Engine::output_specs(const Pipeline& pipeline, const Sources& inputs,
@@ -281,9 +295,11 @@ Results Engine::results(const Pipeline& pipeline, const ImageView& input, const 
   const std::vector<ImageSpec> specs = output_specs(pipeline, input, options);
   Results made;
   std::vector<NamedImages> outputs;
-  for (std::size_t i = 0; i < names.size(); ++i)
-    outputs.push_back({names[i], made[names[i]] = Image(specs[i], input.location())});
-  run_into(pipeline, input, outputs, options);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!specs[i].is_object_table()) outputs.push_back({names[i], made[names[i]] = Image(specs[i], input.location())});
+  }
+  for (auto& [name, tables] : run_into(pipeline, input, outputs, options))
+    made[name] = placed(std::move(tables[0]), input.location());
   return made;
 }
 

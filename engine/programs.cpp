@@ -21,6 +21,8 @@ constexpr std::size_t most_idle_bytes = std::size_t{64} << 20;
 // Fewer are lowered sooner than another thread wakes.
 constexpr std::size_t programs_a_task = 8;
 
+int table_width(const ImageView& output) { return output.spec().is_object_table() ? output.width() : 0; }
+
 bool need_one_program(const Request& request, std::size_t a, std::size_t b) {
   const auto same_spec = [&](const Images& images) {
     return images.is_stack() || images[a].spec() == images[b].spec();
@@ -28,7 +30,10 @@ bool need_one_program(const Request& request, std::size_t a, std::size_t b) {
   const auto same_format = [&](const Images& images) {
     return images.is_stack() || images[a].format() == images[b].format();
   };
-  return std::ranges::all_of(request.inputs, same_spec) && request.may_shrink(a) == request.may_shrink(b) &&
+  const auto same_table = [&](const Images& images) { return table_width(images[a]) == table_width(images[b]); };
+  return std::ranges::all_of(request.inputs, same_spec) &&
+         (!request.sizes_tables || std::ranges::all_of(request.outputs, same_table)) &&
+         request.may_shrink(a) == request.may_shrink(b) &&
          (!request.any_layout || std::ranges::all_of(request.outputs, same_format));
 }
 
@@ -40,6 +45,9 @@ void Programs::Lowerer::look_at(const Request& request, std::size_t index) {
   layouts.clear();
   for (std::size_t i = 0; i < request.outputs.size() && request.any_layout; ++i)
     layouts.push_back(request.outputs[i][index].format().layout);
+  table_widths.clear();
+  for (std::size_t i = 0; i < request.outputs.size() && request.sizes_tables; ++i)
+    table_widths.push_back(table_width(request.outputs[i][index]));
   may_shrink = request.may_shrink(index);
   values = request.values;
   own_values.resize(values.size());
@@ -49,7 +57,7 @@ void Programs::Lowerer::look_at(const Request& request, std::size_t index) {
 }
 
 std::shared_ptr<const core::Program> Programs::Lowerer::lower(const core::Notify* notify) {
-  return std::make_shared<const core::Program>(builder.run({specs, values, layouts, may_shrink}, notify));
+  return std::make_shared<const core::Program>(builder.run({specs, values, layouts, may_shrink, table_widths}, notify));
 }
 
 Programs::Programs(const RunnerSetup& setup) : setup_(setup), has_notified_(setup.program != nullptr) {
@@ -74,6 +82,7 @@ Prepared& Programs::fixed() {
   lowerer.specs.assign(1, setup_.input.value());
   for (const NamedSpec& further : setup_.with) lowerer.specs.push_back(further.spec);
   lowerer.layouts.clear();
+  lowerer.table_widths.clear();
   lowerer.may_shrink = false;
   return keep();
 }
@@ -82,8 +91,12 @@ Prepared& Programs::fixed() {
 Prepared& Programs::keep() {
   const Lowerer& lowerer = lowerers_[0];
   const auto value_at = [](const Value* value) -> const Value& { return *value; };
+  const auto has_width = [](int width, const core::Result& result) { return width == 0 || width == result.spec.width; };
   const auto found = std::ranges::find_if(kept_, [&](const Kept& kept) {
-    return kept.specs == lowerer.specs && kept.layouts == lowerer.layouts && kept.may_shrink == lowerer.may_shrink;
+    return kept.specs == lowerer.specs && kept.layouts == lowerer.layouts && kept.may_shrink == lowerer.may_shrink &&
+           (lowerer.table_widths.empty()
+                ? kept.has_usual_tables
+                : std::ranges::equal(lowerer.table_widths, kept.prepared.program()->outputs, has_width));
   });
   if (found == kept_.end()) {
     const Prepared::Life life = variables().empty() ? Prepared::Life::lasting : Prepared::Life::until_new_values;
@@ -98,6 +111,7 @@ Prepared& Programs::keep() {
     if (std::ranges::equal(found->values, lowerer.values, core::same_value, {}, value_at)) return found->prepared;
     found->prepared.replace(lower_here());
   }
+  kept_.front().has_usual_tables = lowerer.table_widths.empty();
   std::ranges::transform(lowerer.values, kept_.front().values.begin(), value_at);
   return kept_.front().prepared;
 }

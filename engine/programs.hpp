@@ -52,6 +52,7 @@ class Programs {
     core::StageBuilder builder;
     std::vector<ImageSpec> specs{};
     std::vector<Layout> layouts{};
+    std::vector<int> table_widths{};
     std::vector<Value> own_values{};
     std::vector<const Value*> values{};
     bool may_shrink = false;
@@ -63,6 +64,7 @@ class Programs {
     std::vector<Value> values;
     Prepared prepared;
     bool may_shrink = false;
+    bool has_usual_tables = true;
   };
 
   std::shared_ptr<const core::Program> lower_here();

@@ -29,7 +29,7 @@ void Request::read_inputs(const std::optional<ImageSpec>& input, std::span<const
   shrinks_on_load = options.shrink_on_load && !encoded.empty();
   if (options.callers < 1) throw Error(fmt::format("callers is {}; give a number from 1", options.callers));
   outputs.clear();
-  any_layout = false;
+  any_layout = sizes_tables = false;
   read_values(variables, options);
   inputs.assign(1, main.images.stacked());
   check_views(inputs[0], input.value_or(ImageSpec{}), {});

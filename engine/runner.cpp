@@ -30,6 +30,7 @@ void report(Timings timings, const core::Stopwatch& stopwatch, const RunOptions&
 Runner::Runner(RunnerSetup setup)
     : setup_(std::move(setup)),
       results_(setup_.pipeline.results()),
+      tables_(setup_),
       programs_(setup_),
       dispatcher_(*setup_.context, setup_.for_plan) {
   if (setup_.for_plan && setup_.program) dispatcher_.ready(programs_.fixed());
@@ -37,8 +38,9 @@ Runner::Runner(RunnerSetup setup)
 
 // Each image of the largest piece has left its place in a few lists.
 std::size_t Runner::memory_held() const {
-  return programs_.memory_held() + dispatcher_.memory_held() + patches_.capacity() * sizeof(core::Patch) +
-         tasks_.capacity() * (sizeof(Task) + sizeof(core::Job)) + overlaps_.memory_held();
+  return tables_.memory_held() + programs_.memory_held() + dispatcher_.memory_held() +
+         patches_.capacity() * sizeof(core::Patch) + tasks_.capacity() * (sizeof(Task) + sizeof(core::Job)) +
+         overlaps_.memory_held();
 }
 
 std::size_t Runner::working_memory() {
@@ -80,6 +82,9 @@ void Runner::check(const Images& inputs, std::span<const NamedImages> outputs, c
 }
 
 std::span<Prepared* const> Runner::check_request(const std::optional<Rect>& region) {
+  request_.sizes_tables =
+      !region && request_.size > 0 &&
+      std::ranges::any_of(request_.outputs, [](const Images& images) { return images[0].spec().is_object_table(); });
   std::span<Prepared* const> last;
   each_piece([&](std::size_t first, std::span<Prepared* const> programs) {
     for (std::size_t i = 0; i < programs.size(); ++i) check_outputs(first + i, *programs[i]->program(), region);

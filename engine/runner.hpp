@@ -10,6 +10,7 @@
 
 #include "api/image/overlaps.hpp"
 #include "engine/dispatcher.hpp"
+#include "engine/object_tables.hpp"
 #include "engine/parts.hpp"
 #include "engine/programs.hpp"
 #include "engine/request.hpp"
@@ -30,6 +31,9 @@ class Runner {
   void run(const Inputs& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
            const RunOptions& options);
   /// As in `Engine`.
+  Tables run_into(const Inputs& inputs, std::span<const NamedImages> outputs, const RunOptions& options) {
+    return tables_.run(*this, inputs, outputs, options);
+  }
   std::vector<ImageSpec> output_specs(const Inputs& inputs, const RunOptions& options);
   void check(const Images& inputs, std::span<const NamedImages> outputs, const RunOptions& options);
   /// Of the host's memory, in bytes, as the last call left it.
@@ -53,6 +57,7 @@ class Runner {
 
   RunnerSetup setup_;
   std::vector<std::string> results_;
+  ObjectTables tables_;
   Programs programs_;
   Dispatcher dispatcher_;  // After the programs, so that it ends before them.
   Request request_;

@@ -183,13 +183,18 @@ class Conversion {
                              .timings = batch_.options.timings ? &timings : nullptr,
                              .shrink_on_load = batch_.options.shrink_on_load,
                              .callers = static_cast<int>(batch_.threads)};
-    std::vector<Image> results;
+    std::vector<Image> results(route.branches.size());
     std::vector<NamedImages> outputs;
     const std::vector<std::string> names = route.pipeline.results();
-    for (const Branch& branch : route.branches)
-      outputs.push_back(
-          {names.empty() ? std::string_view() : names[outputs.size()], results.emplace_back(branch.output)});
-    batch_.engine.run_into(route.pipeline, PageSource(reader, page, buffer_), outputs, options);
+    const auto name_of = [&](std::size_t i) { return names.empty() ? std::string_view() : names[i]; };
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const ImageSpec& spec = route.branches[i].output;
+      if (!spec.is_object_table()) outputs.push_back({name_of(i), results[i] = Image(spec)});
+    }
+    Tables tables = batch_.engine.run_into(route.pipeline, PageSource(reader, page, buffer_), outputs, options);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (results[i].empty()) results[i] = std::move(tables.find(name_of(i))->second[0]);
+    }
     // The buffers outlast their shares of the budget, so together they take at most a quarter of the memory.
     if (buffer_.capacity() > batch_.budget.available() / 4 / batch_.threads) buffer_.release();
     for (std::size_t i = 0; i < results.size(); ++i) {

@@ -60,7 +60,8 @@ class ImageWriter::State {
 
   void check(const ImageSpec& spec) const {
     if (spec.format.is_table() && !codec_.holds_tables)
-      throw FileError(fmt::format("{} cannot hold a table; write .csv, .json or .npy", codec_.name));
+      throw FileError(fmt::format("{} cannot hold a table; write {}", codec_.name,
+                                  spec.is_object_table() ? ".csv or .json" : ".csv, .json or .npy"));
     if (const std::string obstacle = codec_.obstacle(spec); !obstacle.empty())
       throw FileError(fmt::format("{} cannot hold {}", codec_.name, obstacle));
   }

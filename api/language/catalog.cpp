@@ -85,8 +85,13 @@ std::vector<Step> steps_of(const Pipeline& pipeline) {
   return steps;
 }
 
+ResultKind result_kind(const Pipeline& pipeline) {
+  const core::Stage* last = pipeline.result()->stage;
+  return last != nullptr ? last->info.result : ResultKind::image;
+}
+
 std::string_view to_string(StageKind kind) {
-  constexpr std::array<std::string_view, 4> names{"point", "stencil", "reduce", "geometry"};
+  constexpr std::array<std::string_view, 5> names{"point", "stencil", "reduce", "geometry", "objects"};
   return names.at(static_cast<int>(kind));
 }
 

@@ -17,7 +17,8 @@ namespace {
 
 // `place` is where a stage that converts it would go.
 void check_readable(const Call& call, Format format, Stage::Reads reads, std::string_view place) {
-  if (format.is_table()) Arguments(call).fail("its input is a table; histogram and statistics can only come last");
+  if (format.is_table())
+    Arguments(call).fail("its input is a table; histogram, statistics and regions can only come last");
   if (format.is_camera() && reads != Stage::Reads::camera_frames)
     Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray {}", format.name(), place));
   const bool is_beyond =
@@ -110,6 +111,12 @@ Size StageBuilder::size_before_shrinking(const Planes& input) const {
   return current_ == lone_reader_ ? main_size_ : Size{input.spec.width, input.spec.height};
 }
 
+std::optional<int> StageBuilder::table_room() const {
+  const std::size_t result = std::ranges::find(results_, current_) - results_.begin();
+  return result < table_widths_.size() && table_widths_[result] > 0 ? std::optional(table_widths_[result] - 1)
+                                                                    : std::nullopt;
+}
+
 Program StageBuilder::run(const Particulars& particulars, const Notify* notify) {
   Program program = lower_all(particulars, 1, notify);
   if (!particulars.may_shrink || !lone_reader_) return program;
@@ -127,6 +134,7 @@ Program StageBuilder::lower_all(const Particulars& particulars, int shrink, cons
   const DefaultFloatMode mode;
   const Assignment assignment{variables_, particulars.values};
   notify_ = notify;
+  table_widths_ = particulars.table_widths;
   restart();
   inputs_.resize(particulars.inputs.size());
   const ImageSpec& main = particulars.inputs[0];

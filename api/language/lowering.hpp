@@ -29,6 +29,7 @@ struct Particulars {
   std::span<const Value* const> values{};  ///< One for each of `StageBuilder::variables`.
   std::span<const Layout> layouts{};       ///< If given, one for each result, in place of the pipeline's.
   bool may_shrink = false;                 ///< Whether the main input may be decoded smaller: see `Program::shrink`.
+  std::span<const int> table_widths{};     ///< If given, one for each result: that of its table of objects, or 0.
 };
 
 /// What a stage adds its operations through: a `Builder` that also knows the calls round the stage. It does once what
@@ -65,6 +66,8 @@ class StageBuilder : public Builder {
   void note_resized(Size size) { notes().resized = size; }
   /// For such a stage: the size of its input, or of the image that this stands for.
   [[nodiscard]] Size size_before_shrinking(const Planes& input) const;
+  /// For a stage that gives a table of objects: how many the caller has room for, if it says.
+  [[nodiscard]] std::optional<int> table_room() const;
   /// Whether the transform is wanted, for a stage that would have to work it out.
   [[nodiscard]] bool wants_transform() const { return wants_transform_; }
 
@@ -108,6 +111,7 @@ class StageBuilder : public Builder {
   std::vector<Planes> inputs_;
   std::optional<std::size_t> lone_reader_;  // The step that alone reads the main input.
   Size main_size_{};                        // Before shrinking.
+  std::span<const int> table_widths_;
   const Notify* notify_ = nullptr;
   std::size_t current_ = 0;
   bool wants_transform_ = false;

@@ -60,6 +60,13 @@ std::span<const Synonyms> all_synonyms() {
       {" stats mean meanstddev minmaxloc ", "statistics", "measure"},
       {" equalizehist histeq ", "equalize"},
       {" createclahe equalizeadapthist ", "clahe"},
+      {" connectedcomponents components bwlabel ", "label"},
+      {" regionprops regionpropstable connectedcomponentswithstats analyzeparticles findobjects blobs ", "regions"},
+      {" removesmallobjects bwareaopen ", "remove_small"},
+      {" binaryfillholes imfill ", "fill_holes"},
+      {" distancetransform distancetransformedt edt bwdist ", "distance"},
+      {" peaklocalmax localmaxima findmaxima maxima ", "peaks"},
+      {" label2rgb labeloverlay ", "overlay"},
   });
   return list;
 }

@@ -57,6 +57,10 @@ enum class Effort : u8 {
   looked_up,      ///< Through a table that the run itself made.
   counted,        ///< Into a histogram or into moments.
   linked,         ///< Through hysteresis.
+  connected,      ///< Pixels into sets.
+  distant,        ///< Pixels into distances.
+  flooded,        ///< Pixels through a watershed.
+  surveyed,       ///< Pixels into a table of objects.
   count,
 };
 inline constexpr auto effort_count = static_cast<decltype(sizeof(int))>(Effort::count);

@@ -86,6 +86,14 @@ PIXLANE_FUNCTION float square_root(float value) {
 #endif
 }
 
+PIXLANE_FUNCTION double double_root(double value) {
+#ifdef __CUDA_ARCH__
+  return __dsqrt_rn(value);
+#else
+  return __builtin_sqrt(value);
+#endif
+}
+
 PIXLANE_FUNCTION float round_down(float value) {
 #ifdef __CUDA_ARCH__
   return floorf(value);

@@ -65,6 +65,7 @@ Program Builder::finish() {
   const auto makes_positions = [](const Node& node) { return node.gather_as<ops::Position>() != nullptr; };
   if (std::ranges::any_of(program_.nodes, makes_positions))
     std::ranges::stable_partition(program_.nodes, makes_positions);
+  program_.checks_labels = std::ranges::any_of(program_.nodes, &Node::as<ops::LabelCheck>);
   return std::exchange(program_, {});
 }
 
@@ -105,6 +106,13 @@ std::vector<PlaneId> Builder::append(Node node, int outputs, const PlaneInfo& li
     if (node.point() != nullptr) makers_.back() = {static_cast<int>(program_.nodes.size()), depth_of(node)};
   }
   return program_.nodes.emplace_back(std::move(node)).outputs;
+}
+
+bool Builder::has_numbered(PlaneId plane) const {
+  return std::ranges::any_of(program_.nodes, [&](const Node& node) {
+    return node.outputs[0] == program_.stored(plane) &&
+           (node.as<ops::Sets>() != nullptr || node.as<ops::Watershed>() != nullptr);
+  });
 }
 
 PlaneId Builder::constant(double value, SampleType type, PlaneId like) {

@@ -34,6 +34,9 @@ class Builder {
 
   [[nodiscard]] std::optional<float> constant_of(PlaneId plane) const { return program_.planes[plane].constant; }
 
+  /// Whether a node has given the plane labels, none of which can then be negative.
+  [[nodiscard]] bool has_numbered(PlaneId plane) const;
+
   /// A plane of `like`'s size that holds `value`, rounded to `type`.
   PlaneId constant(double value, SampleType type, PlaneId like);
   PlaneId cast(PlaneId plane, SampleType type);

@@ -22,6 +22,7 @@
 #include "api/ops/gathers.hpp"
 #include "api/ops/half.hpp"
 #include "api/ops/integers.hpp"
+#include "api/ops/objects.hpp"
 #include "api/ops/percentiles.hpp"
 #include "api/ops/series.hpp"
 #include "api/ops/tile.hpp"
@@ -40,7 +41,8 @@ using PointOperation =
                  ops::RgbToHsv, ops::HsvToRgb, ops::ToHalf, ops::FromHalf, ops::Product, ops::Quotient, ops::AtLeast,
                  ops::Equal, ops::Unequal, ops::Select, ops::Floor, ops::Round, ops::SquareRoot, ops::Hypotenuse,
                  ops::Modulo, ops::Exponential, ops::Logarithm, ops::RaisedTo, ops::Sine, ops::Cosine, ops::Angle,
-                 ops::Stretch, ops::Contrast, ops::BrightenedGray, ops::Saturation, ops::HueShift, ops::WideAffine>;
+                 ops::Stretch, ops::Contrast, ops::BrightenedGray, ops::Saturation, ops::HueShift, ops::WideAffine,
+                 ops::LabelColor>;
 
 /// The most planes that a point operation reads or writes.
 constexpr int max_arity = 3;
@@ -137,8 +139,9 @@ struct Planes {
 };
 
 /// The one list of the kinds of node. Each says what api/ops/operation.hpp asks for.
-using Operation = std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive,
-                               Hysteresis, ops::Percentiles>;
+using Operation =
+    std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive, Hysteresis,
+                 ops::Percentiles, ops::Sets, ops::Distance, ops::Watershed, ops::Census, ops::LabelCheck>;
 
 /// Unless its operation mixes planes, it maps each input to the output at the same position.
 struct Node {
@@ -218,7 +221,8 @@ struct Program {
   std::vector<Planes> inputs;  ///< The main input, then the further ones in the caller's order.
   std::vector<Node> nodes;     ///< Each follows those that it reads, and each is needed.
   std::vector<Result> outputs;
-  int shrink = 1;  ///< The main input is the caller's image, decoded at this fraction of its sides.
+  int shrink = 1;              ///< The main input is the caller's image, decoded at this fraction of its sides.
+  bool checks_labels = false;  ///< Whether any node is a `LabelCheck`.
 
   /// The first. Where there are others, all are computed whole.
   [[nodiscard]] const Result& output() const { return outputs[0]; }

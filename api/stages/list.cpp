@@ -74,7 +74,16 @@
   X(colormap)             \
   X(equalize)             \
   X(otsu)                 \
-  X(clahe)
+  X(clahe)                \
+  X(label)                \
+  X(regions)              \
+  X(remove_small)         \
+  X(fill_holes)           \
+  X(clear_border)         \
+  X(distance)             \
+  X(peaks)                \
+  X(watershed)            \
+  X(overlay)
 // clang-format on
 
 namespace pixlane::core {

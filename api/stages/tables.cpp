@@ -58,7 +58,8 @@ Stage histogram_stage() {
                            .kind = ParameterKind::level,
                            .help = "where the last ends; by default full scale",
                            .named_only = true}},
-           .examples = {"histogram", "gray | histogram(10, low=20%, high=70%)", "histogram(65536)"}},
+           .examples = {"histogram", "gray | histogram(10, low=20%, high=70%)", "histogram(65536)"},
+           .result = ResultKind::table},
           lower_histogram,
           GridEffect::none};
 }
@@ -67,7 +68,8 @@ Stage statistics_stage() {
   return {{.name = "statistics",
            .kind = StageKind::reduce,
            .help = "A table of the minimum, maximum, mean and population deviation of each channel, in doubles.",
-           .examples = {"statistics", "gray | invert | statistics"}},
+           .examples = {"statistics", "gray | invert | statistics"},
+           .result = ResultKind::table},
           lower_statistics,
           GridEffect::none};
 }

@@ -15,7 +15,8 @@ add_library(pixlane_cuda OBJECT ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
 pixlane_target(pixlane_cuda)
 set_target_properties(pixlane_cuda PROPERTIES CUDA_ARCHITECTURES "${PIXLANE_CUDA_ARCHITECTURES}")
 pixlane_sources(pixlane_cuda *.cpp batch/*.cpp compiler/*.cpp device/*.cpp fused/*.cpp jpeg/*.cpp jpeg/*.cu
-                launch/*.cpp prebuilt/*.cpp prebuilt/*.cu prebuilt/windows/*.cpp prebuilt/windows/*.cu streams/*.cpp)
+                launch/*.cpp prebuilt/*.cpp prebuilt/*.cu prebuilt/objects/*.cu prebuilt/windows/*.cpp
+                prebuilt/windows/*.cu streams/*.cpp)
 # Not as a system folder: it has to come before the toolkit's own, older CCCL.
 target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include ${PIXLANE_CCCL_INCLUDE})
 target_link_libraries(pixlane_cuda PRIVATE fmt::fmt CUDA::cudart_static)

@@ -170,7 +170,10 @@ class Executable final : public core::Executable {
 
   void compute(const core::Node& node) {
     throw_if_stopped();
+    std::array<const Samples*, most_inputs> all{};
     for (int i = 0; i < std::ssize(node.inputs); ++i) read(node.inputs[i], i);
+    std::ranges::transform(node.inputs, all.begin(), [&](PlaneId id) { return &plane(id); });
+    const std::span<const Samples* const> inputs = std::span(all).first(node.inputs.size());
     for (const PlaneId id : node.outputs) fresh(id);
     const auto each_plane = [&](const auto& run) {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) run(plane(node.inputs[i]), plane(node.outputs[i]), i);
@@ -179,7 +182,7 @@ class Executable final : public core::Executable {
     using Out = Samples&;
     const core::Overloaded run{
         [&](const core::Point& point) { compute_point(point, node); },
-        [&](const core::Gather& gather) { compute_gather(gather, node); },
+        [&](const core::Gather& gather) { compute_gather(gather, inputs, node); },
         [&](const core::Stencil& stencil) {
           each_plane([&](In in, Out out, auto i) { run_stencil(stencil, stencil.fills[i], in, out, scratch_); });
         },
@@ -191,7 +194,12 @@ class Executable final : public core::Executable {
         [&](const ops::Percentiles& own) {
           each_plane([&](In in, Out out, auto) { run_percentiles(own, in, out, scratch_); });
         },
-        [&](const core::Hysteresis&) { each_plane([](In in, Out out, auto) { run_hysteresis(in, out); }); }};
+        [&](const core::Hysteresis&) { each_plane([](In in, Out out, auto) { run_hysteresis(in, out); }); },
+        [&](const ops::Sets& sets) { run_sets(sets, *inputs[0], plane(node.outputs[0])); },
+        [&](const ops::Distance&) { run_distance(*inputs[0], plane(node.outputs[0])); },
+        [&](const ops::Watershed& own) { run_watershed(own, inputs, plane(node.outputs[0])); },
+        [&](const ops::Census& own) { run_census(own, inputs, plane(node.outputs[0])); },
+        [&](const ops::LabelCheck& own) { run_label_check(own, *inputs[0], plane(node.outputs[0])); }};
     std::visit(run, node.operation);
   }
 
@@ -204,12 +212,10 @@ class Executable final : public core::Executable {
     core::compute_values(point.operation, first.type, inputs, outputs, first.values.size());
   }
 
-  void compute_gather(const core::Gather& gather, const core::Node& node) {
-    std::array<const Samples*, most_inputs> inputs{};
+  void compute_gather(const core::Gather& gather, std::span<const Samples* const> inputs, const core::Node& node) {
     std::array<Samples*, max_channels> outputs{};
-    std::ranges::transform(node.inputs, inputs.begin(), [&](PlaneId id) { return &plane(id); });
     std::ranges::transform(node.outputs, outputs.begin(), [&](PlaneId id) { return &plane(id); });
-    run_gather(gather, std::span(inputs).first(node.inputs.size()), std::span(outputs).first(node.outputs.size()));
+    run_gather(gather, inputs, std::span(outputs).first(node.outputs.size()));
   }
 
   std::shared_ptr<const core::Program> program_;

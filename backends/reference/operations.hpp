@@ -49,4 +49,10 @@ void run_percentiles(const ops::Percentiles& percentiles, const Samples& input, 
 void run_derive(const ops::Derive& derive, const Samples& input, Samples& output);
 void run_hysteresis(const Samples& input, Samples& output);
 
+void run_sets(const ops::Sets& sets, const Samples& mask, Samples& output);
+void run_distance(const Samples& mask, Samples& output);
+void run_watershed(const ops::Watershed& watershed, std::span<const Samples* const> inputs, Samples& output);
+void run_census(const ops::Census& census, std::span<const Samples* const> inputs, Samples& output);
+void run_label_check(const ops::LabelCheck& check, const Samples& labels, Samples& output);
+
 }  // namespace pixlane::reference

@@ -69,6 +69,10 @@ constexpr auto exercises = std::to_array<Exercise>({
     {"tile_mean(8)", "gray8"},
     {"tile_median(48)", "gray16"},
     {"tile_percentile(12, 30)", "gray8"},
+    {"box(15) | threshold(130) | label", "gray8"},
+    {"box(15) | threshold(130) | distance", "gray8"},
+    {"box(15) | threshold(130) | label | regions", "gray8"},
+    {"a = box(15); b = a | threshold(130); c = a | threshold(137); a | invert | watershed(c, mask=b)", "gray8"},
 });
 
 // From what one thread does alone to what no cache holds.

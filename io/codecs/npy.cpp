@@ -129,6 +129,7 @@ void encode(const ImageView& image, const WriteOptions& /*options*/, std::FILE* 
 }
 
 std::string obstacle(const ImageSpec& spec) {
+  if (spec.is_object_table()) return "a table of objects; write .csv or .json";
   return spec.format.is_camera() ? picture_obstacle(spec, {.types = {SampleType::u8}}) : "";
 }
 

@@ -1,4 +1,4 @@
-// CSV and JSON, which hold the tables of `histogram` and `statistics`, and measured values.
+// CSV and JSON, which hold the tables of `histogram`, `statistics` and `regions`, and measured values.
 #include "io/codecs/codec.hpp"
 #include "pixlane/advice.hpp"
 #include "pixlane/table.hpp"

@@ -70,18 +70,24 @@ class Call {
     return specs;
   }
 
-  void run(const CountingEngine& engine, const NamedLists& results, std::optional<std::uintptr_t> stream) {
+  // It gives the tables of objects, which `results` leaves out.
+  nb::dict run(const CountingEngine& engine, const NamedLists& results, std::optional<std::uintptr_t> stream) {
     std::vector<NamedImages> outputs;
     for (const auto& [name, arrays] : results) outputs.push_back({name, images_of(arrays)});
     if (stream) options_.stream = reinterpret_cast<CUstream_st*>(*stream);
-    if (files_ != nullptr)
-      return without_gil(Repeat::safely,
-                         [&] { engine.get().run_into(pipeline_, files_->images(), outputs, options_); });
     // On a GPU, the work is short, or only queued here.
-    if (size() > 1 && !stream && engine.get().options().backend != Backend::cuda)
-      return run_in_pieces(engine.get(), outputs);
-    const auto run_all = [&] { engine.get().run_into(pipeline_, inputs_, outputs, options_); };
+    const bool has_tables = outputs.size() < std::max<std::size_t>(pipeline_.results().size(), 1);
+    if (files_ == nullptr && size() > 1 && !stream && engine.get().options().backend != Backend::cuda && !has_tables) {
+      run_in_pieces(engine.get(), outputs);
+      return {};
+    }
+    Tables tables;
+    const auto run_all = [&] {
+      tables = files_ != nullptr ? engine.get().run_into(pipeline_, files_->images(), outputs, options_)
+                                 : engine.get().run_into(pipeline_, inputs_, outputs, options_);
+    };
     without_gil(Repeat::safely, std::cref(run_all));
+    return to_python(std::move(tables));
   }
 
  private:

@@ -7,6 +7,7 @@
 
 #include "pixlane/error.hpp"
 #include "pixlane/strided.hpp"
+#include "pixlane/table.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -151,6 +152,28 @@ nb::object to_numpy(Image image) {
   return nb::ndarray<nb::numpy>(data, format.channels() == 1 ? 2 : 3, shape.data(), owner, nullptr,
                                 dtype_of(format.type))
       .cast();
+}
+
+nb::dict to_python(Tables tables) {
+  nb::dict by_name;
+  for (auto& [name, images] : tables) {
+    nb::list all;
+    for (Image& image : images) {
+      auto kept = std::make_unique<Table>(std::move(image));
+      const nb::capsule owner(kept.get(), [](void* owned) noexcept { delete static_cast<Table*>(owned); });
+      const Table& table = *kept.release();
+      nb::dict columns;
+      for (int index = 0; index < table.columns(); ++index) {
+        const std::string title = table.column_name(index);
+        const std::span<const double> cells = table.column(title);
+        columns[title.c_str()] =
+            nb::ndarray<nb::numpy, double>(const_cast<double*>(cells.data()), {cells.size()}, owner).cast();
+      }
+      all.append(columns);
+    }
+    by_name[name.c_str()] = all;
+  }
+  return by_name;
 }
 
 }  // namespace pixlane::python

@@ -51,5 +51,7 @@ std::vector<ImageView> joined(const std::vector<const Arrays*>& arrays);
 
 /// A pageable, interleaved image as a NumPy array of (H, W) or (H, W, C), which takes over its memory.
 nb::object to_numpy(Image image);
+/// For each name a list, with a dict of columns for each image.
+nb::dict to_python(Tables tables);
 
 }  // namespace pixlane::python

@@ -67,6 +67,7 @@ void bind_images(nb::module_& module) {
       .def_prop_ro("color", [](const ImageSpec& spec) { return to_string(spec.format.color); })
       .def_prop_ro("sample_type", [](const ImageSpec& spec) { return to_string(spec.format.type); })
       .def_prop_ro("channels", [](const ImageSpec& spec) { return spec.format.channels(); })
+      .def_prop_ro("is_object_table", &ImageSpec::is_object_table)
       .def("as_table",
            [](ImageSpec spec, bool counts) {
              spec.format.type = counts ? SampleType::u64 : SampleType::f64;

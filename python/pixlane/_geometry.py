@@ -68,6 +68,8 @@ def _settled(
 
 def output_spec(graph: _native.Pipeline, shape: Shape, options: ShapeOptions) -> OutputSpec:
     form = result_of(*_settled(graph, shape, options, {}, 0))
+    if form.spec.is_object_table:
+        raise PipelineError("regions gives a table with a row for each object, so only a run tells its shape")
     return OutputSpec(form.shape, form.dtype)
 
 

@@ -163,8 +163,8 @@ def run(
 ) -> Array:
     """Runs a pipeline on an array, or on each of a list, and gives arrays of the same library and device.
 
-    A pipeline that ends in `output` gives a dict with such a result for each name. On a GPU the work is queued in the
-    caller's current stream, as that library's own is.
+    A pipeline that ends in `output` gives a dict with such a result for each name. `regions` gives a dict of NumPy
+    arrays. On a GPU the work is queued in the caller's current stream, as that library's own is.
 
     Args:
         pipeline: A `Pipeline`, or pipeline text.

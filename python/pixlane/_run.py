@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 from typing import TypedDict, TypeVar
 
 from . import _native
@@ -16,6 +17,7 @@ from ._libraries import Array, adopt
 from ._values import Column, Values, pairs_of, split_each, written_in
 
 Images = TypeVar("Images")
+_WHOLE_COLUMNS = {"label", "area", "x", "y", "width", "height"}
 
 
 class RunOptions(TypedDict, total=False):
@@ -130,6 +132,11 @@ class Call:
         names = list(forms[0]) if forms else self.graph.results() or [""]
         for position, (name, own) in enumerate(zip(names, _outs_by_name(out, names), strict=True)):
             kinds = [each[name] for each in forms]
+            if kinds and kinds[0].spec.is_object_table:
+                if own is not None:
+                    raise ImageError("out cannot take a table of objects, whose length only the run tells")
+                results[name] = None
+                continue
             results[name] = self._allocate(kinds, position, len(names)) if own is None else own
             targets[name] = self._targets(results[name], kinds, own is None)
         if self.many and out is not None:
@@ -137,10 +144,25 @@ class Call:
             self.engine = engine_for(backend, on_gpu[0] if on_gpu else device, threads)
 
         writing = [(name, [one.images(True, on_gpu is None) for one in own]) for name, own in targets.items()]
-        self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
+        tables = self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
+        for name in results.keys() - targets.keys():
+            results[name] = self._tables(tables[name])
         if notices := (self.files.take_notices() if self.files else []) + self.engine.take_notices():
             give_notices(notices)
         return results.get("", results)
+
+    def _tables(self, found: list[dict[str, Array]]) -> object:
+        """Arranged as the images are, with a list for a stack."""
+        tables = (
+            {name: cells.astype("int64") if name in _WHOLE_COLUMNS else cells for name, cells in one.items()}
+            for one in found
+        )
+        arranged = [
+            list(islice(tables, source.form.length("n"))) if "n" in source.form.axes else next(tables)
+            for source in self.sources
+            for _ in source.arrays
+        ]
+        return arranged if self.many else arranged[0]
 
     def _native_call(self, may_pin: bool) -> _native.Call:
         reading = [one.images(False, may_pin) for one in self.sources]

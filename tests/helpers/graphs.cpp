@@ -18,14 +18,14 @@ class Drawer {
 
   // Many draws are refused, for their parameters or for the format; it draws until one is not.
   Pipeline extend(const Pipeline& source, bool last) {
-    const auto kind = random_.pick<StageKind>({StageKind::point, StageKind::point, StageKind::point, StageKind::point,
-                                               StageKind::stencil, StageKind::stencil, StageKind::stencil,
-                                               StageKind::stencil, StageKind::reduce, StageKind::reduce,
-                                               StageKind::geometry, StageKind::geometry, StageKind::geometry});
+    const auto kind = random_.pick<StageKind>(
+        {StageKind::point, StageKind::point, StageKind::point, StageKind::point, StageKind::stencil, StageKind::stencil,
+         StageKind::stencil, StageKind::stencil, StageKind::reduce, StageKind::reduce, StageKind::geometry,
+         StageKind::geometry, StageKind::geometry, StageKind::objects});
     spec_ = source.output_spec(graph_.input, graph_.with);
     format_ = spec_.format;
     // Few stages read these.
-    const bool special = format_.is_camera() || format_.type == SampleType::f16;
+    const bool special = format_.is_camera() || format_.type == SampleType::f16 || format_.type == SampleType::i32;
     while (true) {
       const StageInfo& info = stages()[random_.between(0, static_cast<int>(stages().size()) - 1)];
       if (info.kind != (special ? StageKind::point : kind)) continue;
@@ -66,6 +66,14 @@ class Drawer {
       arguments = {{"size", arguments[0].value}, {"like", source}};
       return source | stage("tile_mean", {arguments[0]});
     }
+    if (info.kind == StageKind::objects) {
+      // A run would fail on a negative label.
+      const Pipeline labels = earlier() | channel(0) | convert(SampleType::u8);
+      const bool takes_labels = info.name == "watershed" || info.name == "overlay";
+      if (takes_labels) arguments[0].value = random_.one_in(2) ? labels : labels | threshold(200) | label();
+      if (info.name == "regions") return source | channel(0) | convert(SampleType::u16);
+      return info.name == "overlay" ? source : source | channel(0);
+    }
     if (info.name == "remap")
       arguments[0].value = earlier() | color(ColorModel::gray_alpha) | convert(SampleType::f32) |
                            convert(SampleType::f32, {{spec_.width, spec_.height / 2}});
@@ -89,6 +97,7 @@ class Drawer {
 
   Value integer(const StageInfo& info, const std::string& name) {
     if (name == "size" || name == "bins") return random_.pick<int>({2, 3, 4, 5, 8, 11, 16, 20, 32, 64, 150});
+    if (name == "connectivity") return random_.pick<int>({4, 8});
     if (info.kind != StageKind::geometry) return random_.between(0, 3);
     if (name == "width" || name == "height" || name == "shorter")
       return random_.between(1, 3 * (name == "width" ? spec_.width : spec_.height) / 2);

@@ -102,10 +102,19 @@ testing::AssertionResult matches_reference(const Pipeline& pipeline, const Image
                                            const std::vector<NamedSpec>& with, int* ran) {
   std::deque<Image> inputs;
   inputs.push_back(random.image(spec));
+  for (const NamedSpec& further : with) inputs.push_back(random.image(further.spec));
+  return matches_reference_on(pipeline, inputs, settings, random, with, ran);
+}
+
+testing::AssertionResult matches_reference_on(const Pipeline& pipeline, const std::deque<Image>& inputs,
+                                              std::span<const Setting> settings, Random& random,
+                                              const std::vector<NamedSpec>& with, int* ran) {
+  const ImageSpec& spec = inputs[0].spec();
   RunOptions plain;
-  for (const NamedSpec& further : with)
-    plain.with.push_back({further.name, inputs.emplace_back(random.image(further.spec))});
-  const Image expected = reference_engine().run(pipeline, inputs[0], plain);
+  for (std::size_t i = 0; i < with.size(); ++i) plain.with.push_back({with[i].name, inputs[i + 1]});
+  // A table of objects then has its usual room, even where that is too little.
+  const Image expected(pipeline.output_spec(spec, with));
+  reference_engine().run(pipeline, inputs[0], expected, plain);
 
   for (const Setting& setting : settings) {
     std::string trace = fmt::format("\n  {}\n  on {}, {}", pipeline.text().substr(0, 600), spec.name(), setting.name);

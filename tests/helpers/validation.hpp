@@ -1,6 +1,7 @@
 // Compares a backend with the reference, on images laid out in every way that a view allows.
 #pragma once
 
+#include <deque>
 #include <span>
 #include <string>
 
@@ -52,6 +53,10 @@ class Arranged {
 testing::AssertionResult matches_reference(const Pipeline& pipeline, const ImageSpec& spec,
                                            std::span<const Setting> settings, Random& random,
                                            const std::vector<NamedSpec>& with = {}, int* ran = nullptr);
+/// The same on these images: the main one, and then those of `with`.
+testing::AssertionResult matches_reference_on(const Pipeline& pipeline, const std::deque<Image>& inputs,
+                                              std::span<const Setting> settings, Random& random,
+                                              const std::vector<NamedSpec>& with = {}, int* ran = nullptr);
 
 bool accepts(const Pipeline& pipeline, const ImageSpec& spec, const std::vector<NamedSpec>& with = {});
 

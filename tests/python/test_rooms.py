@@ -13,7 +13,7 @@ FLOORS = [
     ["support"],
     ["api/ops"],
     ["api/image"],
-    ["api/jpeg"],
+    ["api/jpeg", "api/objects"],
     ["api/program"],
     ["api/language"],
     ["api/stages"],

@@ -12,7 +12,10 @@
 
 namespace PIXLANE_PUBLIC pixlane {
 
-enum class StageKind : std::uint8_t { point, stencil, reduce, geometry };
+enum class StageKind : std::uint8_t { point, stencil, reduce, geometry, objects };
+
+/// `table` has as many rows as its stage says, and `objects` is a table with as many as the image has objects.
+enum class ResultKind : std::uint8_t { image, table, objects };
 
 enum class ParameterKind : std::uint8_t {
   integer,     ///< A whole number.
@@ -50,6 +53,7 @@ struct StageInfo {
   std::string help;
   std::vector<ParameterInfo> parameters{};
   std::vector<std::string> examples{};  ///< Whole pipelines. The tests run each one on every backend.
+  ResultKind result = ResultKind::image;
 
   /// For example `box(size; border=replicate, fill)`. Parameters after the `;` are given by name.
   [[nodiscard]] std::string signature() const;
@@ -83,6 +87,9 @@ struct Step {
 
 /// The chain that ends in the result, from its start. The stages that only make its arguments are not in it.
 std::vector<Step> steps_of(const Pipeline& pipeline);
+
+/// What the last stage of a pipeline with one result gives.
+ResultKind result_kind(const Pipeline& pipeline);
 
 std::string_view to_string(StageKind kind);
 std::string_view to_string(ParameterKind kind);

@@ -106,6 +106,10 @@ struct RunOptions {
 /// The results of a pipeline that ends in `output`, by name.
 using Results = std::map<std::string, Image, std::less<>>;
 
+/// Tables of objects that a run had no output for, by their results' names, with one for each image. A lone result has
+/// an empty name. Each is in host memory, and converts to a `Table`.
+using Tables = std::map<std::string, std::vector<Image>, std::less<>>;
+
 /// A pipeline checked, compiled and given its memory for one size and format of input.
 /// After its first run on `cpu` or `cuda`, runs there on images laid out the same way, with the same values, allocate
 /// nothing. With variables, it is checked and compiled when it first gets values.
@@ -131,7 +135,7 @@ class Plan {
   void run(std::span<const ImageView> inputs, std::span<const ImageView> outputs, const RunOptions& options = {});
   /// As in `Engine`.
   void run_batch(const Images& inputs, const Images& outputs, const RunOptions& options = {});
-  void run_into(const Images& inputs, const std::vector<NamedImages>& outputs, const RunOptions& options = {});
+  Tables run_into(const Images& inputs, const std::vector<NamedImages>& outputs, const RunOptions& options = {});
   /// Computes only `region` of the result, into an `output` of the region's size.
   void run(const ImageView& input, const Rect& region, const ImageView& output, const RunOptions& options = {});
 
@@ -183,9 +187,11 @@ class Engine {
                  const RunOptions& options = {}) const;
 
   /// These two are for a pipeline that ends in `output`. Each result needs its place: see `Pipeline::keeping`.
+  /// Only a table of objects may lack one, since its size depends on the image. `run_into` then waits for it, and
+  /// returns it. If it has more rows than usual, the pipeline runs again.
   [[nodiscard]] Results results(const Pipeline& pipeline, const ImageView& input, const RunOptions& options = {}) const;
-  void run_into(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
-                const RunOptions& options = {}) const;
+  Tables run_into(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
+                  const RunOptions& options = {}) const;
 
   /// Checks a call, and gives the size and format of each image's result. If there are several, those of one image
   /// follow one another.
@@ -202,8 +208,8 @@ class Engine {
                                        const RunOptions& options = {}) const;
   void run_batch(const Pipeline& pipeline, const Sources& inputs, const Images& outputs,
                  const RunOptions& options = {}) const;
-  void run_into(const Pipeline& pipeline, const Sources& inputs, const std::vector<NamedImages>& outputs,
-                const RunOptions& options = {}) const;
+  Tables run_into(const Pipeline& pipeline, const Sources& inputs, const std::vector<NamedImages>& outputs,
+                  const RunOptions& options = {}) const;
   [[nodiscard]] std::vector<ImageSpec> output_specs(const Pipeline& pipeline, const Sources& inputs,
                                                     const RunOptions& options = {}) const;
   /// Reads their headers, on all threads.

@@ -139,6 +139,8 @@ struct ImageSpec {
     }
     return total;
   }
+  /// Whether it holds the table of `regions`: see `Table`.
+  [[nodiscard]] constexpr bool is_object_table() const { return format.type == SampleType::f64 && height > 1; }
   /// Throws `ImageError` unless the sides are from 1 to `max_side` and the format is one that exists.
   void check() const;
   /// For example `640x480 rgb8`.

@@ -358,4 +358,34 @@ struct ClaheOptions {
 };
 Pipeline clahe(const ClaheOptions& options = {});
 
+// Objects. A mask is one channel, set where it is not 0.
+
+struct ConnectivityOptions {
+  int connectivity = 8;
+};
+Pipeline label(const ConnectivityOptions& options = {});
+/// It gives a `Table`.
+struct RegionsOptions {
+  Value intensity{};
+};
+Pipeline regions(const RegionsOptions& options = {});
+Pipeline remove_small(const Value& area, const ConnectivityOptions& options = {});
+Pipeline fill_holes();
+Pipeline clear_border(const ConnectivityOptions& options = {});
+Pipeline distance();
+struct PeaksOptions {
+  Value above{};
+};
+Pipeline peaks(const Value& distance, const PeaksOptions& options = {});
+struct WatershedOptions {
+  Value mask{};
+  int connectivity = 4;
+};
+Pipeline watershed(const Value& markers, const WatershedOptions& options = {});
+struct OverlayOptions {
+  Value color{};
+  Value opacity{};
+};
+Pipeline overlay(const Value& other, const OverlayOptions& options = {});
+
 }  // namespace PIXLANE_PUBLIC pixlane

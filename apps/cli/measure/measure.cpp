@@ -86,7 +86,7 @@ Plan Workload::prepare_and_warm(const Engine& engine) const {
 }
 
 void Workload::run(const Engine& engine, Plan& plan, const Set& set, const RunOptions& options) const {
-  if (!is_jpeg_) return plan.run_into(set.inputs, set.outputs, options);
+  if (!is_jpeg_) return static_cast<void>(plan.run_into(set.inputs, set.outputs, options));
   std::vector<EncodedImage> files;
   for (std::size_t i = 0; i < set.inputs.size(); ++i)
     files.emplace_back(std::span(set.inputs[i].address(0, 0), set.inputs[i].width()));

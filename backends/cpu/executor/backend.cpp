@@ -71,7 +71,12 @@ std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
                               [&](const core::Gather&) { return make_gather_kernel(setup); },
                               [&](const ops::Derive&) { return make_derive_kernel(setup); },
                               [&](const ops::Percentiles&) { return make_percentiles_kernel(setup); },
-                              [&](const core::Hysteresis&) { return make_hysteresis_kernel(setup); }};
+                              [&](const core::Hysteresis&) { return make_hysteresis_kernel(setup); },
+                              [&](const ops::Sets&) { return make_sets_kernel(setup); },
+                              [&](const ops::Distance&) { return make_distance_kernel(setup); },
+                              [&](const ops::Watershed&) { return make_watershed_kernel(setup); },
+                              [&](const ops::Census&) { return make_census_kernel(setup); },
+                              [&](const ops::LabelCheck&) { return make_label_check_kernel(setup); }};
   return std::visit(make, setup.group.nodes.back().operation);
 }
 
@@ -169,10 +174,12 @@ class Executable final : public core::Executable {
   }
 
  private:
-  // Images that share buffers would go one after another, and a small one keeps few threads busy.
+  // Images that share buffers, or a kernel's memory, would go one after another, and a small one keeps few threads
+  // busy.
   [[nodiscard]] bool suit_a_thread_each(std::span<const core::Job> jobs) const {
     constexpr std::size_t largest_bytes = std::size_t{2} << 20;
-    return segments_.shared_buffers > 0 && workers_->slots() > 1 && std::ssize(jobs) >= workers_->slots() &&
+    const bool share_memory = segments_.shared_buffers > 0 || std::ranges::any_of(kernels_, &GroupKernel::own_memory);
+    return share_memory && workers_->slots() > 1 && std::ssize(jobs) >= workers_->slots() &&
            std::max(program_->inputs[0].spec.bytes(), program_->output().spec.bytes()) <= largest_bytes;
   }
 

@@ -91,6 +91,11 @@ std::unique_ptr<GroupKernel> make_percentiles_kernel(const KernelSetup& setup);
 // Each of the rest takes a group of one node.
 std::unique_ptr<GroupKernel> make_derive_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_hysteresis_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_sets_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_distance_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_watershed_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_census_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_label_check_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_transpose_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup);
 /// For a `weighted_sampler`.

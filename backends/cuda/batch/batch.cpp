@@ -183,7 +183,7 @@ void Batch::queue(std::size_t index, const Route& route) {
     check(cudaMemcpyAsync(to, from, count, cudaMemcpyDefault, route.stream), "copying a batch");
   };
 
-  RoundMemory memory;
+  RoundMemory memory{.label_fault = route.label_fault};
   memory.upload = route.slot.working(0, with_room_to_grow(bytes.total()));
   memory.download = memory.upload + bytes.upload;
   memory.working = memory.download + bytes.download;

@@ -40,6 +40,7 @@ class Batch {
     cudaStream_t stream;
     Timeline& timeline;
     Transfers& transfers;
+    ops::u64* label_fault;
     Constants* captured = nullptr;  ///< For a CUDA graph: what would be uploaded in the stream goes here at once.
   };
 

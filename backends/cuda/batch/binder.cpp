@@ -91,6 +91,7 @@ void Binder::record(const Item& item, const RoundMemory& memory) {
   const core::Job job = first_image_of(item);
   const std::size_t inputs = job.inputs.size();
   Binding& binding = bound(item);
+  recorder.label_fault = memory.label_fault;
   if (!item.shares_constants) {
     memo_.clear();
     const ConstantBytes& at = item.constants_at;

@@ -51,6 +51,7 @@ struct RoundMemory {
   std::byte* upload = nullptr;
   std::byte* download = nullptr;
   std::byte* working = nullptr;
+  ops::u64* label_fault = nullptr;
 };
 
 class alignas(64) Binder {

@@ -57,6 +57,8 @@ class Launcher {
     return room_;
   }
 
+  ops::u64* label_fault = nullptr;  ///< See streams/label_fault.hpp.
+
  private:
   std::vector<std::byte> room_;
 };

@@ -45,7 +45,9 @@ Binding& ProgramKernels::choose(const core::Job& job) {
   return chosen_->binding;
 }
 
-void ProgramKernels::launch(const core::Job& job, StreamSlot& slot, Textures& textures, cudaStream_t stream) {
+void ProgramKernels::launch(const core::Job& job, StreamSlot& slot, Textures& textures, ops::u64* label_fault,
+                            cudaStream_t stream) {
+  launcher_.label_fault = label_fault;
   launcher_.into = stream;
   launcher_.constants = constants_.get();
   launcher_.known_textures = &textures;

@@ -31,7 +31,7 @@ class ProgramKernels {
   /// The fused kernels if they are ready and can address the job's images; else the prebuilt ones.
   Binding& choose(const core::Job& job);
   /// Queues the kernels of the last `choose`, for a job whose images are all in device memory.
-  void launch(const core::Job& job, StreamSlot& slot, Textures& textures, cudaStream_t stream);
+  void launch(const core::Job& job, StreamSlot& slot, Textures& textures, ops::u64* label_fault, cudaStream_t stream);
 
   /// What launches read. They must stay until those have ended.
   [[nodiscard]] const std::shared_ptr<Constants>& constants() const { return constants_; }

@@ -37,7 +37,12 @@ std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::
                                [](const core::Gather&) { return &make_gather_kernel; },
                                [](const ops::Derive&) { return &make_derive_kernel; },
                                [](const ops::Percentiles&) { return &make_percentiles_kernel; },
-                               [](const core::Hysteresis&) { return &make_hysteresis_kernel; }};
+                               [](const core::Hysteresis&) { return &make_hysteresis_kernel; },
+                               [](const ops::Sets&) { return &make_sets_kernel; },
+                               [](const ops::Distance&) { return &make_distance_kernel; },
+                               [](const ops::Watershed&) { return &make_watershed_kernel; },
+                               [](const ops::Census&) { return &make_census_kernel; },
+                               [](const ops::LabelCheck&) { return &make_label_check_kernel; }};
   return std::visit(maker, group.nodes.back().operation)(program, group);
 }
 

@@ -60,5 +60,10 @@ std::unique_ptr<Kernel> make_percentiles_kernel(const core::Program& program, co
 std::unique_ptr<Kernel> make_derive_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_table_lookup_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_hysteresis_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_sets_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_distance_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_watershed_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_census_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_label_check_kernel(const core::Program& program, const core::Group& group);
 
 }  // namespace pixlane::gpu

@@ -74,7 +74,7 @@ __device__ __forceinline__ auto with_type(SampleType type, const Body& body) {
   return body(ops::i16{});
 }
 
-/// A float holds every sample of every type exactly.
+/// A float holds every sample of every type exactly, or its bits.
 __device__ inline float read_any(const Channel& channel, int x, int y) {
   return with_type(channel.type, [&]<class T>(T) -> float { return read<T>(address(channel, x, y)); });
 }

@@ -87,6 +87,11 @@ void StreamSet::run(std::span<const core::GpuJob> jobs, const core::RunContext& 
     waits_for_kernels_ = context.for_plan && !has_run;
     const std::optional<cudaStream_t> stream = context.stream;
     const bool capturing = stream && is_capturing(*stream);
+    if (std::ranges::any_of(jobs, [](const core::GpuJob& each) { return each.program->checks_labels; })) {
+      if (capturing && label_fault_.word() == nullptr)
+        throw Error("a CUDA graph can capture only a plan that has run once, if it reads labels that may be negative");
+      label_fault_.watch(device_);
+    }
     // The host's threads take part in copying pageable memory, and only waiting puts them in a stream's order.
     const bool asynchronous =
         stream && every_view(jobs, [](const ImageView& view) { return on_device(view) || is_direct(view); });
@@ -100,12 +105,13 @@ void StreamSet::run(std::span<const core::GpuJob> jobs, const core::RunContext& 
       if (!in_stream || context.timings != nullptr)
         throw Error("a CUDA graph can capture only a run on device images that needs no bands and takes no timings");
       capture(*stream, context.for_plan);
+      label_fault_.forget();
     } else if (in_stream) {
       run_in_stream(*stream);
     } else {
       run_in_slots(stream, asynchronous);
     }
-    if (stream && context.timings != nullptr) memory().wait(*stream, device_);
+    if (stream && (context.timings != nullptr || label_fault_.is_watched())) memory().wait(*stream, device_);
     has_run = true;
     has_decoded_ = false;
   });
@@ -128,6 +134,7 @@ void StreamSet::serve(const std::function<std::optional<core::GpuJob>()>& next, 
       end.wait();
       const std::optional<core::GpuJob> job = next();
       if (!job) break;
+      if (job->program->checks_labels) label_fault_.watch(device_);
       each_image(*job, [&](ProgramKernels& kernels, const core::Job& own) {
         end.record(queue(kernels, own, *job->program, false).stream().get());
       });
@@ -145,11 +152,13 @@ void StreamSet::guarded(const core::Workers& copiers, Timings* timings, const Wo
   try {
     if (slots_.empty()) slots_.emplace_back(resources_.pool);
     work();
+    label_fault_.report();
     if (timings != nullptr) timeline_.add_to(*timings);
   } catch (...) {
     drain();  // Nothing may touch the caller's memory after the error reaches them.
     transfers_.abandon();
     batch_.abandon();
+    label_fault_.forget();
     throw;
   }
 }
@@ -207,13 +216,14 @@ void StreamSet::run_in_stream(cudaStream_t stream) {
   try {
     for (std::size_t round = 0; round < batch_.rounds(); ++round) {
       allow_growth();
-      batch_.queue(round, {slot, stream, timeline_, transfers_});
+      batch_.queue(round, {slot, stream, timeline_, transfers_, label_fault_.word()});
     }
     for (const core::GpuJob* job : batch_.lone_jobs()) {
       each_image(*job, [&](ProgramKernels& kernels, const core::Job& own) {
         allow_growth();
         const Binding& binding = kernels.choose(own);
-        timeline_.time(Timeline::Part::compute, stream, [&] { kernels.launch(own, slot, textures_, stream); });
+        timeline_.time(Timeline::Part::compute, stream,
+                       [&] { kernels.launch(own, slot, textures_, label_fault_.word(), stream); });
         needs_guard = needs_guard || binding.working_bytes() > 0 || !kernels.constants()->empty();
         hold(kernels.constants(), stream);
       });
@@ -240,7 +250,7 @@ void StreamSet::capture(cudaStream_t stream, bool for_plan) {
     batch_.each_sequence([&](const SharedSequence& sequence) { add_once(captured_, sequence); });
     captured_.push_back(constants);
     for (std::size_t round = 0; round < batch_.rounds(); ++round)
-      batch_.queue(round, {slot, stream, timeline_, transfers_, constants.get()});
+      batch_.queue(round, {slot, stream, timeline_, transfers_, label_fault_.word(), constants.get()});
     if (constants->empty()) captured_.pop_back();
   }
   for (const core::GpuJob* job : batch_.lone_jobs()) {
@@ -250,7 +260,7 @@ void StreamSet::capture(cudaStream_t stream, bool for_plan) {
         if (each && !for_plan) each->keep_loaded();
       }
       if (for_plan) add_once(captured_, sequence), add_once(captured_, kernels.constants());
-      kernels.launch(own, slot, textures_, stream);
+      kernels.launch(own, slot, textures_, label_fault_.word(), stream);
     });
   }
 }
@@ -266,7 +276,7 @@ void StreamSet::run_in_slots(std::optional<cudaStream_t> stream, bool asynchrono
   for (std::size_t round = 0; round < batch_.rounds(); ++round) {
     throw_if_stopped();
     StreamSlot& slot = next_slot(core::most_slots, asynchronous);
-    batch_.queue(round, {slot, slot.stream().get(), timeline_, transfers_});
+    batch_.queue(round, {slot, slot.stream().get(), timeline_, transfers_, label_fault_.word()});
   }
   for (const core::GpuJob* job : batch_.lone_jobs())
     each_image(
@@ -341,7 +351,8 @@ void StreamSet::queue_band(ProgramKernels& kernels, const core::Job& job, const 
 
   const std::span<const core::Patch> all = staged_;
   const core::Job staged{all.first(inputs), all[inputs], all.subspan(inputs + 1)};
-  timeline_.time(Timeline::Part::compute, stream, [&] { kernels.launch(staged, slot, textures_, stream); });
+  timeline_.time(Timeline::Part::compute, stream,
+                 [&] { kernels.launch(staged, slot, textures_, label_fault_.word(), stream); });
   for (std::size_t i = 0; i < job.outputs(); ++i) {
     if (on_device(job.result(i).view)) continue;
     timeline_.time(Timeline::Part::download, stream,

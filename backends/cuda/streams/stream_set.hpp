@@ -14,6 +14,7 @@
 #include "backends/cuda/fused/textures.hpp"
 #include "backends/cuda/jpeg/decoder.hpp"
 #include "backends/cuda/launch/program_kernels.hpp"
+#include "backends/cuda/streams/label_fault.hpp"
 #include "backends/cuda/streams/timeline.hpp"
 #include "backends/cuda/streams/transfers.hpp"
 #include "backends/interface/gpu.hpp"
@@ -79,6 +80,7 @@ class StreamSet {
   Transfers transfers_;
   Timeline timeline_;
   Textures textures_;
+  LabelFault label_fault_;
   Batch batch_;
   JpegDecoder decoder_;
   std::deque<StreamSlot> slots_;  // Their buffers point at their streams, so they must not move.

@@ -36,6 +36,7 @@ TEST_P(Integers, KeepTheirValuesWhereverTheyAreMoved) {
 TEST_P(Integers, ConvertByValueAndSaturate) {
   EXPECT_TRUE(gives("convert(i32, offset=2)", "gray32s", {{0x1p24 + 3, greatest, 3}, {fragile + 2, 2 - 0x1p31, 2}}));
   EXPECT_TRUE(gives("convert(u16, offset=-16777216)", "gray16", {{1, 65535, 0}, {0, 0, 0}}));
+  EXPECT_TRUE(gives("clamp(-7, 16777219)", "gray32s", {{past_floats, 0x1p24 + 3, 1}, {-7, -7, 0}}));
   EXPECT_TRUE(gives("convert(f32)", "gray32f", {{0x1p24, 0x1p31, 1}, {fragile, -0x1p31, 0}}));
   EXPECT_TRUE(same(
       image_of("gray32s", {{3, -2, 0, greatest, -0x1p31, 0x1p23 + 1}}),

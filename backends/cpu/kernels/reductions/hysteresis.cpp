@@ -1,7 +1,5 @@
 // Follows ridges from the strong ones, 64 pixels at a time: first within bands of rows, side by side, then across them.
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
 
 #include "backends/cpu/executor/ports.hpp"
@@ -12,7 +10,7 @@
 // Highway must follow the line above, which includes this file once for each target.
 #include <hwy/highway.h>
 
-#include "backends/cpu/kernels/vectors/rows-inl.hpp"
+#include "backends/cpu/kernels/vectors/bits-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::cpu::HWY_NAMESPACE {
@@ -20,27 +18,6 @@ namespace {
 
 using ops::u64;
 using ops::u8;
-
-constexpr int word_bits = 64;
-
-// A bit for each of 64 bytes that is above `level`.
-HWY_INLINE u64 bits_above(const u8* bytes, u8 level) {
-  const hn::ScalableTag<u8> d;
-  u64 bits = 0;
-  for (int i = 0; i < word_bits; i += hn::MaxLanes(d)) {
-    std::array<u8, sizeof(u64)> part{};
-    hn::StoreMaskBits(d, hn::LoadU(d, bytes + i) > hn::Set(d, level), part.data());
-    bits |= std::bit_cast<u64>(part) << i;
-  }
-  return bits;
-}
-
-HWY_INLINE void store_bits(u64 bits, u8* bytes) {
-  const hn::ScalableTag<u8> d;
-  for (int i = 0; i < word_bits; i += hn::MaxLanes(d))
-    hn::StoreU(hn::VecFromMask(d, hn::LoadMaskBits(d, std::bit_cast<std::array<u8, sizeof(u64)>>(bits >> i).data())), d,
-               bytes + i);
-}
 
 // The whole of each run of `ridges` that holds a seed. A carry runs up it, and doubling shifts run down.
 HWY_INLINE u64 whole_runs(u64 seeds, u64 ridges) {
@@ -105,13 +82,9 @@ class HysteresisKernel final : public GroupKernel {
     for (int y = part.rect.y; y < part.rect.bottom(); ++y) {
       const auto* marks = reinterpret_cast<const u8*>(part.loads[0].at(0, y));
       Word* word = &words_[row(y) + 1];
-      std::array<u8, word_bits> last{};
-      for (int x = 0; x < size_.width; x += word_bits) {
-        const bool whole = x + word_bits <= size_.width;
-        if (!whole) std::copy(marks + x, marks + size_.width, last.begin());
-        const u8* bytes = whole ? marks + x : last.data();
-        *word++ = {bits_above(bytes, 0), bits_above(bytes, ops::Ridges::weak)};
-      }
+      for (int x = 0; x < size_.width; x += word_bits)
+        *word++ = {bits_above(marks + x, size_.width - x, 0),
+                   bits_above(marks + x, size_.width - x, ops::Ridges::weak)};
     }
   }
 
