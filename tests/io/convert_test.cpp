@@ -5,7 +5,7 @@
 #include <chrono>
 #include <future>
 
-#include "io/memory_budget.hpp"
+#include "io/convert/memory_budget.hpp"
 #include "tests/helpers/files.hpp"
 #include "tests/helpers/validation.hpp"
 

@@ -1,13 +1,13 @@
 // Taking one input through the pipeline to its outputs. Whatever can be refused is, before any pixel is decoded.
-#include "io/conversion.hpp"
+#include "io/convert/conversion.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <deque>
 
-#include "io/page_source.hpp"
-#include "io/video_colors.hpp"
+#include "io/convert/page_source.hpp"
+#include "io/convert/video_colors.hpp"
 #include "pixlane/frame_queue.hpp"
 #include "support/printable.hpp"
 #include "support/reading_thread.hpp"

@@ -1,5 +1,5 @@
 // The name of each output, and making sure that none of them costs the user a file.
-#include "io/output_names.hpp"
+#include "io/convert/output_names.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 // Where the results of one input go.
-#include "io/destination.hpp"
+#include "io/convert/destination.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

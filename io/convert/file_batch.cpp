@@ -6,7 +6,7 @@
 #include <deque>
 #include <future>
 
-#include "io/conversion.hpp"
+#include "io/convert/conversion.hpp"
 #include "pixlane/convert.hpp"
 #include "pixlane/stop.hpp"
 #include "support/printable.hpp"

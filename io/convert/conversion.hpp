@@ -4,8 +4,8 @@
 #include <deque>
 #include <optional>
 
-#include "io/destination.hpp"
-#include "io/memory_budget.hpp"
+#include "io/convert/destination.hpp"
+#include "io/convert/memory_budget.hpp"
 #include "support/large_buffer.hpp"
 
 namespace pixlane::converting {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/output_names.hpp"
+#include "io/convert/output_names.hpp"
 
 namespace pixlane::converting {
 
