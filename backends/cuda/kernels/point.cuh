@@ -5,6 +5,7 @@
 #include "api/ops/binary.hpp"
 #include "api/ops/color.hpp"
 #include "api/ops/half.hpp"
+#include "api/ops/objects.hpp"
 #include "api/ops/series.hpp"
 #include "api/ops/tone.hpp"
 #include "backends/cuda/kernels/patches.hpp"

@@ -113,6 +113,19 @@ TEST_P(FusedKernels, OfRandomGraphsCompile) {
 
 INSTANTIATE_TEST_SUITE_P(InEachVariant, FusedKernels, testing::Range(0, 7));
 
+TEST(Fusion, CompilesTheOperationsOnLabels) {
+  PIXLANE_NEED_NVRTC();
+  const gpu::FusedProgram fused = fuse("labels = convert(i32) | clamp(0, 99); overlay(labels)", gray8);
+  int compiled = 0;
+  for (const std::unique_ptr<gpu::Generated>& kernel : fused.kernels) {
+    if (!kernel) continue;
+    const gpu::Nvrtc::Result result = gpu::Nvrtc::instance().compile(kernel->source(), hopper.compute_capability);
+    ASSERT_FALSE(result.cubin.empty()) << result.log;
+    ++compiled;
+  }
+  EXPECT_GT(compiled, 0);
+}
+
 TEST(MachineCode, ShowsEachVariantsOwnLoads) {
   PIXLANE_NEED_NVRTC();
   const Scratch folder;
