@@ -41,7 +41,7 @@ __device__ u32 lowest_of(u32 bits) { return bits & (0 - bits); }
 // The last segment that starts at or before the lowest of `places`.
 __device__ u32 slot_at(u32 starts, u32 places) { return __popc(starts & (places ^ (places - 1))) - 1; }
 
-// Rem's method, which only ever lowers a parent. `parent_of` gives the place of one.
+// Within a tile: Rem's method, which only ever lowers a parent. `parent_of` gives the place of one.
 template <class ParentOf>
 __device__ void unite(u32 one, u32 other, const ParentOf& parent_of) {
   while (one != other) {
@@ -192,6 +192,31 @@ PIXLANE_KERNEL join_tiles(const Forest& forest, const Channel& mask) {
   }
 }
 
+// Each step halves the way for all who follow. Any ancestor will do as a parent, so their stores cannot harm one
+// another.
+__device__ u32 root_from(u32* parents, u32 segment) {
+  for (u32 parent = __ldcg(&parents[segment]); parent != segment;) {
+    const u32 next = __ldcg(&parents[parent]);
+    if (next != parent) __stcg(&parents[segment], next);
+    segment = parent;
+    parent = next;
+  }
+  return segment;
+}
+
+// Only a root is changed by an atomic, since thousands of threads may pass through one segment.
+__device__ void unite_tiles(u32* parents, u32 one, u32 other) {
+  while (true) {
+    one = root_from(parents, one);
+    other = root_from(parents, other);
+    if (one == other) return;
+    const u32 later = max(one, other);
+    other = min(one, other);
+    one = atomicCAS(&parents[later], later, other);
+    if (one == later) return;
+  }
+}
+
 // A tile has a thread for each word of its top row, and for each of the rest of its left column.
 constexpr int seam_words = tile_words + tile_rows - 1;
 
@@ -207,10 +232,15 @@ PIXLANE_KERNEL join_seams(const Forest& forest) {
   const auto bits_of = [&](int word) { return column >= word % 2 && y >= word / 2 ? forest.bits[word_of(word)] : 0; };
   const Square square{bits_of(0), bits_of(1), bits_of(2), bits_of(3), forest.sets.diagonal};
   // Starting from the parents leaves all but the tiles' roots as they are.
+  u64 latest = 0;
   const auto join = [&](int word, u32 slot, int other_word, u32 other_slot) {
-    unite(__ldcg(&forest.parents[word_of(word) * slots + slot]),
-          __ldcg(&forest.parents[word_of(other_word) * slots + other_slot]),
-          [&](u32 segment) { return &forest.parents[segment]; });
+    const u32 one = __ldcg(&forest.parents[word_of(word) * slots + slot]);
+    const u32 other = __ldcg(&forest.parents[word_of(other_word) * slots + other_slot]);
+    // Two large sets touch all along a seam, and once is enough.
+    const u64 pair = u64{one} << 32 | other;
+    const bool is_first = __ffs(__match_any_sync(__activemask(), pair)) - 1 == threadIdx.x % kernels::warp_size;
+    if (is_first && pair != latest) unite_tiles(forest.parents, one, other);
+    latest = pair;
   };
   if (column % tile_words == 0) square.join_left(join);
   square.join_corners(join);
