@@ -25,9 +25,10 @@ std::string joined(const Pieces& pieces, bool written_in) {
   return text;
 }
 
+// Or of a call's arguments.
 std::size_t end_of_list(const std::string& text, std::size_t at) {
   for (int depth = 0;; ++at) {
-    depth += text[at] == '[' ? 1 : text[at] == ']' ? -1 : 0;
+    depth += text[at] == '[' || text[at] == '(' ? 1 : text[at] == ']' || text[at] == ')' ? -1 : 0;
     if (depth == 0) return at + 1;
   }
 }
@@ -40,8 +41,10 @@ Pieces cut_up(const std::string& text, Random& random) {
     pieces.emplace_back();
   };
   // In an expression a sign is an operator, and neither a list nor a neighbour's offsets can be variables.
-  const bool has_expression = text.find("formula(") != std::string::npos;
+  std::size_t expression_end = 0;
   for (std::size_t at = 0; at < text.size();) {
+    if (std::string_view(text).substr(0, at).ends_with("formula")) expression_end = end_of_list(text, at);
+    const bool has_expression = at < expression_end;
     const bool follows_name = at > 0 && (std::isalnum(text[at - 1]) != 0 || text[at - 1] == '_');
     const bool has_sign =
         text[at] == '-' && (!has_expression || (text[at - 1] == '=' && std::isdigit(text[at + 1]) != 0));

@@ -42,7 +42,7 @@ def test_advice_on_a_missing_input_can_be_followed():
 def test_a_missing_function_suggests_a_stage():
     with pytest.raises(AttributeError, match="did you mean 'unsharp'"):
         px.sharpen  # noqa: B018
-    assert not hasattr(px, "watershed")
+    assert not hasattr(px, "sepia")
 
 
 def test_mixing_scales_is_a_notice():

@@ -274,7 +274,7 @@ def test_dask_overlays_and_crops_wide_labels_in_chunks(noise):
     picture, labels = noise(50, 60), noise(50, 60, dtype=np.int64) << 20
     text, wide = "overlay(labels) | flip(x)", array.from_array(labels, 16)
     assert np.array_equal(
-        chunked.apply(text, array.from_array(picture, 16), inputs={"labels": wide}),
+        chunked.apply(text, array.from_array(picture, 16), inputs={"labels": wide}).compute(),
         px.run(text, picture, inputs={"labels": labels}),
     )
     assert_equal(chunked.apply("crop(3, 4, 30, 30)", wide).compute(), labels[4:34, 3:33], np.int32)

@@ -31,7 +31,7 @@ TEST(Suggestions, GoByMeaningAsWellAsBySpelling) {
 }
 
 TEST(Suggestions, AreLeftOutWhenNothingIsNear) {
-  for (const char* name : {"label", "sepia", "fft", "emboss", "watershed", "cat", "noise"})
+  for (const char* name : {"sepia", "fft", "emboss", "skeleton", "cat", "noise"})
     EXPECT_THAT(refusal(name), testing::AllOf(HasSubstr("lists the stages"), testing::Not(HasSubstr("did you mean"))));
 }
 
