@@ -1,6 +1,8 @@
 // `Engine` and `Plan`.
 #include "pixlane/engine.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -14,6 +16,7 @@
 #include "engine/cost/explain.hpp"
 #include "engine/idle_runners.hpp"
 #include "pixlane/error.hpp"
+#include "pixlane/projection.hpp"
 #include "support/forks.hpp"
 
 namespace pixlane {
@@ -24,6 +27,38 @@ std::array<NamedImages, 1> unnamed(const Images& outputs) { return {{{{}, output
 
 Image placed(Image table, Location location) {
   return location.memory == Memory::pageable ? std::move(table) : table.to(location);
+}
+
+// For the first of a call's images.
+RunOptions first_of(RunOptions options, std::size_t images) {
+  for (Each& each : options.each) {
+    if (each.size() != images)
+      throw PipelineError(fmt::format("'{}' is given {} times for {} images", each.name(), each.size(), images));
+    each = each.slice(0, std::min<std::size_t>(images, 1));
+  }
+  return options;
+}
+
+// `Slices` is `Images` or `Sources`.
+template <class Slices>
+Projection projection_of(const Engine& engine, const Pipeline& pipeline, const Slices& slices,
+                         const RunOptions& options) {
+  if (const std::string axis = projected_axis(pipeline); !axis.empty())
+    throw PipelineError(fmt::format(
+        "project(axis={}): only an ImageJ file names its axes; without axis=, all the images are folded", axis));
+  Projection projection(engine, pipeline, slices.size());
+  RunOptions own = first_of(options, slices.size());
+  for (std::size_t index = 0; index < slices.size(); ++index) {
+    for (std::size_t i = 0; i < own.each.size(); ++i) own.each[i] = options.each[i].slice(index, 1);
+    projection.add(slices[index], own);
+  }
+  return projection;
+}
+
+std::vector<Image> alone(Image image) {
+  std::vector<Image> images;
+  images.push_back(std::move(image));
+  return images;
 }
 
 // The pipeline of one result, without variables.
@@ -243,6 +278,7 @@ void Engine::run(const Pipeline& pipeline, const ImageView& input, const ImageVi
 
 std::vector<Image> Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs,
                                const RunOptions& options) const {
+  if (projects(pipeline)) return alone(projection_of(*this, pipeline, Images(inputs), options).run(options));
   return state_->run(pipeline, Images(inputs), options);
 }
 
@@ -253,15 +289,21 @@ void Engine::run(const Pipeline& pipeline, std::span<const ImageView> inputs, st
 
 void Engine::run_batch(const Pipeline& pipeline, const Images& inputs, const Images& outputs,
                        const RunOptions& options) const {
+  if (projects(pipeline)) {
+    run_into(pipeline, inputs, {{{}, outputs}}, options);
+    return;
+  }
   state_->run_into(pipeline, inputs, unnamed(outputs), options);
 }
 
 Tables Engine::run_into(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
                         const RunOptions& options) const {
+  if (projects(pipeline)) return projection_of(*this, pipeline, inputs, options).run_into(outputs, options);
   return state_->run_into(pipeline, inputs, outputs, options);
 }
 
 std::vector<Image> Engine::run(const Pipeline& pipeline, const Sources& inputs, const RunOptions& options) const {
+  if (projects(pipeline)) return alone(projection_of(*this, pipeline, inputs, options).run(options));
   const engine::EncodedInputs files(inputs, state_->context().workers());
   return state_->run(pipeline, files, options);
 }
@@ -273,6 +315,7 @@ void Engine::run_batch(const Pipeline& pipeline, const Sources& inputs, const Im
 
 Tables Engine::run_into(const Pipeline& pipeline, const Sources& inputs, const std::vector<NamedImages>& outputs,
                         const RunOptions& options) const {
+  if (projects(pipeline)) return projection_of(*this, pipeline, inputs, options).run_into(outputs, options);
   return state_->run_into(pipeline, engine::EncodedInputs(inputs, state_->context().workers()), outputs, options);
 }
 
@@ -305,6 +348,8 @@ Results Engine::results(const Pipeline& pipeline, const ImageView& input, const 
 
 std::vector<ImageSpec> Engine::output_specs(const Pipeline& pipeline, const Images& inputs,
                                             const RunOptions& options) const {
+  if (projects(pipeline) && inputs.size() > 1)
+    return output_specs(pipeline, inputs[0], first_of(options, inputs.size()));
   std::vector<ImageSpec> specs;
   state_->with_runner(pipeline, inputs, options,
                       [&](engine::Runner& runner) { specs = runner.output_specs(inputs, options); });
@@ -313,6 +358,8 @@ std::vector<ImageSpec> Engine::output_specs(const Pipeline& pipeline, const Imag
 
 void Engine::check(const Pipeline& pipeline, const Images& inputs, const std::vector<NamedImages>& outputs,
                    const RunOptions& options) const {
+  if (projects(pipeline) && inputs.size() > 1)
+    return check(pipeline, inputs[0], outputs, first_of(options, inputs.size()));
   state_->with_runner(pipeline, inputs, options,
                       [&](engine::Runner& runner) { runner.check(inputs, outputs, options); });
 }

@@ -119,6 +119,8 @@ Timings Runner::no_time_yet() const {
 void Runner::run(const Inputs& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
                  const RunOptions& options) {
   const core::Stopwatch stopwatch;
+  if (setup_.pipeline.result()->projects && inputs.images.size() > 1)
+    throw PipelineError("project: a plan folds no stack; give the images to Engine::run, or to a Projection");
   request_.read_inputs(setup_.input, setup_.with, programs_.variables(), inputs, options);
   request_.read_outputs(results_, outputs, options);
   Timings timings = no_time_yet();

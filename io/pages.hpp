@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "pixlane/io.hpp"
+#include "io/codecs/codec.hpp"
 
 namespace pixlane::codecs {
 
@@ -12,5 +12,9 @@ constexpr std::string_view name_of_bytes = "<bytes>";
 
 /// Throws `FileError` for a file of several.
 void require_one_page(const ImageReader& reader, std::string_view name);
+
+/// As `ImageReader::stacks`.
+std::vector<std::vector<int>> stacks_along(std::string_view axis, const std::optional<StackLengths>& lengths,
+                                           int pages);
 
 }  // namespace pixlane::codecs

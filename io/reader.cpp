@@ -6,6 +6,7 @@
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
 #include "io/orientation.hpp"
+#include "io/pages.hpp"
 #include "pixlane/engine.hpp"
 #include "pixlane/stages.hpp"
 #include "support/arithmetic.hpp"
@@ -58,6 +59,8 @@ class ImageReader::State {
 
   [[nodiscard]] const std::string& format() const { return codec_.name; }
   [[nodiscard]] int pages() const { return decoder_->pages(); }
+
+  [[nodiscard]] std::optional<codecs::StackLengths> stack_lengths() const { return decoder_->stack_lengths(); }
 
   /// Calls `action` with the page's header.
   template <class Action>
@@ -225,6 +228,12 @@ Image ImageReader::read(int page) {
 void ImageReader::read(int page, const ImageView& to) {
   state_->with_page(page, [&](const codecs::Header& header) {
     state_->read(page, header, whole(state_->info(page, header).spec), 1, to);
+  });
+}
+
+std::vector<std::vector<int>> ImageReader::stacks(std::string_view axis) {
+  return state_->with_page(0, [&](const codecs::Header& /*header*/) {
+    return codecs::stacks_along(axis, state_->stack_lengths(), pages());
   });
 }
 

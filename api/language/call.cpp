@@ -214,10 +214,12 @@ CallPointer make_output(const std::vector<NamedPipeline>& results, const Place& 
 CallPointer finish_call(Call call) {
   refuse_output_as_image(*call.source, call.place);
   call.depth = call.source->depth + 1;
+  call.projects = call.source->projects || call.stage->info.kind == StageKind::stack;
   for (const Value& argument : call.arguments) {
     if (!argument.image()) continue;
     refuse_output_as_image(*argument.image(), call.place);
     call.depth = std::max(call.depth, argument.image()->depth + 1);
+    call.projects = call.projects || argument.image()->projects;
   }
   if (call.depth > max_depth) call.place.fail(fmt::format("more than {} stages follow one another", max_depth));
   return std::make_shared<const Call>(std::move(call));

@@ -38,6 +38,7 @@ struct Call {
   Place place{};
   std::vector<std::size_t> argument_offsets{};
   int depth = 0;
+  bool projects = false;  ///< Whether it, or any call that it reads, folds a stack.
   /// Whether, of all that could be given without a name, just the first was, and without one.
   bool lone_value = false;
   Value when{};  ///< Unset if the stage always applies.

@@ -91,7 +91,7 @@ ResultKind result_kind(const Pipeline& pipeline) {
 }
 
 std::string_view to_string(StageKind kind) {
-  constexpr std::array<std::string_view, 5> names{"point", "stencil", "reduce", "geometry", "objects"};
+  constexpr std::array<std::string_view, 6> names{"point", "stencil", "reduce", "geometry", "objects", "stack"};
   return names.at(static_cast<int>(kind));
 }
 

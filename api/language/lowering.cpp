@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <tuple>
 
+#include "api/language/projections.hpp"
 #include "api/language/stage.hpp"
 #include "api/language/variables.hpp"
 #include "support/arithmetic.hpp"
@@ -63,6 +65,8 @@ StageBuilder::StageBuilder(const Pipeline& pipeline, std::span<const std::string
   }
   bound_ = pipeline.bound_to(input_names_);
   const Call& last = *bound_.result();
+  // What would be refused for a stack is refused for one image too.
+  if (last.projects) std::ignore = Projections(bound_);
   variables_ = variables_of(last);
   for (const Call* call : in_order(last)) {
     if (call->is_output()) break;

@@ -67,6 +67,7 @@ std::span<const Synonyms> all_synonyms() {
       {" distancetransform distancetransformedt edt bwdist ", "distance"},
       {" peaklocalmax localmaxima findmaxima maxima ", "peaks"},
       {" label2rgb labeloverlay ", "overlay"},
+      {" zproject projection mip maxprojection ", "project"},
   });
   return list;
 }

@@ -18,6 +18,7 @@
 #include "api/ops/adjustments.hpp"
 #include "api/ops/binary.hpp"
 #include "api/ops/color.hpp"
+#include "api/ops/column_median.hpp"
 #include "api/ops/derive.hpp"
 #include "api/ops/gathers.hpp"
 #include "api/ops/half.hpp"
@@ -139,9 +140,9 @@ struct Planes {
 };
 
 /// The one list of the kinds of node. Each says what api/ops/operation.hpp asks for.
-using Operation =
-    std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive, Hysteresis,
-                 ops::Percentiles, ops::Sets, ops::Distance, ops::Watershed, ops::Census, ops::LabelCheck>;
+using Operation = std::variant<Point, Stencil, ops::Tile, ops::Count, ops::Moments, Resample, Gather, ops::Derive,
+                               Hysteresis, ops::Percentiles, ops::Sets, ops::Distance, ops::Watershed, ops::Census,
+                               ops::LabelCheck, ops::ColumnMedian>;
 
 /// Unless its operation mixes planes, it maps each input to the output at the same position.
 struct Node {

@@ -83,7 +83,8 @@
   X(distance)             \
   X(peaks)                \
   X(watershed)            \
-  X(overlay)
+  X(overlay)              \
+  X(project)
 // clang-format on
 
 namespace pixlane::core {

@@ -18,6 +18,8 @@ constexpr const char* examples = R"(Examples:
   pixlane run 'resize(width=1600)' photos/ --recursive -o 'small/{dir}/{stem}.jpg'
   pixlane run 'linear($gain) | rotate($turn)' photo.jpg --set gain=1.2 --set turn=3 -o level.jpg
   pixlane run 'mask = gray | otsu; counts = histogram; output(mask, counts)' photo.jpg -o mask=m.png -o counts=c.csv
+  pixlane run 'gray | otsu | label | regions(intensity=input)' parts/ -o objects.csv
+  pixlane run 'project(max)' slices/*.tif --stack -o brightest.tif
   pixlane info scans/*.tif
   pixlane verify 'gray | gaussian(1, 5) | dilate(3)' photo.jpg
   pixlane bench 'gaussian(1, 5)' --size 7680x4320 --format gray8 --variant all

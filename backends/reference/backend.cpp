@@ -195,6 +195,7 @@ class Executable final : public core::Executable {
           each_plane([&](In in, Out out, auto) { run_percentiles(own, in, out, scratch_); });
         },
         [&](const core::Hysteresis&) { each_plane([](In in, Out out, auto) { run_hysteresis(in, out); }); },
+        [&](const ops::ColumnMedian&) { run_column_median(*inputs[0], plane(node.outputs[0]), scratch_); },
         [&](const ops::Sets& sets) { run_sets(sets, *inputs[0], plane(node.outputs[0])); },
         [&](const ops::Distance&) { run_distance(*inputs[0], plane(node.outputs[0])); },
         [&](const ops::Watershed& own) { run_watershed(own, inputs, plane(node.outputs[0])); },

@@ -46,6 +46,7 @@ void run_count(const ops::Count& count, const Samples& input, Samples& output);
 void run_moments(const Samples& input, Samples& output);
 void run_percentiles(const ops::Percentiles& percentiles, const Samples& input, Samples& output,
                      std::vector<float>& scratch);
+void run_column_median(const Samples& input, Samples& output, std::vector<float>& scratch);
 void run_derive(const ops::Derive& derive, const Samples& input, Samples& output);
 void run_hysteresis(const Samples& input, Samples& output);
 

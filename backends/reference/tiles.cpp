@@ -48,4 +48,15 @@ void run_tiles(const ops::Tile& tile, const Samples& input, Samples& output, std
   }
 }
 
+void run_column_median(const Samples& input, Samples& output, std::vector<float>& scratch) {
+  scratch.resize(input.size.height);
+  const auto middle = scratch.begin() + input.size.height / 2;
+  for (int x = 0; x < input.size.width; ++x) {
+    throw_if_stopped();
+    for (int y = 0; y < input.size.height; ++y) scratch[y] = input.at(x, y);
+    std::ranges::nth_element(scratch, middle, {}, rank_key);
+    output.at(x, 0) = *middle;
+  }
+}
+
 }  // namespace pixlane::reference

@@ -178,7 +178,8 @@ void time_stacks(const Engine& engine) {
     time_stack(engine, text, pixels, results);
   const std::vector<std::string_view> sized{"crop", "center_crop", "letterbox", "resize"};
   for (const StageInfo& info : stages()) {
-    if (std::ranges::count(sized, info.name) == 0) time_stack(engine, info.examples[0], pixels, results);
+    if (std::ranges::count(sized, info.name) == 0 && info.kind != StageKind::stack)
+      time_stack(engine, info.examples[0], pixels, results);
   }
 }
 

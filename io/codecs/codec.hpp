@@ -1,6 +1,7 @@
 // What each file format provides. Its functions throw `FileError` with the cause; the caller adds the file's name.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdio>
@@ -38,6 +39,9 @@ struct Part {
   int orientation = 1;
 };
 
+/// How many channels, slices and frames the pages of a hyperstack are. Each runs through all of the one before.
+using StackLengths = std::array<int, 3>;
+
 using Notify = std::function<void(const std::string& message)>;
 
 class Decoder {
@@ -51,6 +55,8 @@ class Decoder {
   void keep_integers() { keeps_integers_ = true; }
 
   [[nodiscard]] virtual int pages() const { return 1; }
+  /// After `select(0)`: nothing unless the file says.
+  [[nodiscard]] virtual std::optional<StackLengths> stack_lengths() const { return std::nullopt; }
   /// Reads a page's header, and refuses one that the file is too short for. It allocates little.
   virtual Header select(int page) = 0;
   /// In place of `decode`: refuses, cheaply, a kind of page that only decoding would show to be unsupported.

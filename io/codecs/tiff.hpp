@@ -73,6 +73,9 @@ std::vector<std::uint64_t> list_pages(TiffFile& tiff, const Source& source, cons
 /// Tells of what the current page says about its samples that no output will.
 void notice_lost_meaning(const TiffFile& tiff, bool in_stack, const Notify& notify);
 
+/// What ImageJ says on the first page.
+std::optional<StackLengths> imagej_lengths(const TiffFile& tiff);
+
 /// The sample that marks pixels without data, in GDAL's files.
 std::optional<double> no_data_value(const TiffFile& tiff);
 

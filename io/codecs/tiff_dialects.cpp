@@ -120,6 +120,15 @@ void notice_lost_meaning(const TiffFile& tiff, bool in_stack, const Notify& noti
   if (has_scale(tiff)) notify("its physical scale is dropped");
 }
 
+std::optional<StackLengths> imagej_lengths(const TiffFile& tiff) {
+  const Description description(tiff);
+  if (!description.says("ImageJ=")) return std::nullopt;
+  const StackLengths lengths{description.imagej_count("channels"), description.imagej_count("slices"),
+                             description.imagej_count("frames")};
+  // ImageJ takes a plain stack's images as slices.
+  return lengths == StackLengths{1, 1, 1} ? StackLengths{1, description.imagej_count("images"), 1} : lengths;
+}
+
 std::optional<double> no_data_value(const TiffFile& tiff) {
   const std::string_view text = tiff.text(gdal_no_data);
   double value = 0;

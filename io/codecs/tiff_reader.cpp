@@ -32,6 +32,8 @@ class TiffDecoder final : public Decoder {
 
   [[nodiscard]] int pages() const override { return static_cast<int>(directories_.size()); }
 
+  [[nodiscard]] std::optional<StackLengths> stack_lengths() const override { return imagej_lengths(tiff_); }
+
   Header select(int page) override {
     tiff_.require(TIFFSetSubDirectory(tiff_.get(), directories_[page]) != 0);
     Header header;

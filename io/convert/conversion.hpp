@@ -1,27 +1,17 @@
-// Taking one input through the pipeline to its outputs.
+// Taking inputs through the pipeline to their outputs.
 #pragma once
 
-#include <deque>
-#include <optional>
+#include <span>
 
-#include "io/convert/destination.hpp"
-#include "io/convert/memory_budget.hpp"
-#include "support/large_buffer.hpp"
+#include "io/convert/batch.hpp"
 
 namespace pixlane::converting {
 
-/// What the inputs of one run share.
-struct Batch {
-  const BatchOptions& options;
-  const std::deque<OutputNames>& names;  ///< For each of the pipeline's results.
-  const Engine& engine;
-  Pipeline pipeline;
-  std::vector<NamedSpec> specs;  ///< Of the further inputs.
-  MemoryBudget& budget;
-  std::size_t threads = 1;
-};
+// These return false if `skip_existing` left nothing to do. Each thread keeps a `buffer`, which pages are decoded into.
 
-/// Returns false if `skip_existing` left nothing to do. Each thread keeps a `buffer`, which pages are decoded into.
-bool convert_input(const Batch& batch, const InputFile& input, core::LargeBuffer& buffer);
+/// Each page or frame by itself.
+bool convert_pages(const Batch& batch, const InputFile& input, core::LargeBuffer& buffer);
+/// For a pipeline that `projects`. The inputs make one stack, and the first names the outputs.
+bool convert_stacks(const Batch& batch, std::span<const InputFile> inputs, core::LargeBuffer& buffer);
 
 }  // namespace pixlane::converting

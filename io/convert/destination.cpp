@@ -25,11 +25,16 @@ bool succeeds(const Action& action) {
 
 }  // namespace
 
-Destination::Destination(const BatchOptions& options, const OutputNames& names, const InputFile& input,
-                         const PageRange& range, const std::string& own_format)
-    : options_(options), names_(names), input_(input), range_(range), writing_(options.writing) {
-  writing_.sync = options.in_place;
-  const auto names_a_format = [&] { return succeeds([&] { return ImageWriter(name(range_.first)); }); };
+Destination::Destination(const Batch& batch, const OutputNames& names, const InputFile& input, PageRange range,
+                         const std::string& own_format)
+    : options_(batch.options),
+      gathered_(batch.gathered),
+      names_(names),
+      input_(input),
+      range_(std::move(range)),
+      writing_(options_.writing) {
+  writing_.sync = options_.in_place;
+  const auto names_a_format = [&] { return succeeds([&] { return ImageWriter(name(range_.first())); }); };
   if (writing_.format.empty() && (piped() || (names_.keeps_extension(input) && !names_a_format())))
     writing_.format = own_format;
   if (piped()) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);  // As for the input.
@@ -39,15 +44,22 @@ ImageWriter Destination::writer_for(int page) const {
   return piped() ? ImageWriter(stdout, "standard output", writing_) : ImageWriter(name(page), writing_);
 }
 
-bool Destination::has(int page) const { return options_.skip_existing && is_written(name(page)); }
+// A lone video's tables follow one another in a pipe as they are made, since it may never end.
+bool Destination::gathers_pages() const {
+  if (names_.gathers()) return true;
+  return !names_.one_for_each_page() && !(piped() && range_.count() == 0) && (format() == "CSV" || format() == "JSON");
+}
+
+// Nothing tells whether a gathered table has all of today's inputs.
+bool Destination::has(int page) const { return options_.skip_existing && !names_.gathers() && is_written(name(page)); }
 
 void Destination::check(const ImageSpec& result) const {
-  const ImageWriter writer = writer_for(range_.first);
+  const ImageWriter writer = writer_for(range_.first());
   writer.check(result);
-  if (!piped() && !makes_folders()) check_writable(name(range_.first), result, writing_);
+  if (!piped() && !makes_folders()) check_writable(name(range_.first()), result, writing_);
   if (piped() && isatty(STDOUT_FILENO) != 0 && !result.format.is_table())
     throw FileError("standard output is a terminal, which cannot show an image; redirect it, or name a file with -o");
-  if (range_.count > 0 && range_.end - range_.first > 1 && !names_.one_for_each_page() && !writer.holds_pages())
+  if (!names_.one_for_each_page() && !writer.holds_pages() && !gathers_pages() && range_.listed().size() > 1)
     refuse_pages(result);
 }
 
@@ -55,21 +67,25 @@ void Destination::refuse_pages(const ImageSpec& result) const {
   const bool tiff_holds_it = succeeds([&] { ImageWriter(".tif", {.format = "tif"}).check(result); });
   throw FileError(fmt::format("{} has {}, and {} holds one; {}{} or choose one with --page",
                               core::in_quotes(input_.path),
-                              range_.count > 0 ? fmt::format("{} pages", range_.count) : "several frames", format(),
+                              range_.count() > 0 ? fmt::format("{} pages", range_.count()) : "several frames", format(),
                               piped() ? "write files with {page} in their name," : "put {page} in the output's name,",
                               tiff_holds_it ? " write .tif," : ""));
 }
 
-void Destination::add(int page, const ImageView& result, const Metadata& metadata) {
+void Destination::make_way(int page) const {
+  names_.check(input_, name(page));
+  const fs::path folder = fs::path(name(page)).parent_path();
+  if (!makes_folders() || folder.empty()) return;
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw FileError(fmt::format("cannot make the folder {}: {}", core::in_quotes(folder), error.message()));
+}
+
+void Destination::add(int page, Image result, const Metadata& metadata) {
+  if (!writer_ && gathers_pages()) return tables_.push_back({&input_, page, std::move(result)});
   if (writer_ && !writer_->holds_pages()) refuse_pages(result.spec());
   if (!writer_) {
-    names_.check(input_, name(page));
-    if (const fs::path folder = fs::path(name(page)).parent_path(); makes_folders() && !folder.empty()) {
-      std::error_code error;
-      fs::create_directories(folder, error);
-      if (error)
-        throw FileError(fmt::format("cannot make the folder {}: {}", core::in_quotes(folder), error.message()));
-    }
+    make_way(page);
     writer_ = writer_for(page);
   }
   writer_->add(result, metadata);
@@ -80,6 +96,11 @@ void Destination::add(int page, const ImageView& result, const Metadata& metadat
 void Destination::finish() {
   if (writer_) writer_->commit();
   writer_.reset();
+  if (tables_.empty()) return;
+  const std::string file = name(range_.first());
+  make_way(range_.first());
+  if (names_.gathers()) return gathered_.add(file, std::move(tables_), writing_);
+  write_gathered(file, tables_, tables_.size() > 1, writing_);
 }
 
 }  // namespace pixlane::converting

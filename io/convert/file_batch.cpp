@@ -8,6 +8,7 @@
 
 #include "io/convert/conversion.hpp"
 #include "pixlane/convert.hpp"
+#include "pixlane/projection.hpp"
 #include "pixlane/stop.hpp"
 #include "support/printable.hpp"
 #include "support/resources.hpp"
@@ -20,6 +21,13 @@ using converting::Batch;
 BatchOptions checked(BatchOptions options) {
   if (options.page && (*options.page < 0 || *options.page == INT32_MAX))
     throw Error(fmt::format("page is {}; pages count from 0", *options.page));
+  if (options.page && !options.pages.empty()) throw Error("give page or pages, not both");
+  for (const PageSpan& span : options.pages) {
+    const int last = span.last.value_or(span.first);
+    if (span.first < 0 || last < span.first || last == INT32_MAX || span.step < 1)
+      throw Error(fmt::format("pages from {} to {} in steps of {}: pages count from 0 and run forward", span.first,
+                              last, span.step));
+  }
   if (options.files_at_once < 0)
     throw Error(
         fmt::format("files_at_once is {}; give 0 for one a processor, or a number from 1", options.files_at_once));
@@ -33,14 +41,23 @@ void check_output_format(const converting::OutputNames& names, const WriteOption
   const ImageWriter unused(name, writing);
 }
 
-// Among several inputs, an error says whose it is. One about a file does so already.
-FileResult result_of(const Batch& batch, const InputFile& input, bool alone, core::LargeBuffer& buffer) {
+bool is_done(const Batch& batch, const InputFile& input) {
+  return batch.options.skip_existing && std::ranges::all_of(batch.names, [&](const converting::OutputNames& names) {
+           return !names.one_for_each_page() && !names.gathers() && converting::is_written(names.name(input));
+         });
+}
+
+// Of one input, or of all that make a stack. Among several, an error says whose it is. One about a file does so
+// already.
+FileResult result_of(const Batch& batch, std::span<const InputFile> inputs, bool alone, core::LargeBuffer& buffer) {
+  const InputFile& input = inputs[0];
   FileResult result{input.path, batch.names[0].name(input)};
   const auto fail = [&](const char* cause, bool names_file) {
     result.error = alone || names_file ? cause : fmt::format("{}: {}", core::printable(input.path), cause);
   };
   try {
-    result.skipped = !convert_input(batch, input, buffer);
+    result.skipped = is_done(batch, input) || !(projects(batch.pipeline) ? convert_stacks(batch, inputs, buffer)
+                                                                         : convert_pages(batch, input, buffer));
   } catch (const Stopped&) {
     throw;
   } catch (const FileError& error) {
@@ -54,14 +71,15 @@ FileResult result_of(const Batch& batch, const InputFile& input, bool alone, cor
 }
 
 std::vector<FileResult> convert_all(const Batch& batch, const std::vector<InputFile>& inputs) {
-  std::vector<FileResult> results(inputs.size());
+  const std::size_t together = batch.options.stack ? std::max<std::size_t>(inputs.size(), 1) : 1;
+  std::vector<FileResult> results(inputs.size() / together);
   std::atomic<std::size_t> next = 0;
   const auto work = [&, stop = StopScope::flag()] {
     const StopScope scope(stop);
     core::LargeBuffer buffer;
-    for (std::size_t index = next++; index < inputs.size(); index = next++) {
+    for (std::size_t index = next++; index < results.size(); index = next++) {
       throw_if_stopped();
-      results[index] = result_of(batch, inputs[index], inputs.size() == 1, buffer);
+      results[index] = result_of(batch, std::span(inputs).subspan(index, together), results.size() == 1, buffer);
       if (batch.options.finished) batch.options.finished(results[index]);
     }
   };
@@ -69,6 +87,7 @@ std::vector<FileResult> convert_all(const Batch& batch, const std::vector<InputF
   while (helpers.size() + 1 < batch.threads) helpers.push_back(std::async(std::launch::async, work));
   work();
   for (std::future<void>& helper : helpers) helper.get();
+  batch.gathered.write();
   return results;
 }
 
@@ -80,7 +99,7 @@ struct FileBatch::State {
     if (outputs.empty()) throw Error("a batch of files needs an output");
     for (const NamedOutput& each : outputs) {
       results.push_back(each.result);
-      names.emplace_back(each.output, options);
+      names.emplace_back(each, options);
       if (options.skip_existing) names.back().drop_earlier_results(inputs);
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -124,8 +143,12 @@ std::vector<FileResult> FileBatch::convert(const Engine& engine, const Pipeline&
     specs.push_back({names.emplace_back(further.name), further.image.spec()});
   const std::size_t wanted = options.files_at_once > 0 ? options.files_at_once : core::available_processors();
   const std::shared_ptr<converting::MemoryBudget> budget = converting::MemoryBudget::of_process();
-  return convert_all({options, state_->names, engine, state_->wanted_of(pipeline.bound_to(names).with_values({})),
-                      std::move(specs), *budget, std::min(wanted, inputs().size())},
+  const Pipeline needed = state_->wanted_of(pipeline.bound_to(names).with_values({}));
+  if (options.stack && !projects(needed))
+    throw PipelineError("a stack of files needs a stage that folds it, such as project(max)");
+  converting::GatheredTables gathered;
+  return convert_all({options, state_->names, engine, needed, std::move(specs), *budget, gathered,
+                      options.stack ? 1 : std::min(wanted, inputs().size())},
                      inputs());
 }
 

@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <array>
 
+#include "io/convert/page_range.hpp"
 #include "support/file_names.hpp"
 #include "support/printable.hpp"
+#include "support/words.hpp"
 
 namespace pixlane::converting {
 namespace {
@@ -42,6 +44,12 @@ std::string pattern_from(const std::string& given, const BatchOptions& options) 
   return fs::path(given) / fmt::format("{{dir}}/{{stem}}.{}", format.empty() ? "{ext}" : format);
 }
 
+bool holds_tables(const std::string& pattern, const NamedOutput& output, const WriteOptions& writing) {
+  if (pattern == standard_stream && writing.format.empty()) return output.is_table;
+  const std::string name = core::lowercase(writing.format.empty() ? pattern : '.' + writing.format);
+  return name.ends_with(".csv") || name.ends_with(".json");
+}
+
 }  // namespace
 
 bool is_written(const std::string& output) {
@@ -50,14 +58,10 @@ bool is_written(const std::string& output) {
          !core::follow_links(output).names_descriptor;
 }
 
-PageRange PageRange::of(const InputReader& input, std::optional<int> only) {
-  const int count = input.pages ? input.pages->pages() : 0;
-  if (only) return {*only, *only + 1, count};
-  return {0, input.pages ? count : INT32_MAX, count};
-}
-
-OutputNames::OutputNames(const std::string& output, const BatchOptions& options)
-    : options_(options), pattern_(pattern_from(output, options)) {}
+OutputNames::OutputNames(const NamedOutput& output, const BatchOptions& options)
+    : options_(options),
+      pattern_(pattern_from(output.output, options)),
+      holds_tables_(holds_tables(pattern_, output, options.writing)) {}
 
 bool OutputNames::varies() const {
   return std::ranges::any_of(markers,
@@ -99,15 +103,13 @@ std::vector<std::string> OutputNames::names(const InputFile& input) const {
   PageRange range;
   if (one_for_each_page() && input.path != standard_stream && id_of(input.path, STDIN_FILENO)) {
     try {
-      range = PageRange::of(InputReader(input.path, options_.raw, {.max_pixels = options_.reading.max_pixels}),
-                            options_.page);
+      range = PageRange(InputReader(input.path, options_.raw, {.max_pixels = options_.reading.max_pixels}), options_);
     } catch (const Error&) {
       return {};  // It fails again in its turn, and is reported then.
     }
   }
   std::vector<std::string> result;
-  for (int page = range.first; page < (range.count == 0 ? range.first + 1 : range.end); ++page)
-    result.push_back(name(input, page, range.count));
+  for (const int page : range.listed()) result.push_back(name(input, page, range.count()));
   return result;
 }
 
@@ -135,7 +137,10 @@ void OutputNames::reserve(std::vector<InputFile>& inputs) {
   };
   std::ranges::for_each(options_.protected_files, protect);
   std::ranges::for_each(inputs, protect, &InputFile::path);
-  for (const InputFile& input : inputs) {
+  gathers_ = holds_tables_ && !options_.stack && !one_for_each_page() && pattern_.find("{stem}") == std::string::npos &&
+             std::ranges::all_of(inputs, &std::string::empty, &InputFile::output) &&
+             (inputs.size() > 1 || std::ranges::any_of(inputs, &InputFile::found_in_folder));
+  for (const InputFile& input : std::span(inputs).first(std::min(inputs.size(), options_.stack ? 1 : inputs.size()))) {
     if (one_for_each_page() && !input.output.empty()) {
       throw NameClash(fmt::format("{} has an output of its own, so {{page}} cannot tell its pages apart",
                                   core::in_quotes(input.path)));
@@ -157,7 +162,8 @@ void OutputNames::refuse_clashes_with(const OutputNames& other) const {
 }
 
 void OutputNames::check(const InputFile& input, const std::string& output) const {
-  if (const auto writer = writers_.find(identity(output)); writer != writers_.end() && writer->second != input.path) {
+  if (const auto writer = writers_.find(identity(output));
+      !gathers_ && writer != writers_.end() && writer->second != input.path) {
     throw NameClash(
         fmt::format("{} and {} would both be written to {}; {{dir}}, {{stem}} and {{ext}} in the output's "
                     "name stand for each input's own",

@@ -12,27 +12,20 @@
 
 namespace pixlane::converting {
 
-/// The pages of an input that are wanted: from `first` up to `end`, of `count`. A video's count is unknown, and is 0.
-struct PageRange {
-  int first = 0;
-  int end = 1;
-  int count = 1;
-
-  static PageRange of(const InputReader& input, std::optional<int> only);
-};
-
 /// Whether an output of this name is there already. A stream never is, wherever it leads.
 bool is_written(const std::string& output);
 
 class OutputNames {
  public:
   /// The options must outlive it.
-  OutputNames(const std::string& output, const BatchOptions& options);
+  OutputNames(const NamedOutput& output, const BatchOptions& options);
 
   [[nodiscard]] bool one_for_each_page() const { return pattern_.find("{page}") != std::string::npos; }
   [[nodiscard]] bool keeps_extension(const InputFile& input) const {
     return input.output.empty() && pattern_.ends_with("{ext}");
   }
+  /// Once it is reserved: whether inputs share their outputs, which then hold all their tables.
+  [[nodiscard]] bool gathers() const { return gathers_; }
   /// Whether names come from the inputs, so that their folders are made as needed.
   [[nodiscard]] bool varies() const;
   [[nodiscard]] std::string name(const InputFile& input, int page, int page_count) const;
@@ -59,6 +52,8 @@ class OutputNames {
 
   const BatchOptions& options_;
   std::string pattern_;
+  bool holds_tables_;
+  bool gathers_ = false;
   std::set<FileId> sources_;
   std::map<std::string, std::string> writers_;  // From each output's one true spelling to its input.
 };

@@ -41,6 +41,7 @@ Value value_of(nb::handle value);
 nb::str text_of(std::string_view message);
 
 void bind_engine(nb::module_& module);
+void bind_stacks(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_encoded(nb::module_& module);
 void bind_files(nb::module_& module);

@@ -7,10 +7,12 @@
 #include <algorithm>
 #include <list>
 
+#include "pixlane/projection.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/encoded.hpp"
 #include "python/native/gil.hpp"
 #include "python/native/images.hpp"
+#include "python/native/stacks.hpp"
 #include "support/stopwatch.hpp"
 
 namespace pixlane::python {
@@ -42,6 +44,15 @@ class Call {
     options_.shrink_on_load = shrink_on_load;
   }
 
+  // Likewise, for a pipeline that projects.
+  void use_pages(PageStacks& stacks, std::size_t index) {
+    stacks_ = &stacks;
+    pages_ = stacks.pages(index);
+    // It stands in for the pages, and is never read.
+    static constexpr std::byte nowhere{};
+    inputs_ = Images::stack(ImageView(&nowhere, stacks.spec(index)), pages_.size(), 0);
+  }
+
   void add_numbers(const std::string& name, const nb::ndarray<const double, nb::c_contig, nb::device::cpu>& array) {
     options_.each.emplace_back(name, std::vector(array.data(), array.data() + array.size()),
                                std::vector<std::size_t>(array.shape_ptr(), array.shape_ptr() + array.ndim()));
@@ -66,7 +77,7 @@ class Call {
     const Images inputs = options_.each.empty() ? inputs_.slice(0, count) : inputs_;
     const auto find = [&] { specs = engine.get().output_specs(pipeline_, inputs, options_); };
     inputs.size() > 1 ? without_gil(Repeat::safely, find) : find();
-    if (inputs.size() > count) specs.resize(specs.size() / inputs.size() * count);
+    if (inputs.size() > count && !projects(pipeline_)) specs.resize(specs.size() / inputs.size() * count);
     return specs;
   }
 
@@ -77,14 +88,16 @@ class Call {
     if (stream) options_.stream = reinterpret_cast<CUstream_st*>(*stream);
     // On a GPU, the work is short, or only queued here.
     const bool has_tables = outputs.size() < std::max<std::size_t>(pipeline_.results().size(), 1);
-    if (files_ == nullptr && size() > 1 && !stream && engine.get().options().backend != Backend::cuda && !has_tables) {
+    if (files_ == nullptr && size() > 1 && !stream && engine.get().options().backend != Backend::cuda && !has_tables &&
+        !projects(pipeline_)) {
       run_in_pieces(engine.get(), outputs);
       return {};
     }
     Tables tables;
     const auto run_all = [&] {
-      tables = files_ != nullptr ? engine.get().run_into(pipeline_, files_->images(), outputs, options_)
-                                 : engine.get().run_into(pipeline_, inputs_, outputs, options_);
+      tables = stacks_ != nullptr  ? fold_pages(engine.get(), outputs)
+               : files_ != nullptr ? engine.get().run_into(pipeline_, files_->images(), outputs, options_)
+                                   : engine.get().run_into(pipeline_, inputs_, outputs, options_);
     };
     without_gil(Repeat::safely, std::cref(run_all));
     return to_python(std::move(tables));
@@ -93,6 +106,16 @@ class Call {
  private:
   Images images_of(const ArrayList& arrays) {
     return arrays.size() == 1 ? arrays[0]->images() : Images(lists_.emplace_back(joined(arrays)));
+  }
+
+  [[nodiscard]] Tables fold_pages(const Engine& engine, const std::vector<NamedImages>& outputs) const {
+    Projection projection(engine, pipeline_, pages_.size());
+    RunOptions own = options_;
+    for (std::size_t index = 0; index < pages_.size(); ++index) {
+      for (std::size_t i = 0; i < own.each.size(); ++i) own.each[i] = options_.each[i].slice(index, 1);
+      projection.add(stacks_->read(pages_[index]), own);
+    }
+    return projection.run_into(outputs, options_);
   }
 
   void run_in_pieces(const Engine& engine, const std::vector<NamedImages>& outputs) const {
@@ -122,6 +145,8 @@ class Call {
   NamedArrays further_;
   Images inputs_;
   const Files* files_ = nullptr;
+  PageStacks* stacks_ = nullptr;
+  std::vector<int> pages_;
   RunOptions options_;
 };
 
@@ -132,6 +157,7 @@ void bind_calls(nb::module_& module) {
       .def(nb::init<Pipeline, const nb::list&, const nb::list&, const nb::list&>())
       .def("size", &Call::size)
       .def("use_files", &Call::use_files, nb::keep_alive<1, 2>())
+      .def("use_pages", &Call::use_pages, nb::keep_alive<1, 2>())
       .def("add_numbers", &Call::add_numbers)
       .def("add_values", &Call::add_values)
       .def("add_images", &Call::add_images)

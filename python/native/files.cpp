@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <mutex>
+#include <set>
 
 #include "pixlane/pixlane.hpp"
 #include "python/native/bindings.hpp"
@@ -71,6 +72,11 @@ void write_file(const Path& path, const std::vector<const Arrays*>& arrays, int 
               [&] { write_pages(path, joined(arrays), {.quality = quality, .compression = compression}); });
 }
 
+void write_columns(const Path& path, const std::vector<std::string>& names,
+                   const nb::ndarray<const double, nb::c_contig, nb::device::cpu>& cells) {
+  without_gil(Repeat::never, [&] { write_table(path, Table(names, {cells.data(), cells.size()})); });
+}
+
 nb::bytes encode_arrays(const std::string& format, const std::vector<const Arrays*>& arrays, int quality,
                         const std::string& compression) {
   std::vector<std::byte> bytes;
@@ -116,8 +122,14 @@ nb::list name_outputs(const std::vector<Placed>& files, const nb::bytes& output,
   without_gil(Repeat::never,
               [&] { batch = FileBatch(std::move(inputs), pattern, {.reading = {.max_pixels = max_pixels}}); });
   nb::list named;
-  for (const InputFile& input : batch->inputs())
-    named.append(nb::make_tuple(placed(input), bytes_of(batch->output_of(input))));
+  std::set<std::string> taken;
+  for (const InputFile& input : batch->inputs()) {
+    const std::string name = batch->output_of(input);
+    if (!taken.insert(name).second)
+      throw FileError("workers cannot gather their tables in " + core::in_quotes(name) +
+                      "; put {stem} in the output's name");
+    named.append(nb::make_tuple(placed(input), bytes_of(name)));
+  }
   return named;
 }
 
@@ -145,6 +157,7 @@ void bind_files(nb::module_& module) {
   module.def("read", &read_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg());
   module.def("write", &write_file);
+  module.def("write_columns", &write_columns);
   module.def("encode", &encode_arrays);
   module.def("find_inputs", &find_inputs);
   module.def("name_outputs", &name_outputs, nb::arg(), nb::arg(), nb::arg().none());

@@ -83,6 +83,8 @@ void bind_pipelines(nb::module_& module) {
       .def("inputs", &Pipeline::inputs)
       .def("variables", &Pipeline::variables)
       .def("results", &Pipeline::results)
+      .def("projects", &projects)
+      .def("projected_axis", &projected_axis)
       .def("only", &Pipeline::only)
       .def("with_values",
            [](const Pipeline& pipeline, const nb::list& values) { return pipeline.with_values(arguments_of(values)); })
@@ -162,6 +164,7 @@ NB_MODULE(_native, module) {
   python::bind_pipelines(module);
   python::bind_engine(module);
   python::bind_encoded(module);
+  python::bind_stacks(module);
   python::bind_calls(module);
   python::bind_files(module);
 }

@@ -60,6 +60,10 @@ def files_of(given: Sequence[Encoded], reading: Reading) -> _native.Files:
     )
 
 
+def stacks_of(given: Encoded, axis: str, reading: Reading) -> _native.PageStacks:
+    return _native.PageStacks(native_file(given), axis, pixel_limit(reading.max_pixels), reading.keeps_integers())
+
+
 def file_bundles(files: _native.Files, engine: _native.Engine) -> list[Bundle]:
     """Reads the headers. The bundles have their forms, but no arrays."""
     return [Bundle([None] * count, NUMPY, form_for(spec)) for count, spec in files.runs(engine)]

@@ -1,13 +1,15 @@
 """Reading and writing image files."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, overload
 
+import numpy as np
 import numpy.typing as npt
 
 from . import _native
 from ._arguments import Path, file_name, pixel_limit, text, whole
 from ._encoded import Encoded, Reading, files_of, native_file
-from ._errors import give_notices
+from ._errors import ImageError, give_notices
 from ._forms import DTYPES, form_of, name_of, table_form_of
 from ._libraries import Array, adopt
 from ._run import engine_for
@@ -98,11 +100,19 @@ def write(
 
     Args:
         image: An array as `run` takes it. A list of them, or one with an `n` axis, makes the pages of a TIFF.
-            What `histogram`, `statistics` and `measure` give goes to .csv, .json or .npy.
+            What `histogram`, `statistics` and `measure` give goes to .csv, .json or .npy. A dict of columns, as
+            `regions` gives it, goes to .csv or .json.
         quality: Of JPEG and lossy WebP, from 1 to 100.
         compression: PNG: 0 to 9. TIFF: "deflate", "none", "lzw", "packbits" or "zstd". WebP: "lossy" or "lossless".
     """
     name = file_name(path)
+    if isinstance(image, Mapping):
+        columns = [np.asarray(column) for column in image.values()]
+        if not columns or any(one.dtype.kind not in "biuf" or one.shape != (columns[0].size,) for one in columns):
+            raise ImageError("a dict is written as a table, so its values must be equally long lists of numbers")
+        return _native.write_columns(
+            name, [text("a column's name", key) for key in image], np.array(columns, np.float64)
+        )
     _native.write(
         name, _pages(image, name, color, axes), whole("quality", quality), text("compression", str(compression))
     )

@@ -172,6 +172,11 @@ def form_for(spec: _native.ImageSpec) -> Form:
     return result_form(spec, Form((), "", "", spec), False)
 
 
+def without_stack(form: Form) -> Form:
+    """The array of one of its images."""
+    return replace(form, shape=form.shape[1:], axes=form.axes[1:]) if "n" in form.axes else form
+
+
 def resized(result: Form, spec: _native.ImageSpec, source: Form) -> Form:
     """The array for results of another size, from a source of the same format."""
     same = (spec.width, spec.height) == (result.spec.width, result.spec.height)

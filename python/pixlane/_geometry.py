@@ -9,7 +9,7 @@ import numpy.typing as npt
 from . import _native
 from ._arguments import text, whole
 from ._errors import ImageError, PipelineError
-from ._forms import Form, FurtherForms, form_of, further_axes_and_color, result_of, specs_of
+from ._forms import Form, FurtherForms, form_of, further_axes_and_color, result_of, specs_of, without_stack
 from ._values import Column, Values, pairs_of, split_each, written_in
 
 # A tuple of lengths or an array; for a batch, a list of those.
@@ -67,7 +67,8 @@ def _settled(
 
 
 def output_spec(graph: _native.Pipeline, shape: Shape, options: ShapeOptions) -> OutputSpec:
-    form = result_of(*_settled(graph, shape, options, {}, 0))
+    settled, source, further = _settled(graph, shape, options, {}, 0)
+    form = result_of(settled, without_stack(source) if settled.projects() else source, further)
     if form.spec.is_object_table:
         raise PipelineError("regions gives a table with a row for each object, so only a run tells its shape")
     return OutputSpec(form.shape, form.dtype)

@@ -164,7 +164,8 @@ def run(
     """Runs a pipeline on an array, or on each of a list, and gives arrays of the same library and device.
 
     A pipeline that ends in `output` gives a dict with such a result for each name. `regions` gives a dict of NumPy
-    arrays. On a GPU the work is queued in the caller's current stream, as that library's own is.
+    arrays. With `project`, a list, a stack or the pages of one file give one result; with its `axis`, a file gives a
+    list. On a GPU the work is queued in the caller's current stream, as that library's own is.
 
     Args:
         pipeline: A `Pipeline`, or pipeline text.

@@ -10,10 +10,19 @@ from . import _native
 from ._arguments import text, whole
 from ._bundles import Bundle, gpu_of, input_bundles, output_bundle, output_bundles
 from ._cache import Cache, bytes_of_pipeline
-from ._encoded import Reading, file_bundles, files_of, is_encoded, with_pixels
+from ._encoded import Reading, file_bundles, files_of, is_encoded, stacks_of, with_pixels
 from ._errors import ImageError, give_notices
-from ._forms import Form, FurtherForms, further_axes_and_color, further_forms_of, resized, result_of
-from ._libraries import Array, adopt
+from ._forms import (
+    Form,
+    FurtherForms,
+    form_for,
+    further_axes_and_color,
+    further_forms_of,
+    resized,
+    result_of,
+    without_stack,
+)
+from ._libraries import NUMPY, Array, adopt
 from ._values import Column, Values, pairs_of, split_each, written_in
 
 Images = TypeVar("Images")
@@ -74,9 +83,13 @@ class Call:
         given = images if self.many else (images,)
         self.files: _native.Files | None = None
         self.sources: list[Bundle] = []  # Those of files come with their headers.
+        self.stacks: _native.PageStacks | None = None
         if given and all(map(is_encoded, given)):
             refuse_describing_files(color, axes)
-            self.files = files_of(given, reading)
+            if graph.projects() and not self.many:
+                self.stacks = stacks_of(images, graph.projected_axis(), reading)
+            else:
+                self.files = files_of(given, reading)
         else:
             self.sources = input_bundles(self._pixels(given) if self.many else given, axes, color, graph)
         self.pairs = pairs_of(values)
@@ -113,6 +126,17 @@ class Call:
         return input_bundles((given,), stacked, color, self.graph, name)
 
     def run(self, out: Array, backend: str, device: int) -> Array:
+        if self.stacks is None or not self.graph.projected_axis():
+            return self._run(out, backend, device, 0)
+        if out is not None:
+            raise ImageError("project with an axis gives a list of new arrays, and takes no out")
+        each = [self._run(None, backend, device, stack) for stack in range(self.stacks.size())]
+        return {name: [own[name] for own in each] for name in self.graph.results()} or each
+
+    def _run(self, out: Array, backend: str, device: int, stack: int) -> Array:
+        """`stack` is which of a file's to fold."""
+        if self.stacks:
+            self.sources = []
         threads = self.reading.threads
         others = [*self.further.values(), *(one for own in self.each_bundles.values() for one in own)]
         # A wrong `out` is reported below, beside the array that it should be.
@@ -125,6 +149,14 @@ class Call:
         if self.files:
             self.native.use_files(self.files, bool(self.reading.shrink_on_load))
             self.sources = file_bundles(self.files, self.engine)
+        if self.stacks:
+            self.native.use_pages(self.stacks, stack)
+            self.sources = [Bundle([None], NUMPY, form_for(self.stacks.spec(stack)))]
+        if self.graph.projects():
+            if self.native.size() == 0:
+                raise ImageError("project: there is no slice to fold")
+            first = self.sources[0]
+            self.many, self.sources = False, [Bundle(first.arrays[:1], first.library, without_stack(first.form))]
         self._specs: list[_native.ImageSpec] | None = None
 
         results, targets = {}, {}
@@ -147,7 +179,8 @@ class Call:
         tables = self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
         for name in results.keys() - targets.keys():
             results[name] = self._tables(tables[name])
-        if notices := (self.files.take_notices() if self.files else []) + self.engine.take_notices():
+        files = self.files or self.stacks
+        if notices := (files.take_notices() if files else []) + self.engine.take_notices():
             give_notices(notices)
         return results.get("", results)
 

@@ -153,7 +153,10 @@ TEST_P(EveryStageInBatches, RunsStacksOfItsExamples) {
 
 std::vector<std::string> names_of_stages() {
   std::vector<std::string> names;
-  for (const StageInfo& info : stages()) names.push_back(info.name);
+  for (const StageInfo& info : stages()) {
+    // It makes one result of a batch.
+    if (info.kind != StageKind::stack) names.push_back(info.name);
+  }
   return names;
 }
 

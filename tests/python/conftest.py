@@ -1,6 +1,7 @@
 """What the tests of the Python package share."""
 
 import os
+import subprocess
 
 import numpy as np
 import pytest
@@ -38,3 +39,15 @@ def backend(request, without_cuda):
 def noise():
     generator = np.random.default_rng(1)
     return lambda *shape, dtype=np.uint8: generator.integers(0, 256, shape).astype(dtype)
+
+
+@pytest.fixture
+def pixlane(tmp_path):
+    """`pixlane run` in the test's folder. It gives what was printed, which for a failure is its message."""
+
+    def run(*arguments, status=0):
+        done = subprocess.run(["pixlane", "run", *arguments], cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
+
+    return run

@@ -12,7 +12,7 @@
 
 namespace PIXLANE_PUBLIC pixlane {
 
-enum class StageKind : std::uint8_t { point, stencil, reduce, geometry, objects };
+enum class StageKind : std::uint8_t { point, stencil, reduce, geometry, objects, stack };
 
 /// `table` has as many rows as its stage says, and `objects` is a table with as many as the image has objects.
 enum class ResultKind : std::uint8_t { image, table, objects };

@@ -84,6 +84,13 @@ struct PageProgress {
   std::optional<Timings> timings{};  ///< Of the last, if they are asked for and it was computed.
 };
 
+/// Every `step`th page from `first` to `last`, or to the end. Pages count from 0.
+struct PageSpan {
+  int first = 0;
+  std::optional<int> last{};
+  int step = 1;
+};
+
 /// The listeners, that of `reading` too, are called from several threads at once.
 struct BatchOptions {
   std::vector<NamedImage> with{};
@@ -109,12 +116,17 @@ struct BatchOptions {
   std::function<void(const FileResult& result)> finished{};
   /// As in `RunOptions`.
   bool shrink_on_load = false;
+  /// In place of `page`: the pages to take. They are taken in the file's order, and each once.
+  std::vector<PageSpan> pages{};
+  /// Whether all inputs make one stack for `project`. Its outputs are then named after the first.
+  bool stack = false;
 };
 
 /// The names of the files for one of a pipeline's several results.
 struct NamedOutput {
   std::string result;
   std::string output;
+  bool is_table = false;  ///< It need be said only for `standard_stream`, whose name does not tell.
 };
 
 /// Inputs, each with the names of its outputs.
@@ -122,6 +134,7 @@ class FileBatch {
  public:
   /// `output` is a name that may hold `{dir}`, `{stem}`, `{ext}` and `{page}`, or a folder that ends in `/`, or
   /// `standard_stream`. Throws `NameClash` unless every page has an output of its own. It writes nothing.
+  /// Tables may share a name without `{stem}` and `{page}`, and are then gathered with the columns `file` and `page`.
   FileBatch(std::vector<InputFile> inputs, const std::string& output, BatchOptions options = {});
   /// The same for a pipeline that ends in `output`. Results that are not named here are not computed.
   FileBatch(std::vector<InputFile> inputs, const std::vector<NamedOutput>& outputs, BatchOptions options = {});
@@ -134,8 +147,9 @@ class FileBatch {
   /// With `{page}` left as it is. Of several outputs, the first.
   [[nodiscard]] std::string output_of(const InputFile& input) const;
 
-  /// Gives a result for each of `inputs()`. One that fails does not stop the others; only a mistake that all would meet
-  /// is thrown. The images that all of a process's batches have in hand fit in half of the available memory.
+  /// Gives a result for each of `inputs()`, or one for a stack. One that fails does not stop the others; only a mistake
+  /// that all would meet is thrown. The images that all of a process's batches have in hand fit in half of the
+  /// available memory.
   std::vector<FileResult> convert(const Engine& engine, const Pipeline& pipeline) const;
 
  private:

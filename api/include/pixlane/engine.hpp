@@ -176,7 +176,7 @@ class Engine {
            const RunOptions& options = {}) const;
 
   /// Many images, of any sizes and formats. All are checked before any runs. They share the CPU's cores, and on the GPU
-  /// small ones share their launches and transfers.
+  /// small ones share their launches and transfers. For a pipeline that `projects`, they are one stack with one result.
   [[nodiscard]] std::vector<Image> run(const Pipeline& pipeline, std::span<const ImageView> inputs,
                                        const RunOptions& options = {}) const;
   void run(const Pipeline& pipeline, std::span<const ImageView> inputs, std::span<const ImageView> outputs,

@@ -17,6 +17,7 @@
 #include "pixlane/image.hpp"
 #include "pixlane/pipeline.hpp"
 #include "pixlane/sources.hpp"
+#include "pixlane/table.hpp"
 
 namespace PIXLANE_PUBLIC pixlane {
 inline namespace PIXLANE_PUBLIC io {
@@ -120,6 +121,10 @@ class ImageReader {
   /// the system from clearing a new one, which takes a third as long as decoding a JPEG.
   void read(int page, const ImageView& to);
 
+  /// The stacks that run along an axis of an ImageJ hyperstack, `z`, `t` or `c`: for each, its pages. With an empty
+  /// `axis`, all pages make one.
+  [[nodiscard]] std::vector<std::vector<int>> stacks(std::string_view axis);
+
   /// These three make a page an `ImageSource`, and are as there. `source_info` also checks the limits.
   [[nodiscard]] SourceInfo source_info(int page = 0);
   void decode(int page, const Rect& part, int shrink, const ImageView& to);
@@ -169,6 +174,8 @@ std::vector<Image> read_pages(std::span<const std::byte> content, const ReadOpti
 /// `.npy`. The file is replaced whole or not at all.
 void write(const std::filesystem::path& path, const ImageView& image, const WriteOptions& options = {});
 void write_pages(const std::filesystem::path& path, std::span<const ImageView> pages, const WriteOptions& options = {});
+/// The same for a table that is no longer an image, as `.csv` or `.json`.
+void write_table(const std::filesystem::path& path, const Table& table, const WriteOptions& options = {});
 /// The bytes that `write` would put in a file with the extension `format`, such as `jpg`.
 std::vector<std::byte> encode(const ImageView& image, std::string_view format, const WriteOptions& options = {});
 std::vector<std::byte> encode_pages(std::span<const ImageView> pages, std::string_view format,

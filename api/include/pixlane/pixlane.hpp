@@ -16,6 +16,7 @@
 #include "pixlane/pipeline.hpp"
 #include "pixlane/pipeline_text.hpp"
 #include "pixlane/profile.hpp"
+#include "pixlane/projection.hpp"
 #include "pixlane/sources.hpp"
 #include "pixlane/stages.hpp"
 #include "pixlane/stop.hpp"

@@ -388,4 +388,13 @@ struct OverlayOptions {
 };
 Pipeline overlay(const Value& other, const OverlayOptions& options = {});
 
+// Stacks: see pixlane/projection.hpp.
+
+enum class Fold : std::uint8_t { max, min, median, mean, sum };
+enum class StackAxis : std::uint8_t { z, t, c };
+struct ProjectOptions {
+  std::optional<StackAxis> axis{};
+};
+Pipeline project(Fold what, const ProjectOptions& options = {});
+
 }  // namespace PIXLANE_PUBLIC pixlane

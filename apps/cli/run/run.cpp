@@ -60,7 +60,7 @@ std::vector<NamedOutput> outputs_of(const std::vector<std::string>& patterns, co
   const std::vector<std::string> results = pipeline.results();
   if (results.empty() && patterns.size() > 1)
     throw UsageError("-o is given twice, but the pipeline has one result; end it in output(...) for several");
-  if (results.empty()) return {{{}, patterns[0]}};
+  if (results.empty()) return {{{}, patterns[0], result_kind(pipeline) != ResultKind::image}};
   std::vector<NamedOutput> outputs;
   for (const std::string& pattern : patterns) {
     const std::size_t equals = pattern.find('=');
@@ -68,20 +68,22 @@ std::vector<NamedOutput> outputs_of(const std::vector<std::string>& patterns, co
       throw UsageError(fmt::format("the pipeline's results have names, so -o takes NAME=FILE, not {}; NAME is {}",
                                    core::in_quotes(pattern), core::one_of(results)));
     const std::string name = core::lowercase(pattern.substr(0, equals));
-    as_usage([&] { return pipeline.only(name); });
+    const ResultKind kind = result_kind(as_usage([&] { return pipeline.only(name); }));
     if (std::ranges::count(outputs, name, &NamedOutput::result) != 0)
       throw UsageError(fmt::format("-o names the result '{}' twice", name));
-    outputs.push_back({name, pattern.substr(equals + 1)});
+    outputs.push_back({name, pattern.substr(equals + 1), kind != ResultKind::image});
   }
   return outputs;
 }
 
-FileBatch batch_of(std::vector<InputFile> inputs, const std::vector<NamedOutput>& outputs,
-                   const BatchOptions& options) {
+FileBatch batch_of(std::vector<InputFile> inputs, const std::vector<NamedOutput>& outputs, const BatchOptions& options,
+                   const Pipeline& pipeline) {
+  const bool may_mean_stack = projects(pipeline) && !options.stack && inputs.size() > 1;
   try {
     return {std::move(inputs), outputs, options};
   } catch (const NameClash& error) {
-    throw UsageError(error.what());
+    throw UsageError(std::string(error.what()) +
+                     (may_mean_stack ? "; to fold all the inputs into one, give --stack" : ""));
   }
 }
 
@@ -125,27 +127,30 @@ int run_files(const FileArguments& arguments) {
   BatchOptions options{.with = request.run_options().with,
                        .reading = read_options(arguments, console),
                        .writing = arguments.writing,
-                       .page = arguments.page > 0 ? std::optional(arguments.page - 1) : std::nullopt,
                        .raw = raw,
                        .skip_existing = arguments.skip_existing,
                        .in_place = arguments.replace_inputs,
                        .protected_files = further_files(arguments, request),
                        .files_at_once = std::max(arguments.threads, 0),
                        .timings = arguments.print_timings,
-                       .shrink_on_load = arguments.shrink_on_load};
+                       .shrink_on_load = arguments.shrink_on_load,
+                       .pages = arguments.pages,
+                       .stack = arguments.stack};
   bool alone = false;
   listen(options, console, alone);
   FoundFiles found = find_inputs(arguments, console);
-  const FileBatch batch = batch_of(std::move(found.files), outputs, options);
+  // A fold of some of the files would pass for one of all.
+  if (arguments.stack && !found.failures.empty()) return exit_failed;
+  const FileBatch batch = batch_of(std::move(found.files), outputs, options, request.pipeline);
   const std::size_t count = batch.inputs().size();
-  alone = count == 1;
+  alone = count == 1 || arguments.stack;
 
   if (!repays_compiling(batch.inputs(), raw.has_value())) request.engine.compile = Compile::cached;
   // Left at 0, as it must be for a video, the engine counts for itself what doing without CUDA has cost.
   if (count > 1 && !arguments.skip_existing) request.engine.expected_images = count;
   request.engine.notify = once_each([&console](std::string_view message) { console.notice(std::string(message)); });
   const Engine engine(request.engine);
-  if (count > 1) console.start_progress(count, "files");
+  if (!alone && count > 1) console.start_progress(count, "files");
   return sum_up(batch.convert(engine, request.pipeline), found.failures.size(), console);
 }
 

@@ -18,7 +18,8 @@ struct FileArguments : Arguments {
   bool skip_existing = false;
   bool print_timings = false;
 
-  int page = 0;  ///< From 1; 0 means all.
+  std::vector<PageSpan> pages;
+  bool stack = false;
   bool no_orient = false;
   std::optional<std::uint64_t> max_pixels;
   WriteOptions writing;

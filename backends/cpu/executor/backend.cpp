@@ -76,7 +76,8 @@ std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
                               [&](const ops::Distance&) { return make_distance_kernel(setup); },
                               [&](const ops::Watershed&) { return make_watershed_kernel(setup); },
                               [&](const ops::Census&) { return make_census_kernel(setup); },
-                              [&](const ops::LabelCheck&) { return make_label_check_kernel(setup); }};
+                              [&](const ops::LabelCheck&) { return make_label_check_kernel(setup); },
+                              [&](const ops::ColumnMedian&) { return make_column_median_kernel(setup); }};
   return std::visit(make, setup.group.nodes.back().operation);
 }
 

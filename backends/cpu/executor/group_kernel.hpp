@@ -96,6 +96,7 @@ std::unique_ptr<GroupKernel> make_distance_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_watershed_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_census_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_label_check_kernel(const KernelSetup& setup);
+std::unique_ptr<GroupKernel> make_column_median_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_transpose_kernel(const KernelSetup& setup);
 std::unique_ptr<GroupKernel> make_resample_kernel(const KernelSetup& setup);
 /// For a `weighted_sampler`.

@@ -185,7 +185,8 @@ class Fuser {
         [](const ops::Distance&) -> Generator { return nullptr; },
         [](const ops::Watershed&) -> Generator { return nullptr; },
         [](const ops::Census&) -> Generator { return nullptr; },
-        [](const ops::LabelCheck&) -> Generator { return nullptr; }};
+        [](const ops::LabelCheck&) -> Generator { return nullptr; },
+        [](const ops::ColumnMedian&) -> Generator { return nullptr; }};
     return std::visit(find, node.operation);
   }
 
@@ -306,14 +307,14 @@ void add_class_of(const core::Program& program, bool any_weights, core::Structur
       for (const ops::u64 bits : any_weights&& own.has_variants ? std::array<ops::u64, 2>{} : mask_of(*dense))
         structure.add(bits, bits >> 32);
     };
-    std::visit(
-        core::Overloaded{point, stencil, [&](const ops::Tile& own) { structure.add(own.size, own.statistic); },
-                         [&](const core::Resample&) { add_class_of_resample(program, node, structure); },
-                         [&](const core::Gather& own) { add_class_of(own, structure); }, [](const ops::Count&) {},
-                         [](const ops::Moments&) {}, [](const ops::Derive&) {}, [](const ops::Percentiles&) {},
-                         [](const core::Hysteresis&) {}, [](const ops::Sets&) {}, [](const ops::Distance&) {},
-                         [](const ops::Watershed&) {}, [](const ops::Census&) {}, [](const ops::LabelCheck&) {}},
-        node.operation);
+    std::visit(core::Overloaded{point, stencil, [&](const ops::Tile& own) { structure.add(own.size, own.statistic); },
+                                [&](const core::Resample&) { add_class_of_resample(program, node, structure); },
+                                [&](const core::Gather& own) { add_class_of(own, structure); },
+                                [](const ops::Count&) {}, [](const ops::Moments&) {}, [](const ops::Derive&) {},
+                                [](const ops::Percentiles&) {}, [](const core::Hysteresis&) {}, [](const ops::Sets&) {},
+                                [](const ops::Distance&) {}, [](const ops::Watershed&) {}, [](const ops::Census&) {},
+                                [](const ops::LabelCheck&) {}, [](const ops::ColumnMedian&) {}},
+               node.operation);
   }
 }
 

@@ -42,7 +42,8 @@ std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::
                                [](const ops::Distance&) { return &make_distance_kernel; },
                                [](const ops::Watershed&) { return &make_watershed_kernel; },
                                [](const ops::Census&) { return &make_census_kernel; },
-                               [](const ops::LabelCheck&) { return &make_label_check_kernel; }};
+                               [](const ops::LabelCheck&) { return &make_label_check_kernel; },
+                               [](const ops::ColumnMedian&) { return &make_column_median_kernel; }};
   return std::visit(maker, group.nodes.back().operation)(program, group);
 }
 

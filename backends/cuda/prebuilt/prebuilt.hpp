@@ -65,5 +65,6 @@ std::unique_ptr<Kernel> make_distance_kernel(const core::Program& program, const
 std::unique_ptr<Kernel> make_watershed_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_census_kernel(const core::Program& program, const core::Group& group);
 std::unique_ptr<Kernel> make_label_check_kernel(const core::Program& program, const core::Group& group);
+std::unique_ptr<Kernel> make_column_median_kernel(const core::Program& program, const core::Group& group);
 
 }  // namespace pixlane::gpu

@@ -125,6 +125,8 @@ def _apply(
     inputs: Mapping[str, DaskArray],
     threads: int,
 ) -> DaskArray:
+    if graph.projects():
+        raise PipelineError("project needs the whole stack, so it cannot run in chunks; use pixlane.run for it")
     given = [("input", array), *inputs.items()]
     arrays = [_as_dask(adopt(each, color, graph, name)[0] if is_pillow(each) else each) for name, each in given]
     form = form_of(arrays[0].shape, arrays[0].dtype, axes, color)

@@ -36,7 +36,8 @@ std::vector<std::string> advised(std::string message, std::string_view before, s
 // Follows every choice of stages to put first. One may lead to further advice, but not for ever.
 void follow(const std::string& first, const std::string& text, const ImageSpec& spec, int steps_left) {
   const std::string message = message_of<PipelineError>([&] { return Pipeline(first).then(text).output_spec(spec); });
-  if (message == nothing_thrown) return;
+  // No stage gives labels a full scale.
+  if (message == nothing_thrown || message.find("percentage of; give a number") != std::string::npos) return;
   const std::vector<std::string> choices = advised(message, "; put ", " before it");
   ASSERT_TRUE(steps_left > 0 && !choices.empty()) << spec.name() << " through " << first << ": " << message;
   for (const std::string& stages : choices) follow(fmt::format("{} | {}", first, stages), text, spec, steps_left - 1);
@@ -123,7 +124,7 @@ class AdviceOnPages : public testing::Test {
 
 TEST_F(AdviceOnPages, OffersTiffOnlyForWhatTiffHolds) {
   for (const auto& [pipeline, extension] :
-       {std::pair{"statistics", "csv"}, {"convert(f16)", "npy"}, {"invert", "png"}}) {
+       {std::pair{"statistics", "npy"}, {"convert(f16)", "npy"}, {"invert", "png"}}) {
     const auto run = [&, text = pipeline](const std::string& output) {
       return folder_.run(fmt::format("pixlane run '{}' a.tif -o {}", text, output));
     };

@@ -347,7 +347,8 @@ TEST(Formulas, HoldForEverySampleType) {
 
 TEST(Formulas, OrPeersCoverEveryStage) {
   const std::string peers = content_of("tests/api/stages/peers_test.py") + content_of("tests/python/test_formula.py") +
-                            content_of("tests/python/test_tone.py") + content_of("tests/python/test_objects.py");
+                            content_of("tests/python/test_tone.py") + content_of("tests/python/test_objects.py") +
+                            content_of("tests/python/test_stacks.py");
   for (const StageInfo& info : stages()) {
     if (peers.find(fmt::format("def test_{}_", info.name)) != std::string::npos) continue;
     EXPECT_TRUE(std::ranges::any_of(formulas(), [&](const Formula& formula) {
