@@ -67,6 +67,12 @@ GALLERY = (
     "gray | adaptive_threshold(25, 3)",
     "tophat(21) | multiply(4)",
     "formula(if(b > g, v, r) * (1 - y / height / 2))",
+    "gray | otsu | fill_holes",
+    "gray | otsu | remove_small(300)",
+    "gray | otsu | distance | stretch(type=u8)",
+    "sea = formula(b > g); overlay(sea)",
+    "lit = gray | otsu | label; overlay(lit, opacity=0.8)",
+    "g = gray | box(25); s = g | invert | peaks(30) | label; w = g | watershed(s); overlay(w)",
 )
 # Heights, and the colour at each.
 COAST = {

@@ -29,8 +29,10 @@ def folder(tmp_path, noise):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         px.write(tmp_path / name, photo)
     px.write(tmp_path / "flat.png", photo | 128)
-    for name in ["clip.tif", "studio.png", "cells.tif", "red.tif", "nir.tif"]:
+    for name in ["clip.tif", "studio.png", "cells.tif", "red.tif", "nir.tif", "part.png", "golden.png"]:
         px.write(tmp_path / name, photo[..., 0] if name in ("red.tif", "nir.tif") else photo)
+    (tmp_path / "plate").mkdir()
+    px.write(tmp_path / "plate/a1.tif", photo[..., 0])
     (tmp_path / "masks").mkdir()
     for name in ["photo.png", "a.png"]:
         px.write(tmp_path / "masks" / name, photo[..., 0] // 64)

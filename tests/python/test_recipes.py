@@ -1,5 +1,6 @@
 """Each recipe of the manual does its job, on pictures whose right result is known."""
 
+import csv
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ import pixlane as px
 
 def follow(words, folder):
     recipe = example_with(words)
-    command = ["bash", "-ec", recipe] if recipe.startswith("pixlane ") else [sys.executable, "-c", recipe]
+    command = ["bash", "-ec", recipe] if recipe.startswith(("pixlane ", "cat ")) else [sys.executable, "-c", recipe]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
 
@@ -151,7 +152,7 @@ def test_a_dim_image_fills_the_range_despite_hot_pixels(tmp_path):
     cells = np.tile(np.arange(500, 756, dtype=np.uint16), (40, 1))
     cells[3, 100:110] = 65535
     px.write(tmp_path / "cells.tif", cells)
-    follow("cells.tif", tmp_path)
+    follow("cells.png", tmp_path)
     shown = px.read(tmp_path / "cells.png")
     assert shown.dtype == np.uint8
     assert np.abs(shown[0] - np.arange(256)).max() <= 1
@@ -167,3 +168,54 @@ def test_each_image_gets_its_own_jitter(tmp_path, noise):
     for number, (brightness, contrast, saturation, hue) in enumerate(factors.T):
         alone = px.adjust(brightness=brightness, contrast=contrast, saturation=saturation, hue=hue)
         assert np.array_equal(px.read(tmp_path / f"jittered-{number}.png"), alone(px.read(tmp_path / "photo.jpg")))
+
+
+def table_in(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_touching_nuclei_are_counted_apart(tmp_path):
+    y, x = np.mgrid[:200, :300]
+    centres = [(40, 40), (57, 46), (150, 30), (222, 150), (240, 150), (249, 166), (60, 160)]
+    lit = np.any([np.hypot(x - cx, y - cy) < 11 for cx, cy in centres], 0)
+    (tmp_path / "plate").mkdir()
+    well = 500 + 4 * x + 2500 * lit + np.random.default_rng(4).normal(0, 80, lit.shape)
+    px.write(tmp_path / "plate/a1.tif", well.astype(np.uint16))
+    follow("nuclei.px", tmp_path)
+    found = [(float(row["center_x"]), float(row["center_y"])) for row in table_in(tmp_path / "nuclei.csv")]
+    assert np.abs(np.subtract(sorted(found), sorted(centres))).max() < 1.5
+    assert np.array_equal(np.ptp(px.read(tmp_path / "qc/a1.png"), 2)[::10, ::10] > 0, lit[::10, ::10])
+
+
+def test_a_photograph_has_the_objects_that_scikit_image_finds(tmp_path):
+    skimage, ndimage = pytest.importorskip("skimage"), pytest.importorskip("scipy.ndimage")
+    # The nuclei's stain, which the sample shows as blue, made bright.
+    stain = skimage.img_as_uint((skimage.color.rgb2hed(skimage.data.immunohistochemistry())[..., 0] * 4).clip(0, 1))
+    (tmp_path / "plate").mkdir()
+    px.write(tmp_path / "plate/stain.tif", stain)
+    follow("nuclei.px", tmp_path)
+    flat = ndimage.white_tophat(ndimage.gaussian_filter(stain, 1, mode="nearest"), 51, mode="nearest")
+    sets = skimage.measure.label(ndimage.binary_fill_holes(flat > skimage.filters.threshold_otsu(flat)))
+    cells = (sets > 0) & (np.bincount(sets.ravel())[sets] >= 20)
+    depth = ndimage.distance_transform_edt(cells)
+    smooth = ndimage.gaussian_filter(depth, 1, mode="nearest")
+    seeds = skimage.measure.label((smooth == ndimage.maximum_filter(smooth, 11)) & (smooth > 0))
+    wanted = skimage.measure.regionprops(skimage.segmentation.watershed(-depth, seeds, mask=cells))
+    areas = [int(row["area"]) for row in table_in(tmp_path / "nuclei.csv")]
+    assert len(areas) == pytest.approx(len(wanted), rel=0.03)
+    assert sum(areas) == pytest.approx(sum(each.area for each in wanted), rel=0.02)
+
+
+def test_a_shifted_part_shows_only_its_defects(tmp_path):
+    random = np.random.default_rng(5)
+    golden = (random.random((12, 16)) < 0.4).repeat(20, 0).repeat(20, 1) * 100 + 80
+    part = np.roll(golden, (1, -2), (0, 1)) + random.integers(-8, 9, golden.shape)
+    part[:, -2:], part[0] = golden[:, -2:], golden[0]
+    part[50:58, 100:112], part[200:203, 30:90] = 255, 0
+    for name, image in {"golden": golden, "part": part}.items():
+        px.write(tmp_path / f"{name}.png", image.astype(np.uint8))
+    follow("defects.csv", tmp_path)
+    boxes = [[int(row[name]) for name in ("x", "y", "width", "height")] for row in table_in(tmp_path / "defects.csv")]
+    assert np.abs(np.subtract(boxes, [[95, 45, 22, 18], [25, 195, 70, 13]])).max() <= 2
+    assert px.read(tmp_path / "defects.png")[boxes[0][1], 105].tolist() == [255, 255, 0]
