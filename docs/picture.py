@@ -70,9 +70,9 @@ GALLERY = (
     "gray | otsu | fill_holes",
     "gray | otsu | remove_small(300)",
     "gray | otsu | distance | stretch(type=u8)",
-    "sea = formula(b > g); overlay(sea)",
+    "lit = gray | otsu; overlay(lit)",
     "lit = gray | otsu | label; overlay(lit, opacity=0.8)",
-    "g = gray | box(25); s = g | invert | peaks(30) | label; w = g | watershed(s); overlay(w)",
+    "gray | gaussian(3) | peaks(12) | dilate(7)",
 )
 # Heights, and the colour at each.
 COAST = {

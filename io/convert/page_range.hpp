@@ -15,7 +15,7 @@ class PageRange {
   explicit PageRange(int count = 1) : count_(count), spans_(1) {}
   PageRange(const InputReader& input, const BatchOptions& options) : PageRange(input.pages ? input.pages->pages() : 0) {
     if (!options.pages.empty()) spans_ = options.pages;
-    if (options.page) spans_ = {{*options.page, *options.page}};
+    if (options.page) spans_ = {{*options.page, options.page}};
   }
 
   /// Of the input. A video's is unknown, and is 0.

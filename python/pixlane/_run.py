@@ -159,7 +159,8 @@ class Call:
             self.many, self.sources = False, [Bundle(first.arrays[:1], first.library, without_stack(first.form))]
         self._specs: list[_native.ImageSpec] | None = None
 
-        results, targets = {}, {}
+        results: dict[str, Array] = {}
+        targets = {}
         forms = self._result_forms()
         names = list(forms[0]) if forms else self.graph.results() or [""]
         for position, (name, own) in enumerate(zip(names, _outs_by_name(out, names), strict=True)):
@@ -190,11 +191,11 @@ class Call:
             {name: cells.astype("int64") if name in _WHOLE_COLUMNS else cells for name, cells in one.items()}
             for one in found
         )
-        arranged = [
-            list(islice(tables, source.form.length("n"))) if "n" in source.form.axes else next(tables)
-            for source in self.sources
-            for _ in source.arrays
-        ]
+        arranged: list[object] = []
+        for source in self.sources:
+            for _ in source.arrays:
+                own = list(islice(tables, source.form.length("n")))
+                arranged.append(own if "n" in source.form.axes else own[0])
         return arranged if self.many else arranged[0]
 
     def _native_call(self, may_pin: bool) -> _native.Call:

@@ -117,7 +117,7 @@ def test_labels_go_through_files_exactly_when_their_type_is_asked_for(suffix, tm
     labels = np.int32([[0, 2**24 + 1, 2**31 - 1]])
     px.write(tmp_path / f"a.{suffix}", labels)
     assert_same(px.read(tmp_path / f"a.{suffix}", type="i32"), labels)
-    with pytest.raises(px.FileError, match="16777217.*i32"):
+    with pytest.raises(px.FileError, match=r"16777217.*i32"):
         px.read(tmp_path / f"a.{suffix}")
     pixlane("flip(x)", f"a.{suffix}", "--type", "i32", "-o", "b.npy")
     assert_same(np.load(tmp_path / "b.npy"), labels[:, ::-1])
