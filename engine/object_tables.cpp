@@ -17,7 +17,7 @@ namespace {
 
 // The greatest label says little of how many there are, so the room grows by no more than this at a time.
 constexpr std::size_t most_growth = 16;
-constexpr std::size_t most_idle_bytes = std::size_t{64} << 20;
+constexpr std::size_t most_kept_bytes = std::size_t{64} << 20;
 
 std::size_t head_cell(const ImageView& table, core::TableHead::Cell cell) {
   return static_cast<std::size_t>(*reinterpret_cast<const double*>(table.address(0, cell)));
@@ -95,7 +95,7 @@ Tables ObjectTables::run(Runner& runner, const Inputs& inputs, std::span<const N
       growth_ =
           std::max(growth_, std::bit_ceil(core::divide_up(room_in(made[0].spec()), room_in(usual[table.position]))));
   }
-  if (memory_held() > most_idle_bytes) memory_ = {};
+  if (memory_held() > most_kept_bytes) memory_ = {};
   return tables;
 }
 

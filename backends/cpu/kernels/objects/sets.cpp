@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "backends/cpu/executor/whole_kernel.hpp"
@@ -142,29 +144,40 @@ class SetsKernel final : public WholeKernel {
     return upper.starts & lower.follows & (sets_.diagonal ? ~u64{0} : lower.bits);
   }
 
-  // It returns the run after the row's last.
-  [[nodiscard]] u32 join_row(int y, bool has_upper) const {
+  // Calls `join(run, upper run)` at each place that `contacts(lower, upper)` gives.
+  template <class Contacts, class Join>
+  HWY_INLINE void each_contact(int y, const Contacts& contacts, const Join& join) const {
     Walk lower{first_runs_[y]};
-    Walk upper{has_upper ? first_runs_[y - 1] : 0};
-    const u64* words = row(y);
-    u32* const parents = parents_;
-    for (std::size_t i = 0; i < pitch_; ++i) {
-      lower.take(words[i]);
-      upper.take(has_upper ? (words - pitch_)[i] : 0);
-      const u64 touching = lower_contacts(lower, upper);
-      u32 run = lower.next;
-      for (u64 rest = lower.starts; rest != 0; rest &= rest - 1, ++run) {
-        parents[run] = run;
-        const u32 if_touching = -static_cast<u32>((touching & rest & -rest) != 0);
-        parents[run] = parents[run ^ ((run ^ upper.run_at(rest)) & if_touching)];
-      }
-      for (u64 rest = upper_contacts(lower, upper); rest != 0; rest &= rest - 1) {
-        const u32 one = root_of(parents[lower.run_at(rest)]);
-        const u32 other = root_of(parents[upper.run_at(rest)]);
-        parents[std::max(one, other)] = std::min(one, other);
-      }
+    Walk upper{first_runs_[y - 1]};
+    const std::size_t pitch = pitch_;
+    for (const u64 *word = row(y), *end = word + pitch; word != end; ++word) {
+      lower.take(*word);
+      upper.take(*(word - pitch));
+      for (u64 rest = contacts(lower, upper); rest != 0; rest &= rest - 1) join(lower.run_at(rest), upper.run_at(rest));
     }
-    return lower.next + count_of(lower.starts);
+  }
+
+  // It returns the run after the row's last. In one loop, the three steps would run out of registers.
+  [[nodiscard]] HWY_NOINLINE u32 join_row(int y, bool has_upper) const {
+    Walk all{first_runs_[y]};
+    for (const u64 word : std::span(row(y), pitch_)) all.take(word);
+    const u32 end = all.next + count_of(all.starts);
+    u32* const parents = parents_;
+    std::iota(parents + first_runs_[y], parents + end, first_runs_[y]);
+    if (!has_upper || end == first_runs_[y]) return end;
+    each_contact(
+        y, [&](const Walk& lower, const Walk& upper) HWY_ATTR { return lower_contacts(lower, upper); },
+        [&](u32 run, u32 above) { parents[run] = parents[above]; });
+    each_contact(
+        y, [&](const Walk& lower, const Walk& upper) HWY_ATTR { return upper_contacts(lower, upper); },
+        [&](u32 run, u32 above) HWY_ATTR {
+          // Three steps nearly always reach the root, and taking them blindly makes the rest predictable.
+          const u32 one = root_of(parents[parents[parents[run]]]);
+          const u32 other = root_of(parents[parents[parents[above]]]);
+          parents[run] = std::min(one, other);
+          parents[std::max(one, other)] = std::min(one, other);
+        });
+    return end;
   }
 
   void weigh_row(int y, u32 end) const {
@@ -211,32 +224,30 @@ class SetsKernel final : public WholeKernel {
     joined_.clear();
     joined_.reserve(2 * most_in_row_ * (bands_.size() - 1));
     for (int y = band_height; y < size_.height; y += band_height) {
-      Walk lower{first_runs_[y]};
-      Walk upper{first_runs_[y - 1]};
-      for (std::size_t i = 0; i < pitch_; ++i) {
-        lower.take(row(y)[i]);
-        upper.take(row(y - 1)[i]);
-        for (u64 rest = lower_contacts(lower, upper) | upper_contacts(lower, upper); rest != 0; rest &= rest - 1) {
-          const auto [root, other] = std::minmax({root_of(lower.run_at(rest)), root_of(upper.run_at(rest))});
-          if (root == other) continue;
-          parents_[other] = root;
-          if (sets_.result != Wanted::labels) values_[root] += values_[other];
-          --bands_[other / most_in_row_ / band_height].roots;
-          joined_.push_back(other);
-        }
-      }
+      const auto contacts = [&](const Walk& lower, const Walk& upper)
+                                HWY_ATTR { return lower_contacts(lower, upper) | upper_contacts(lower, upper); };
+      each_contact(y, contacts, [&](u32 run, u32 above) HWY_ATTR {
+        const auto [root, other] = std::minmax({root_of(run), root_of(above)});
+        if (root == other) return;
+        parents_[other] = root;
+        if (sets_.result != Wanted::labels) values_[root] += values_[other];
+        --bands_[other / most_in_row_ / band_height].roots;
+        joined_.push_back(other);
+      });
     }
     for (const u32 run : joined_) parents_[run] = root_of(run);
   }
 
   void number_roots(const Turn& turn) const {
     turn.workers.run(bands_.size(), [&](std::size_t index, int /*slot*/) {
-      u32 label = 1;
+      u32 label = 0;
       for (std::size_t earlier = 0; earlier < index; ++earlier) label += bands_[earlier].roots;
       const Band band = bands_[index];
-      for (u32 run = band.first; run < band.end; ++run) {
-        values_[run] = label;
-        label += parents_[run] == run ? 1 : 0;
+      // Writing the latest root's label again takes no branch, and leaves the memory of the other runs alone.
+      for (u32 run = band.first, latest = run; run < band.end; ++run) {
+        const u32 is_root = parents_[run] == run ? 1 : 0;
+        latest = std::max(latest, run * is_root);
+        values_[latest] = label += is_root;
       }
     });
   }
