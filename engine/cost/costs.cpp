@@ -101,10 +101,10 @@ constexpr auto effort_prices = std::to_array<EffortPrices>({
     {"translated", {0.075, 0.00031, 0.00046}},  // `looked_up`, under the name that saved profiles have.
     {"counted", {0.51, 0.00015, 0.00042}},
     {"linked", {6.6, 0.061, 0.058}},
-    {"connected", {0.6, 0.003, 0.003}},
-    {"distant", {1.8, 0.006, 0.006}},
-    {"flooded", {20, 0.08, 0.08}},
-    {"surveyed", {0.5, 0.003, 0.003}},
+    {"connected", {0.7, 0.005, 0.005}},
+    {"distant", {1.8, 0.0056, 0.0056}},
+    {"flooded", {11, 0.06, 0.06}},
+    {"surveyed", {0.8, 0.005, 0.005}},
 });
 static_assert(effort_prices.size() == effort_count);
 
