@@ -70,7 +70,7 @@ class Table {
 
  private:
   template <class T>
-  [[nodiscard]] T cell(int row, int column) const;
+  [[nodiscard]] PIXLANE_PRIVATE T cell(int row, int column) const;
 
   std::shared_ptr<const Image> image_;
   std::vector<std::string> names_;
