@@ -89,7 +89,7 @@ class MarchKernel final : public Generated {
     write_source(Kind::march, kernels::march_threads,
                  fmt::format("{}  Marcher<{}, Path::{}, {}, {}, {}, {}>::run({}, {}, {});\n", table, window_.name,
                              to_string(variant), share_.samples, step_, share_.rows, constant, field_.name, weights,
-                             has_table ? "table" : "Unchanged{}"));
+                             has_table ? "bytes" : "Unchanged{}"));
   }
 
   void count_constants(const core::Program& /*program*/, const core::Group& group,
@@ -148,7 +148,7 @@ class MarchKernel final : public Generated {
     const auto upload = [](const Launch& launch) {
       return launch.launcher.upload(*launch.group.nodes.back().point()->table);
     };
-    return fmt::format("  __shared__ ByteTable table;\n  table.copy_from({});\n  __syncthreads();\n",
+    return fmt::format("  __shared__ ByteTable bytes;\n  bytes.copy_from({});\n  __syncthreads();\n",
                        arguments_.add("Lookup", upload).name);
   }
 

@@ -113,6 +113,14 @@ TEST_P(FusedKernels, OfRandomGraphsCompile) {
 
 INSTANTIATE_TEST_SUITE_P(InEachVariant, FusedKernels, testing::Range(0, 7));
 
+TEST(Fusion, CompilesAMarchBeforeATableOfBytesForABatch) {
+  PIXLANE_NEED_NVRTC();
+  const std::string source = fuse("gaussian(1) | gamma(2) | invert", gray8).kernels.at(0)->source(true);
+  ASSERT_THAT(source, testing::AllOf(testing::HasSubstr("Marcher"), testing::HasSubstr("ByteTable")));
+  const gpu::Nvrtc::Result result = gpu::Nvrtc::instance().compile(source, hopper.compute_capability);
+  EXPECT_FALSE(result.cubin.empty()) << result.log;
+}
+
 TEST(Fusion, CompilesTheOperationsOnLabels) {
   PIXLANE_NEED_NVRTC();
   const gpu::FusedProgram fused = fuse("labels = convert(i32) | clamp(0, 99); overlay(labels)", gray8);
