@@ -78,10 +78,10 @@ class Folder {
       Image larger = engine::block_of(room_ * spec_.bytes(), location_,
                                       fmt::format("the median of {} slices of {}", room_, spec_.name()));
       if (count_ > 0 && options.stream) engine::gpu_memory().wait(*options.stream, location_.device);
-      if (count_ > 0) copy(held_, larger.view().region({0, 0, held_.width(), held_.height()}));
+      for (std::size_t i = 0; i < count_; ++i) copy(slice_in(held_, i), slice_in(larger, i));
       held_ = std::move(larger);
     }
-    return {held_.bytes().data() + count_ * spec_.bytes(), spec_, {.location = location_}};
+    return slice_in(held_, count_);
   }
 
   void add(const Engine& engine, const ImageView& slice, const RunOptions& options) {
@@ -117,6 +117,10 @@ class Folder {
 
  private:
   [[nodiscard]] bool adds() const { return what_ == Fold::mean || what_ == Fold::sum; }
+
+  [[nodiscard]] ImageView slice_in(Image& block, std::size_t index) const {
+    return {block.bytes().data() + index * spec_.bytes(), spec_, {.location = location_}};
+  }
 
   // A sum is two floats: the rounded sum, and the sum of what each rounding lost (Knuth's two-sum). So integers add up
   // exactly, as they would in a double.
