@@ -101,6 +101,7 @@ Case::Case(const ImageSpec& its_input, std::string its_text, Pipeline its_pipeli
   bytes = work.input_bytes + work.output_bytes;
   for (const core::Node& node : program.nodes) {
     multiply_adds += multiply_adds_of(program, node);
+    refuses_noise = refuses_noise || node.as<ops::LabelCheck>() != nullptr;
     if (node.tile() != nullptr) side = std::max(side, node.tile()->size);
     if (const core::Stencil* stencil = node.stencil()) {
       side = std::max({side, stencil->window.width, stencil->window.height});

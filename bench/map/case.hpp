@@ -26,8 +26,9 @@ struct Case {
   ImageSpec output;
   double bytes = 0;  ///< Read and written.
   double multiply_adds = 0;
-  int side = 0;    ///< Of its largest window or tile; 0 if it has none.
-  int passes = 0;  ///< Stencils, one after another.
+  bool refuses_noise = false;  ///< Its labels could be negative.
+  int side = 0;                ///< Of its largest window or tile; 0 if it has none.
+  int passes = 0;              ///< Stencils, one after another.
 };
 
 /// Reads lines of `FORMAT [WxH] PIPELINE`, with `#` for comments. `{a,b}` anywhere in a line gives a case for each, and

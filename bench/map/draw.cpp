@@ -177,7 +177,7 @@ class Drawer {
       const double pixels = 1.0 * input.width * input.height;
       const bool useful = each.multiply_adds <= most_multiply_adds_a_pixel * pixels && each.bytes >= pixels / 8 &&
                           1.0 * each.output.width * each.output.height <= most_growth * pixels;
-      return useful ? std::optional(std::move(each)) : std::nullopt;
+      return useful && !each.refuses_noise ? std::optional(std::move(each)) : std::nullopt;
     } catch (const Error&) {
       return std::nullopt;
     }
