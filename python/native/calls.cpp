@@ -87,9 +87,9 @@ class Call {
     for (const auto& [name, arrays] : results) outputs.push_back({name, images_of(arrays)});
     if (stream) options_.stream = reinterpret_cast<CUstream_st*>(*stream);
     // On a GPU, the work is short, or only queued here.
-    const bool has_tables = outputs.size() < std::max<std::size_t>(pipeline_.results().size(), 1);
-    if (files_ == nullptr && size() > 1 && !stream && engine.get().options().backend != Backend::cuda && !has_tables &&
-        !projects(pipeline_)) {
+    const bool may_take_long =
+        files_ == nullptr && size() > 1 && !stream && engine.get().options().backend != Backend::cuda;
+    if (may_take_long && can_run_in_pieces(outputs)) {
       run_in_pieces(engine.get(), outputs);
       return {};
     }
@@ -116,6 +116,11 @@ class Call {
       projection.add(stacks_->read(pages_[index]), own);
     }
     return projection.run_into(outputs, options_);
+  }
+
+  // Not if the images make one stack, or if a table of objects has no output.
+  [[nodiscard]] bool can_run_in_pieces(const std::vector<NamedImages>& outputs) const {
+    return !projects(pipeline_) && outputs.size() >= std::max<std::size_t>(pipeline_.results().size(), 1);
   }
 
   void run_in_pieces(const Engine& engine, const std::vector<NamedImages>& outputs) const {
