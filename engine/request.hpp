@@ -60,8 +60,8 @@ struct Request {
   bool values_differ = false;
   bool shrinks_on_load = false;
   bool any_layout = false;
-  bool sizes_tables =
-      false;  ///< Whether any output is a whole table of objects, whose width then says how large that is.
+  /// Whether any output is a whole table of objects, whose width then says how large that is.
+  bool sizes_tables = false;
 
  private:
   void read_values(std::span<const std::string> variables, const RunOptions& options);

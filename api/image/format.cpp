@@ -91,8 +91,7 @@ Format Format::parse(std::string_view name) {
   throw ImageError(fmt::format(
       "unknown format '{}'; give a colour model (gray, graya, rgb, rgba, bgr, bgra, ycbcr, hsv, bands2x to bands4x), "
       "then 8, 16, 16s, 16f, 32s or 32f, then p if it is planar: rgb8, gray16, rgb32fp. A camera frame is nv12, i420 "
-      "or "
-      "yuyv, and may end in -bt709, -full or -bt709-full. ffmpeg's names for these, such as rgb24, serve too",
+      "or yuyv, and may end in -bt709, -full or -bt709-full. ffmpeg's names for these, such as rgb24, serve too",
       name));
 }
 

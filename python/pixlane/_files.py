@@ -35,9 +35,8 @@ def read(
         type: "i32" keeps a file's 32-bit and 64-bit integers as int32. Otherwise they take the first of uint8,
             uint16, int16 and float32 that holds them all.
     """
-    return _read(path, None if page is None else whole("page", page), False, orient, shrink, Reading(max_pixels, type))[
-        0
-    ]
+    index = None if page is None else whole("page", page)
+    return _read(path, index, False, orient, shrink, Reading(max_pixels, type))[0]
 
 
 def read_pages(
