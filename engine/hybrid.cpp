@@ -42,7 +42,7 @@ class BandQueue {
       int rows =
           static_cast<int>(std::min<double>(std::max<double>(wanted / rest.row_bytes, rest.fewest_rows), all.height));
       // The cut must not split a camera frame's chroma.
-      rows += (front ? rows : all.height - rows) % core::row_unit(output.view.format());
+      rows += (front ? rows : all.height - rows) % output.view.format().row_unit();
       if (all.height - rows < rest.fewest_rows) rows = all.height;
       const int kept = all.height - rows;
       bands.push_back(rest.task);

@@ -25,8 +25,9 @@ ImageView::ImageView(void* data, const ImageSpec& spec, const ViewOptions& optio
     const std::ptrdiff_t pixel = own.format.plane_pixel_bytes();
     std::ptrdiff_t row = pixel * own.width;
     // A stride that merely spells out the width means no padding in the narrower planes either.
-    if (options.row_stride != 0 && (i == 0 || options.row_stride != spec.width || !spec.format.is_camera()))
-      row = i > 0 && spec.format.color == ColorModel::i420 ? options.row_stride / 2 : options.row_stride;
+    const bool is_tight = options.row_stride == std::ptrdiff_t{spec.width} * size_of(spec.format.type);
+    if (options.row_stride != 0 && (i == 0 || !is_tight || !spec.format.is_camera()))
+      row = options.row_stride / (i > 0 && spec.format.has_chroma_planes() ? spec.format.column_unit() : 1);
     planes_[i] = {next, row, pixel};
     validate(i);
     if (row < 0 && i > 0 && spec.format.is_camera())
@@ -52,11 +53,11 @@ ImageView::ImageView(const ImageSpec& spec, std::span<const Plane> planes, Locat
 }
 
 std::byte* ImageView::chroma_address(int x, int y, int channel) const {
-  const ColorModel color = spec_.format.color;
-  if (color == ColorModel::yuyv) return address(x / 2 * 2 + channel - 1, y) + 1;
-  const Plane& plane = planes_[color == ColorModel::i420 ? channel : 1];
-  return static_cast<std::byte*>(plane.data) + y / 2 * plane.row_stride + x / 2 * plane.pixel_stride +
-         (color == ColorModel::nv12 ? channel - 1 : 0);
+  const Format own = spec_.format;
+  if (own.color == ColorModel::yuyv) return address(x / 2 * 2 + channel - 1, y) + 1;
+  const Plane& plane = planes_[own.has_chroma_planes() ? channel : 1];
+  return static_cast<std::byte*>(plane.data) + y / own.row_unit() * plane.row_stride +
+         x / own.column_unit() * plane.pixel_stride + (own.has_chroma_planes() ? 0 : (channel - 1) * size_of(own.type));
 }
 
 // Rows may follow one another, or columns may, as in a transposed array.
@@ -137,8 +138,11 @@ void ImageSpec::check() const {
   if (format.is_bands() && (format.bands < (format.rgb_first ? max_channels : 2) || format.bands > max_channels))
     throw ImageError(
         fmt::format("{} is impossible: there are 2 to 4 bands, or 4 if they start with RGB", format.name()));
-  if (format.is_camera() && format.type != SampleType::u8)
-    throw ImageError(fmt::format("{} has u8 samples, not {}", to_string(format.color), to_string(format.type)));
+  const bool is_deep = format.color == ColorModel::p010 || (format.has_chroma_planes() && format.depth > 8);
+  if (const SampleType own = is_deep ? SampleType::u16 : SampleType::u8; format.is_camera() && format.type != own)
+    throw ImageError(
+        fmt::format("{} has {} samples, not {}", to_string(format.color), to_string(own), to_string(format.type)));
+  if (is_deep && format.bits() > 16) throw ImageError(fmt::format("{} is impossible: u16 has 16 bits", format.name()));
   if (format.color == ColorModel::yuyv && width % 2 != 0)
     throw ImageError(fmt::format("an image of {} is impossible: yuyv has an even width", name()));
   if (width < 1 || height < 1 || width > max_side || height > max_side) {

@@ -11,8 +11,8 @@ const std::vector<std::string>& sample_type_names() {
 }
 
 const std::vector<std::string>& color_model_names() {
-  static const auto& names =
-      lasting_words({"gray", "graya", "rgb", "rgba", "bgr", "bgra", "ycbcr", "hsv", "nv12", "i420", "yuyv", "bands"});
+  static const auto& names = lasting_words({"gray", "graya", "rgb", "rgba", "bgr", "bgra", "ycbcr", "hsv", "nv12",
+                                            "i420", "yuyv", "bands", "p010", "i422", "i444"});
   return names;
 }
 

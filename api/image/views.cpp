@@ -84,7 +84,7 @@ void check_region(const Rect& rect, const ImageSpec& spec) {
                                  rect.height, rect.x, rect.y, spec.width, spec.height));
   }
   const bool half_a_pair = spec.format.color == ColorModel::yuyv && rect.width % 2 != 0;
-  if (rect.x % column_unit(spec.format) != 0 || rect.y % row_unit(spec.format) != 0 || half_a_pair) {
+  if (rect.x % spec.format.column_unit() != 0 || rect.y % spec.format.row_unit() != 0 || half_a_pair) {
     throw ImageError(fmt::format("the region of {}x{} at ({}, {}) splits the chroma of {}; use even numbers",
                                  rect.width, rect.height, rect.x, rect.y, spec.name()));
   }

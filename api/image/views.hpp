@@ -10,10 +10,6 @@ namespace pixlane::core {
 /// Beyond any address space, and far enough below 2^63 that no offset overflows.
 constexpr std::ptrdiff_t max_image_bytes = std::ptrdiff_t{1} << 56;
 
-/// Parts of an image of this format start on multiples of this many columns and rows: 2 where they share chroma.
-constexpr int column_unit(Format format) { return format.is_camera() ? 2 : 1; }
-constexpr int row_unit(Format format) { return format.is_camera() && format.color != ColorModel::yuyv ? 2 : 1; }
-
 /// Throws `ImageError` unless `rect` has pixels, lies inside the image and splits no chroma sample.
 void check_region(const Rect& rect, const ImageSpec& spec);
 

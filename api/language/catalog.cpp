@@ -85,6 +85,12 @@ std::vector<Step> steps_of(const Pipeline& pipeline) {
   return steps;
 }
 
+bool uses_yuv_planes(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with) {
+  core::StageBuilder builder(pipeline, core::input_names(with));
+  builder.run({core::specs_of(input, with)});
+  return builder.has_used_yuv_planes();
+}
+
 ResultKind result_kind(const Pipeline& pipeline) {
   const core::Stage* last = pipeline.result()->stage;
   return last != nullptr ? last->info.result : ResultKind::image;

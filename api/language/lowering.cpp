@@ -21,10 +21,11 @@ namespace {
 void check_readable(const Call& call, Format format, Stage::Reads reads, std::string_view place) {
   if (format.is_table())
     Arguments(call).fail("its input is a table; histogram, statistics and regions can only come last");
-  if (format.is_camera() && reads != Stage::Reads::camera_frames)
+  if (format.is_camera() && reads != Stage::Reads::camera_frames && reads != Stage::Reads::any_planes)
     Arguments(call).fail(fmt::format("it cannot read {}; put color(rgb) or gray {}", format.name(), place));
   const bool is_beyond =
-      format.type == SampleType::f16 || (format.type == SampleType::i32 && reads != Stage::Reads::labels);
+      format.type == SampleType::f16 ||
+      (format.type == SampleType::i32 && reads != Stage::Reads::labels && reads != Stage::Reads::any_planes);
   if (is_beyond && reads != Stage::Reads::any_type)
     Arguments(call).fail(fmt::format("it cannot read {}; put convert(f32) {}", to_string(format.type), place));
 }

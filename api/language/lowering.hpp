@@ -45,6 +45,8 @@ class StageBuilder : public Builder {
   Transform transform(std::span<const ImageSpec> inputs);
   /// After `run`: the last that was chosen in the result's chain.
   [[nodiscard]] std::optional<Layout> chosen_layout() const { return steps_.back().notes.layout; }
+  /// Whether any run has had a stage work on the planes of a camera frame.
+  [[nodiscard]] bool has_used_yuv_planes() const { return has_used_yuv_planes_; }
 
   // For the stages:
 
@@ -66,6 +68,7 @@ class StageBuilder : public Builder {
   void note_resized(Size size) { notes().resized = size; }
   /// For such a stage: the size of its input, or of the image that this stands for.
   [[nodiscard]] Size size_before_shrinking(const Planes& input) const;
+  void note_yuv_planes() { has_used_yuv_planes_ = true; }
   /// For a stage that gives a table of objects: how many the caller has room for, if it says.
   [[nodiscard]] std::optional<int> table_room() const;
   /// Whether the transform is wanted, for a stage that would have to work it out.
@@ -115,6 +118,7 @@ class StageBuilder : public Builder {
   const Notify* notify_ = nullptr;
   std::size_t current_ = 0;
   bool wants_transform_ = false;
+  bool has_used_yuv_planes_ = false;
 };
 
 }  // namespace pixlane::core

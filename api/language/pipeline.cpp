@@ -188,6 +188,17 @@ Pipeline Pipeline::then(const Pipeline& next) const {
   return Pipeline(with_starts(next.bound_to(next.inputs()).result_, feed, copies));
 }
 
+std::optional<Halves> cut_after(const Pipeline& pipeline, const Step& step) {
+  bool reads_input = false;
+  const auto look = [&](const CallPointer& start) {
+    reads_input = reads_input || start->is_main_input() || start->is_open();
+    return start;
+  };
+  Copies copies{{step.after.result().get(), Pipeline().result()}};
+  const Pipeline after(with_starts(pipeline.result(), look, copies));
+  return reads_input ? std::nullopt : std::optional(Halves{step.after, after});
+}
+
 std::string to_string(const Value& value) { return core::print(value); }
 
 bool operator==(const Pipeline& a, const Pipeline& b) { return a.result_ == b.result_ || a.text() == b.text(); }

@@ -30,8 +30,9 @@ class EffectRule {
 
 struct Stage {
   /// What it takes beside u8, u16, i16 and f32 samples. Those that take camera frames convert between colour models.
-  /// `labels` is i32, in its further images too; `any_type` is that and f16.
-  enum class Reads : std::uint8_t { samples, camera_frames, labels, any_type };
+  /// `labels` is i32, in its further images too; `any_type` is that and f16; `any_planes` is i32, and the planes of a
+  /// camera frame.
+  enum class Reads : std::uint8_t { samples, camera_frames, labels, any_type, any_planes };
 
   StageInfo info;
   /// Checks the input's format and adds the stage's operations to a program.

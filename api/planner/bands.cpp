@@ -50,8 +50,8 @@ class Cutter {
  private:
   // Bands never split a camera frame's chroma sample.
   [[nodiscard]] Grid grid_of(int width, int height) const {
-    return {whole_, std::min(round_up(width, column_unit(format_)), whole_.width),
-            std::min(round_up(height, row_unit(format_)), whole_.height)};
+    return {whole_, std::min(round_up(width, format_.column_unit()), whole_.width),
+            std::min(round_up(height, format_.row_unit()), whole_.height)};
   }
 
   // Whole rows, unless there are too few of them.

@@ -12,14 +12,14 @@ namespace {
 
 // The chroma samples of a rectangle of a camera frame.
 Rect chroma_of(const Rect& rect, Format format) {
-  const int across = column_unit(format);
-  const int down = row_unit(format);
+  const int across = format.column_unit();
+  const int down = format.row_unit();
   return between(rect.x / across, rect.y / down, divide_up(rect.right(), across), divide_up(rect.bottom(), down));
 }
 
 Rect pixels_of_chroma(const Rect& chroma, const ImageSpec& frame) {
-  const int across = column_unit(frame.format);
-  const int down = row_unit(frame.format);
+  const int across = frame.format.column_unit();
+  const int down = frame.format.row_unit();
   return between(chroma.x * across, chroma.y * down, std::min(chroma.right() * across, frame.width),
                  std::min(chroma.bottom() * down, frame.height));
 }

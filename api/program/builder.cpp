@@ -35,8 +35,8 @@ const Planes& Builder::add_input(const ImageSpec& spec) {
     const bool chroma = channel > 0 && spec.format.is_camera();
     input.ids.push_back(static_cast<PlaneId>(program_.planes.size()));
     program_.planes.push_back({storage_type(spec.format.type),
-                               {divide_up(spec.width, chroma ? column_unit(spec.format) : 1),
-                                divide_up(spec.height, chroma ? row_unit(spec.format) : 1)}});
+                               {divide_up(spec.width, chroma ? spec.format.column_unit() : 1),
+                                divide_up(spec.height, chroma ? spec.format.row_unit() : 1)}});
   }
   return program_.inputs.emplace_back(without_idle_layout(std::move(input)));
 }

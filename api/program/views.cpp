@@ -32,8 +32,12 @@ PlaneId Builder::crop(PlaneId plane, const Rect& rect) {
 
 PlaneId Builder::enlarge(PlaneId plane, Size size) {
   const Size own = extent_of(plane);
-  return view({.of = plane, .shift_x = own.width < size.width ? 1 : 0, .shift_y = own.height < size.height ? 1 : 0},
-              size);
+  View seen = program_.planes[plane].view.value_or(View{plane});
+  seen.shift_x = own.width < size.width ? 1 : 0;
+  seen.shift_y = own.height < size.height ? 1 : 0;
+  seen.x <<= seen.shift_x;
+  seen.y <<= seen.shift_y;
+  return view(seen, size);
 }
 
 PlaneId Builder::spread(PlaneId plane, Size size) {

@@ -3,7 +3,9 @@
 
 #include <fmt/core.h>
 
+#include "api/image/camera.hpp"
 #include "api/image/names.hpp"
+#include "api/stages/frames.hpp"
 #include "pixlane/advice.hpp"
 
 namespace pixlane::core {
@@ -25,11 +27,16 @@ struct Coding {
   [[nodiscard]] double red_span() const { return 2 * (1 - kr) / chroma_gain; }
 };
 
-Coding coding_of(Format format) {
+// `step` is the sample for a code of 1.
+Coding coding_of(Format format, double step = 1) {
   Coding coding{.zero = neutral(format.type)};
-  if (format.is_camera() && format.matrix == YuvMatrix::bt709) coding.kr = 0.2126, coding.kb = 0.0722;
-  if (format.is_camera() && format.range == YuvRange::limited)
-    coding.black = 16, coding.luma_gain = 219.0 / 255, coding.chroma_gain = 224.0 / 255;
+  if (!format.is_camera()) return coding;
+  if (format.matrix == YuvMatrix::bt709) coding.kr = 0.2126, coding.kb = 0.0722;
+  const bool limited = format.range == YuvRange::limited;
+  coding.zero = deepened(128, format) * step;
+  coding.black = limited ? deepened(16, format) * step : 0;
+  coding.luma_gain = (limited ? deepened(219, format) : top_code(format)) * step / full_scale(format.type);
+  coding.chroma_gain = (limited ? deepened(224, format) : top_code(format)) * step / full_scale(format.type);
   return coding;
 }
 
@@ -107,7 +114,7 @@ std::vector<PlaneId> rgb_of(const Planes& image, StageBuilder& builder) {
   if (format.color != ColorModel::ycbcr && !format.is_camera()) return {ids[0], ids[1], ids[2]};
   const Size size{image.spec.width, image.spec.height};
   const auto full = [&](PlaneId chroma) { return format.is_camera() ? builder.enlarge(chroma, size) : chroma; };
-  return decode(coding_of(format), {ids[0], full(ids[1]), full(ids[2])}, builder);
+  return decode(coding_of(format, code_step(format)), {ids[0], full(ids[1]), full(ids[2])}, builder);
 }
 
 PlaneId luma_of(const Planes& image, StageBuilder& builder) {
@@ -115,8 +122,8 @@ PlaneId luma_of(const Planes& image, StageBuilder& builder) {
   if (colors_of(image) == 1 || format.color == ColorModel::ycbcr) return image.ids[0];
   if (!format.is_camera() || format.matrix != YuvMatrix::bt601)
     return builder.map(ops::Luma{}, rgb_of(image, builder), format.type);
-  if (format.range == YuvRange::full) return image.ids[0];
-  const Coding c = coding_of(format);
+  const Coding c = coding_of(format, code_step(format));
+  if (c.luma_gain == 1) return image.ids[0];
   return builder.map(ops::Affine{static_cast<float>(1 / c.luma_gain), static_cast<float>(-c.black / c.luma_gain)},
                      {image.ids[0]}, format.type);
 }
@@ -126,23 +133,17 @@ std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, StageBuilder& bui
 }
 
 Planes camera_frame_of(const Planes& image, Format format, StageBuilder& builder) {
-  const ImageSpec spec{image.spec.width, image.spec.height, format};
-  const ops::Tile mean{2, ops::Statistic::mean, 0};
-  const Size half{(spec.width + 1) / 2, (spec.height + 1) / 2};
   const Format from = image.spec.format;
-  if (from.is_camera() && from.matrix == format.matrix && from.range == format.range) {
-    if (from.color != ColorModel::yuyv) return {spec, image.ids};
-    const Size size{spec.width, spec.height};
-    const auto full = [&](int c) { return builder.map(ops::Cast{}, {builder.enlarge(image.ids[c], size)}, from.type); };
-    const std::vector<PlaneId> chroma = builder.node(mean, {full(1), full(2)}, 2, from.type, half);
-    return {spec, {image.ids[0], chroma[0], chroma[1]}};
-  }
+  if (from.is_camera() && from.matrix == format.matrix && from.range == format.range)
+    return recoded(image, format, builder);
   std::vector<PlaneId> rgb = rgb_of(image, builder);
-  for (PlaneId& plane : rgb) plane = rescale(plane, SampleType::u8, builder);
+  for (PlaneId& plane : rgb) plane = rescale(plane, format.type, builder);
   // The matrix is linear, so the chroma of the mean is the mean of the chroma.
-  const std::vector<PlaneId> small =
-      encode(coding_of(format), builder.node(mean, rgb, 3, SampleType::u8, half), builder);
-  return {spec, {encode(coding_of(format), rgb, builder)[0], small[1], small[2]}};
+  std::vector<PlaneId> planes = encode(coding_of(format), subsampled(rgb, format, builder), builder);
+  for (const int c : {1, 2}) planes[c] = stored_codes(planes[c], format, builder);
+  if (format.column_unit() > 1) planes[0] = encode(coding_of(format), rgb, builder)[0];
+  planes[0] = stored_codes(planes[0], format, builder);
+  return {{image.spec.width, image.spec.height, format}, planes};
 }
 
 }  // namespace pixlane::core

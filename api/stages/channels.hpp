@@ -45,7 +45,7 @@ std::vector<PlaneId> rgb_of(const Planes& image, StageBuilder& builder);
 /// The BT.601 luma of an image in any colour model.
 PlaneId luma_of(const Planes& image, StageBuilder& builder);
 
-/// An image in any colour model as nv12 or i420.
+/// An image in any colour model as a camera frame.
 Planes camera_frame_of(const Planes& image, Format format, StageBuilder& builder);
 
 /// Full-range BT.601 from red, green and blue planes.

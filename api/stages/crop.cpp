@@ -1,6 +1,7 @@
 // The stages `crop` and `center_crop`.
 #include <fmt/core.h>
 
+#include "api/stages/frames.hpp"
 #include "api/stages/geometry.hpp"
 #include "api/stages/stencils.hpp"
 #include "api/stages/transforms.hpp"
@@ -9,12 +10,17 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes cropped(Planes image, const Rect& rect, StageBuilder& builder) {
-  builder.note_transform(translation(-rect.x, -rect.y));
+Planes part_of(Planes image, const Rect& rect, StageBuilder& builder) {
   for (PlaneId& plane : image.ids) plane = builder.crop(plane, rect);
   image.spec.width = rect.width;
   image.spec.height = rect.height;
   return image;
+}
+
+Planes cropped(const Planes& image, const Rect& rect, StageBuilder& builder) {
+  builder.note_transform(translation(-rect.x, -rect.y));
+  const auto take = [&](const Planes& part, const Rect& own) { return part_of(part, own, builder); };
+  return image.spec.format.is_camera() ? reframed(image, rect, builder, take) : take(image, rect);
 }
 
 bool may_overhang(const Arguments& arguments) { return arguments.has("border") || arguments.has("fill"); }
@@ -85,11 +91,12 @@ Stage crop_stage() {
                        .named_only = true}},
        .examples = {"crop(3, 2, 40, 30)", "crop(-9, 20, 50, 700, border=reflect101)", "crop(-2, -3, 30, 20, fill=40%)",
                     "median(3) | crop(5, 1, 33, 17) | invert", "invert | crop(7, 4, 50, 21) | resize(scale=0.6)",
+                    "color(nv12) | crop(4, 2, 31, 20) | color(rgb)", "color(p010) | crop(3, 1, 30, 21)",
                     "crop(1, 1, 45, 40) | gaussian(1, border=wrap) | crop(0, 9, 20, 20) | box(3)"}},
       lower_crop,
       GridEffect::reframes,
       check_crop,
-      Stage::Reads::labels};
+      Stage::Reads::any_planes};
 }
 
 Stage center_crop_stage() {
@@ -103,7 +110,7 @@ Stage center_crop_stage() {
       lower_center_crop,
       GridEffect::reframes,
       nullptr,
-      Stage::Reads::labels};
+      Stage::Reads::any_planes};
 }
 
 }  // namespace core

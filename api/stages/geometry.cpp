@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "api/stages/channels.hpp"
+#include "api/stages/frames.hpp"
 #include "support/words.hpp"
 
 namespace pixlane::core {
@@ -107,6 +108,13 @@ Planes weighted_by_alpha(const Planes& input, StageBuilder& builder,
 }
 
 Planes placed(const Planes& input, int left, int top, Size size, Gather gather, StageBuilder& builder) {
+  if (input.spec.format.is_camera()) {
+    return reframed(input, {-left, -top, size.width, size.height}, builder, [&](const Planes& part, const Rect& rect) {
+      Gather own = gather;
+      own.fills = part.ids.size() == 1 ? std::vector{gather.fills[0]} : std::vector{gather.fills[1], gather.fills[2]};
+      return placed(part, -rect.x, -rect.y, {rect.width, rect.height}, own, builder);
+    });
+  }
   if (left == 0 && top == 0 && size == extent_of(input)) return input;
   gather.rule = ops::Move{{.offset = -left}, {.offset = -top}};
   return builder.reshaped(std::move(gather), input, size);

@@ -1,6 +1,7 @@
 // The stages that only move pixels: `pad`, `flip` and `transpose`.
 #include <cmath>
 
+#include "api/stages/frames.hpp"
 #include "api/stages/geometry.hpp"
 #include "api/stages/transforms.hpp"
 
@@ -8,8 +9,16 @@ namespace pixlane {
 namespace core {
 namespace {
 
-Planes moved(const ops::Move& move, const Planes& input, Size size, StageBuilder& builder) {
-  return builder.reshaped(Gather{.rule = move, .fills = std::vector<float>(input.ids.size())}, input, size);
+// `move_for(size)` is the move for planes of that size.
+template <class MoveFor>
+Planes moved(const Planes& input, StageBuilder& builder, const MoveFor& move_for) {
+  const auto size_after = [&](Size size) { return move_for(size).transposed ? Size{size.height, size.width} : size; };
+  const auto move = [&](const Planes& part, bool /*is_chroma*/) {
+    const Gather gather{.rule = move_for(extent_of(part)), .fills = std::vector<float>(part.ids.size())};
+    return builder.reshaped(gather, part, size_after(extent_of(part)));
+  };
+  return input.spec.format.is_camera() ? on_planes(input, size_after(extent_of(input)), builder, move)
+                                       : move(input, false);
 }
 
 Planes lower_pad(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
@@ -24,20 +33,22 @@ Planes lower_pad(const Arguments& arguments, const Planes& input, StageBuilder& 
 }
 
 Planes lower_flip(const Arguments& arguments, const Planes& input, StageBuilder& builder) {
-  ops::Move move;
-  if (arguments.choice<Axis>("axis") == Axis::x) {
-    move.columns = {input.spec.width - 1, -1};
-    builder.note_transform({-1, 0, 1.0 * input.spec.width, 0, 1, 0, 0, 0, 1});
-  } else {
-    move.rows = {input.spec.height - 1, -1};
-    builder.note_transform({1, 0, 0, 0, -1, 1.0 * input.spec.height, 0, 0, 1});
-  }
-  return moved(move, input, extent_of(input), builder);
+  const bool across = arguments.choice<Axis>("axis") == Axis::x;
+  builder.note_transform(across ? Transform{-1, 0, 1.0 * input.spec.width, 0, 1, 0, 0, 0, 1}
+                                : Transform{1, 0, 0, 0, -1, 1.0 * input.spec.height, 0, 0, 1});
+  return moved(input, builder, [&](Size size) {
+    ops::Move move;
+    (across ? move.columns : move.rows) = {(across ? size.width : size.height) - 1, -1};
+    return move;
+  });
 }
 
 Planes lower_transpose(const Arguments& /*arguments*/, const Planes& input, StageBuilder& builder) {
   builder.note_transform({0, 1, 0, 1, 0, 0, 0, 0, 1});
-  return moved({.transposed = true}, input, {input.spec.height, input.spec.width}, builder);
+  // No format shares chroma down columns alone.
+  const bool is_lopsided = input.spec.format.column_unit() != input.spec.format.row_unit();
+  return moved(is_lopsided ? with_full_chroma(input, builder) : input, builder,
+               [](Size /*size*/) { return ops::Move{.transposed = true}; });
 }
 
 ParameterInfo margin_parameter(const char* side) {
@@ -69,12 +80,13 @@ Stage pad_stage() {
                            .minimum = 1,
                            .maximum = max_side}},
            .examples = {"pad(3)", "pad(1, 20, 75, 0, fill=40%)", "pad(left=33, bottom=9, border=reflect101)",
-                        "pad(11, border=wrap)", "pad(multiple=32, fill=114)"}},
+                        "pad(11, border=wrap)", "pad(multiple=32, fill=114)",
+                        "color(i420) | pad(4, 2, 7, 3, fill=[81, 90, 240])", "color(i422) | pad(3)"}},
           Border::constant),
       lower_pad,
       GridEffect::reframes,
       check_border,
-      Stage::Reads::labels,
+      Stage::Reads::any_planes,
       true};
 }
 
@@ -87,20 +99,22 @@ Stage flip_stage() {
                            .help = "x swaps left and right, and y top and bottom",
                            .required = true,
                            .words = {"x", "y"}}},
-           .examples = {"flip(x)", "flip(y)"}},
+           .examples = {"flip(x)", "flip(y)", "color(nv12) | flip(x)"}},
           lower_flip,
           GridEffect::none,
           nullptr,
-          Stage::Reads::labels};
+          Stage::Reads::any_planes};
 }
 
 Stage transpose_stage() {
-  return {
-      {.name = "transpose", .kind = StageKind::geometry, .help = "Swaps rows and columns.", .examples = {"transpose"}},
-      lower_transpose,
-      GridEffect::transposes,
-      nullptr,
-      Stage::Reads::labels};
+  return {{.name = "transpose",
+           .kind = StageKind::geometry,
+           .help = "Swaps rows and columns.",
+           .examples = {"transpose", "color(p010) | transpose"}},
+          lower_transpose,
+          GridEffect::transposes,
+          nullptr,
+          Stage::Reads::any_planes};
 }
 
 }  // namespace core

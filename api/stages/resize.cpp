@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "api/stages/frames.hpp"
 #include "api/stages/geometry.hpp"
 #include "api/stages/transforms.hpp"
 
@@ -91,6 +92,14 @@ Resample with_arithmetic_for(Resample resample, SampleType type, bool weighted) 
 Planes resized(const Arguments& arguments, const Planes& input, Size size, bool antialias, StageBuilder& builder) {
   const Size from = extent_of(input);
   const Filter filter = filter_of(arguments);
+  if (const Format format = input.spec.format; format.is_camera()) {
+    return on_planes(input, size, builder, [&](const Planes& part, bool is_chroma) {
+      Planes made = resized(arguments, part, is_chroma ? chroma_size(size, format) : size, antialias, builder);
+      if (made.ids == part.ids || filter == Filter::nearest) return made;
+      for (PlaneId& plane : made.ids) plane = nearest_stored(plane, format, builder);
+      return made;
+    });
+  }
   builder.note_resized(size);
   if (size == from) return input;
   refuse_interpolating_labels(arguments, input);
@@ -203,11 +212,12 @@ Stage resize_stage() {
        .examples = {"resize(scale=0.37)", "resize(101, 37, filter=cubic)",
                     "resize(scale=2.3, filter=lanczos, alpha=independent)", "resize(scale=0.25, filter=area)",
                     "resize(40, 30, fit=inside, filter=area)", "resize(57, 90, filter=nearest)",
-                    "resize(3, 2, antialias=false)", "resize(shorter=40, max=50)"}},
+                    "resize(3, 2, antialias=false)", "resize(shorter=40, max=50)", "color(nv12) | resize(scale=0.6)",
+                    "color(p010) | resize(70, 45, filter=cubic)"}},
       lower_resize,
       resize_effect,
       check_resize,
-      Stage::Reads::labels,
+      Stage::Reads::any_planes,
       true};
 }
 
@@ -235,7 +245,7 @@ Stage letterbox_stage() {
           lower_letterbox,
           GridEffect::warps,
           nullptr,
-          Stage::Reads::labels};
+          Stage::Reads::any_planes};
 }
 
 }  // namespace core

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "api/program/sample_types.hpp"
+#include "api/stages/frames.hpp"
 #include "pixlane/advice.hpp"
 
 namespace pixlane::core {
@@ -54,6 +55,7 @@ void check_border(const Arguments& arguments) {
 }
 
 std::vector<float> fills_of(const Arguments& arguments, Format format) {
+  if (format.is_camera()) return frame_fills(arguments, format);
   std::vector<float> fills(format.channels());
   if (!arguments.has("fill")) return fills;
   const std::vector<double> levels = arguments.per_channel("fill", format.channels(), full_scale(format.type));

@@ -123,8 +123,8 @@ class Executable final : public core::Executable {
   template <class Visit>
   static void each_sample(const core::Patch& patch, int channel, const Visit& visit) {
     const ImageView& view = patch.view;
-    const int across = channel > 0 ? core::column_unit(view.format()) : 1;
-    const int down = channel > 0 ? core::row_unit(view.format()) : 1;
+    const int across = channel > 0 ? view.format().column_unit() : 1;
+    const int down = channel > 0 ? view.format().row_unit() : 1;
     for (int y = 0; y < view.height(); y += down) {
       throw_if_stopped();
       for (int x = 0; x < view.width(); x += across)

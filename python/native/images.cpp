@@ -67,15 +67,17 @@ bool has_shape_of(const Axes& axes, const ImageSpec& spec) {
   if (axes.across.length != spec.width) return false;
   if (!spec.format.is_camera())
     return axes.down.length == spec.height && axes.channels.length == spec.format.channels();
-  return static_cast<std::size_t>(axes.down.length * axes.across.length * axes.channels.length) == spec.bytes();
+  return static_cast<std::size_t>(axes.down.length * axes.across.length * axes.channels.length) *
+             size_of(spec.format.type) ==
+         spec.bytes();
 }
 
 ImageView view_of(std::byte* data, const Axes& axes, ImageSpec spec, Location location) {
   const std::ptrdiff_t sample = size_of(spec.format.type);
   const bool interleaved = axes.channels.stride == sample;
   if (spec.format.is_camera()) {
-    if (!interleaved || axes.across.stride != axes.channels.length ||
-        axes.down.stride != axes.across.length * axes.channels.length)
+    if (!interleaved || axes.across.stride != axes.channels.length * sample ||
+        axes.down.stride != axes.across.length * axes.across.stride)
       throw StridesError("a camera frame must be contiguous");
     return {data, spec, {.location = location}};
   }
@@ -98,7 +100,8 @@ Images images_of(const nb::ndarray<nb::ro>& array, std::string_view axes, ImageS
   };
   const bool stacks_planes = spec.format.is_camera() && spec.format.planes() > 1;
   spec.width = side(found.across.length);
-  spec.height = side(stacks_planes ? found.down.length / 3 * 2 : found.down.length);
+  const int sharing = spec.format.column_unit() * spec.format.row_unit();
+  spec.height = side(stacks_planes ? found.down.length * sharing / (sharing + 2) : found.down.length);
   if (!fits || !has_shape_of(found, spec)) throw ImageError("the array does not hold images of " + spec.format.name());
   if (found.images.length == 0) return {};
   const ImageView first =

@@ -36,7 +36,9 @@ _MODELS = {
     "hsv": ("gray", None, "hsv", None),
     "bands": ("gray", "bands2x", "bands3x", "bands4x"),
 }
-CAMERA_MODELS = ("nv12", "i420", "yuyv")
+# For each camera model whose planes lie below one another in an array, the array's rows for two of the frame's.
+_ROWS_FOR_TWO = {"nv12": 3, "p010": 3, "i420": 3, "i422": 4, "i444": 6}
+CAMERA_MODELS = (*_ROWS_FOR_TWO, "yuyv")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -86,12 +88,20 @@ def _axes_for(shape: tuple[int, ...], axes: str | None) -> str:
     return axes
 
 
+def _fills_rows(width: int, height: int, model: str) -> bool:
+    """Whether the chroma of such a frame comes to whole rows of an array."""
+    return model == "i444" or (width % 2 == 0 and (height % 2 == 0 or _ROWS_FOR_TWO.get(model) != 3))
+
+
 def _camera_spec(width: int, rows: int, channels: int, dtype: str, color: str) -> _native.ImageSpec:
-    packed = color.startswith("yuyv")
-    if dtype != "uint8" or width % 2 or channels != (2 if packed else 1) or (not packed and rows % 3):
-        shape = "(H, W, 2)" if packed else "(3H / 2, W), with an even H"
-        raise ImageError(f"a frame of {color} is a uint8 array of {shape} and an even W")
-    return _native.ImageSpec(width, rows if packed else rows // 3 * 2, color)
+    kind = _native.ImageSpec(2, 2, color)
+    for_two = _ROWS_FOR_TWO.get(kind.color, 2)
+    height, wanted = 2 * rows // for_two, DTYPES[kind.sample_type]
+    fits = channels == (2 if kind.color == "yuyv" else 1) and for_two * height == 2 * rows
+    if dtype != wanted or not fits or not _fills_rows(width, height, kind.color):
+        shape = {2: "(H, W, 2) and", 3: "(3H / 2, W), with an even H and", 4: "(2H, W) and"}.get(for_two)
+        raise ImageError(f"a frame of {color} is a {wanted} array of {f'{shape} an even W' if shape else '(3H, W)'}")
+    return _native.ImageSpec(width, height, color)
 
 
 # Each entry takes about 500 bytes.
@@ -156,9 +166,9 @@ def result_form(spec: _native.ImageSpec, source: Form, chosen: bool | None) -> F
     elif spec.color == "yuyv":
         axes, lengths["c"] = "hwc", 2
     elif spec.color in CAMERA_MODELS:
-        if spec.width % 2 or spec.height % 2:
+        if not _fills_rows(spec.width, spec.height, spec.color):
             raise ImageError(f"no array holds {spec.width}x{spec.height} {spec.color}: its sides must be even")
-        axes, lengths["h"] = "hw", spec.height // 2 * 3
+        axes, lengths["h"] = "hw", spec.height * _ROWS_FOR_TWO[spec.color] // 2
     elif _is_planar(chosen, source, spec):
         axes = "chw"
     else:

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -87,6 +88,18 @@ struct Step {
 
 /// The chain that ends in the result, from its start. The stages that only make its arguments are not in it.
 std::vector<Step> steps_of(const Pipeline& pipeline);
+
+/// A pipeline in two: `after` takes the result of `before` as its main input.
+struct Halves {
+  Pipeline before;
+  Pipeline after;
+};
+
+/// The pipeline cut after a step of its chain. Nothing if the rest also reads the main input in another way.
+std::optional<Halves> cut_after(const Pipeline& pipeline, const Step& step);
+
+/// Whether a stage would work on the planes of a camera frame, as `flip` does on `nv12`.
+bool uses_yuv_planes(const Pipeline& pipeline, const ImageSpec& input, std::span<const NamedSpec> with = {});
 
 /// What the last stage of a pipeline with one result gives.
 ResultKind result_kind(const Pipeline& pipeline);

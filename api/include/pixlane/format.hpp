@@ -15,7 +15,8 @@ namespace PIXLANE_PUBLIC pixlane {
 /// Stages compute on `u8`, `u16`, `i16` and `f32`. Only `convert` and `layout` read `f16`; `u64` and `f64` hold a
 /// `Table`. `i32` holds labels, which the stages for objects read, and those that only move or convert samples.
 enum class SampleType : std::uint8_t { u8, u16, i16, f32, f16, u64, f64, i32 };
-/// `nv12`, `i420` and `yuyv` are 8-bit camera frames, whose channels are Y, U and V. Only `color` and `gray` read them.
+/// `nv12`, `p010`, `yuyv`, `i420`, `i422` and `i444` are camera frames, whose channels are Y, U and V. `color` and
+/// `gray` read them, and the stages that crop, flip, pad, transpose and resize work on their planes.
 enum class ColorModel : std::uint8_t {
   gray,
   gray_alpha,
@@ -29,9 +30,12 @@ enum class ColorModel : std::uint8_t {
   i420,   ///< A plane of Y, and planes of U and of V with one sample for each 2x2 pixels.
   yuyv,   ///< One plane of Y, U, Y, V for each two pixels of a row. Its width is even.
   bands,  ///< Two to four channels that are not colours, and none of them alpha: see `Format::bands`.
+  p010,   ///< As `nv12`, with ten bits at the top of each `u16`.
+  i422,   ///< As `i420`, with U and V for each two pixels of a row.
+  i444,   ///< As `i420`, with U and V for each pixel.
 };
 enum class YuvMatrix : std::uint8_t { bt601, bt709 };
-/// `limited` has Y from 16 to 235, and U and V from 16 to 240.
+/// `limited` has Y from 16 to 235, and U and V from 16 to 240. Each further bit doubles these.
 enum class YuvRange : std::uint8_t { limited, full };
 enum class Layout : std::uint8_t { interleaved, planar };
 
@@ -66,9 +70,10 @@ struct Format {
   YuvRange range = YuvRange::limited;   ///< Of a camera frame.
   std::uint8_t bands = 0;               ///< Of `ColorModel::bands`: how many.
   bool rgb_first = false;               ///< Of four bands: whether the first three are known to be red, green and blue.
+  std::uint8_t depth = 0;               ///< Of `i420`, `i422` and `i444` in `u16`: the low 9 to 16 bits are in use.
 
-  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `gray32s`, `rgb32f`, the planar `rgb8p`, `bands4x16`, `nv12` or
-  /// `i420-bt709-full`.
+  /// Reads a name such as `gray8`, `rgb16`, `gray16s`, `gray32s`, `rgb32f`, the planar `rgb8p`, `bands4x16`, `nv12`,
+  /// `i420p10` or `i420-bt709-full`.
   static Format parse(std::string_view name);
   [[nodiscard]] std::string name() const;
 
@@ -82,23 +87,36 @@ struct Format {
     return (color == ColorModel::gray || color == ColorModel::gray_alpha ? 1 : 3) + (has_alpha() ? 1 : 0);
   }
   [[nodiscard]] constexpr bool is_camera() const {
-    return color == ColorModel::nv12 || color == ColorModel::i420 || color == ColorModel::yuyv;
+    return has_chroma_planes() || color == ColorModel::nv12 || color == ColorModel::p010 || color == ColorModel::yuyv;
+  }
+  /// Whether it is a camera frame with a plane each for U and V.
+  [[nodiscard]] constexpr bool has_chroma_planes() const {
+    return color == ColorModel::i420 || color == ColorModel::i422 || color == ColorModel::i444;
+  }
+  /// How many columns and rows of pixels share their U and V. Parts of an image start on multiples of these.
+  [[nodiscard]] constexpr int column_unit() const { return is_camera() && color != ColorModel::i444 ? 2 : 1; }
+  [[nodiscard]] constexpr int row_unit() const {
+    return color == ColorModel::yuyv || color == ColorModel::i422 ? 1 : column_unit();
+  }
+  /// The bits of a camera frame's sample that are in use.
+  [[nodiscard]] constexpr int bits() const {
+    return type == SampleType::u8 ? 8 : color == ColorModel::p010 ? 10 : depth;
   }
   [[nodiscard]] constexpr bool is_table() const { return type == SampleType::u64 || type == SampleType::f64; }
   [[nodiscard]] constexpr int planes() const {
-    if (is_camera()) return color == ColorModel::nv12 ? 2 : color == ColorModel::i420 ? 3 : 1;
+    if (is_camera()) return has_chroma_planes() ? 3 : color == ColorModel::yuyv ? 1 : 2;
     return layout == Layout::planar ? channels() : 1;
   }
   /// Bytes that one pixel takes in the first plane, and in the others too unless it is a camera frame.
   [[nodiscard]] constexpr int plane_pixel_bytes() const {
-    if (is_camera()) return color == ColorModel::yuyv ? 2 : 1;
+    if (is_camera()) return color == ColorModel::yuyv ? 2 : size_of(type);
     return size_of(type) * channels() / planes();
   }
 
   /// With one channel, the two layouts are the same.
   friend constexpr bool operator==(Format a, Format b) {
     return a.color == b.color && a.type == b.type && a.planes() == b.planes() &&
-           (!a.is_camera() || (a.matrix == b.matrix && a.range == b.range)) &&
+           (!a.is_camera() || (a.matrix == b.matrix && a.range == b.range && a.bits() == b.bits())) &&
            (!a.is_bands() || (a.bands == b.bands && a.rgb_first == b.rgb_first));
   }
 };
@@ -126,9 +144,10 @@ struct ImageSpec {
   [[nodiscard]] constexpr ImageSpec plane(int index) const {
     if (!format.is_camera())
       return format.planes() == 1 ? *this : ImageSpec{width, height, {ColorModel::gray, format.type}};
-    const bool pairs = format.color == (index == 0 ? ColorModel::yuyv : ColorModel::nv12);
-    const Format own{pairs ? ColorModel::gray_alpha : ColorModel::gray};
-    return index == 0 ? ImageSpec{width, height, own} : ImageSpec{(width + 1) / 2, (height + 1) / 2, own};
+    const bool pairs = format.planes() == (index == 0 ? 1 : 2);
+    const Format own{pairs ? ColorModel::gray_alpha : ColorModel::gray, format.type};
+    if (index == 0) return {width, height, own};
+    return {(width - 1) / format.column_unit() + 1, (height - 1) / format.row_unit() + 1, own};
   }
   /// Bytes of samples, without padding.
   [[nodiscard]] constexpr std::size_t bytes() const {

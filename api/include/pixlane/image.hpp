@@ -41,8 +41,8 @@ class ImageView {
  public:
   ImageView() = default;
 
-  /// Pixels in one block; the planes follow one another. Rows of U and V have the row stride in `nv12`, and half of it
-  /// in `i420`.
+  /// Pixels in one block; the planes follow one another. Rows of U and V have half the row stride in `i420` and
+  /// `i422`, and otherwise all of it.
   ImageView(void* data, const ImageSpec& spec, const ViewOptions& options = {});
   /// The same, as a view that cannot be an output.
   ImageView(const void* data, const ImageSpec& spec, const ViewOptions& options = {});

@@ -19,10 +19,11 @@ namespace PIXLANE_PUBLIC pixlane {
 
 Pipeline gray();
 Pipeline color(ColorModel to);
-/// For a result in `nv12` or `i420`.
+/// For a result that is a camera frame.
 struct CameraOptions {
   YuvMatrix matrix = YuvMatrix::bt601;
   YuvRange range = YuvRange::limited;
+  Value depth{};
 };
 Pipeline color(ColorModel to, const CameraOptions& options);
 struct FlattenOptions {

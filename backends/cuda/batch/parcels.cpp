@@ -38,7 +38,7 @@ void HostCopies::add(const Images& from, const Images& to) {
   const ImageSpec spec = from[0].spec();
   const std::size_t together = std::max<std::size_t>(part_bytes / spec.bytes(), 1);
   const auto bands = static_cast<int>(std::max<std::size_t>(spec.bytes() / part_bytes, 1));
-  const int rows = core::round_up(core::divide_up(spec.height, bands), core::row_unit(spec.format));
+  const int rows = core::round_up(core::divide_up(spec.height, bands), spec.format.row_unit());
   for (std::size_t first = 0; first < from.size(); first += together) {
     for (int top = 0; top < spec.height; top += rows) {
       const auto part = [&](const Images& all) {
