@@ -40,6 +40,10 @@ class Context {
   [[nodiscard]] const EngineOptions& options() const { return options_; }
   [[nodiscard]] const core::Workers& workers() const { return *workers_; }
   [[nodiscard]] const core::GpuDriver& driver() const { return driver_; }
+  /// The one of the host's backends that it uses.
+  [[nodiscard]] Backend host_backend() const {
+    return options_.backend == Backend::reference ? options_.backend : Backend::cpu;
+  }
   /// `cpu` or `reference`.
   [[nodiscard]] core::Executor& host(Backend backend) const { return backend == Backend::cpu ? *cpu_ : *reference_; }
 

@@ -81,8 +81,7 @@ void Dispatcher::unstack(std::span<const Task> tasks, const Use& use) {
 
 void Dispatcher::ready(Prepared& prepared) {
   const EngineOptions& options = context_->options();
-  if (options.backend != Backend::cuda)
-    prepared.on_host(options.backend == Backend::reference ? options.backend : Backend::cpu);
+  if (options.backend != Backend::cuda) prepared.on_host(context_->host_backend());
   if (options.backend == Backend::cuda || options.backend == Backend::hybrid) prepared.on_gpu(true);
   if (options.backend != Backend::automatic || !context_->gpu_may_help()) return;
 

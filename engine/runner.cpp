@@ -45,9 +45,8 @@ std::size_t Runner::memory_held() const {
 
 std::size_t Runner::working_memory() {
   Prepared& prepared = programs_.fixed();
-  const Backend backend = setup_.context->options().backend;
-  if (backend == Backend::cuda) return 0;
-  return prepared.on_host(backend == Backend::reference ? backend : Backend::cpu).memory_needed();
+  const ImageSpec& result = prepared.program()->output().spec;
+  return prepared.working_memory({0, 0, result.width, result.height});
 }
 
 // The first image of a stack stands for all.

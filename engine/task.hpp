@@ -61,6 +61,12 @@ class Prepared {
     return *host_;
   }
 
+  /// The bytes of the host's memory that a region of the first result can take, beside the images.
+  std::size_t working_memory(const Rect& region) {
+    const Backend backend = context_->options().backend;
+    return backend == Backend::cuda ? 0 : on_host(context_->host_backend()).memory_needed(region);
+  }
+
   [[nodiscard]] bool is_on_gpu() const { return gpu_ != nullptr; }
   /// Only the first call's `wait` counts.
   core::GpuProgram& on_gpu(bool wait = false) {

@@ -24,8 +24,8 @@ class Executable {
   virtual ~Executable() = default;
   /// Each job is for one image.
   virtual void run(std::span<const Job> jobs, const RunContext& context) = 0;
-  /// The working memory that a run on a whole image takes, in bytes. None is taken before the first run.
-  [[nodiscard]] virtual std::size_t memory_needed() = 0;
+  /// The working memory that a region of the first result takes, in bytes. None is taken before the first run.
+  [[nodiscard]] virtual std::size_t memory_needed(const Rect& region) = 0;
   /// What it holds just now.
   [[nodiscard]] virtual std::size_t memory_held() const = 0;
 };

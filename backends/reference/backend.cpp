@@ -33,7 +33,7 @@ class Executable final : public core::Executable {
     if (context.timings != nullptr) context.timings->compute_ms += stopwatch.milliseconds();
   }
 
-  std::size_t memory_needed() override {
+  std::size_t memory_needed(const Rect& /*region*/) override {
     std::vector<std::size_t> largest(stores_.size());
     for (std::size_t id = 0; id < store_of_.size(); ++id) {
       const core::PlaneInfo& info = program_->planes[id];

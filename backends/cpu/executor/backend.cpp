@@ -146,15 +146,15 @@ class Executable final : public core::Executable {
                              std::min(schedule_.buffers, earlier.schedule_.buffers));
   }
 
-  std::size_t memory_needed() override {
-    shared_.regions.update({0, 0, program_->output().spec.width, program_->output().spec.height});
-    std::size_t bytes = kernel_bytes_ + own_.size() * segments_.own_bytes();
+  std::size_t memory_needed(const Rect& region) override {
+    shared_.regions.update(region);
+    std::size_t bytes = kernel_bytes_ + between_bytes() + own_bytes();
     for (int i = 0; i < segments_.shared_buffers; ++i) bytes += shared_.regions.buffer_bytes(i);
     return bytes;
   }
 
   [[nodiscard]] std::size_t memory_held() const override {
-    std::size_t bytes = (has_run_ ? kernel_bytes_ : 0) + shared_.held();
+    std::size_t bytes = (has_run_ ? kernel_bytes_ : 0) + most_between_bytes_ + shared_.held();
     for (const Buffers& buffers : own_) bytes += buffers.held();
     for (const std::unique_ptr<Executable>& single : singles_) bytes += single->memory_held();
     return bytes;
@@ -175,11 +175,30 @@ class Executable final : public core::Executable {
   }
 
  private:
+  // This and the next are for the latest regions.
+  [[nodiscard]] std::size_t between_bytes() const {
+    std::size_t bytes = 0;
+    for (const Segment& segment : segments_.list) {
+      if (segment.in_passes)
+        bytes += TwoPassKernel::between_bytes(schedule_.groups[segment.last].nodes[0],
+                                              source_of(segment, shared_.regions.group(segment.last)).height);
+    }
+    return bytes;
+  }
+
+  // No thread's blocks take more than all of a small region.
+  [[nodiscard]] std::size_t own_bytes() const {
+    std::size_t all = 0;
+    for (int i = segments_.shared_buffers; i < schedule_.buffers; ++i) all += shared_.regions.buffer_bytes(i);
+    return own_.size() * std::min(segments_.own_bytes(), all);
+  }
+
   // Images that share buffers, or a kernel's memory, would go one after another, and a small one keeps few threads
   // busy.
   [[nodiscard]] bool suit_a_thread_each(std::span<const core::Job> jobs) const {
     constexpr std::size_t largest_bytes = std::size_t{2} << 20;
-    const bool share_memory = segments_.shared_buffers > 0 || std::ranges::any_of(kernels_, &GroupKernel::own_memory);
+    const bool share_memory = segments_.shared_buffers > 0 || std::ranges::any_of(kernels_, &GroupKernel::own_memory) ||
+                              std::ranges::any_of(segments_.list, &Segment::in_passes);
     return share_memory && workers_->slots() > 1 && std::ssize(jobs) >= workers_->slots() &&
            std::max(program_->inputs[0].spec.bytes(), program_->output().spec.bytes()) <= largest_bytes;
   }
@@ -197,10 +216,12 @@ class Executable final : public core::Executable {
 
   // The system grants more than it has, and kills the process once that is used. So this asks first.
   void reserve_shared() {
-    std::size_t more = has_run_ ? 0 : kernel_bytes_ + own_.size() * segments_.own_bytes();
+    const std::size_t between = std::max(between_bytes(), most_between_bytes_);
+    std::size_t more = (has_run_ ? 0 : kernel_bytes_ + own_bytes()) + between - most_between_bytes_;
     for (int i = 0; i < segments_.shared_buffers; ++i)
       more += std::max(shared_.regions.buffer_bytes(i), shared_.memory[i].capacity()) - shared_.memory[i].capacity();
     core::require_memory<Error>(more, "the work between the pipeline's input and its result");
+    most_between_bytes_ = between;
     for (int i = 0; i < segments_.shared_buffers; ++i) shared_.reserve(i, shared_.regions.buffer_bytes(i));
     if (has_run_) return;
     const bool fresh = memory_.capacity() < slot_bytes_ * workers_->slots();
@@ -291,7 +312,7 @@ class Executable final : public core::Executable {
 
   void run_passes(const Segment& segment, const core::Grid& bands, const core::Job& job) {
     auto& kernel = dynamic_cast<TwoPassKernel&>(*kernels_[segment.last]);
-    kernel.reserve_between();
+    kernel.reserve_between(bands.whole);
     const Rect stored = shared_.regions.group(segment.last);
     workers_->run(bands.blocks(), [&](std::size_t task, int slot) {
       const Rect band = bands.block(task);
@@ -321,6 +342,7 @@ class Executable final : public core::Executable {
   core::AlignedBuffer memory_;
   std::size_t slot_bytes_ = 0;
   std::size_t kernel_bytes_ = 0;  // Of all the slots, and of the kernels' own memory.
+  std::size_t most_between_bytes_ = 0;
   bool has_run_ = false;
   std::vector<std::unique_ptr<Executable>> singles_;  // For each thread, if they take whole images.
 };

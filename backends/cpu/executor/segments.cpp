@@ -224,7 +224,7 @@ class Joiner {
     constexpr int fewest_rows = 16;
     const core::Node& node = schedule_.groups[last].nodes[0];
     const Rect source = core::rect_of(core::footprint(*node.as<core::Resample>(), whole_.group(last)));
-    Segment segment{first, last, {}, 0, true, TwoPassKernel::between_bytes(node)};
+    Segment segment{first, last, {}, 0, true, TwoPassKernel::between_bytes(node, source.height)};
     const auto cost_of_band = [&](const Rect& rows) {
       const Rect band = band_of(schedule_, segment, rows);
       Cost cost = cost_of(first, last - 1, band, true);

@@ -46,7 +46,6 @@ class ResampleKernel final : public PatchKernel, public TwoPassKernel {
         resample_(*node_.as<core::Resample>()),
         across_(resample_.across),
         down_(resample_.down),
-        in_passes_(in_passes),
         down_first_(!in_passes && goes_down_first(resample_, source_.type())),
         band_(has_vectors && (in_passes || across_.stride <= most_band_taps) && resample_.down.from > 2 ? band_rows
                                                                                                         : 1),
@@ -71,10 +70,10 @@ class ResampleKernel final : public PatchKernel, public TwoPassKernel {
     });
   }
 
-  [[nodiscard]] std::size_t own_memory() const override { return in_passes_ ? between_bytes(node_) + slack_bytes : 0; }
-
-  void reserve_between() override {
-    if (between_.data() == nullptr) std::fill_n(between_.reserve(own_memory()), own_memory(), std::byte{0});
+  void reserve_between(const Rect& source) override {
+    between_top_ = source.y;
+    const std::size_t bytes = between_bytes(node_, source.height) + slack_bytes;
+    if (between_.capacity() < bytes) std::fill_n(between_.reserve(bytes), bytes, std::byte{0});
   }
 
   void first_pass(const Part& part) const override {
@@ -182,7 +181,8 @@ class ResampleKernel final : public PatchKernel, public TwoPassKernel {
   }
 
   [[nodiscard]] std::byte* between(int plane, int x, std::ptrdiff_t y) const {
-    return between_.data() + ((y * source_.planes() + plane) * resample_.across.to + x) * sizeof(Between);
+    return between_.data() +
+           (((y - between_top_) * source_.planes() + plane) * resample_.across.to + x) * sizeof(Between);
   }
 
   // Takes a band through the first pass, into the ring's rows from `slot`.
@@ -273,13 +273,13 @@ class ResampleKernel final : public PatchKernel, public TwoPassKernel {
   core::WeightTable<Weight> down_;
   WeightPairs across_pairs_;
   Weight divisor_ = static_cast<Weight>(resample_.divisor());
-  bool in_passes_;
   bool down_first_;
   int band_;
   int ring_;
   int span_ = 0;  // The most source columns of a patch.
   Passes passes_{};
   core::AlignedBuffer between_;
+  int between_top_ = 0;  // The source's row that it starts with.
 };
 
 std::unique_ptr<GroupKernel> make_resample(const KernelSetup& setup, bool in_passes) {
