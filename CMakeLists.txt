@@ -43,7 +43,7 @@ target_link_libraries(pixlane PRIVATE fmt::fmt TBB::tbb Threads::Threads $<BUILD
                                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 add_subdirectory(support)
 pixlane_sources(pixlane api/*/*.cpp backends/interface/*.cpp backends/reference/*.cpp backends/cpu/*/*.cpp
-                backends/cpu/kernels/*/*.cpp engine/*.cpp engine/cost/*.cpp)
+                backends/cpu/kernels/*/*.cpp engine/*.cpp engine/*/*.cpp)
 include(cmake/highway.cmake)
 include(cmake/profiles.cmake)
 set_property(SOURCE engine/backends.cpp APPEND PROPERTY COMPILE_DEFINITIONS PIXLANE_VERSION="${PROJECT_VERSION}")

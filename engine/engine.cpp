@@ -198,6 +198,7 @@ class Engine::State {
       : context_(std::make_shared<engine::Context>(options, engine::gpu_driver())) {}
 
   [[nodiscard]] engine::Context& context() const { return *context_; }
+  [[nodiscard]] const std::shared_ptr<engine::Context>& shared_context() const { return context_; }
 
   [[nodiscard]] engine::RunnerSetup setup_of_plan(const Pipeline& pipeline, const ImageSpec& input,
                                                   const std::vector<NamedSpec>& with) const {
@@ -263,6 +264,8 @@ class Engine::State {
 };
 
 Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(options)) {}
+
+std::shared_ptr<engine::Context> Engine::context() const { return state_->shared_context(); }
 
 const EngineOptions& Engine::options() const { return state_->context().options(); }
 std::vector<std::string> Engine::notices() const { return state_->context().notices(); }

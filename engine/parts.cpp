@@ -49,6 +49,34 @@ Rect cropped_part(const core::Program& program) {
   return main.spec.format.is_camera() ? whole : part.empty() ? Rect{0, 0, 1, 1} : part;
 }
 
+bool reads_main_input(const core::Program& program) {
+  const auto is_main = [&](core::PlaneId plane) {
+    return std::ranges::count(program.inputs[0].ids, program.stored(plane)) > 0;
+  };
+  return std::ranges::any_of(program.nodes,
+                             [&](const core::Node& node) { return std::ranges::any_of(node.inputs, is_main); }) ||
+         std::ranges::any_of(program.outputs,
+                             [&](const core::Result& result) { return std::ranges::any_of(result.ids, is_main); });
+}
+
+std::string widest_stage(const core::Program& program, const Rect& region) {
+  const core::Schedule schedule = cpu::schedule_for(program, false);
+  core::Regions regions(schedule);
+  regions.update(region);
+  const auto pixels = [](const Rect& rect) { return std::int64_t{rect.width} * rect.height; };
+  std::string widest;
+  std::int64_t most = 0;
+  for (std::size_t index = 0; index < schedule.groups.size(); ++index) {
+    const core::Group& group = schedule.groups[index];
+    for (const core::Port& load : group.loads) {
+      const Rect stored = regions.group(index);
+      const std::int64_t added = pixels(core::footprint(program, group, load, stored)) - pixels(stored);
+      if (added > most) most = added, widest = group.name();
+    }
+  }
+  return widest;
+}
+
 std::string whole_image_stage(const core::Program& program) {
   for (const core::Node& node : program.nodes) {
     if (node.needs_whole_image()) return node.stage;

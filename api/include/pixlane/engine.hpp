@@ -22,6 +22,10 @@ struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream
 
 namespace PIXLANE_PUBLIC pixlane {
 
+namespace engine {
+class PIXLANE_PRIVATE Context;
+}
+
 enum class Backend : std::uint8_t {
   automatic,  ///< Whichever finishes first, starting CUDA included; the GPU for images in device memory.
   cpu,
@@ -232,7 +236,10 @@ class Engine {
   [[nodiscard]] std::vector<std::string> notices() const;
 
  private:
+  friend class Passes;
   class PIXLANE_PRIVATE State;
+  [[nodiscard]] PIXLANE_PRIVATE std::shared_ptr<engine::Context> context() const;
+
   std::shared_ptr<State> state_;
 };
 
