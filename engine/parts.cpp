@@ -49,16 +49,6 @@ Rect cropped_part(const core::Program& program) {
   return main.spec.format.is_camera() ? whole : part.empty() ? Rect{0, 0, 1, 1} : part;
 }
 
-bool reads_main_input(const core::Program& program) {
-  const auto is_main = [&](core::PlaneId plane) {
-    return std::ranges::count(program.inputs[0].ids, program.stored(plane)) > 0;
-  };
-  return std::ranges::any_of(program.nodes,
-                             [&](const core::Node& node) { return std::ranges::any_of(node.inputs, is_main); }) ||
-         std::ranges::any_of(program.outputs,
-                             [&](const core::Result& result) { return std::ranges::any_of(result.ids, is_main); });
-}
-
 std::string widest_stage(const core::Program& program, const Rect& region) {
   const core::Schedule schedule = cpu::schedule_for(program, false);
   core::Regions regions(schedule);

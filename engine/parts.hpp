@@ -31,9 +31,6 @@ class InputRegions {
 /// The main input, or as much of it as its first crops keep. It is never empty, and takes next to no time to find.
 Rect cropped_part(const core::Program& program);
 
-/// Whether any result depends on it.
-bool reads_main_input(const core::Program& program);
-
 /// See `Passes::widest_stage`.
 std::string widest_stage(const core::Program& program, const Rect& region);
 

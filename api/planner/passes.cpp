@@ -2,18 +2,26 @@
 #include "api/planner/passes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "api/program/builder.hpp"
 
 namespace pixlane::core {
 namespace {
 
-Program computing(Program program, Result result) {
+Pass computing(Program program, Result result) {
   program.outputs = {std::move(result)};
   drop_unused_work(program);
   for (Node& node : program.nodes) node.serves = 1;
   program.checks_labels = std::ranges::any_of(program.nodes, &Node::as<ops::LabelCheck>);
-  return program;
+  const std::vector<Planes> all = std::exchange(program.inputs, {});
+  std::vector<std::size_t> inputs;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (i > 0 && !program.reads(all[i])) continue;
+    program.inputs.push_back(all[i]);
+    inputs.push_back(i);
+  }
+  return {std::move(program), std::move(inputs)};
 }
 
 ImageSpec spec_of(const Program& program, std::span<const PlaneId> planes) {
@@ -38,18 +46,18 @@ decltype(Measurement::reduction) reduction_of(const Node& node) {
 // Takes the node out of the program, with the one that finishes it, and makes inputs of what they gave.
 Pass take_measurement(Program& program, std::size_t index) {
   const Node node = program.nodes[index];
-  Pass pass{computing(program, {{spec_of(program, node.inputs), node.inputs}}),
-            Measurement{reduction_of(node), {}, {}}};
+  Pass pass = computing(program, {{spec_of(program, node.inputs), node.inputs}});
+  Measurement& measurement = pass.measurement.emplace(Measurement{reduction_of(node), {}, {}});
   std::vector<PlaneId> made = node.outputs;
   program.nodes.erase(program.nodes.begin() + static_cast<std::ptrdiff_t>(index));
   const auto finishes = [&](const Node& other) { return other.as<ops::Derive>() != nullptr && other.inputs == made; };
   if (const auto finisher = std::ranges::find_if(program.nodes, finishes); finisher != program.nodes.end()) {
-    pass.measurement->derive = *finisher->as<ops::Derive>();
+    measurement.derive = *finisher->as<ops::Derive>();
     made = finisher->outputs;
     program.nodes.erase(finisher);
   }
-  pass.measurement->finished = spec_of(program, std::span(made).first(1));
-  for (const PlaneId plane : made) program.inputs.push_back({pass.measurement->finished, {plane}});
+  measurement.finished = spec_of(program, std::span(made).first(1));
+  for (const PlaneId plane : made) program.inputs.push_back({measurement.finished, {plane}});
   return pass;
 }
 
@@ -70,7 +78,7 @@ std::vector<Pass> cut_into_passes(Program program) {
       ++index;
     }
   }
-  for (const Result& result : program.outputs) passes.push_back({computing(program, result)});
+  for (const Result& result : program.outputs) passes.push_back(computing(program, result));
   return passes;
 }
 

@@ -19,8 +19,9 @@ struct Measurement {
 };
 
 struct Pass {
-  /// It has one result. Its inputs are the whole program's, and then the planes of each earlier measurement.
-  Program program;
+  Program program;  ///< It has one result.
+  /// For each of its inputs, a place among those of the whole program followed by the planes of each measurement.
+  std::vector<std::size_t> inputs;
   /// If set, the result is the planar image to be measured.
   std::optional<Measurement> measurement{};
 };

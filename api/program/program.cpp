@@ -122,6 +122,13 @@ void Program::price(const Node& node, ops::Meter& meter) const {
   node.price(meter);
 }
 
+bool Program::reads(const Planes& input) const {
+  const auto has_any = [&](const std::vector<PlaneId>& ids) {
+    return std::ranges::any_of(ids, [&](PlaneId plane) { return std::ranges::count(input.ids, stored(plane)) > 0; });
+  };
+  return std::ranges::any_of(nodes, has_any, &Node::inputs) || std::ranges::any_of(outputs, has_any, &Result::ids);
+}
+
 bool Program::reads_neighbours(const Node& node) const {
   return std::ranges::any_of(node.inputs,
                              [&](PlaneId plane) { return planes[plane].view && planes[plane].view->is_neighbour(); });

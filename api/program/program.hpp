@@ -231,6 +231,8 @@ struct Program {
   /// Roughly the memory that it takes, with its schedules, kernels and weights.
   [[nodiscard]] std::size_t planning_bytes() const;
 
+  /// Whether any node or result reads the input.
+  [[nodiscard]] bool reads(const Planes& input) const;
   /// Whether the node reads a view of neighbours.
   [[nodiscard]] bool reads_neighbours(const Node& node) const;
   /// Gives the meter the node's sizes, and has the node add its price.

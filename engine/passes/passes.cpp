@@ -55,20 +55,21 @@ class Passes::State {
     const core::Stopwatch stopwatch;
     Ready& own = ready(pass);
     const core::Program& program = *own.program;
-    if (inputs_.size() < program.inputs.size())
+    if (steps_[pass].inputs.back() >= inputs_.size())
       throw Error(fmt::format("pass {} needs those before it to have been measured", pass));
     core::check_region(region, program.output().spec);
     engine::check_view(output, {region.width, region.height, program.output().spec.format}, "output");
     if (!output.writable()) throw ImageError("the output is a read-only view");
+    patches_.clear();
+    for (const std::size_t input : steps_[pass].inputs) patches_.push_back(inputs_[input]);
     if (output.format().is_table()) return copy_table(program, region, output);
     const Rect needed = own.regions().of(region)[0];
     const ImageSpec spec{needed.width, needed.height, program.inputs[0].spec.format};
     const Image unread = own.reads_input ? Image() : Image(spec);
     if (own.reads_input) engine::check_view(part, spec, "part of the input");
-    inputs_[0] = {own.reads_input ? part : unread.view(), needed.x, needed.y};
-    refuse_overlaps({&inputs_[0].view, 1}, {&output, 1});
-    const engine::Task task{&own.prepared,
-                            {std::span(inputs_).first(program.inputs.size()), {output, region.x, region.y}}};
+    patches_[0] = {own.reads_input ? part : unread.view(), needed.x, needed.y};
+    refuse_overlaps({&patches_[0].view, 1}, {&output, 1});
+    const engine::Task task{&own.prepared, {patches_, {output, region.x, region.y}}};
     Timings spent;
     own.dispatcher.run({&task, 1}, {.timings = timings}, spent);
     if (timings == nullptr) return;
@@ -101,6 +102,7 @@ class Passes::State {
  private:
   struct Step {
     std::shared_ptr<const core::Program> program;
+    std::vector<std::size_t> inputs;
     std::shared_ptr<engine::Tally> tally;  // The rounds of a measurement share one.
   };
 
@@ -109,7 +111,7 @@ class Passes::State {
     Ready(std::shared_ptr<const core::Program> own, engine::Context& its_context)
         : context(its_context),
           program(std::move(own)),
-          reads_input(engine::reads_main_input(*program)),
+          reads_input(program->reads(program->inputs[0])),
           prepared(program, context, engine::Prepared::Life::lasting),
           dispatcher(context, true) {}
 
@@ -124,7 +126,7 @@ class Passes::State {
   };
 
   void add(core::Pass pass) {
-    Step step{std::make_shared<const core::Program>(std::move(pass.program)), nullptr};
+    Step step{std::make_shared<const core::Program>(std::move(pass.program)), std::move(pass.inputs), nullptr};
     const ImageSpec& spec = step.program->output().spec;
     shrink = step.program->shrink;
     for (const core::Node& node : step.program->nodes) {
@@ -152,7 +154,7 @@ class Passes::State {
     if (output.spec().is_object_table()) throw PipelineError("regions: a table of objects needs the whole image");
     for (int c = 0; c < output.format().channels(); ++c) {
       const auto holds = [&](const core::Planes& input) { return input.ids[0] == program.output().ids[c]; };
-      const ImageView column = inputs_[std::ranges::find_if(program.inputs, holds) - program.inputs.begin()].view;
+      const ImageView column = patches_[std::ranges::find_if(program.inputs, holds) - program.inputs.begin()].view;
       Plane plane = output.planes()[0];
       plane.data = output.address(0, 0, c);
       copy(column.region(region), {{region.width, 1, column.format()}, {&plane, 1}, output.location()});
@@ -160,8 +162,9 @@ class Passes::State {
   }
 
   std::shared_ptr<engine::Context> context_;
-  std::vector<Step> steps_;  // For each pass.
-  std::vector<core::Patch> inputs_;
+  std::vector<Step> steps_;           // For each pass.
+  std::vector<core::Patch> inputs_;   // The pipeline's, and then what has been measured.
+  std::vector<core::Patch> patches_;  // Those that one region reads.
   std::vector<Image> measured_;
   std::size_t measured_bytes_ = 0;
   std::size_t measuring_ = 0;  // The pass whose turn it is.

@@ -143,7 +143,8 @@ TEST_P(CameraFrames, MatchTheReferenceWhereverTheirChromaIsLoaded) {
   EXPECT_TRUE(matches_reference("color(rgb) | color(nv12)", {2, 1, format}, settings(), random));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, CameraFrames, testing::Combine(tuned_backends(), testing::Values("nv12", "i420", "yuyv")),
+INSTANTIATE_TEST_SUITE_P(On, CameraFrames,
+                         testing::Combine(tuned_backends(), testing::Values("nv12", "i420", "p010", "i422p12", "yuyv")),
                          name_of<std::string>);
 
 using RandomGraphs = AgainstReference<int>;

@@ -195,7 +195,7 @@ void RowPlan::add_load(const core::Program& program, const core::Group& group, i
                                   : pixel_kernels(target, port.type, planes))
                          .split,
             .view = port.view,
-            .widen = port.view.shift_x != 0 ? widen_kernel(target) : nullptr};
+            .widen = port.view.shift_x != 0 ? widen_kernel(target, port.type) : nullptr};
   if (port.view.is_neighbour()) step.outside = bytes_of(core::fills_of(program, port), port.type);
   if (const core::Node* luma = only_luma_of(port, group)) {
     step.split = luma_kernel(target, port.channels, luma->inputs[0] == port.planes[2]);

@@ -19,15 +19,15 @@ constexpr std::ptrdiff_t most_prefetched_bytes = 2048;
 // Chroma is split into planes a piece at a time, and each sample then serves two pixels. `odd` is 1 if the first
 // pixel is the second of its pair.
 void load_doubled(const Step& step, const std::byte* pixels, std::ptrdiff_t pixel_stride, const RowStarts& planes,
-                  int odd, int count) {
+                  int value_bytes, int odd, int count) {
   constexpr int piece = 1024;
-  std::array<std::array<std::byte, piece / 2 + 1>, max_channels> halves;
+  alignas(ops::u16) std::array<std::array<std::byte, (piece / 2 + 1) * sizeof(ops::u16)>, max_channels> halves;
   const std::array rows{halves[0].data(), halves[1].data(), halves[2].data(), halves[3].data()};
   for (int done = 0; done < count; done += piece) {
     const int length = std::min(piece, count - done);
     step.split(pixels + done / 2 * pixel_stride, pixel_stride, rows.data(), (odd + length + 1) / 2);
     for (std::size_t c = 0; c < step.outputs.size(); ++c)
-      step.widen({.in = {rows[c]}, .out = {planes[c] + done}, .x = odd, .count = length});
+      step.widen({.in = {rows[c]}, .out = {planes[c] + done * value_bytes}, .x = odd, .count = length});
   }
 }
 
@@ -83,7 +83,7 @@ void Sweeper::load(const Step& step, const Rect& rect, int y) {
       for (std::size_t c = 0; c < step.outputs.size(); ++c)
         fill_values(planes[c], first + c * value_bytes, value_bytes, count);
     } else if (step.widen != nullptr) {
-      load_doubled(step, first, surface.pixel_stride, planes, (own_x + step.view.x) % 2, count);
+      load_doubled(step, first, surface.pixel_stride, planes, value_bytes, (own_x + step.view.x) % 2, count);
     } else {
       step.split(first, surface.pixel_stride, planes.data(), count);
     }

@@ -118,8 +118,8 @@ using SplitKernel = void (*)(const std::byte* pixels, std::ptrdiff_t pixel_strid
 /// Splits u8 pixels of three or four channels into one plane, their luma.
 SplitKernel luma_kernel(Target target, int channels, bool blue_first);
 
-/// Doubles the bytes of `in[0]` into the `count` of `out[0]`, leaving out the first if `x` is 1.
-RowKernel widen_kernel(Target target);
+/// Doubles the u8 or u16 samples of `in[0]` into the `count` of `out[0]`, leaving out the first if `x` is 1.
+RowKernel widen_kernel(Target target, SampleType type);
 
 /// Moves rows between the caller's pixels and planes in working memory.
 struct PixelKernels {

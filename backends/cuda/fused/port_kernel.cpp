@@ -171,11 +171,10 @@ std::string PortKernel::write_fetches(const Pass& pass, const std::string& rows,
       (found != neighbourhoods.end() ? *found : neighbourhoods.emplace_back()).push_back(index);
       continue;
     }
-    const std::string shape = fmt::format("{}, {}, {}", port.channels, pass.chunk, rows);
-    const std::string type =
-        view.enlarges() ? fmt::format("Enlarged<{}, {}, {}, {}, {}>", shape, view.shift_x, view.shift_y,
-                                      view.x & view.shift_x, view.y & view.shift_y)
-                        : fmt::format("{}<{}, {}>", view.spreads_x ? "Spread" : "Fetched", to_string(port.type), shape);
+    const std::string shape = fmt::format("{}, {}, {}, {}", to_string(port.type), port.channels, pass.chunk, rows);
+    const std::string type = view.enlarges() ? fmt::format("Enlarged<{}, {}, {}, {}, {}>", shape, view.shift_x,
+                                                           view.shift_y, view.x & view.shift_x, view.y & view.shift_y)
+                                             : fmt::format("{}<{}>", view.spreads_x ? "Spread" : "Fetched", shape);
     text += fmt::format("    {0} load{1};\n    load{1}.template fetch<{2}>({3}, {4}, x, y);\n", type, index, wraps,
                         loads_[index].name, extent_.name);
   }

@@ -119,8 +119,8 @@ struct Fetched {
 
 /// The same for chroma, each sample of which serves two columns or rows, or both. A phase of 1 says that the first
 /// pixel is the second of its pair.
-template <int Channels, int N, int Rows, int ShiftX, int ShiftY, int PhaseX, int PhaseY>
-struct Enlarged : Fetched<u8, Channels, N, Rows> {
+template <class T, int Channels, int N, int Rows, int ShiftX, int ShiftY, int PhaseX, int PhaseY>
+struct Enlarged : Fetched<T, Channels, N, Rows> {
   template <bool Wraps>
   PIXLANE_INLINE void fetch(const Surface& surface, const Extent& extent, int x, int y) {
     const auto column = [&](int i) {
@@ -129,9 +129,9 @@ struct Enlarged : Fetched<u8, Channels, N, Rows> {
     const auto row = [&](int r) {
       return ((Wraps ? near_index(y + r, extent.height, Border::wrap) : y + r) + PhaseY) >> ShiftY;
     };
-    u8 samples[Rows][words_for<u8, N * Channels> * 4] = {};
+    T samples[Rows][words_for<T, N * Channels> * 4 / sizeof(T)] = {};
     if (N > 1 && ShiftX == 1 && !Wraps && (x + PhaseX) % 2 == 0) {
-      Fetched<u8, Channels, (N + 1) / 2, ShiftY == 1 ? Rows / 2 + 1 : Rows> half;
+      Fetched<T, Channels, (N + 1) / 2, ShiftY == 1 ? Rows / 2 + 1 : Rows> half;
       half.template fetch<false>(surface, extent, column(0), row(0));
       PIXLANE_UNROLL
       for (int r = 0; r < Rows; ++r) {
@@ -142,7 +142,7 @@ struct Enlarged : Fetched<u8, Channels, N, Rows> {
         for (int i = 0; i < half.count; ++i) words[i] = later ? half.words[(r + 1) / 2][i] : half.words[r >> ShiftY][i];
         PIXLANE_UNROLL
         for (int i = 0; i < N * Channels; ++i)
-          samples[r][i] = unpack<u8>(words, i / Channels / 2 * Channels + i % Channels);
+          samples[r][i] = unpack<T>(words, i / Channels / 2 * Channels + i % Channels);
       }
     } else {
       const Area& held = surface.held;
@@ -150,13 +150,14 @@ struct Enlarged : Fetched<u8, Channels, N, Rows> {
       for (int i = 0; i < Rows * N * Channels; ++i) {
         const int r = i / (N * Channels);
         const u8* line = surface.origin + min(max(row(r), held.top), held.bottom - 1) * surface.row_stride;
-        samples[r][i % (N * Channels)] = load<u8, Space::readonly>(
-            line + static_cast<i64>(min(max(column(i / Channels % N), held.left), held.right - 1)) * Channels +
-            i % Channels);
+        samples[r][i % (N * Channels)] = load<T, Space::readonly>(
+            line + (static_cast<i64>(min(max(column(i / Channels % N), held.left), held.right - 1)) * Channels +
+                    i % Channels) *
+                       static_cast<i64>(sizeof(T)));
       }
     }
     PIXLANE_UNROLL
-    for (int r = 0; r < Rows; ++r) pack<u8, N * Channels>(samples[r], this->words[r]);
+    for (int r = 0; r < Rows; ++r) pack<T, N * Channels>(samples[r], this->words[r]);
   }
 };
 

@@ -57,7 +57,7 @@ TEST(FormatNames, MayBeFfmpegsWhereTheBytesAreTheSame) {
                                      {"yuvj444p", "ycbcr8p"},
                                      {"rgb8", "rgb8"}})
     EXPECT_EQ(Format::parse(theirs).name(), ours);
-  for (const char* lacking : {"rgb48be", "gbrp", "yuv444p", "yuv420p10le", "argb", "uyvy422"})
+  for (const char* lacking : {"rgb48be", "gbrp", "yuv440p", "yuv420p10be", "argb", "uyvy422"})
     EXPECT_THROW(Format::parse(lacking), ImageError) << lacking;
 }
 

@@ -61,7 +61,7 @@ TEST(Checking, RefusesWhatCannotBeDoneAndGivesTheNumbers) {
       {"median(4097)", "the window has 16785409 pixels"},
       {"histogram(low=9, high=9)", "low is 9 and high is 9"},
       {"histogram | invert", "can only come last"},
-      {"color(nv12) | resize(4, 4)", "put color(rgb) or gray before it"},
+      {"color(nv12) | rotate(4)", "put color(rgb) or gray before it"},
       {"half = convert(f16); add(half)", "put convert(f32) on the other image"}};
   for (const auto& [text, words] : cases)
     EXPECT_THAT(message_of<PipelineError>([text = text] { return Pipeline(text).output_spec({300, 200, rgb8}); }),

@@ -130,9 +130,10 @@ SplitKernel find_luma(int channels, bool blue_first) {
   return blue_first ? split_to_luma<4, true> : split_to_luma<4, false>;
 }
 
-void double_bytes(const RowTask& task) {
-  const ops::u8* __restrict in = input_of<ops::u8>(task) + task.x;
-  ops::u8* __restrict out = output_of<ops::u8>(task) + task.x;
+template <class T>
+void double_samples(const RowTask& task) {
+  const T* __restrict in = input_of<T>(task) + task.x;
+  T* __restrict out = output_of<T>(task) + task.x;
   if (task.x == 1) out[-1] = in[-1];
   const int count = task.count - task.x;
   for (std::ptrdiff_t i = 0; i < count / 2; ++i) out[2 * i] = out[2 * i + 1] = in[i];
@@ -215,7 +216,9 @@ PixelKernels find_whole_pixels(int bytes) {
   }
 }
 
-RowKernel find_widen() { return double_bytes; }
+RowKernel find_widen(SampleType type) {
+  return type == SampleType::u8 ? double_samples<ops::u8> : double_samples<ops::u16>;
+}
 
 }  // namespace
 }  // namespace pixlane::cpu::HWY_NAMESPACE
@@ -228,7 +231,7 @@ SplitKernel luma_kernel(Target target, int channels, bool blue_first) {
   return PIXLANE_FOR_TARGET(target, find_luma)(channels, blue_first);
 }
 
-RowKernel widen_kernel(Target target) { return PIXLANE_FOR_TARGET(target, find_widen)(); }
+RowKernel widen_kernel(Target target, SampleType type) { return PIXLANE_FOR_TARGET(target, find_widen)(type); }
 
 PixelKernels pixel_kernels(Target target, SampleType type, int channels) {
   if (channels == 1) return whole_pixel_kernels(target, size_of(type));
