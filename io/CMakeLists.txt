@@ -1,6 +1,12 @@
 pixlane_library(pixlane_io io)
-pixlane_sources(pixlane_io *.cpp codecs/*.cpp convert/*.cpp)
-target_include_directories(pixlane_io SYSTEM PRIVATE ${PIXLANE_WEBP_INCLUDE})
-target_link_libraries(pixlane_io PUBLIC pixlane PRIVATE pixlane::support fmt::fmt PNG::PNG JPEG::JPEG TIFF::TIFF
-                                                        ${PIXLANE_WEBP_LIBRARIES}
-                                                        $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+pixlane_sources(pixlane_io *.cpp codecs/*.cpp codecs/tiff/*.cpp convert/*.cpp streaming/*.cpp)
+target_link_libraries(pixlane_io PUBLIC pixlane PRIVATE pixlane::support fmt::fmt PNG::PNG JPEG::JPEG TIFF::TIFF ZLIB::ZLIB
+                                                        ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+foreach(library WEBP DEFLATE LCMS ${PIXLANE_OPTIONAL_CODECS})
+  target_include_directories(pixlane_io SYSTEM PRIVATE ${PIXLANE_${library}_INCLUDE})
+  target_link_libraries(pixlane_io PRIVATE ${PIXLANE_${library}_LIBRARIES})
+endforeach()
+foreach(codec ${PIXLANE_OPTIONAL_CODECS})
+  string(TOLOWER ${codec} name)
+  set_property(SOURCE codecs/${name}.cpp APPEND PROPERTY COMPILE_DEFINITIONS PIXLANE_WITH_${codec})
+endforeach()

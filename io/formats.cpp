@@ -13,8 +13,8 @@ namespace {
 using namespace std::string_view_literals;
 
 const std::vector<Codec>& all_codecs() {
-  static const auto& list = core::lasting(std::vector{png(), jpeg(), tiff(), webp(), bmp(), pnm(), pbm(), pam(), pfm(),
-                                                      npy(), y4m(), raw(), csv(), json()});
+  static const auto& list = core::lasting(std::vector{png(), jpeg(), tiff(), webp(), gif(), avif(), heif(), bmp(),
+                                                      pnm(), pbm(), pam(), pfm(), npy(), y4m(), raw(), csv(), json()});
   return list;
 }
 
@@ -25,11 +25,6 @@ struct Foreign {
   std::string_view name;
 };
 constexpr auto foreign_formats = std::to_array<Foreign>({
-    {0, "GIF87a", "GIF"},
-    {0, "GIF89a", "GIF"},
-    {4, "ftyphei", "HEIF"},
-    {4, "ftypmif1", "HEIF"},
-    {4, "ftypavi", "AVIF"},
     {4, "ftypcrx", "camera raw"},
     {8, "CR\x02\0"sv, "camera raw"},
     {0, "FUJIFILMCCD-RAW", "camera raw"},
@@ -64,9 +59,27 @@ const Codec* with_extension(std::string_view extension) {
   return found != all_codecs().end() ? &*found : nullptr;
 }
 
+const Codec& require_built(const Codec& codec) {
+  if (codec.missing.empty()) return codec;
+  fail_unsupported(
+      fmt::format("this build of pixlane has no {}; install {}, and build it again", codec.name, codec.missing));
+}
+
 void check_options(const Codec& codec, const WriteOptions& options) {
   if (options.quality < 1 || options.quality > 100)
     throw FileError(fmt::format("the quality must be from 1 to 100, not {}", options.quality));
+  constexpr int tile_unit = 16;
+  constexpr int largest_tile = 8192;
+  if (options.tile < 0 || options.tile > largest_tile || options.tile % tile_unit != 0)
+    throw FileError(fmt::format("a tile's side is a multiple of {} up to {}, such as 256, not {}", tile_unit,
+                                largest_tile, options.tile));
+  if (options.threads < 0 || options.pages < 1) throw FileError("threads are counted from 0, and pages from 1");
+  if (!codec.has_tiles && (options.tile > 0 || options.pyramid))
+    throw FileError(fmt::format("{} has neither tiles nor pyramids; write .tif", codec.name));
+  if (!codec.has_progression && options.progressive)
+    throw FileError(fmt::format("{} is not written progressively; only JPEG is", codec.name));
+  if (!codec.has_subsampling && options.subsampling)
+    throw FileError(fmt::format("{} has no choice of subsampling; JPEG and AVIF have", codec.name));
   const std::string word = core::lowercase(options.compression);
   const bool level = word.size() == 1 && word[0] >= '0' && word[0] <= '9';
   if (word.empty() || (level && codec.has_levels) || std::ranges::count(codec.compressions, word) > 0) return;
@@ -84,7 +97,7 @@ const Codec& codec_to_read(Source& source) {
   const Codec* codec = recognised(start);
   // Canon's raw files are also TIFF files, whose first page is only a preview.
   const std::string_view foreign = foreign_name(start);
-  if (codec != nullptr && (foreign.empty() || codec->name != "TIFF")) return *codec;
+  if (codec != nullptr && (foreign.empty() || codec->name != "TIFF")) return require_built(*codec);
   if (!foreign.empty()) fail_unsupported(fmt::format("{} files are not read; convert it to PNG or TIFF", foreign));
   std::vector<std::string> names;
   for (const Codec& known : all_codecs()) {
@@ -93,19 +106,26 @@ const Codec& codec_to_read(Source& source) {
   fail_unsupported(fmt::format("it is not a {} file", core::one_of(names)));
 }
 
-const Codec& codec_to_write(const std::filesystem::path& name, const WriteOptions& options) {
-  const std::string& chosen = options.format;
-  const Codec* codec = with_extension(chosen.empty()            ? name.extension().string()
-                                      : chosen.starts_with('.') ? chosen
-                                                                : fmt::format(".{}", chosen));
-  if (codec == nullptr) {
-    std::vector<std::string> known;
-    for (const Codec& other : all_codecs()) known.insert(known.end(), other.extensions.begin(), other.extensions.end());
-    throw FileError(fmt::format("{} names no format; use {}",
-                                chosen.empty() ? "its extension" : fmt::format("'{}'", chosen), core::one_of(known)));
+const Codec& codec_named(const std::filesystem::path& name, const std::string& format) {
+  const Codec* codec = with_extension(format.empty()            ? name.extension().string()
+                                      : format.starts_with('.') ? format
+                                                                : fmt::format(".{}", format));
+  if (codec != nullptr && require_built(*codec).encoder != nullptr) return *codec;
+  if (codec != nullptr)
+    throw FileError(
+        fmt::format("{} is read, but not written; name the output .jpg or .png, or give --to", codec->name));
+  std::vector<std::string> known;
+  for (const Codec& other : all_codecs()) {
+    if (other.encoder != nullptr) known.insert(known.end(), other.extensions.begin(), other.extensions.end());
   }
-  check_options(*codec, options);
-  return *codec;
+  throw FileError(fmt::format("{} names no format; use {}",
+                              format.empty() ? "its extension" : fmt::format("'{}'", format), core::one_of(known)));
+}
+
+const Codec& codec_to_write(const std::filesystem::path& name, const WriteOptions& options) {
+  const Codec& codec = codec_named(name, options.format);
+  check_options(codec, options);
+  return codec;
 }
 
 }  // namespace codecs

@@ -10,8 +10,9 @@ namespace pixlane::codecs {
 /// The format that the file's first bytes show. Throws `FileError`, naming the format if it is a well-known other one.
 const Codec& codec_to_read(Source& source);
 
-/// The format that `options.format` or else the name's extension asks for. Throws `FileError` if there is none, or if
-/// the options do not suit it.
+/// The one that `format`, or else the name's extension, asks to have written. Throws `FileError` if there is none.
+const Codec& codec_named(const std::filesystem::path& name, const std::string& format);
+/// The same, which also throws if the options do not suit it.
 const Codec& codec_to_write(const std::filesystem::path& name, const WriteOptions& options);
 
 }  // namespace pixlane::codecs

@@ -27,6 +27,13 @@ void require_pixels(const ImageSpec& spec, std::optional<std::uint64_t> max_pixe
   }
 }
 
+void require_level(int level, int levels) {
+  if (level >= 0 && level < levels) return;
+  throw FileError(levels == 1
+                      ? fmt::format("it has no pyramid, so there is no level {}", level)
+                      : fmt::format("its pyramid has levels 0 to {}, so there is no level {}", levels - 1, level));
+}
+
 void require_memory(std::uint64_t bytes, std::string_view what) { core::require_memory<FileError>(bytes, what); }
 
 void require_plausible(std::uint64_t bytes, std::uint64_t file_bytes) {

@@ -15,6 +15,9 @@ ImageSpec checked_spec(std::uint64_t width, std::uint64_t height, Format format)
 /// Throws `FileError` unless the image has at most this many pixels, or `default_max_pixels`.
 void require_pixels(const ImageSpec& spec, std::optional<std::uint64_t> max_pixels);
 
+/// Throws `FileError` unless a page of so many levels has this one.
+void require_level(int level, int levels);
+
 /// Throws `FileError`, naming `what`, unless that much memory is available.
 void require_memory(std::uint64_t bytes, std::string_view what);
 

@@ -5,7 +5,16 @@
 
 namespace pixlane::codecs {
 
-/// Without a profile that is malformed or for another kind of pixels, and without a resolution that makes no sense.
+constexpr const char* lost_axes = "its stack's axes are dropped, which leaves a plain list of pages";
+constexpr const char* lost_scale = "its physical scale is dropped";
+
+/// Without what is malformed, makes no sense, or is for another kind of pixels.
 Metadata valid_for(Metadata metadata, Format format);
+
+/// With the place and the scale of an image whose positions have gone through `to_result`. What cannot follow is
+/// dropped.
+Metadata moved(Metadata metadata, const Transform& to_result);
+/// The same, and the resolution too, for sides that are multiplied by these.
+Metadata rescaled(Metadata metadata, double across, double down);
 
 }  // namespace pixlane::codecs

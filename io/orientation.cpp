@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "io/metadata.hpp"
+
 namespace pixlane::codecs {
 namespace {
 
@@ -43,6 +45,13 @@ void gather_any(const Plane& from, const ImageView& to) {
 }  // namespace
 
 PageInfo upright(PageInfo stored) {
+  if (stored.orientation == 1) return stored;
+  const std::array<double, 3> column{starts_right(stored.orientation) ? -1.0 : 1.0, 0,
+                                     starts_right(stored.orientation) ? 1.0 * stored.spec.width : 0};
+  const std::array<double, 3> row{0, starts_below(stored.orientation) ? -1.0 : 1.0,
+                                  starts_below(stored.orientation) ? 1.0 * stored.spec.height : 0};
+  const auto [x, y] = swaps_sides(stored.orientation) ? std::pair(row, column) : std::pair(column, row);
+  stored.metadata = moved(std::move(stored.metadata), {x[0], x[1], x[2], y[0], y[1], y[2], 0, 0, 1});
   if (swaps_sides(stored.orientation)) {
     std::swap(stored.spec.width, stored.spec.height);
     std::swap(stored.metadata.x_dpi, stored.metadata.y_dpi);

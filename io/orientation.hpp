@@ -5,7 +5,7 @@
 
 namespace pixlane::codecs {
 
-/// The page's size and resolution once it is upright.
+/// The page's size and metadata once it is upright.
 PageInfo upright(PageInfo stored);
 
 /// The part of an upright image that comes from `count` stored rows, from `top` on.

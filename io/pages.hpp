@@ -14,7 +14,6 @@ constexpr std::string_view name_of_bytes = "<bytes>";
 void require_one_page(const ImageReader& reader, std::string_view name);
 
 /// As `ImageReader::stacks`.
-std::vector<std::vector<int>> stacks_along(std::string_view axis, const std::optional<StackLengths>& lengths,
-                                           int pages);
+std::vector<std::vector<int>> stacks_along(std::string_view axis, const std::optional<StackAxes>& axes, int pages);
 
 }  // namespace pixlane::codecs

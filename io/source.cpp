@@ -50,20 +50,46 @@ void Source::append_from_stream(std::size_t count) {
 }
 
 void Source::load() {
+  constexpr std::uint64_t most_in_memory = std::uint64_t{16} << 20;
   while (stream_ != nullptr) {
+    if (const std::uint64_t room = size_ >= most_in_memory ? core::scratch_room() / 2 : 0; room > 2 * size_)
+      return move_stream_to_file(room);
     require_memory(2 * size_, "the stream");
     append_from_stream(std::max<std::size_t>(size_, window_bytes));
   }
+}
+
+void Source::move_stream_to_file(std::uint64_t most_bytes) {
+  core::File copy = core::scratch_file();
+  buffer_.resize(size_);
+  size_ = 0;
+  for (std::size_t count = buffer_.size(); count > 0; count = std::fread(buffer_.data(), 1, count, stream_)) {
+    throw_if_stopped();
+    if ((size_ += count) > most_bytes)
+      throw FileError(
+          fmt::format("the stream is longer than {} MiB, half of the room in the temporary folder", most_bytes >> 20));
+    if (std::fwrite(buffer_.data(), 1, count, copy.get()) < count) fail_system();
+  }
+  if (std::ferror(stream_) != 0) fail_system();
+  core::flush(copy.get());
+  stream_ = nullptr;
+  window_ = {};
+  std::string().swap(buffer_);
+  file_ = std::move(copy);
+  descriptor_ = fileno(file_.get());
 }
 
 bool Source::in_window(std::size_t count) const {
   return position_ >= window_start_ && position_ - window_start_ + count <= window_.size();
 }
 
-std::size_t Source::read_from_file(void* to, std::size_t count) noexcept {
+std::size_t Source::read_at(std::uint64_t offset, void* to, std::size_t count) noexcept {
+  if (offset >= size_) return 0;
+  count = std::min(count, size_ - offset);
+  if (is_in_memory()) return window_.copy(static_cast<char*>(to), count, offset);
   std::size_t done = 0;
   while (done < count) {
-    const ssize_t got = pread(descriptor_, static_cast<char*>(to) + done, count - done, position_ + done);
+    const ssize_t got = pread(descriptor_, static_cast<char*>(to) + done, count - done, offset + done);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) error_ = errno;
     if (got <= 0) break;
@@ -80,7 +106,7 @@ std::string_view Source::peek(std::size_t count) {
     require_memory(count, "the file");
     window_ = {};
     buffer_.resize(std::min(std::max(count, window_bytes), remaining()));
-    window_ = {buffer_.data(), read_from_file(buffer_.data(), buffer_.size())};
+    window_ = {buffer_.data(), read_at(position_, buffer_.data(), buffer_.size())};
     window_start_ = position_;
     if (window_.size() < count) fail_short();
   }
@@ -100,10 +126,19 @@ std::size_t Source::read_some(void* to, std::size_t count) noexcept {
   if (in_window(count)) {
     std::memcpy(to, window_.data() + (position_ - window_start_), count);
   } else {
-    count = read_from_file(to, count);
+    count = read_at(position_, to, count);
   }
   position_ += count;
   return count;
+}
+
+std::size_t Source::read_ahead(void* to, std::size_t count) noexcept {
+  try {
+    peek(count);
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): the read below meets the same fault, and counts it.
+  }
+  return read_some(to, count);
 }
 
 std::string_view Source::view_some(char* room, std::size_t count) noexcept {

@@ -1,6 +1,7 @@
 // The bytes of a file, wherever they are.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -15,7 +16,7 @@
 namespace pixlane::codecs {
 
 /// Enough of a file to tell its format.
-constexpr std::size_t signature_bytes = 32;
+constexpr std::size_t signature_bytes = 64;
 
 /// A regular file is read on demand, and is not mapped: a mapped file that shrinks kills the process.
 class Source {
@@ -26,7 +27,8 @@ class Source {
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
-  /// A stream shows only its first bytes until this is called, so that an endless one can be refused unread.
+  /// A stream shows only its first bytes until this is called, so that an endless one can be refused unread. A long one
+  /// goes to a temporary file.
   void load();
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -46,7 +48,11 @@ class Source {
 
   /// For the callbacks of C libraries. Returns how many bytes it read; `fail_short` says why they were too few.
   std::size_t read_some(void* to, std::size_t count) noexcept;
-  /// The same without a copy, where the bytes are in memory; `room` is then not used, and may be null.
+  /// The same for a library that asks for a few bytes at a time.
+  std::size_t read_ahead(void* to, std::size_t count) noexcept;
+  /// The same from any place, which leaves the position alone, so that several threads may call it at once.
+  std::size_t read_at(std::uint64_t offset, void* to, std::size_t count) noexcept;
+  /// The same as `read_some` without a copy, where the bytes are in memory; `room` is then not used, and may be null.
   std::string_view view_some(char* room, std::size_t count) noexcept;
   [[nodiscard]] bool is_in_memory() const { return descriptor_ < 0; }
   /// From the start to the end, wherever the position is. A regular file is read into `room`.
@@ -56,7 +62,7 @@ class Source {
  private:
   void start_stream(std::FILE* stream);
   void append_from_stream(std::size_t count);
-  std::size_t read_from_file(void* to, std::size_t count) noexcept;
+  void move_stream_to_file(std::uint64_t most_bytes);
   [[nodiscard]] bool in_window(std::size_t count) const;
 
   core::File file_;
@@ -67,7 +73,7 @@ class Source {
   std::uint64_t window_start_ = 0;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;
-  int error_ = 0;
+  std::atomic<int> error_{0};
 };
 
 /// The unsigned number that up to eight bytes spell.

@@ -17,7 +17,8 @@ class VideoReader::State {
   State(std::FILE* stream, std::string_view name, const std::optional<ImageSpec>& raw, const ReadOptions& options)
       : stream_(stream), name_(name), raw_(raw.has_value()) {
     if (stream == nullptr) throw FileError("the stream is null");
-    header_ = raw ? codecs::Y4mHeader{*raw, {}} : codecs::parse_y4m_header(line_starting(codecs::y4m_signature));
+    header_ = raw ? codecs::Y4mHeader{*raw, {}}
+                  : codecs::parse_y4m_header(line_starting(codecs::y4m_signature), options.keep_yuv);
     spec().check();
     codecs::require_pixels(spec(), options.max_pixels);
     codecs::require_memory(spec().bytes(), spec().name());

@@ -1,6 +1,7 @@
 // Writing files: what is the same for every format.
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "io/formats.hpp"
 #include "io/metadata.hpp"
@@ -32,11 +33,17 @@ ImageView red_first(const ImageView& image) {
   return {{image.width(), image.height(), swapped}, std::span(planes).first(format.channels()), image.location()};
 }
 
+Format arranged(Format format, Arrangement arrangement) {
+  if (arrangement != Arrangement::as_given) format.layout = Layout::interleaved;
+  if (arrangement == Arrangement::red_first && (format.color == ColorModel::bgr || format.color == ColorModel::bgra))
+    format.color = format.has_alpha() ? ColorModel::rgba : ColorModel::rgb;
+  return format;
+}
+
 // The image itself if it lies as wanted, and otherwise a copy in `packed`.
 ImageView arranged(const ImageView& image, Arrangement arrangement, Image& packed) {
   const ImageView pixels = arrangement == Arrangement::red_first ? red_first(image) : image;
-  ImageSpec wanted = pixels.spec();
-  if (arrangement != Arrangement::as_given) wanted.format.layout = Layout::interleaved;
+  const ImageSpec wanted{image.width(), image.height(), arranged(image.format(), arrangement)};
   if (wanted == pixels.spec() && pixels.location().memory != Memory::device && pixels.has_plain_rows()) return pixels;
   packed = Image(wanted);
   copy(pixels, packed);
@@ -62,45 +69,92 @@ class ImageWriter::State {
     if (spec.format.is_table() && !codec_.holds_tables)
       throw FileError(fmt::format("{} cannot hold a table; write {}", codec_.name,
                                   spec.is_object_table() ? ".csv or .json" : ".csv, .json or .npy"));
-    if (const std::string obstacle = codec_.obstacle(spec); !obstacle.empty())
+    if (const std::string obstacle = codec_.obstacle(spec, options_); !obstacle.empty())
       throw FileError(fmt::format("{} cannot hold {}", codec_.name, obstacle));
   }
 
-  void add(const ImageView& page, const Metadata& metadata) {
+  [[nodiscard]] Metadata kept(const Metadata& metadata, Format format) const {
+    if (options_.strip) return {};
+    Metadata own = codecs::valid_for(metadata, format);
+    if (!codec_.holds_gamma) own.gamma = 0;
+    if (!codec_.holds_measurements) return {own.icc_profile, own.x_dpi, own.y_dpi, own.gamma};
+    if (own.axes && own.axes->pages() != options_.pages) own.axes.reset();
+    return own;
+  }
+
+  // A format that takes a page whole also makes a copy in its own way, and then the bytes.
+  [[nodiscard]] std::uint64_t working_memory(const ImageSpec& spec) const {
+    return codec_.row_memory != nullptr ? codec_.row_memory(spec, options_) : 3 * spec.bytes();
+  }
+
+  void begin(const PageInfo& page) {
     sink_.attempt([&] {
-      if (page.empty()) throw FileError("the image is a null view");
-      check(page.spec());
+      const ImageSpec& spec = page.spec;
+      spec.check();
+      check(spec);
+      require_whole_page();
+      if (page.bands > 1 && (!codec_.holds_measurements || spec.format.channels() > 1 || page.bands > UINT16_MAX))
+        throw FileError("only TIFF holds many bands, up to 65,535 of one channel each");
       if (encoder_ && !holds_pages())
         throw FileError(fmt::format("{} holds one page; write {}a file for each", codec_.name,
-                                    codecs::extension_for(page.format()) == ".tif"sv ? ".tif, or " : ""));
-      if (encoder_ && codec_.pages == Pages::frames && page.spec() != last_)
-        throw FileError(fmt::format("a frame of {} cannot follow one of {}", page.spec().name(), last_.name()));
-      last_ = page.spec();
-      Image packed;
-      const ImageView pixels = arranged(page, codec_.arrangement, packed);
-      options_.big_tiff = options_.big_tiff || page.spec().bytes() >= big_tiff_bytes;
+                                    codecs::extension_for(spec.format) == ".tif"sv ? ".tif, or " : ""));
+      if (encoder_ && codec_.pages == Pages::frames && spec != spec_)
+        throw FileError(fmt::format("a frame of {} cannot follow one of {}", spec.name(), spec_.name()));
+      spec_ = spec;
+      rows_left_ = std::int64_t{spec.height} * std::max(page.bands, 1);
+      options_.big_tiff = options_.big_tiff || codecs::needs_big_tiff(spec.bytes() * std::max(page.bands, 1), options_);
       const core::DefaultFloatMode mode;
       if (!encoder_) encoder_ = codec_.encoder(file_ = sink_.open(codec_.pages == Pages::linked), options_);
-      encoder_->add(pixels, codecs::valid_for(metadata, pixels.format()));
-      if (codec_.pages == Pages::frames) core::flush(file_);
+      encoder_->begin({.spec = {spec.width, spec.height, arranged(spec.format, codec_.arrangement)},
+                       .metadata = kept(page.metadata, spec.format),
+                       .bands = page.bands});
+    });
+  }
+
+  void add_rows(const ImageView& rows) {
+    sink_.attempt([&] {
+      if (rows.empty()) throw FileError("the image is a null view");
+      if (rows.spec() != ImageSpec{spec_.width, rows.height(), spec_.format} || rows.height() > rows_left_)
+        throw FileError(fmt::format("rows of {} cannot follow, where {} of {} are left", rows.spec().name(), rows_left_,
+                                    spec_.name()));
+      const core::DefaultFloatMode mode;
+      rows_left_ -= rows.height();
+      if (codec_.row_memory != nullptr || rows.height() == spec_.height) return encode(rows);
+      if (gathered_.empty()) gathered_ = Image(spec_);
+      const auto top = static_cast<int>(spec_.height - rows_left_ - rows.height());
+      copy(rows, gathered_.view().region({0, top, rows.width(), rows.height()}));
+      if (rows_left_ == 0) encode(std::exchange(gathered_, {}));
     });
   }
 
   void commit() {
     sink_.attempt([&] {
       if (!encoder_) throw FileError("there is no page to write");
+      require_whole_page();
       encoder_.reset();
       sink_.commit(options_.sync);
     });
   }
 
  private:
+  void require_whole_page() const {
+    if (rows_left_ > 0) throw FileError(fmt::format("a page lacks {} of its rows", rows_left_));
+  }
+
+  void encode(const ImageView& rows) {
+    Image packed;
+    encoder_->add_rows(arranged(rows, codec_.arrangement, packed));
+    if (codec_.pages == Pages::frames) core::flush(file_);
+  }
+
   WriteOptions options_;
   codecs::Sink sink_;
   const codecs::Codec& codec_;
   std::FILE* file_ = nullptr;
   std::unique_ptr<codecs::Encoder> encoder_;
-  ImageSpec last_;
+  ImageSpec spec_;  // Of the last page.
+  std::int64_t rows_left_ = 0;
+  Image gathered_;
 };
 
 ImageWriter::ImageWriter(const fs::path& path, const WriteOptions& options)
@@ -121,7 +175,18 @@ void ImageWriter::check(const ImageSpec& spec) const {
 
 void ImageWriter::add(const ImageView& page) { add(page, state_->options().metadata); }
 
-void ImageWriter::add(const ImageView& page, const Metadata& metadata) { state_->add(page, metadata); }
+void ImageWriter::add(const ImageView& page, const Metadata& metadata) {
+  if (!page.empty()) begin({page.spec(), metadata});
+  add_rows(page);
+}
+
+Metadata ImageWriter::kept(const Metadata& metadata, Format format) const { return state_->kept(metadata, format); }
+
+void ImageWriter::begin(const PageInfo& page) { state_->begin(page); }
+
+void ImageWriter::add_rows(const ImageView& rows) { state_->add_rows(rows); }
+
+std::uint64_t ImageWriter::working_memory(const ImageSpec& spec) const { return state_->working_memory(spec); }
 
 void ImageWriter::commit() { state_->commit(); }
 
@@ -142,7 +207,8 @@ template <class... To>
 void write_all(std::span<const ImageView> pages, WriteOptions options, const To&... to) {
   std::uint64_t bytes = 0;
   for (const ImageView& page : pages) bytes += page.spec().bytes();
-  options.big_tiff = options.big_tiff || bytes >= big_tiff_bytes;
+  options.big_tiff = options.big_tiff || codecs::needs_big_tiff(bytes, options);
+  options.pages = std::max(static_cast<int>(pages.size()), 1);
   ImageWriter writer(to..., options);
   for (const ImageView& page : pages) writer.add(page);
   writer.commit();

@@ -44,7 +44,7 @@ need_tools() {
 
 # Other programs' image readers and writers, which the tests compare with.
 need_decoders() {
-  need_tools 'numpy==2.*' 'pillow==13.*' 'tifffile==2026.*' 'imagecodecs==2026.*' 'pypng==0.20220715.*'
+  need_tools 'numpy==2.*' 'pillow==13.*' 'tifffile==2026.*' 'imagecodecs==2026.*' 'pypng==0.20220715.*' 'pillow-heif==1.*'
 }
 
 # What building and testing the Python package takes.
@@ -91,7 +91,8 @@ has_nvcc() {
 
 need_build_packages() {
   local packages=(g++ cmake ninja-build libtbb-dev libhwy-dev libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-    libpng-dev libjpeg-dev libtiff-dev libwebp-dev)
+    libpng-dev libjpeg-dev libtiff-dev libwebp-dev zlib1g-dev libdeflate-dev liblcms2-dev libgif-dev libavif-dev
+    libheif-dev)
   # The CUDA build downloads a recent CCCL with pip.
   if has_nvcc; then packages+=(python3-pip ca-certificates); fi
   need_packages "${packages[@]}" "$@"

@@ -48,7 +48,7 @@ def main(wheel: Path, build: Path) -> None:
     (folder / "robin-map.txt").write_text(nanobind["robin_map.h"].read_text().partition("*/")[0].removeprefix("/**"))
     for bundled in wheel.glob("pixlane.libs/*"):
         library = bundled.name.rpartition("-")[0]
-        if not re.search(rf"\b{library}\b", notice):
+        if not re.search(rf"\b{library.partition('_')[0]}\b", notice):
             sys.exit(f"error: the wheel bundles {library}, which NOTICE does not name")
         licences[library] = debian_licence(package_of(library))
     for name, source in licences.items():

@@ -76,10 +76,21 @@ File open_through(const LinkEnd& end) {
 void flush(std::FILE* file) { require(std::fflush(file) == 0 && std::ferror(file) == 0); }
 
 File scratch_file() {
-  const File made(std::tmpfile());
-  File file = made ? stream_of(duplicate(fileno(made.get())), "w+b") : nullptr;
+  std::string name = fs::temp_directory_path() / "pixlane-XXXXXX";
+  const Change change;
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  require(descriptor >= 0);
+  unlink(name.c_str());
+  File file = stream_of(descriptor, "w+b");
   require(file != nullptr);
   return file;
+}
+
+std::uint64_t scratch_room() {
+  std::error_code error;
+  const fs::path folder = fs::temp_directory_path(error);
+  const std::uint64_t room = fs::space(folder, error).available;
+  return !error && faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) == 0 ? room : 0;
 }
 
 void copy_content(std::FILE* from, std::FILE* to) {

@@ -1,6 +1,7 @@
 // Writing a file whole or not at all.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <functional>
@@ -16,8 +17,10 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 /// Throws `std::system_error` if anything written to `file` has been lost.
 void flush(std::FILE* file);
 
-/// A file without a name in the system's temporary folder. Throws `std::system_error`.
+/// A file without a name in the folder that TMPDIR names, or else in /tmp. Throws `std::system_error`.
 File scratch_file();
+/// The bytes that are free there; 0 if nothing can be written.
+std::uint64_t scratch_room();
 
 /// Writes all of `from`, from its start, to `to`. Throws `std::system_error`.
 void copy_content(std::FILE* from, std::FILE* to);

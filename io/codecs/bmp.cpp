@@ -77,7 +77,7 @@ class BmpDecoder final : public Decoder {
     return header;
   }
 
-  void decode(const ImageView& image) override {
+  void decode(const Rect& /*rect*/, const ImageView& image) override {
     if (has_runs()) return read_runs(image);
     for (int y = 0; y < image.height(); ++y) {
       const std::string_view stored = source_.take(padded_row_bytes(image.width(), bits_));
@@ -118,9 +118,10 @@ class BmpDecoder final : public Decoder {
     for (std::size_t i = 0; i < palette_.size(); ++i) {
       const std::string_view entry = source_.take(entry_bytes);
       palette_[i] = {entry[2], entry[1], entry[0]};
+      if (options_.palette_indices) palette_[i].fill(static_cast<char>(i));
       gray = gray && std::ranges::count(palette_[i], static_cast<char>(i)) == 3;
     }
-    return gray ? 1 : 3;
+    return gray || options_.palette_indices ? 1 : 3;
   }
 
   // Returns the number of channels.
@@ -260,7 +261,7 @@ void encode(const ImageView& image, const WriteOptions& options, std::FILE* file
   put(file, profile);
 }
 
-std::string obstacle(const ImageSpec& spec) {
+std::string obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   const std::string problem = picture_obstacle(spec, {.types = {SampleType::u8}, .alpha = true});
   const bool too_large = padded_row_bytes(spec.width, bits_for(spec.format)) * spec.height > INT32_MAX;
   return problem.empty() && too_large ? "2 GiB of pixels; end the pipeline with resize, or write .tif" : problem;

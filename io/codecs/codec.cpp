@@ -60,6 +60,13 @@ std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity) {
   return {};
 }
 
+std::string advice_for_bitmap(Format format) {
+  return "end the pipeline with " +
+         advice::chain_of({advice::stages_to_computable(format),
+                           format.channels() > 1 ? advice::stages_to_gray(format) : "", "threshold(50%)",
+                           format.type != SampleType::u8 ? "convert(u8)" : ""});
+}
+
 int compression_level(const WriteOptions& options) {
   if (options.compression == "none") return 0;
   return options.compression.size() == 1 ? options.compression[0] - '0' : 6;
@@ -83,8 +90,10 @@ void put(std::FILE* file, std::span<const std::byte> bytes) {
   }
 }
 
+bool is_unpadded(const ImageView& image) { return image.planes()[0].row_stride == std::ssize(row_of(image, 0)); }
+
 void put_rows(std::FILE* file, const ImageView& image) {
-  if (image.planes()[0].row_stride == std::ssize(row_of(image, 0))) return put(file, bytes_of(image));
+  if (is_unpadded(image)) return put(file, bytes_of(image));
   for (int y = 0; y < image.height(); ++y) put(file, row_of(image, y));
 }
 

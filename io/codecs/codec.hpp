@@ -21,6 +21,9 @@ namespace pixlane::codecs {
 
 static_assert(std::endian::native == std::endian::little, "the codecs swap bytes for a little-endian host");
 
+/// What a decoder can give without the rest of the page.
+enum class Access : std::uint8_t { whole, rows_in_order, any_rectangle };
+
 /// A page as it is stored, before it is turned upright.
 struct Header : PageInfo {
   /// The memory that decoding takes beside the image.
@@ -30,6 +33,11 @@ struct Header : PageInfo {
   /// These are as in `SourceInfo`.
   Coding coding = Coding::other;
   bool lists_others = false;
+  Access access = Access::whole;
+  /// Under `Access::any_rectangle`: blocks of this size are decoded together.
+  int block_width = 1;
+  int block_height = 1;
+  bool mixes_bands = false;  ///< Whether decoding one of many bands costs as much as all.
 };
 
 /// A rectangle of a page that has been shrunk, and turned upright.
@@ -39,47 +47,62 @@ struct Part {
   int orientation = 1;
 };
 
-/// How many channels, slices and frames the pages of a hyperstack are. Each runs through all of the one before.
-using StackLengths = std::array<int, 3>;
-
 using Notify = std::function<void(const std::string& message)>;
+
+/// What a decoder is made from. Of the options it minds those that say what the samples are to mean.
+struct Opened {
+  Source& source;
+  const ReadOptions& options;
+  Notify notify;
+};
 
 class Decoder {
  public:
-  Decoder(Source& source, Notify notify) : source_(source), notify_(std::move(notify)) {}
+  explicit Decoder(const Opened& file) : source_(file.source), options_(file.options), notify_(file.notify) {}
   virtual ~Decoder() = default;
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
-  /// From the next `select` on, wide integers are read as i32.
-  void keep_integers() { keeps_integers_ = true; }
-
   [[nodiscard]] virtual int pages() const { return 1; }
-  /// After `select(0)`: nothing unless the file says.
-  [[nodiscard]] virtual std::optional<StackLengths> stack_lengths() const { return std::nullopt; }
+  /// Nothing unless the file says. They need not match its pages.
+  [[nodiscard]] virtual std::optional<StackAxes> stack_axes() const { return std::nullopt; }
   /// Reads a page's header, and refuses one that the file is too short for. It allocates little.
   virtual Header select(int page) = 0;
   /// In place of `decode`: refuses, cheaply, a kind of page that only decoding would show to be unsupported.
   virtual void probe() {}
-  /// Fills a view of the header's size and format, without padding. It is called at most once after each `select`.
-  virtual void decode(const ImageView& image) = 0;
-  /// In place of `decode`, into a view of the part's size. Only a page whose coding is not `Coding::other` is asked.
+  /// Fills a view of the rectangle's size, in the header's format. The header's `Access` says what it may be:
+  /// - `whole`: all of the page, once after each `select`, into a view without padding;
+  /// - `rows_in_order`: the whole rows that follow the last;
+  /// - `any_rectangle`: anything, as often as needed.
+  virtual void decode(const Rect& rect, const ImageView& to) = 0;
+  /// In its place for a page of many bands. `to` is gray, and gets the rectangle of one band below that of another.
+  virtual void decode_bands(const Rect& /*rect*/, std::span<const int> /*bands*/, const ImageView& /*to*/) {
+    fail_unsupported("decoding bands");
+  }
+
+  // Only a page whose coding is not `Coding::other` is asked for these.
+
+  /// In place of `decode`, into a view of the part's size.
   virtual void decode_part(const Part& /*part*/, const ImageView& /*to*/) { fail_unsupported("decoding a part"); }
+  /// After `select`: the rows that `decode` gives are those of the page at this fraction of its sides.
+  virtual void shrink_by(int /*factor*/) {}
 
  protected:
   /// Call it at the end of the image, for a format whose files can be joined into a stream.
   void notice_if_followed_by(std::string_view signature);
 
   Source& source_;
+  const ReadOptions& options_;
   Notify notify_;
-  bool keeps_integers_ = false;
 };
 
+/// A failed write may be left to show in `ferror`. The options that it is made with outlive it.
 class Encoder {
  public:
   virtual ~Encoder() = default;
-  /// A failed write may be left to show in `ferror`.
-  virtual void add(const ImageView& image, const Metadata& metadata) = 0;
+  virtual void begin(const PageInfo& page) = 0;
+  /// The page ends with its last row. A format whose `Codec::row_memory` is null gets all rows at once.
+  virtual void add_rows(const ImageView& rows) = 0;
 };
 
 /// How an encoder is given its pixels. They are always in host memory, in plain rows.
@@ -94,24 +117,37 @@ enum class Pages : std::uint8_t {
 struct Codec {
   std::string name;
   std::vector<std::string> extensions;
+  /// What to install, if this build lacks the format's library. It then only recognises the format.
+  std::string missing{};
   /// Null for a format that is only written. `start` is the first `signature_bytes`, or all of a shorter file.
   bool (*recognises)(std::string_view start) = nullptr;
-  std::unique_ptr<Decoder> (*decoder)(Source& source, const Notify& notify) = nullptr;
+  std::unique_ptr<Decoder> (*decoder)(const Opened& file) = nullptr;
   /// Why the format cannot hold such an image, with the stage that fixes it; empty if it can.
-  std::string (*obstacle)(const ImageSpec& spec) = nullptr;
+  std::string (*obstacle)(const ImageSpec& spec, const WriteOptions& options) = nullptr;
+  /// Null for a format that is only read.
   std::unique_ptr<Encoder> (*encoder)(std::FILE* file, const WriteOptions& options) = nullptr;
+  /// The bytes that it takes to encode a page that comes a few rows at a time; null if it needs the page whole.
+  std::uint64_t (*row_memory)(const ImageSpec& spec, const WriteOptions& options) = nullptr;
   /// What `WriteOptions::compression` may be, and whether it may also be a level from 0 to 9.
   std::vector<std::string> compressions{"none"};
   bool has_levels = false;
   Arrangement arrangement = Arrangement::red_first;
   Pages pages = Pages::one;
   bool holds_tables = false;
+  bool holds_gamma = false;
+  bool holds_measurements = false;  ///< A place, a no-data value, a scale, axes and many bands.
+  bool has_tiles = false;           ///< And pyramids.
+  bool has_progression = false;
+  bool has_subsampling = false;
 };
 
 Codec png();
 Codec jpeg();
 Codec tiff();
 Codec webp();
+Codec gif();
+Codec avif();
+Codec heif();
 Codec bmp();
 Codec pnm();
 Codec pbm();
@@ -124,18 +160,26 @@ Codec csv();
 Codec json();
 
 template <class Kind>
-std::unique_ptr<Decoder> make_decoder(Source& source, const Notify& notify) {
-  return std::make_unique<Kind>(source, notify);
+std::unique_ptr<Decoder> make_decoder(const Opened& file) {
+  return std::make_unique<Kind>(file);
+}
+
+template <class Kind>
+std::unique_ptr<Encoder> make_row_encoder(std::FILE* file, const WriteOptions& options) {
+  return std::make_unique<Kind>(file, options);
+}
+
+/// The `Codec::row_memory` of a format that holds a row at most.
+inline std::uint64_t one_row(const ImageSpec& spec, const WriteOptions& /*options*/) {
+  return ImageSpec{spec.width, 1, spec.format}.bytes();
 }
 
 /// The encoder of a format that holds one page, from a function that writes it with `options.metadata`.
 template <void (*Encode)(const ImageView& image, const WriteOptions& options, std::FILE* file)>
 std::unique_ptr<Encoder> make_encoder(std::FILE* file, const WriteOptions& options) {
   struct OnePage final : Encoder {
-    void add(const ImageView& image, const Metadata& metadata) override {
-      settings.metadata = metadata;
-      Encode(image, settings, to);
-    }
+    void begin(const PageInfo& page) override { settings.metadata = page.metadata; }
+    void add_rows(const ImageView& image) override { Encode(image, settings, to); }
     std::FILE* to = nullptr;
     WriteOptions settings;
   };
@@ -154,14 +198,30 @@ struct Capacity {
 };
 std::string picture_obstacle(const ImageSpec& spec, const Capacity& capacity);
 
+/// How to make black and white of such pixels.
+std::string advice_for_bitmap(Format format);
+
 /// Another format that holds such an image, as it is: ".tif", ".npy", or ".y4m or .raw".
 const char* extension_for(Format format);
 
 /// The level that `options.compression` names: its digit, 0 for `none`, and otherwise zlib's default.
 int compression_level(const WriteOptions& options);
 
+/// For pages of so many bytes in all. A pyramid adds a third.
+inline bool needs_big_tiff(std::uint64_t bytes, const WriteOptions& options) {
+  return bytes + (options.pyramid ? bytes / 3 : 0) >= big_tiff_bytes;
+}
+
+/// The pixels that share their chroma under `options.subsampling`.
+inline Rect chroma_unit(const WriteOptions& options) {
+  const Subsampling chosen = options.subsampling.value_or(Subsampling::s420);
+  return {0, 0, chosen == Subsampling::s444 ? 1 : 2, chosen == Subsampling::s420 ? 2 : 1};
+}
+
 /// The format that files mean by one to four channels.
 Format format_with(int channels, SampleType type);
+
+inline Rect whole(const ImageSpec& spec) { return {0, 0, spec.width, spec.height}; }
 
 /// A row of an interleaved view with plain rows.
 std::span<std::byte> row_of(const ImageView& image, int y);
@@ -171,6 +231,8 @@ inline std::span<std::byte> bytes_of(const ImageView& image) { return {image.add
 
 void put(std::FILE* file, std::span<const std::byte> bytes);
 inline void put(std::FILE* file, std::string_view text) { put(file, std::as_bytes(std::span(text))); }
+
+bool is_unpadded(const ImageView& image);
 
 void put_rows(std::FILE* file, const ImageView& image);
 

@@ -1,19 +1,12 @@
-// JPEG, through libjpeg-turbo.
-#include <cstdio>
-// jpeglib.h needs FILE, and jerror.h needs jpeglib.h.
-#include <jpeglib.h>
-
-#include <jerror.h>
-
+// Reading JPEG, through libjpeg-turbo.
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <csetjmp>
 #include <cstdlib>
 #include <utility>
 
+#include "io/codecs/colors.hpp"
 #include "io/codecs/exif.hpp"
-#include "io/codecs/samples.hpp"
+#include "io/codecs/jpeg_session.hpp"
 #include "io/orientation.hpp"
 
 namespace pixlane::codecs {
@@ -22,69 +15,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view signature = "\xFF\xD8";
-
-// libjpeg reports errors by `longjmp`. Each step runs inside `guarded`, and holds nothing that needs a destructor.
-template <class State>
-class Session {
- public:
-  /// `ran_out` says whether the source has ended, which is then the cause of any failure.
-  explicit Session(const Source* source = nullptr, const bool* ran_out = nullptr) : source_(source), ran_out_(ran_out) {
-    state.err = jpeg_std_error(&errors_);
-    state.client_data = this;
-    errors_.error_exit = fail;
-    errors_.emit_message = notice;
-  }
-  ~Session() { jpeg_destroy(common()); }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-
-  template <class Step>
-  void guarded(const Step& step) {
-    if (setjmp(jump_) != 0) report();
-    step();
-  }
-
-  State state{};
-  std::array<char, JMSG_LENGTH_MAX> warning{};  ///< The first.
-
- private:
-  j_common_ptr common() { return reinterpret_cast<j_common_ptr>(&state); }
-
-  [[noreturn]] void report() {
-    throw_if_stopped();
-    if (source_ != nullptr && *ran_out_) source_->fail_short();
-    if (errors_.msg_code == JERR_FILE_WRITE) fail_system();
-    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-    std::array<char, JMSG_LENGTH_MAX> message{};
-    errors_.format_message(common(), message.data());
-    if (errors_.msg_code == JERR_BAD_PRECISION || errors_.msg_code == JERR_SOF_UNSUPPORTED)
-      fail_unsupported(fmt::format("a 12-bit, lossless or hierarchical JPEG ({})", message.data()));
-    constexpr std::array lacking{JERR_EMPTY_IMAGE,        JERR_IMAGE_TOO_BIG,        JERR_COMPONENT_COUNT,
-                                 JERR_CONVERSION_NOTIMPL, JERR_FRACT_SAMPLE_NOTIMPL, JERR_BAD_MCU_SIZE,
-                                 JERR_NOT_COMPILED};
-    // These begin a hierarchical file and one of JPEG-LS.
-    const int marker = errors_.msg_code == JERR_UNKNOWN_MARKER ? errors_.msg_parm.i[0] : 0;
-    if (std::ranges::count(lacking, errors_.msg_code) > 0 || marker == 0xDE || marker == 0xF7)
-      fail_unsupported(fmt::format("a kind of JPEG that libjpeg does not decode ({})", message.data()));
-    fail_damaged("JPEG", message.data());
-  }
-
-  [[noreturn]] static void fail(j_common_ptr from) { std::longjmp(static_cast<Session*>(from->client_data)->jump_, 1); }
-
-  // After these warnings the library would fill the lost part of the picture with gray, and carry on.
-  static void notice(j_common_ptr from, int level) {
-    constexpr std::array losses{JWRN_HIT_MARKER, JWRN_MUST_RESYNC, JWRN_HUFF_BAD_CODE, JWRN_ARITH_BAD_CODE,
-                                JWRN_BOGUS_PROGRESSION};
-    if (std::ranges::count(losses, from->err->msg_code) > 0) fail(from);
-    auto& kept = static_cast<Session*>(from->client_data)->warning;
-    if (level < 0 && kept[0] == '\0') from->err->format_message(from, kept.data());
-  }
-
-  const Source* source_;
-  const bool* ran_out_;
-  jpeg_error_mgr errors_{};
-  std::jmp_buf jump_{};
-};
 
 // Gives libjpeg the bytes of a source.
 struct Feed : jpeg_source_mgr {
@@ -137,14 +67,14 @@ struct Feed : jpeg_source_mgr {
 
 class JpegDecoder final : public Decoder {
  public:
-  JpegDecoder(Source& source, const Notify& notify) : Decoder(source, notify), feed_(source) {}
+  explicit JpegDecoder(const Opened& file) : Decoder(file), feed_(source_) {}
 
   Header select(int /*page*/) override {
     feed_.bytes_in_buffer = 0;
     feed_.ran_out = false;
     source_.seek(0);
     feed_.use_blocks_of(Feed::header_block_bytes);
-    session_ = std::make_unique<Session<jpeg_decompress_struct>>(&source_, &feed_.ran_out);
+    session_ = std::make_unique<JpegSession<jpeg_decompress_struct>>(&source_, &feed_.ran_out);
     jpeg_decompress_struct& jpeg = session_->state;
     JOCTET* profile = nullptr;
     unsigned profile_bytes = 0;
@@ -166,7 +96,7 @@ class JpegDecoder final : public Decoder {
     Header header;
     header.spec = checked_spec(jpeg.image_width, jpeg.image_height, jpeg.num_components == 1 ? gray8 : rgb8);
     header.metadata.icc_profile = bytes_from(profile, profile_bytes);
-    if (jpeg.out_color_space == JCS_CMYK) notice_cmyk(header.metadata, notify_);
+    if (jpeg.out_color_space == JCS_CMYK) ink_profile_ = take_ink_profile(header.metadata, options_.to_srgb, notify_);
     read_markers(header);
     std::uint64_t blocks = 0;
     for (const jpeg_component_info& component : std::span(jpeg.comp_info, jpeg.num_components))
@@ -176,6 +106,7 @@ class JpegDecoder final : public Decoder {
     header.working_bytes = buffers_coefficients ? blocks * sizeof(JBLOCK) : 0;
     header.coding = suits_gpu() ? Coding::sequential_jpeg : Coding::jpeg;
     header.lists_others = has_index_;
+    header.access = Access::rows_in_order;
     return header;
   }
 
@@ -195,17 +126,21 @@ class JpegDecoder final : public Decoder {
     finish();
   }
 
-  void decode(const ImageView& image) override {
-    start();
-    read_rows(image);
-    finish();
+  void decode(const Rect& rect, const ImageView& to) override {
+    if (rect.y == 0) start();
+    read_rows(to);
+    if (session_->state.output_scanline == session_->state.output_height) finish();
+  }
+
+  void shrink_by(int factor) override {
+    session_->state.scale_num = 1;
+    session_->state.scale_denom = factor;
   }
 
   // Rows outside the part are still taken from the code, so that damage shows whatever is asked for.
   void decode_part(const Part& part, const ImageView& to) override {
     jpeg_decompress_struct& jpeg = session_->state;
-    jpeg.scale_num = 1;
-    jpeg.scale_denom = part.shrink;
+    shrink_by(part.shrink);
     start();
     const ImageSpec stored{static_cast<int>(jpeg.output_width), static_cast<int>(jpeg.output_height), to.format()};
     const Rect rect = stored_part(part.rect, upright({stored, {}, part.orientation}).spec, part.orientation);
@@ -286,12 +221,15 @@ class JpegDecoder final : public Decoder {
   void read_rows(const ImageView& to) {
     jpeg_decompress_struct& jpeg = session_->state;
     std::vector<std::byte> inks(jpeg.out_color_space == JCS_CMYK ? std::size_t{4} * to.width() : 0);
+    if (!inks.empty() && !inks_)
+      inks_.emplace(jpeg.saw_Adobe_marker != FALSE ? StoredColors::inverted_cmyk : StoredColors::cmyk, ink_profile_,
+                    rgb8);
     session_->guarded([&] {
       for (int y = 0; y < to.height(); ++y) {
         throw_if_stopped();
         auto* row = reinterpret_cast<JSAMPROW>(inks.empty() ? to.address(0, y) : inks.data());
         jpeg_read_scanlines(&jpeg, &row, 1);
-        if (!inks.empty()) cmyk_to_rgb(inks.data(), row_of(to, y), rgb8, jpeg.saw_Adobe_marker != FALSE);
+        if (inks_) inks_->convert(inks.data(), row_of(to, y));
       }
     });
   }
@@ -339,45 +277,14 @@ class JpegDecoder final : public Decoder {
 
   Feed feed_;
   jpeg_progress_mgr progress_{};
-  std::unique_ptr<Session<jpeg_decompress_struct>> session_;
+  std::unique_ptr<JpegSession<jpeg_decompress_struct>> session_;
   bool has_index_ = false;
+  std::vector<std::byte> ink_profile_;
+  std::optional<ColorConversion> inks_;
 };
 
-std::string obstacle(const ImageSpec& spec) {
+std::string obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   return picture_obstacle(spec, {.types = {SampleType::u8}, .longest_side = JPEG_MAX_DIMENSION});
-}
-
-void encode(const ImageView& image, const WriteOptions& options, std::FILE* file) {
-  const Metadata& metadata = options.metadata;
-  const long long x_dpi = std::llround(metadata.x_dpi);
-  const long long y_dpi = std::llround(metadata.y_dpi);
-  Session<jpeg_compress_struct> session;
-  jpeg_compress_struct& jpeg = session.state;
-  session.guarded([&] {
-    jpeg_create_compress(&jpeg);
-    jpeg_stdio_dest(&jpeg, file);
-    jpeg.image_width = image.width();
-    jpeg.image_height = image.height();
-    jpeg.input_components = image.format().channels();
-    jpeg.in_color_space = jpeg.input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(&jpeg);
-    jpeg_set_quality(&jpeg, options.quality, TRUE);
-    if (std::min(x_dpi, y_dpi) > 0 && std::max(x_dpi, y_dpi) <= UINT16_MAX) {
-      jpeg.density_unit = 1;
-      jpeg.X_density = x_dpi;
-      jpeg.Y_density = y_dpi;
-    }
-    jpeg_start_compress(&jpeg, TRUE);
-    if (!metadata.icc_profile.empty())
-      jpeg_write_icc_profile(&jpeg, reinterpret_cast<const JOCTET*>(metadata.icc_profile.data()),
-                             metadata.icc_profile.size());
-    for (int y = 0; y < image.height(); ++y) {
-      throw_if_stopped();
-      auto* row = reinterpret_cast<JSAMPROW>(image.address(0, y));
-      jpeg_write_scanlines(&jpeg, &row, 1);
-    }
-    jpeg_finish_compress(&jpeg);
-  });
 }
 
 }  // namespace
@@ -388,8 +295,11 @@ Codec jpeg() {
           .recognises = [](std::string_view start) { return start.starts_with(signature); },
           .decoder = make_decoder<JpegDecoder>,
           .obstacle = obstacle,
-          .encoder = make_encoder<encode>,
-          .compressions = {"lossy"}};
+          .encoder = jpeg_encoder,
+          .row_memory = jpeg_row_memory,
+          .compressions = {"lossy"},
+          .has_progression = true,
+          .has_subsampling = true};
 }
 
 }  // namespace pixlane::codecs

@@ -54,12 +54,15 @@ class NpyDecoder final : public Decoder {
     Header header;
     header.spec = checked_spec(shape[1], shape[0],
                                format_with(static_cast<int>(shape[2]), half_ ? SampleType::f16 : type_.read_as()));
-    header.wide_integers = type_.is_wide_integer() && !keeps_integers_;
+    header.wide_integers = type_.is_wide_integer() && !options_.type;
     source_.require(shape[0] * shape[1], shape[2] * type_.bits / 8);
+    header.access = by_columns_ ? Access::whole : Access::any_rectangle;
+    raster_start_ = source_.position();
+    spec_ = header.spec;
     return header;
   }
 
-  void decode(const ImageView& image) override {
+  void decode(const Rect& rect, const ImageView& image) override {
     type_.notice_rounding(notify_);
     if (by_columns_) {
       for (int c = 0; c < image.format().channels(); ++c) {
@@ -68,12 +71,20 @@ class NpyDecoder final : public Decoder {
       }
     } else {
       const int sample_bytes = size_of(image.format().type);
-      read_samples(image.spec().bytes() / sample_bytes, image.address(0, 0), sample_bytes);
+      each_run(rect, spec_.width, image, [&](std::uint64_t first_pixel, std::span<std::byte> bytes) {
+        source_.seek(place_of(first_pixel));
+        read_samples(bytes.size() / sample_bytes, bytes.data(), sample_bytes);
+      });
     }
+    source_.seek(place_of(std::uint64_t{1} * spec_.width * spec_.height));
     notice_if_followed_by(magic);
   }
 
  private:
+  [[nodiscard]] std::uint64_t place_of(std::uint64_t pixel) const {
+    return raster_start_ + pixel * spec_.format.channels() * (type_.bits / 8);
+  }
+
   void read_type(std::string_view value) {
     const std::string_view code = value.substr(0, std::min<std::size_t>(value.find_first_of("'\""), 16));
     big_endian_ = code.starts_with('>');
@@ -87,7 +98,7 @@ class NpyDecoder final : public Decoder {
     type_ = {name[0] == 'f'   ? Kind::real
              : name[0] == 'i' ? Kind::signed_integer
                               : Kind::unsigned_integer,
-             8 * (name[1] - '0'), keeps_integers_};
+             8 * (name[1] - '0'), options_.type.has_value()};
     if (half_) type_.kind = Kind::unsigned_integer;  // Its bits pass as they are.
   }
 
@@ -103,6 +114,8 @@ class NpyDecoder final : public Decoder {
     }
   }
 
+  ImageSpec spec_;
+  std::uint64_t raster_start_ = 0;
   StoredType type_;
   bool big_endian_ = false;
   bool boolean_ = false;
@@ -111,24 +124,33 @@ class NpyDecoder final : public Decoder {
   std::vector<std::byte> block_;
 };
 
-void encode(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
-  const Format format = image.format();
-  const std::string shape =
-      fmt::format("{}{}{}", format.is_table() ? "" : fmt::format("{}, ", image.height()), image.width(),
-                  format.channels() > 1 ? fmt::format(", {}", format.channels())
-                  : format.is_table()   ? ","
-                                        : "");
+std::string header_of(const ImageSpec& spec) {
+  const Format format = spec.format;
+  const std::string shape = fmt::format("{}{}{}", format.is_table() ? "" : fmt::format("{}, ", spec.height), spec.width,
+                                        format.channels() > 1 ? fmt::format(", {}", format.channels())
+                                        : format.is_table()   ? ","
+                                                              : "");
   std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
                   format.type == SampleType::u8 ? '|' : '<', type_codes.at(static_cast<int>(format.type)), shape);
   // The samples start at a multiple of 64 bytes, after the magic, the version, the length and this header.
   constexpr std::size_t length = 128 - 10;
   header.resize(length - 1, ' ');
-  put(file, std::string(magic) + std::string{1, 0, length, 0} + header + '\n');
-  put_rows(file, image);
+  return std::string(magic) + std::string{1, 0, length, 0} + header + '\n';
 }
 
-std::string obstacle(const ImageSpec& spec) {
+class NpyEncoder final : public Encoder {
+ public:
+  NpyEncoder(std::FILE* file, const WriteOptions& /*options*/) : file_(file) {}
+
+  void begin(const PageInfo& page) override { put(file_, header_of(page.spec)); }
+  void add_rows(const ImageView& rows) override { put_rows(file_, rows); }
+
+ private:
+  std::FILE* file_;
+};
+
+std::string obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   if (spec.is_object_table()) return "a table of objects; write .csv or .json";
   return spec.format.is_camera() ? picture_obstacle(spec, {.types = {SampleType::u8}}) : "";
 }
@@ -141,7 +163,8 @@ Codec npy() {
           .recognises = [](std::string_view start) { return start.starts_with(magic); },
           .decoder = make_decoder<NpyDecoder>,
           .obstacle = obstacle,
-          .encoder = make_encoder<encode>,
+          .encoder = make_row_encoder<NpyEncoder>,
+          .row_memory = one_row,
           .arrangement = Arrangement::interleaved,
           .holds_tables = true};
 }

@@ -27,7 +27,7 @@ class PfmDecoder final : public Decoder {
     return {{.spec = spec}};
   }
 
-  void decode(const ImageView& image) override {
+  void decode(const Rect& /*rect*/, const ImageView& image) override {
     for (int y = image.height() - 1; y >= 0; --y) source_.read(row_of(image, y));
     if (big_endian_) swap_bytes(bytes_of(image), sizeof(float));
     notice_if_followed_by(signature_);
@@ -51,7 +51,8 @@ Codec pfm() {
           .extensions = {".pfm"},
           .recognises = [](std::string_view start) { return has_netpbm_signature(start, "fF"); },
           .decoder = make_decoder<PfmDecoder>,
-          .obstacle = [](const ImageSpec& spec) { return picture_obstacle(spec, {.types = {SampleType::f32}}); },
+          .obstacle = [](const ImageSpec& spec,
+                         const WriteOptions&) { return picture_obstacle(spec, {.types = {SampleType::f32}}); },
           .encoder = make_encoder<encode>};
 }
 

@@ -5,7 +5,6 @@
 
 #include "io/codecs/netpbm.hpp"
 #include "io/codecs/samples.hpp"
-#include "pixlane/advice.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::codecs {
@@ -15,7 +14,7 @@ bool recognises(std::string_view start) { return has_netpbm_signature(start, "12
 
 class PnmDecoder final : public Decoder {
  public:
-  PnmDecoder(Source& source, const Notify& notify) : Decoder(source, notify), words_(source, "PNM") {
+  explicit PnmDecoder(const Opened& file) : Decoder(file), words_(source_, "PNM") {
     do {
       starts_.push_back(source_.position());
       read_header();
@@ -30,12 +29,19 @@ class PnmDecoder final : public Decoder {
   Header select(int page) override {
     source_.seek(starts_[page]);
     read_header();
-    return {{.spec = spec_}};
+    raster_start_ = source_.position();
+    Header header{{.spec = spec_}};
+    header.access = text_ || bitmap_ ? Access::rows_in_order : Access::any_rectangle;
+    return header;
   }
 
-  void decode(const ImageView& image) override {
-    if (bitmap_) return read_bits(image);
-    maximum_ > 255 ? read_samples<std::uint16_t>(bytes_of(image)) : read_samples<std::uint8_t>(bytes_of(image));
+  void decode(const Rect& rect, const ImageView& to) override {
+    if (bitmap_) return read_bits(to);
+    const std::uint64_t pixel_bytes = spec_.format.plane_pixel_bytes();
+    each_run(rect, spec_.width, to, [&](std::uint64_t first_pixel, std::span<std::byte> bytes) {
+      if (!text_) source_.seek(raster_start_ + first_pixel * pixel_bytes);
+      maximum_ > 255 ? read_samples<std::uint16_t>(bytes) : read_samples<std::uint8_t>(bytes);
+    });
   }
 
  private:
@@ -127,63 +133,64 @@ class PnmDecoder final : public Decoder {
 
   Words words_;
   std::vector<std::uint64_t> starts_;
+  std::uint64_t raster_start_ = 0;
   ImageSpec spec_;
   std::uint32_t maximum_ = 0;
   bool text_ = false;
   bool bitmap_ = false;
 };
 
-void put_samples(const ImageView& image, std::FILE* file) {
-  std::vector<std::byte> row;
-  for (int y = 0; y < image.height(); ++y) {
-    row.assign(row_of(image, y).begin(), row_of(image, y).end());
-    if (image.format().type == SampleType::u16) swap_bytes(row, 2);
-    put(file, row);
-  }
+std::string pnm_header(const ImageSpec& spec) {
+  return fmt::format("P{}\n{} {}\n{}\n", spec.format.channels() == 1 ? 5 : 6, spec.width, spec.height,
+                     full_scale(spec.format.type));
 }
 
-void encode_pnm(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
-  put(file, fmt::format("P{}\n{} {}\n{}\n", image.format().channels() == 1 ? 5 : 6, image.width(), image.height(),
-                        full_scale(image.format().type)));
-  put_samples(image, file);
+std::string pam_header(const ImageSpec& spec) {
+  const Format format = spec.format;
+  return fmt::format("P7\nWIDTH {}\nHEIGHT {}\nDEPTH {}\nMAXVAL {}\nTUPLTYPE {}{}\nENDHDR\n", spec.width, spec.height,
+                     format.channels(), full_scale(format.type), format.channels() < 3 ? "GRAYSCALE" : "RGB",
+                     format.has_alpha() ? "_ALPHA" : "");
 }
 
-void encode_pam(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
-  const Format format = image.format();
-  put(file, fmt::format("P7\nWIDTH {}\nHEIGHT {}\nDEPTH {}\nMAXVAL {}\nTUPLTYPE {}{}\nENDHDR\n", image.width(),
-                        image.height(), format.channels(), full_scale(format.type),
-                        format.channels() < 3 ? "GRAYSCALE" : "RGB", format.has_alpha() ? "_ALPHA" : ""));
-  put_samples(image, file);
-}
+std::string pbm_header(const ImageSpec& spec) { return fmt::format("P4\n{} {}\n", spec.width, spec.height); }
 
-void encode_pbm(const ImageView& image, const WriteOptions& /*options*/, std::FILE* file) {
-  put(file, fmt::format("P4\n{} {}\n", image.width(), image.height()));
-  std::vector<std::byte> bits;
-  for (int y = 0; y < image.height(); ++y) {
-    bits.assign(core::divide_up(image.width(), 8), std::byte{0});
-    for (int x = 0; x < image.width(); ++x) {
-      const auto sample = static_cast<int>(*image.address(x, y));
-      if (sample != 0 && sample != 255)
-        throw FileError("PBM cannot hold shades of gray; end the pipeline with threshold(50%), or write .pgm");
-      if (sample == 0) bits[x / 8] |= std::byte{0x80} >> (x % 8);
+template <std::string (*HeaderOf)(const ImageSpec&), bool Bits = false>
+class PnmEncoder final : public Encoder {
+ public:
+  PnmEncoder(std::FILE* file, const WriteOptions& /*options*/) : file_(file) {}
+
+  void begin(const PageInfo& page) override { put(file_, HeaderOf(page.spec)); }
+
+  void add_rows(const ImageView& rows) override {
+    if (!Bits && rows.format().type == SampleType::u8) return put_rows(file_, rows);
+    for (int y = 0; y < rows.height(); ++y) {
+      const std::span<const std::byte> row = row_of(rows, y);
+      if constexpr (Bits) {
+        stored_.resize(core::divide_up(row.size(), 8));
+        if (!pack_black_bits(row, stored_.data()))
+          throw FileError("PBM cannot hold shades of gray; end the pipeline with threshold(50%), or write .pgm");
+      } else {
+        stored_.assign(row.begin(), row.end());
+        swap_bytes(stored_, 2);
+      }
+      put(file_, stored_);
     }
-    put(file, bits);
   }
-}
+
+ private:
+  std::FILE* file_;
+  std::vector<std::byte> stored_;
+};
 
 template <bool Alpha>
-std::string obstacle(const ImageSpec& spec) {
+std::string obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   return picture_obstacle(spec, {.types = {SampleType::u8, SampleType::u16}, .alpha = Alpha});
 }
 
-std::string bitmap_obstacle(const ImageSpec& spec) {
+std::string bitmap_obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   const Format format = spec.format;
   if (format == gray8) return {};
-  return fmt::format("{} pixels; end the pipeline with {}, or write {}", format.name(),
-                     advice::chain_of({advice::stages_to_computable(format),
-                                       format.channels() > 1 ? advice::stages_to_gray(format) : "", "threshold(50%)",
-                                       format.type != SampleType::u8 ? "convert(u8)" : ""}),
-                     extension_for(format));
+  return fmt::format("{} pixels; {}, or write {}", format.name(), advice_for_bitmap(format), extension_for(format));
 }
 
 }  // namespace
@@ -194,15 +201,24 @@ Codec pnm() {
           .recognises = recognises,
           .decoder = make_decoder<PnmDecoder>,
           .obstacle = obstacle<false>,
-          .encoder = make_encoder<encode_pnm>};
+          .encoder = make_row_encoder<PnmEncoder<pnm_header>>,
+          .row_memory = one_row};
 }
 
 Codec pbm() {
-  return {.name = "PBM", .extensions = {".pbm"}, .obstacle = bitmap_obstacle, .encoder = make_encoder<encode_pbm>};
+  return {.name = "PBM",
+          .extensions = {".pbm"},
+          .obstacle = bitmap_obstacle,
+          .encoder = make_row_encoder<PnmEncoder<pbm_header, true>>,
+          .row_memory = one_row};
 }
 
 Codec pam() {
-  return {.name = "PAM", .extensions = {".pam"}, .obstacle = obstacle<true>, .encoder = make_encoder<encode_pam>};
+  return {.name = "PAM",
+          .extensions = {".pam"},
+          .obstacle = obstacle<true>,
+          .encoder = make_row_encoder<PnmEncoder<pam_header>>,
+          .row_memory = one_row};
 }
 
 }  // namespace pixlane::codecs

@@ -6,9 +6,11 @@ namespace {
 
 class RawEncoder final : public Encoder {
  public:
-  explicit RawEncoder(std::FILE* file) : file_(file) {}
+  RawEncoder(std::FILE* file, const WriteOptions& /*options*/) : file_(file) {}
 
-  void add(const ImageView& frame, const Metadata& /*metadata*/) override {
+  void begin(const PageInfo& /*page*/) override {}
+
+  void add_rows(const ImageView& frame) override {
     for (int index = 0; index < frame.format().planes(); ++index) put_rows(file_, frame.plane(index));
   }
 
@@ -21,10 +23,8 @@ class RawEncoder final : public Encoder {
 Codec raw() {
   return {.name = "raw",
           .extensions = {".raw", ".yuv", ".rgb", ".gray"},
-          .obstacle = [](const ImageSpec&) { return std::string(); },
-          .encoder = [](std::FILE* file, const WriteOptions&) -> std::unique_ptr<Encoder> {
-            return std::make_unique<RawEncoder>(file);
-          },
+          .obstacle = [](const ImageSpec&, const WriteOptions&) { return std::string(); },
+          .encoder = make_row_encoder<RawEncoder>,
           .arrangement = Arrangement::as_given,
           .pages = Pages::frames};
 }

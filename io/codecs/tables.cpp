@@ -11,7 +11,7 @@ void encode(const ImageView& table, const WriteOptions& /*options*/, std::FILE* 
   put(file, (Table(table).*Text)());
 }
 
-std::string obstacle(const ImageSpec& spec) {
+std::string obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   const Format format = spec.format;
   if (format.is_table() || Table::fits(spec)) return {};
   const std::string first = format.is_camera() ? advice::stages_to_rgb(format) : advice::stages_to_computable(format);

@@ -9,6 +9,7 @@
 
 #include "io/codecs/codec.hpp"
 #include "io/codecs/exif.hpp"
+#include "io/codecs/samples.hpp"
 
 namespace pixlane::codecs {
 namespace {
@@ -16,21 +17,9 @@ namespace {
 template <class T>
 using Owner = std::unique_ptr<T, void (*)(T*)>;
 
-// The same pixels as RGB or RGBA planes, with gray standing for each colour and alpha left out if it is not wanted.
-ImageView as_color_planes(const ImageView& image, bool alpha) {
-  const int channels = image.format().channels();
-  std::array<Plane, max_channels> planes;
-  for (int c = 0; c < max_channels; ++c) {
-    planes[c] = image.planes()[0];
-    planes[c].data = image.address(0, 0, c == 3 ? channels - 1 : channels < 3 ? 0 : c);
-  }
-  const Format format{alpha ? ColorModel::rgba : ColorModel::rgb, SampleType::u8, Layout::planar};
-  return {{image.width(), image.height(), format}, std::span(planes).first(format.channels())};
-}
-
 class WebpDecoder final : public Decoder {
  public:
-  WebpDecoder(Source& source, const Notify& notify) : Decoder(source, notify) {
+  explicit WebpDecoder(const Opened& file) : Decoder(file) {
     source_.require(12);
     content_ = source_.take(number_from(source_.peek(8).substr(4)) + 8);
     notice_if_followed_by("RIFF");
@@ -57,7 +46,7 @@ class WebpDecoder final : public Decoder {
     return header;
   }
 
-  void decode(const ImageView& image) override {
+  void decode(const Rect& /*rect*/, const ImageView& image) override {
     if (features_.has_animation != 0) return compose_frame(image);
     const Owner<WebPIDecoder> decoder(WebPINewRGB(image.format().has_alpha() ? MODE_RGBA : MODE_RGB,
                                                   reinterpret_cast<std::uint8_t*>(bytes_of(image).data()),
@@ -95,7 +84,7 @@ class WebpDecoder final : public Decoder {
       if (!animation_ || WebPAnimDecoderGetNext(animation_.get(), &canvas, &time) == 0)
         fail_damaged("WebP", fmt::format("frame {} cannot be decoded", frames_drawn_));
     }
-    copy(as_color_planes({canvas, {image.width(), image.height(), rgba8}}, image.format().has_alpha()), image);
+    copy(ImageView(image.spec(), ImageView(canvas, {image.width(), image.height(), rgba8}).planes()), image);
   }
 
   std::string content_;
@@ -142,7 +131,7 @@ void encode(const ImageView& image, const WriteOptions& options, std::FILE* file
   const bool alpha = image.format().has_alpha();
   const bool gray = image.format().channels() < 3;
   Image colors({image.width(), image.height(), alpha ? rgba8 : rgb8});
-  copy(gray ? as_color_planes(image, alpha) : image, colors);
+  copy_colors(image, colors);
   const auto import = alpha ? WebPPictureImportRGBA : WebPPictureImportRGB;
   if (import(&picture, reinterpret_cast<const std::uint8_t*>(colors.bytes().data()),
              static_cast<int>(row_of(colors, 0).size())) == 0)
@@ -161,7 +150,7 @@ bool recognises(std::string_view start) {
   return start.starts_with("RIFF") && (start.size() < 12 || start.substr(8, 4) == "WEBP");
 }
 
-std::string obstacle(const ImageSpec& spec) {
+std::string obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   return picture_obstacle(spec, {.types = {SampleType::u8}, .alpha = true, .longest_side = WEBP_MAX_DIMENSION});
 }
 

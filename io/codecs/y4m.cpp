@@ -5,7 +5,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
+#include "io/codecs/samples.hpp"
 #include "pixlane/advice.hpp"
 #include "support/arithmetic.hpp"
 
@@ -14,29 +16,55 @@ namespace {
 
 constexpr Format planar_ycbcr{ColorModel::ycbcr, SampleType::u8, Layout::planar};
 
+// What follows `C` in the header.
 struct ColorSpace {
-  std::string_view name;
-  Format format;
+  ColorModel planes = ColorModel::gray;
+  int bits = 8;
 };
-// The first of each format is the one that is written.
-constexpr auto color_spaces = std::to_array<ColorSpace>({{"420jpeg", {ColorModel::i420}},
-                                                         {"420mpeg2", {ColorModel::i420}},
-                                                         {"420paldv", {ColorModel::i420}},
-                                                         {"420", {ColorModel::i420}},
-                                                         {"420jpeg", {ColorModel::nv12}},
-                                                         {"422", {ColorModel::yuyv}},
-                                                         {"444", planar_ycbcr},
-                                                         {"mono", gray8},
-                                                         {"mono16", gray16}});
 
-// The one called `preferred` if it suits the format, and otherwise the first that does.
-const ColorSpace* space_for(Format format, std::string_view preferred = {}) {
-  const ColorSpace* found = nullptr;
-  for (const ColorSpace& space : color_spaces) {
-    const bool suits = space.format.color == format.color && space.format.type == format.type;
-    if (suits && (found == nullptr || space.name == preferred)) found = &space;
+std::string name_of(const ColorSpace& space) {
+  // The names of the planar models are those of their samplings, after an i.
+  const std::string_view sampling = space.planes == ColorModel::gray ? "mono" : to_string(space.planes).substr(1);
+  if (space.bits > 8) return fmt::format("{}{}{}", sampling, space.planes == ColorModel::gray ? "" : "p", space.bits);
+  return space.planes == ColorModel::i420 ? "420jpeg" : std::string(sampling);
+}
+
+// The names of 8-bit 4:2:0 differ only in where the chroma samples sit.
+std::optional<ColorSpace> space_named(std::string_view name) {
+  if (name == "420" || name == "420mpeg2" || name == "420paldv") return ColorSpace{ColorModel::i420};
+  for (const ColorModel planes : {ColorModel::i420, ColorModel::i422, ColorModel::i444, ColorModel::gray}) {
+    for (const int bits : {8, 9, 10, 12, 14, 16}) {
+      if (name_of({planes, bits}) == name) return ColorSpace{planes, bits};
+    }
   }
-  return found;
+  return std::nullopt;
+}
+
+// Gray of 16 bits goes back to the depth that the stream came with.
+std::optional<ColorSpace> space_for(Format format, const VideoInfo& info) {
+  if (format == gray8) return ColorSpace{};
+  if (format == gray16) {
+    const ColorSpace given = space_named(info.color_space).value_or(ColorSpace{});
+    return ColorSpace{ColorModel::gray, given.bits > 8 ? given.bits : 16};
+  }
+  if (format.color == ColorModel::ycbcr && format.type == SampleType::u8) return ColorSpace{ColorModel::i444};
+  if (!format.is_camera()) return std::nullopt;
+  const ColorModel planes = format.column_unit() == 1 ? ColorModel::i444
+                            : format.row_unit() == 1  ? ColorModel::i422
+                                                      : ColorModel::i420;
+  return space_named(name_of({planes, format.bits()}));
+}
+
+// Unless they are to be kept, 8-bit 4:2:2 and 4:4:4 take the formats of release 0.1.
+Format format_for(const ColorSpace& space, YuvRange range, bool keep_yuv) {
+  const SampleType type = space.bits > 8 ? SampleType::u16 : SampleType::u8;
+  if (space.planes == ColorModel::gray) return {ColorModel::gray, type};
+  const bool is_kept = keep_yuv || space.bits > 8;
+  if (!is_kept && space.planes == ColorModel::i444) return planar_ycbcr;
+  return {.color = !is_kept && space.planes == ColorModel::i422 ? ColorModel::yuyv : space.planes,
+          .type = type,
+          .range = range,
+          .depth = static_cast<std::uint8_t>(space.bits > 8 ? space.bits : 0)};
 }
 
 std::uint32_t number(std::string_view text) {
@@ -52,74 +80,107 @@ std::array<std::uint32_t, 2> ratio(std::string_view text) {
   return {number(text.substr(0, colon)), number(text.substr(colon + 1))};
 }
 
-// Only a camera format can be of limited range, so 4:4:4 and gray samples are stretched on reading.
-using Levels = std::array<std::byte, 256>;
-Levels levels_for(int channel, bool to_full) {
-  const double span = (channel == 0 ? 219 : 224) / 255.0;
-  const double limited_origin = channel == 0 ? 16 : 128;
-  const double full_origin = channel == 0 ? 0 : 128;
-  Levels levels;
-  for (int v = 0; v < 256; ++v) {
-    const double level =
-        to_full ? (v - limited_origin) / span + full_origin : (v - full_origin) * span + limited_origin;
-    levels[v] = static_cast<std::byte>(std::clamp(std::lround(level), 0L, 255L));
+// For each code of a plane in the stream, its sample in memory, or the reverse. Only a camera format can be of limited
+// range or lack bits, so the others are stretched to their type's full scale.
+std::vector<std::uint16_t> levels_for(bool is_chroma, int bits, YuvRange range, bool to_memory) {
+  const double full = bits > 8 ? 65535 : 255;
+  const double top = (1 << bits) - 1;
+  const double unit = 1 << (bits - 8);
+  const double span = (range == YuvRange::full ? top : (is_chroma ? 224 : 219) * unit) / full;
+  const double origin = (is_chroma ? 128 : range == YuvRange::full ? 0 : 16) * unit;
+  const double full_origin = is_chroma ? 128 : 0;
+  std::vector<std::uint16_t> levels(static_cast<std::size_t>(full) + 1);
+  for (int v = 0; v < std::ssize(levels); ++v) {
+    const double level = to_memory ? (v - origin) / span + full_origin : (v - full_origin) * span + origin;
+    levels[v] = static_cast<std::uint16_t>(std::clamp(std::round(level), 0.0, to_memory ? full : top));
   }
   return levels;
 }
 
-// Calls `visit(channel, first, count, step)` for each row of each plane, in the file's order. `count` is in bytes.
-template <class Visit>
-void for_each_row(const ImageView& frame, const Visit& visit) {
+// For luma and for chroma; none where the samples stay as they are.
+PlaneLevels plane_levels(Format format, int bits, YuvRange range, bool to_memory) {
+  if (format.is_camera() || (range == YuvRange::full && bits % 8 == 0)) return {};
+  return {levels_for(false, bits, range, to_memory), levels_for(true, bits, range, to_memory)};
+}
+
+// One channel of a frame, as a gray image of the size that the stream gives it.
+ImageView channel_of(const ImageView& frame, int channel) {
   const Format format = frame.format();
-  for (int c = 0; c < format.channels(); ++c) {
-    const int across = c > 0 && format.is_camera() ? 2 : 1;
-    const int down = format.color == ColorModel::yuyv ? 1 : across;
-    const int count = core::divide_up(frame.width(), across);
-    const std::ptrdiff_t step =
-        count > 1 ? (frame.address(across, 0, c) - frame.address(0, 0, c)) / size_of(format.type) : 1;
-    for (int y = 0; y < frame.height(); y += down)
-      visit(c, frame.address(0, y, c), std::size_t{1} * count * size_of(format.type), step);
-  }
+  const int across = channel > 0 ? format.column_unit() : 1;
+  const int down = channel > 0 ? format.row_unit() : 1;
+  const ImageSpec spec{
+      core::divide_up(frame.width(), across), core::divide_up(frame.height(), down), {ColorModel::gray, format.type}};
+  std::byte* const first = frame.address(0, 0, channel);
+  const std::ptrdiff_t step = spec.width > 1 ? frame.address(across, 0, channel) - first : size_of(format.type);
+  const Plane plane{first, spec.height > 1 ? frame.address(0, down, channel) - first : step * spec.width, step};
+  return {spec, {&plane, 1}};
+}
+
+// The plane has no padding.
+template <class Change>
+void change_samples(const ImageView& plane, const Change& change) {
+  const auto each = [&]<class T>(T* samples) {
+    for (T& sample : std::span(samples, plane.spec().bytes() / sizeof(T))) sample = static_cast<T>(change(sample));
+  };
+  plane.format() == gray8 ? each(reinterpret_cast<std::uint8_t*>(plane.address(0, 0)))
+                          : each(reinterpret_cast<std::uint16_t*>(plane.address(0, 0)));
 }
 
 class Y4mEncoder final : public Encoder {
  public:
-  Y4mEncoder(std::FILE* file, VideoInfo info) : file_(file), info_(std::move(info)) {}
+  Y4mEncoder(std::FILE* file, const WriteOptions& options) : file_(file), info_(options.video) {}
 
-  void add(const ImageView& frame, const Metadata& /*metadata*/) override {
-    if (planes_.empty()) put_header(frame.spec());
-    const bool squeezes = frame.format().color == ColorModel::ycbcr && info_.range == YuvRange::limited;
-    const std::array levels{levels_for(0, false), levels_for(1, false)};
-    planes_.resize(frame.spec().bytes());
-    std::byte* to = planes_.data();
-    for_each_row(frame, [&](int channel, const std::byte* from, std::size_t count, std::ptrdiff_t step) {
-      if (step == 1) std::copy_n(from, count, to);
-      for (std::size_t i = 0; step != 1 && i < count; ++i) to[i] = from[i * step];
-      for (std::size_t i = 0; squeezes && i < count; ++i) to[i] = levels[std::min(channel, 1)][static_cast<int>(to[i])];
-      to += count;
-    });
+  void begin(const PageInfo& page) override {
+    if (!std::exchange(has_header_, true)) put_header(page.spec);
+  }
+
+  void add_rows(const ImageView& frame) override {
     put(file_, "FRAME\n");
-    put(file_, planes_);
+    for (int c = 0; c < frame.format().channels(); ++c) {
+      const ImageView channel = channel_of(frame, c);
+      const std::vector<std::uint16_t>& levels = levels_[std::min(c, 1)];
+      const bool shifts = frame.format().color == ColorModel::p010;
+      if (channel.has_plain_rows() && levels.empty() && !shifts) {
+        put_rows(file_, channel);
+        continue;
+      }
+      room_.resize(std::max(room_.size(), channel.spec().bytes()));
+      const ImageView plane(room_.data(), channel.spec());
+      copy_channel(channel, 0, plane, 0);
+      if (shifts) change_samples(plane, [](unsigned sample) { return sample >> 6; });
+      if (!levels.empty()) change_samples(plane, [&](unsigned sample) { return levels[sample]; });
+      put_rows(file_, plane);
+    }
   }
 
  private:
-  void put_header(const ImageSpec& spec) const {
+  void put_header(const ImageSpec& spec) {
     const Format format = spec.format;
-    const YuvRange range = format.is_camera() ? format.range : format.channels() == 1 ? YuvRange::full : info_.range;
+    const ColorSpace space = space_for(format, info_).value();
+    const bool is_gray = format.channels() == 1;
+    const YuvRange range = format.is_camera()               ? format.range
+                           : is_gray && !info_.keeps_levels ? YuvRange::full
+                                                            : info_.range;
+    levels_ = plane_levels(format, space.bits, is_gray ? YuvRange::full : range, false);
+    const std::optional<ColorSpace> given = space_named(info_.color_space);
     put(file_, fmt::format("{} W{} H{} F{}:{} I{} A{}:{} C{} XCOLORRANGE={}\n", y4m_signature, spec.width, spec.height,
                            info_.frame_rate[0], info_.frame_rate[1], info_.interlacing, info_.pixel_aspect[0],
-                           info_.pixel_aspect[1], space_for(format, info_.color_space)->name,
+                           info_.pixel_aspect[1],
+                           given && name_of(*given) == name_of(space) ? info_.color_space : name_of(space),
                            range == YuvRange::full ? "FULL" : "LIMITED"));
   }
 
   std::FILE* file_;
-  VideoInfo info_;
-  std::vector<std::byte> planes_;
+  const VideoInfo& info_;
+  bool has_header_ = false;
+  PlaneLevels levels_;
+  std::vector<std::byte> room_;
 };
 
-std::string obstacle(const ImageSpec& spec) {
-  if (space_for(spec.format) != nullptr) return {};
+std::string obstacle(const ImageSpec& spec, const WriteOptions& /*options*/) {
   const Format format = spec.format;
+  if (space_for(format, {})) return {};
+  if (format.is_camera()) return fmt::format("{} bits a sample; write .raw", format.bits());
   const advice::Conversion conversion =
       format.type != SampleType::u8 ? advice::conversion_between(format.type, SampleType::u8) : advice::Conversion{};
   return fmt::format("{} pixels; end the pipeline with {}, or write .raw{}", format.name(),
@@ -130,7 +191,7 @@ std::string obstacle(const ImageSpec& spec) {
 
 }  // namespace
 
-Y4mHeader parse_y4m_header(std::string_view line) {
+Y4mHeader parse_y4m_header(std::string_view line, bool keep_yuv) {
   Y4mHeader header;
   VideoInfo& info = header.info;
   std::uint32_t width = 0;
@@ -148,46 +209,39 @@ Y4mHeader parse_y4m_header(std::string_view line) {
     if (line[0] == 'X' && value.starts_with("COLORRANGE="))
       range = value.ends_with("FULL") ? YuvRange::full : YuvRange::limited;
   }
-  const auto* space = std::ranges::find(color_spaces, info.color_space, &ColorSpace::name);
-  if (space == color_spaces.end()) {
+  const std::optional<ColorSpace> space = space_named(info.color_space);
+  if (!space) {
     fail_unsupported(fmt::format(
         "Y4M frames in the colour space '{}'; have ffmpeg write -pix_fmt yuv420p, or raw frames", info.color_space));
   }
-  Format format = space->format;
-  info.range = range.value_or(format.channels() == 1 ? YuvRange::full : YuvRange::limited);
-  if (format.is_camera()) format.range = info.range;
-  if (format == gray16 && info.range == YuvRange::limited) fail_unsupported("16-bit Y4M frames of limited range");
-  if (format.color == ColorModel::yuyv && width % 2 != 0) fail_unsupported("4:2:2 Y4M frames of an odd width");
+  info.range = range.value_or(space->planes == ColorModel::gray ? YuvRange::full : YuvRange::limited);
+  info.keeps_levels = keep_yuv && space->planes == ColorModel::gray;
+  const Format format = format_for(*space, info.range, keep_yuv);
+  if (format.color == ColorModel::yuyv && width % 2 != 0)
+    fail_unsupported("4:2:2 Y4M frames of an odd width, without --keep-yuv");
   header.spec = checked_spec(width, height, format);
+  header.levels = plane_levels(format, space->bits, info.keeps_levels ? YuvRange::full : info.range, true);
   return header;
 }
 
 void read_y4m_planes(const Y4mHeader& header, const ImageView& frame,
                      const std::function<void(std::span<std::byte>)>& read) {
-  const Format format = frame.format();
-  if (format.color == ColorModel::yuyv) {
-    std::vector<std::byte> row;
-    return for_each_row(frame, [&](int /*channel*/, std::byte* to, std::size_t count, std::ptrdiff_t step) {
-      row.resize(count);
-      read(row);
-      for (std::size_t i = 0; i < count; ++i) to[i * step] = row[i];
-    });
+  for (int c = 0; c < frame.format().channels(); ++c) {
+    const ImageView channel = channel_of(frame, c);
+    const Image apart = channel.has_plain_rows() && is_unpadded(channel) ? Image() : Image(channel.spec());
+    const ImageView plane = apart.empty() ? channel : apart.view();
+    read(bytes_of(plane));
+    if (const std::vector<std::uint16_t>& levels = header.levels[std::min(c, 1)]; !levels.empty())
+      change_samples(plane, [&](unsigned code) { return levels[code]; });
+    if (!apart.empty()) copy_channel(plane, 0, channel, 0);
   }
-  read(bytes_of(frame));
-  if (format.is_camera() || header.info.range == YuvRange::full) return;
-  const std::array levels{levels_for(0, true), levels_for(1, true)};
-  for_each_row(frame, [&](int channel, std::byte* row, std::size_t count, std::ptrdiff_t /*step*/) {
-    for (std::byte& sample : std::span(row, count)) sample = levels[std::min(channel, 1)][static_cast<int>(sample)];
-  });
 }
 
 Codec y4m() {
   return {.name = "Y4M",
           .extensions = {".y4m"},
           .obstacle = obstacle,
-          .encoder = [](std::FILE* file, const WriteOptions& options) -> std::unique_ptr<Encoder> {
-            return std::make_unique<Y4mEncoder>(file, options.video);
-          },
+          .encoder = make_row_encoder<Y4mEncoder>,
           .arrangement = Arrangement::as_given,
           .pages = Pages::frames};
 }

@@ -7,6 +7,8 @@
 #include <future>
 
 #include "io/convert/conversion.hpp"
+#include "io/convert/destination.hpp"
+#include "io/parallel.hpp"
 #include "pixlane/convert.hpp"
 #include "pixlane/projection.hpp"
 #include "pixlane/stop.hpp"
@@ -35,10 +37,24 @@ BatchOptions checked(BatchOptions options) {
 }
 
 // A mistake that every input would meet is reported once.
-void check_output_format(const converting::OutputNames& names, const WriteOptions& writing) {
-  const std::string name = names.name({"{stem}.{ext}"});
-  if (writing.format.empty() && (name == standard_stream || name.ends_with("{ext}"))) return;
-  const ImageWriter unused(name, writing);
+void check_output_formats(const std::deque<converting::OutputNames>& all, const WriteOptions& writing) {
+  for (const converting::OutputNames& names : all) {
+    const std::string name = names.name({"{stem}.{ext}"});
+    if (writing.format.empty() && (name == standard_stream || name.ends_with("{ext}"))) continue;
+    const ImageWriter unused(name, all.size() > 1 ? converting::suited_to(name, writing) : writing);
+  }
+}
+
+// Each thread of a codec holds some megabytes, so a small cap leaves room for few.
+BatchOptions with_codec_threads(BatchOptions options, const Engine& engine, std::size_t files_at_once) {
+  constexpr std::uint64_t bytes_for_a_thread = std::uint64_t{64} << 20;
+  std::uint64_t most = engine.options().threads > 0 ? engine.options().threads / std::max<std::size_t>(files_at_once, 1)
+                                                    : codecs::thread_count(0);
+  if (options.memory > 0) most = std::min(most, options.memory / bytes_for_a_thread);
+  for (int* threads : {&options.reading.threads, &options.writing.threads}) {
+    if (*threads == 0) *threads = static_cast<int>(std::max<std::uint64_t>(most, 1));
+  }
+  return options;
 }
 
 bool is_done(const Batch& batch, const InputFile& input) {
@@ -135,21 +151,23 @@ const std::vector<InputFile>& FileBatch::inputs() const { return state_->inputs;
 std::string FileBatch::output_of(const InputFile& input) const { return state_->names[0].name(input); }
 
 std::vector<FileResult> FileBatch::convert(const Engine& engine, const Pipeline& pipeline) const {
-  const BatchOptions& options = state_->options;
-  for (const converting::OutputNames& own : state_->names) check_output_format(own, options.writing);
+  const BatchOptions& given = state_->options;
+  check_output_formats(state_->names, given.writing);
+  const std::size_t wanted = given.files_at_once > 0 ? given.files_at_once : core::available_processors();
+  const std::size_t at_once = given.stack ? 1 : std::min(wanted, inputs().size());
+  const BatchOptions options = with_codec_threads(given, engine, at_once);
   std::vector<std::string> names;
   std::vector<NamedSpec> specs;
   for (const NamedImage& further : options.with)
     specs.push_back({names.emplace_back(further.name), further.image.spec()});
-  const std::size_t wanted = options.files_at_once > 0 ? options.files_at_once : core::available_processors();
-  const std::shared_ptr<converting::MemoryBudget> budget = converting::MemoryBudget::of_process();
+  std::shared_ptr<converting::MemoryBudget> budget = converting::MemoryBudget::of_process();
+  if (options.memory > 0 && options.memory < budget->available())
+    budget = std::make_shared<converting::MemoryBudget>(options.memory);
   const Pipeline needed = state_->wanted_of(pipeline.bound_to(names).with_values({}));
   if (options.stack && !projects(needed))
     throw PipelineError("a stack of files needs a stage that folds it, such as project(max)");
   converting::GatheredTables gathered;
-  return convert_all({options, state_->names, engine, needed, std::move(specs), *budget, gathered,
-                      options.stack ? 1 : std::min(wanted, inputs().size())},
-                     inputs());
+  return convert_all({options, state_->names, engine, needed, std::move(specs), *budget, gathered, at_once}, inputs());
 }
 
 std::vector<FileResult> io::convert_files(const Engine& engine, const Pipeline& pipeline,

@@ -41,7 +41,10 @@ std::string file_name(const InputFile& input) { return input.path == standard_st
 class Sheet {
  public:
   Sheet(std::span<const PageTable> tables, std::FILE* file)
-      : tables_(tables), file_(file), row_kind_(tables[0].table.row_kind()) {
+      : tables_(tables),
+        file_(file),
+        row_kind_(tables[0].table.row_kind()),
+        has_bands_(std::ranges::any_of(tables, [](const PageTable& each) { return each.band.has_value(); })) {
     for (const PageTable& each : tables) {
       for (int column = 0; column < each.table.columns(); ++column) {
         if (std::ranges::count(names_, each.table.column_name(column)) == 0)
@@ -52,10 +55,12 @@ class Sheet {
 
   void write_csv() const {
     const bool is_seen = isatty(fileno(file_)) != 0;
-    put(fmt::format("file,page,{}{}{}\n", row_kind_, row_kind_.empty() ? "" : ",", fmt::join(names_, ",")));
-    for (const auto& [input, page, table] : tables_) {
+    put(fmt::format("file,page,{}{}{}{}\n", has_bands_ ? "band," : "", row_kind_, row_kind_.empty() ? "" : ",",
+                    fmt::join(names_, ",")));
+    for (const auto& [input, page, table, band] : tables_) {
       const std::string path = input->path == standard_stream ? file_name(*input) : as_spreadsheet_text(input->path);
-      const std::string start = fmt::format("{},{}", csv_cell(is_seen ? core::printable(path) : path), page + 1);
+      std::string start = fmt::format("{},{}", csv_cell(is_seen ? core::printable(path) : path), page + 1);
+      if (has_bands_) (start += ',') += band ? std::to_string(*band + 1) : "";
       std::vector<int> columns;
       for (const std::string& name : names_) columns.push_back(column_in(table, name));
       std::string line;
@@ -73,6 +78,11 @@ class Sheet {
     write_list("{", "file",
                [](const PageTable& each) { return [text = json_text(file_name(*each.input))](int) { return text; }; });
     write_list(",", "page", [](const PageTable& each) { return [&](int) { return std::to_string(each.page + 1); }; });
+    if (has_bands_) {
+      write_list(",", "band", [](const PageTable& each) {
+        return [&](int) { return each.band ? std::to_string(*each.band + 1) : "null"; };
+      });
+    }
     if (!row_kind_.empty()) {
       write_list(",", row_kind_, [](const PageTable& each) {
         return [&table = each.table](int row) {
@@ -114,6 +124,7 @@ class Sheet {
   std::span<const PageTable> tables_;
   std::FILE* file_;
   std::string_view row_kind_;
+  bool has_bands_;
   std::vector<std::string> names_;
 };
 

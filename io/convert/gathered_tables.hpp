@@ -1,4 +1,4 @@
-// The tables of several pages or inputs as one, with the columns `file` and `page`.
+// The tables of several pages or inputs as one, with the columns `file`, `page` and, where a page has many, `band`.
 #pragma once
 
 #include <map>
@@ -15,6 +15,7 @@ struct PageTable {
   const InputFile* input = nullptr;
   int page = 0;
   Table table;
+  std::optional<int> band{};  ///< Of a page of many.
 };
 
 /// `name` may be `standard_stream`. Without `with_sources` there is one table, which is written as it is. A column that

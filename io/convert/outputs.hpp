@@ -3,35 +3,14 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "io/convert/destination.hpp"
 #include "io/convert/input_pages.hpp"
+#include "io/convert/route.hpp"
 
 namespace pixlane::converting {
-
-/// One result of a route.
-struct Branch {
-  Pipeline pipeline;
-  ImageSpec output;
-};
-
-/// The checked way from one size and format of input to the destinations.
-struct Route {
-  [[nodiscard]] std::uint64_t output_bytes() const;
-  /// Turning, decoding and encoding can each take a second copy.
-  [[nodiscard]] std::uint64_t memory() const { return 2 * (input.bytes() + output_bytes()) + working_bytes; }
-  /// Its results, in order. `run` is as `Engine::run_into`.
-  [[nodiscard]] std::vector<Image> results(
-      const std::function<Tables(const std::vector<NamedImages>& outputs)>& run) const;
-
-  ImageSpec input;
-  Pipeline pipeline{};
-  std::vector<Branch> branches{};
-  std::uint64_t working_bytes = 0;
-};
 
 class Outputs {
  public:
@@ -46,16 +25,20 @@ class Outputs {
   /// Whether `skip_existing` leaves anything to do for the page.
   [[nodiscard]] bool wants(int page) const;
   void add(int page, const Route& route, std::vector<Image> results, const Metadata& metadata);
+  /// In place of `add`, for a route that is streamed: it also runs that.
+  void stream(int page, const Route& route, Timings& timings);
   void finish();
 
  private:
   [[nodiscard]] ImageSpec result_of(const Pipeline& pipeline, const ImageSpec& input) const {
     return pipeline.output_spec(input, batch_.specs);
   }
-  Route route_from(const ImageSpec& input);
-  Branch branch_to(std::size_t index, const Pipeline& pipeline, const ImageSpec& input, bool decodes);
-  void check_pixels(const ImageSpec& result) const;
-  void check_memory(const Route& route) const;
+  Route route_from(const ImageSpec& input, int bands);
+  Branch branch_to(std::size_t index, const Pipeline& pipeline, const Route& route, bool decodes);
+  void check_pixels(const ImageSpec& result, const ImageSpec& input) const;
+  [[nodiscard]] streaming::Need writers_need(const Route& route) const;
+  /// What of an input's metadata goes to one result. The rest gets a notice.
+  Metadata carried(const Metadata& metadata, const Route& route, std::size_t result);
 
   const Batch& batch_;
   InputPages& input_;

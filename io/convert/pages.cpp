@@ -32,12 +32,16 @@ bool run_pages(const Batch& batch, InputPages& input, Outputs& outputs, core::La
     }
     const MemoryBudget::Share share(batch.budget, routes[i].memory());
     Timings timings;
-    std::vector<Image> results = routes[i].results([&](const std::vector<NamedImages>& places) {
-      return batch.engine.run_into(routes[i].pipeline, PageSource(reader, pages[i], buffer), places,
-                                   batch.run_options(timings));
-    });
-    batch.trim(buffer);
-    outputs.add(pages[i], routes[i], std::move(results), reader.info(pages[i]).metadata);
+    if (routes[i].stream) {
+      outputs.stream(pages[i], routes[i], timings);
+    } else {
+      std::vector<Image> results = routes[i].results([&](const std::vector<NamedImages>& places) {
+        return batch.engine.run_into(routes[i].pipeline, PageSource(reader, pages[i], buffer), places,
+                                     batch.run_options(timings));
+      });
+      batch.trim(buffer);
+      outputs.add(pages[i], routes[i], std::move(results), reader.info(pages[i]).metadata);
+    }
     batch.report({input.file.path, i + 1, total}, &timings);
     worked = true;
   }

@@ -74,11 +74,11 @@ TEST_F(Batches, AFolderGivesItsImagesWhateverTheirNames) {
 TEST_F(Batches, BadFilesAreReportedAndTheOthersGoOn) {
   for (const char* name : {"in/a.png", "in/z.png"}) add(name);
   folder_.put("in/cut.png", content_of(folder_ / "in/a.png").substr(0, 200));
-  folder_.put("in/moving", "GIF89a");
+  folder_.put("in/layers", "8BPS");
   write(folder_ / "in/real.npy", flat({2, 2, gray32f}, 0));
   const std::string messages = run("pixlane run invert in -o 'out/{stem}.png'", 1);
   for (const char* words :
-       {"cut.png': the file is truncated", "GIF files", "convert(u8)", "3 of 5 inputs failed; 2 written"})
+       {"cut.png': the file is truncated", "Photoshop files", "convert(u8)", "3 of 5 inputs failed; 2 written"})
     EXPECT_THAT(messages, HasSubstr(words));
   EXPECT_EQ(files_in("out"), "a.png z.png ");
 }

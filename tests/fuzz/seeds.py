@@ -27,6 +27,15 @@ def tiff(photometric: int, samples: int, bits: int, *more: tuple[int, int]) -> b
     return b"II*\0" + struct.pack("<I128xH", 136, len(tags)) + entries + bytes(4)
 
 
+def gif(interlace: int) -> bytes:
+    """Frames of 2 by 2 on a screen of 4 by 3, one for each way of disposing of them."""
+    file = b"GIF89a" + struct.pack("<HHBBB", 4, 3, 0x81, 0, 0) + bytes(range(12))
+    for disposal in range(4):
+        file += struct.pack("<BBBBHBB", 0x21, 0xF9, 4, disposal << 2 | disposal % 2, 0, 1, 0)
+        file += struct.pack("<BHHHHB", 0x2C, disposal % 3, disposal % 2, 2, 2, interlace) + b"\x02\x03\x44\x34\x05\0"
+    return file + b";"
+
+
 def y4m(space: str, frame_bytes: int) -> bytes:
     header = f"YUV4MPEG2 W4 H2 F25:1 Ip A1:1 C{space} XCOLORRANGE=LIMITED\n".encode()
     return header + (b"FRAME\n" + bytes(frame_bytes)) * 2
@@ -94,6 +103,7 @@ SEEDS = {
         bmp(40, 8, 1, bytes(16), bytes([2, 1, 0, 0, 0, 3, 1, 2, 3, 0, 0, 1])),
         bmp(40, 4, 2, bytes(16), bytes([0, 2, 1, 1, 3, 0x12, 0, 1])),
     ],
+    "gif": [gif(0), gif(0x40)],
     "profile": [(Path(__file__).parents[2] / "profiles/h100.json").read_bytes()],
     "exif": [exif("<"), b"Exif\0\0" + exif(">")],
     "tiff": [tiff(0, 1, 1), tiff(2, 4, 16, (338, 1)), tiff(5, 4, 8, (274, 6)), tiff(6, 3, 8), tiff(1, 1, 32, (339, 2))],
@@ -102,7 +112,7 @@ SEEDS = {
         *(jpeg([luma, 0x11, 0x11], restart) for luma in (0x11, 0x21, 0x12, 0x22) for restart in (0, 1, 3)),
         jpeg([0x22, 0x11, 0x11], apart=True),
     ],
-    "y4m": [y4m("420jpeg", 12), y4m("422", 16), y4m("444", 24), y4m("mono", 8), y4m("mono16", 16)],
+    "y4m": [y4m("420jpeg", 12), y4m("422", 16), y4m("444", 24), y4m("mono", 8), y4m("mono16", 16), y4m("420p10", 24)],
 }
 
 

@@ -50,7 +50,7 @@ TEST(Bytes, AreThoseOfTheFile) {
   EXPECT_EQ(read_pages(pages).size(), 2);
   EXPECT_TRUE(same(image, read_page(pages, 1)));
   EXPECT_THAT(message_of<FileError>([&] { return read(pages); }), HasSubstr("'<bytes>': it has 2 pages"));
-  EXPECT_THAT(message_of<FileError>([&] { return encode(image, "gif"); }), HasSubstr("'gif' names no format"));
+  EXPECT_THAT(message_of<FileError>([&] { return encode(image, "jxl"); }), HasSubstr("'jxl' names no format"));
   EXPECT_THAT(message_of<FileError>([&] { return read(FileBytes()); }), HasSubstr("empty"));
 }
 

@@ -251,8 +251,9 @@ TEST(Files, ThatCannotBeReadNameTheFileAndTheCause) {
   EXPECT_THAT(error(folder / "gone.png"), HasSubstr("gone.png': No such file"));
   EXPECT_THAT(error(folder.path()), HasSubstr("Is a directory"));
   EXPECT_THAT(error(folder.put("a", "")), HasSubstr("the file is empty"));
-  EXPECT_THAT(error(folder.put("a", "GIF89a")), HasSubstr("GIF files are not read"));
-  EXPECT_THAT(error(folder.put("a", "hello")), HasSubstr("not a PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file"));
+  EXPECT_THAT(error(folder.put("a", "8BPS")), HasSubstr("Photoshop files are not read"));
+  EXPECT_THAT(error(folder.put("a", "hello")),
+              HasSubstr("not a PNG, JPEG, TIFF, WebP, GIF, AVIF, HEIF, BMP, PNM, PFM or NPY file"));
   EXPECT_THAT(error(folder.put("a", "P5 500000000 500000000 255\n")), HasSubstr("truncated"));
   EXPECT_THAT(error(folder.put("a", "P5 0 1 255\n")), HasSubstr("a size of 0x1"));
   EXPECT_THAT(error(folder.put("a", "P2 1 1 9\n10")), HasSubstr("above the maximum"));

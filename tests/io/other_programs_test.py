@@ -170,7 +170,7 @@ class Reading(Case):
         tifffile.imwrite(path, np.array([[0, 1000]], "u2"), photometric="miniswhite")
         self.assert_reads(path, [np.array([[65535, 64535]], "u2")])
         tifffile.imwrite(path, noise(4, 4, 6), photometric="minisblack", planarconfig="contig")
-        self.assert_refuses(path, "6 channel")
+        self.assert_refuses(path, "6 bands")
         Image.new("LAB", (4, 4)).save(path)
         self.assert_refuses(path, "Lab colour")
 
@@ -208,7 +208,7 @@ class Reading(Case):
         self.assert_reads(self.folder / "a.webp", with_pillow(self.folder / "a.webp"))
         self.assert_refuses(self.folder / "a.png", "animated PNG")
         self.assert_reads(self.folder / "a.png", [np.array(first)], "--page", "1")
-        self.assert_refuses(self.folder / "a.gif", "GIF files are not read")
+        self.assert_reads(self.folder / "a.gif", [np.array(frame) for frame in (first, *others)])
         self.run_pixlane("input", "a.mpo", "-o", "first.png")
         self.assertIn("2 further picture", self.messages)
         with tifffile.TiffWriter(self.folder / "a.tif") as file:

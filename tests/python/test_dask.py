@@ -140,7 +140,7 @@ def test_files_have_the_pages_and_limits_of_the_command_line(noise, tmp_path):
         assert_same(px.read(tmp_path / "{x}" / f"stack-{number}.png"), 255 - page)
     assert convert("invert", "one.png").error.endswith("put {page} in the output's name, write .tif")
     assert "limit of 100 pixels; max_pixels= raises" in convert("resize(20, 20)", "a.tif", max_pixels=100).error
-    assert "MiB of memory" in convert("resize(250000, 250000) | convert(f32)", "a.tif", max_pixels=2**40).error
+    assert "MiB of memory" in convert("resize(250000, 250000) | convert(f32)", "{page}.pfm", max_pixels=2**40).error
     assert not convert("invert", "new/folder/all.tif").error
     assert len(px.read_pages(tmp_path / "new/folder/all.tif")) == 3
 

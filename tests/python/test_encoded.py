@@ -33,7 +33,7 @@ def test_encode_gives_the_bytes_of_write_and_read_takes_them(tmp_path, picture):
     assert len(px.read_pages(px.encode([image, image], "tif"))) == 2
     assert px.encode(px.run("gray | histogram(2)", image), "csv").count(b"\n") == 3
     with pytest.raises(px.FileError, match="names no format"):
-        px.encode(image, "gif")
+        px.encode(image, "jxl")
 
 
 def test_bytes_that_name_a_file_stay_a_path(tmp_path, monkeypatch, picture):

@@ -168,9 +168,9 @@ def test_a_slide_is_one_page(noise):
 @pytest.mark.parametrize(
     ("shape", "options", "lost"),
     [
-        ((8, 8), {"extratags": GEO_TAGS}, ["georeferencing"]),
+        ((8, 8), {"extratags": [*GEO_TAGS, (50844, "d", 92, [1] * 92)]}, ["RPC"]),
         ((8, 8), {"extratags": [(42113, "s", 0, "-9999")]}, ["no-data value, -9999"]),
-        ((2, 5, 8, 8), {"imagej": True, "metadata": {"axes": "TZYX", "unit": "um"}}, ["axes", "scale"]),
+        ((2, 5, 8, 8), {"imagej": True, "metadata": {"axes": "TZYX", "unit": "um", "cf": 0}}, ["scale of its samples"]),
         ((5, 8, 8), {"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeX": 0.25}}, ["axes", "scale"]),
         ((2, 5, 8, 8), {}, ["axes"]),
         ((5, 8, 8), {}, []),

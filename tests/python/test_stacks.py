@@ -118,7 +118,7 @@ def test_files_make_one_stack_when_told_to(tmp_path, pixlane, noise):
     assert_same(px.run("project(max)", [tmp_path / "a.png", tmp_path / "c.bmp"]), stack[::4].max(0))
 
     assert "--stack" in pixlane("project(max)", "a.png", "c.bmp", "-o", "none.png", status=2)
-    assert "project" in pixlane("invert", "a.png", "c.bmp", "--stack", "-o", "none.png", status=1)
+    assert "project" in pixlane("invert", "a.png", "c.bmp", "--stack", "-o", "none.png", status=2)
     assert "lost.png" in pixlane("project(max)", "a.png", "lost.png", "--stack", "-o", "none.png", status=1)
     px.write(tmp_path / "odd.png", stack[0, :9])
     assert "odd.png: project: slice 2 is 30x9" in pixlane(

@@ -96,6 +96,7 @@ struct BatchOptions {
   std::vector<NamedImage> with{};
   /// Its limit on pixels holds for results too.
   ReadOptions reading{};
+  /// Tiles, pyramids, progression and subsampling apply to the outputs that have them, of which there must be one.
   WriteOptions writing{};
   /// The one page to take, counted from 0; unset means all.
   std::optional<int> page{};
@@ -120,6 +121,11 @@ struct BatchOptions {
   std::vector<PageSpan> pages{};
   /// Whether all inputs make one stack for `project`. Its outputs are then named after the first.
   bool stack = false;
+  /// The most bytes that the batch takes for pixels and for work on them; 0 means what is available. A large page is
+  /// streamed from decoder to encoder either way. One that cannot be brought within it fails before any work.
+  std::uint64_t memory = 0;
+  /// Told, again and again, how much of a page that is streamed is done, from 0 to 1.
+  std::function<void(std::string_view input, double share)> progress_in_page{};
 };
 
 /// The names of the files for one of a pipeline's several results.

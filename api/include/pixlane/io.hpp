@@ -15,24 +15,16 @@
 #include <vector>
 
 #include "pixlane/image.hpp"
+#include "pixlane/metadata.hpp"
 #include "pixlane/pipeline.hpp"
 #include "pixlane/sources.hpp"
 #include "pixlane/table.hpp"
 
 namespace PIXLANE_PUBLIC pixlane {
+namespace codecs {
+class PIXLANE_PRIVATE Reader;
+}
 inline namespace PIXLANE_PUBLIC io {
-
-/// What passes from file to file beside the pixels. Nothing else does.
-struct Metadata {
-  std::vector<std::byte> icc_profile{};  ///< It is written only with the kind of pixels it describes: gray or RGB.
-  double x_dpi = 0;                      ///< Pixels to the inch; 0 if unknown.
-  double y_dpi = 0;
-
-  /// What still holds once `pipeline` has made `output` from `input`: resampling ends the resolution.
-  [[nodiscard]] Metadata after(const Pipeline& pipeline, const ImageSpec& input, const ImageSpec& output) const;
-
-  friend bool operator==(const Metadata&, const Metadata&) = default;
-};
 
 /// What a Y4M stream says of its frames, beside their size and format.
 struct VideoInfo {
@@ -41,6 +33,7 @@ struct VideoInfo {
   char interlacing = 'p';                          ///< None (`p`), top (`t`) or bottom (`b`) field first, or `?`.
   std::string color_space = "420jpeg";             ///< Y4M's name, which also tells where chroma samples sit.
   YuvRange range = YuvRange::limited;              ///< In the stream. In memory, `ycbcr` is always of full range.
+  bool keeps_levels = false;  ///< Whether gray frames have that range in memory too, and not the full one.
 
   /// The same for the frames that `pipeline` makes of `input`: stretching and turning them changes their pixels'
   /// aspect.
@@ -49,6 +42,8 @@ struct VideoInfo {
 };
 
 constexpr std::uint64_t default_max_pixels = std::uint64_t{1} << 33;
+/// The same for a page that is read in parts, and is nowhere whole.
+constexpr std::uint64_t default_max_streamed_pixels = std::uint64_t{1} << 36;
 /// Pages of this many bytes need BigTIFF. Compression can also enlarge, so it is well under plain TIFF's 4 GiB.
 constexpr std::uint64_t big_tiff_bytes = std::uint64_t{2} << 30;
 
@@ -57,7 +52,8 @@ struct ReadOptions {
   bool orient = true;
   /// The most pixels in a page. Unset, it is `default_max_pixels`, and a tiny file may not claim a huge image.
   std::optional<std::uint64_t> max_pixels{};
-  /// Told once of each thing that is not an error but that a user should know, such as float64 being rounded.
+  /// Told once of each thing that is not an error but that a user should know, such as float64 being rounded. The
+  /// threads that decode a TIFF may call it, one at a time.
   std::function<void(const std::string& message)> notice{};
   /// 1, 2, 4 or 8: each side is divided by it, and rounded up. A JPEG is decoded at that size, which saves time and
   /// memory. Any other image is decoded whole, and averaged; of i32, the nearest sample is taken.
@@ -65,13 +61,32 @@ struct ReadOptions {
   /// `SampleType::i32` keeps a file's 32-bit and 64-bit integers as they are. Unset, they take the first of u8, u16,
   /// i16 and f32 that holds them all. Other samples are read as they are either way.
   std::optional<SampleType> type{};
+  /// The level of a TIFF's pyramid; 0 is the full size.
+  int level = 0;
+  /// The part to read, of the image that the other options give. Of a tiled TIFF, only its tiles are decoded.
+  std::optional<Rect> region{};
+  /// The channels to take, counted from 0. One gives gray, three RGB, and two or four give bands.
+  std::vector<int> bands{};
+  /// Whether a page with a palette gives its indices, as gray, and not their colours.
+  bool palette_indices = false;
+  /// Whether a TIFF with a no-data value is read as f32, with NaN for that value and the others unscaled.
+  bool no_data_as_nan = false;
+  /// Whether colours are converted to sRGB, by the file's ICC profile or its gamma.
+  bool to_srgb = false;
+  /// Whether Y4M frames keep their planes and levels: 4:2:2 and 4:4:4 are then `i422` and `i444`.
+  bool keep_yuv = false;
+  /// The most threads that decode one page; 0 means one for each processor.
+  int threads = 0;
 };
 
+/// How many pixels share their chroma: 2x2, two in a row, or none.
+enum class Subsampling : std::uint8_t { s420, s422, s444 };
+
 struct WriteOptions {
-  /// Of JPEG and lossy WebP, from 1 to 100.
+  /// Of JPEG, also in a TIFF, of AVIF and of lossy WebP, from 1 to 100.
   int quality = 90;
-  /// PNG: a level from `0` to `9`. TIFF: `deflate` or its level, `none`, `lzw`, `packbits` or `zstd`. WebP: `lossy` or
-  /// `lossless`. Empty means 6, `deflate` and `lossy`.
+  /// PNG: a level from `0` to `9`. TIFF: `deflate` or its level, `none`, `lzw`, `packbits`, `zstd`, `jpeg` or, for
+  /// black and white, `group4`. WebP and AVIF: `lossy` or `lossless`. Empty means 6, `deflate` and `lossy`.
   std::string compression{};
   /// An extension such as `png`, to use in place of the name's own.
   std::string format{};
@@ -82,6 +97,20 @@ struct WriteOptions {
   /// Whether to wait for the disk before replacing the file, so that a power cut loses neither the old nor the new.
   bool sync = false;
   VideoInfo video{};
+  /// Of TIFF: the side of its tiles, a multiple of 16. With 0 it has strips or, as a pyramid, tiles of 256.
+  int tile = 0;
+  /// Of TIFF: whether each page is followed by copies of half the size, until one fits in a tile.
+  bool pyramid = false;
+  /// Of JPEG.
+  bool progressive = false;
+  /// Of JPEG, also in a TIFF, and of lossy AVIF. Unset, it is 4:2:0.
+  std::optional<Subsampling> subsampling{};
+  /// Whether to write no metadata at all.
+  bool strip = false;
+  /// How many pages an `ImageWriter` will be given. It decides how a TIFF lists its levels, and whether axes fit.
+  int pages = 1;
+  /// The most threads that encode one page; 0 means one for each processor. The bytes do not depend on it.
+  int threads = 0;
 };
 
 /// One page, as `ImageReader::read` gives it.
@@ -89,11 +118,14 @@ struct PageInfo {
   ImageSpec spec{};
   Metadata metadata{};
   int orientation = 1;  ///< The file's EXIF orientation, from 1 to 8.
+  /// For a TIFF page of more than four bands, how many; `spec` is then that of one. See `ReadOptions::bands`.
+  int bands = 0;
+  int levels = 1;  ///< Of its pyramid, the full size included.
 
   friend bool operator==(const PageInfo&, const PageInfo&) = default;
 };
 
-/// An open PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file; the content tells which. Pages, and the frames of an
+/// An open image file; the content tells which. Pages, and the frames of an
 /// animation, count from 0. One thread uses it at a time.
 class ImageReader {
  public:
@@ -115,11 +147,15 @@ class ImageReader {
   void check_limits(int page = 0);
   /// The same, and also for a kind of page that is not supported. Damage to the pixels shows only on reading them.
   void check_readable(int page = 0);
+  /// The same for converting it with `FileBatch`, which takes many bands, and need not hold a large page whole.
+  void check_convertible(int page = 0);
   /// Into pageable memory.
   [[nodiscard]] Image read(int page = 0);
   /// Into a view of `info`'s size, colour model and sample type, in any layout and memory. Using one buffer again saves
   /// the system from clearing a new one, which takes a third as long as decoding a JPEG.
   void read(int page, const ImageView& to);
+  /// Each band of a page that has many, as `PageInfo::bands` says.
+  [[nodiscard]] std::vector<Image> read_bands(int page = 0);
 
   /// The stacks that run along an axis of an ImageJ hyperstack, `z`, `t` or `c`: for each, its pages. With an empty
   /// `axis`, all pages make one.
@@ -130,9 +166,11 @@ class ImageReader {
   void decode(int page, const Rect& part, int shrink, const ImageView& to);
   [[nodiscard]] std::span<const std::byte> content(std::vector<std::byte>& room);
 
+  /// The library's own access to the file.
+  [[nodiscard]] PIXLANE_PRIVATE codecs::Reader& inner() const { return *reader_; }
+
  private:
-  class PIXLANE_PRIVATE State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<codecs::Reader> reader_;
 };
 
 /// Writes a file page by page; only TIFF, Y4M and raw take more than one. The file appears, whole, at `commit`. Until
@@ -152,8 +190,18 @@ class ImageWriter {
   [[nodiscard]] bool holds_pages() const;
   /// Throws the error that `add` would for this size and format.
   void check(const ImageSpec& spec) const;
+  /// What the file would hold of a page's metadata.
+  [[nodiscard]] Metadata kept(const Metadata& metadata, Format format) const;
   void add(const ImageView& page);
   void add(const ImageView& page, const Metadata& metadata);
+
+  /// In place of `add`, for a page that is nowhere whole: its rows follow, from the top, in bands of any heights. Where
+  /// `page.bands` is set, all of one band come before the next. The file is the same as from `add`.
+  void begin(const PageInfo& page);
+  void add_rows(const ImageView& rows);
+  /// The bytes that this takes. TIFF, PNG, JPEG, PNM and NPY hold a few rows, and other formats the whole page.
+  [[nodiscard]] std::uint64_t working_memory(const ImageSpec& spec) const;
+
   void commit();
 
  private:

@@ -13,6 +13,8 @@
 #include "pixlane/frame_queue.hpp"
 #include "pixlane/image.hpp"
 #include "pixlane/io.hpp"
+#include "pixlane/metadata.hpp"
+#include "pixlane/passes.hpp"
 #include "pixlane/pipeline.hpp"
 #include "pixlane/pipeline_text.hpp"
 #include "pixlane/profile.hpp"

@@ -17,7 +17,8 @@ bool starts_like_video(std::FILE* stream);
 /// Reads frames one at a time from a stream, which it leaves open. `name` is for messages. Throws `FileError`.
 class VideoReader {
  public:
-  /// Y4M. Its 4:2:0 frames are `i420`, 4:2:2 ones `yuyv`, 4:4:4 ones `ycbcr8p`, and monochrome ones gray.
+  /// Y4M. Its frames are `i420`, `i422` or `i444` of their depth, or gray. Without `ReadOptions::keep_yuv`, 8-bit 4:2:2
+  /// ones are `yuyv`, and 4:4:4 ones `ycbcr8p`.
   VideoReader(std::FILE* stream, std::string_view name, const ReadOptions& options = {});
   /// Raw frames, each laid out as `Image::bytes`.
   VideoReader(std::FILE* stream, std::string_view name, const ImageSpec& frame, const ReadOptions& options = {});

@@ -1,4 +1,4 @@
-// TIFF, through libtiff: what its reader and its writer share.
+// TIFF, through libtiff: an open file, its tags and its errors.
 #pragma once
 
 #include <tiffio.h>
@@ -14,9 +14,11 @@ namespace pixlane::codecs {
 /// values alone do not tell whether all is well.
 class TiffFile {
  public:
-  /// `notify` is told of the first thing that libtiff objects to but gets past.
+  /// `notify` is told of the first thing that libtiff objects to but gets past. Several may read one source at once.
   TiffFile(Source& source, Notify notify);
   TiffFile(std::FILE* file, bool big);
+  /// Writes to memory, which must outlive it.
+  explicit TiffFile(std::vector<std::byte>& memory);
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
 
@@ -39,15 +41,37 @@ class TiffFile {
   /// The value of a tag of text; empty if there is none.
   [[nodiscard]] std::string_view text(std::uint32_t tag) const;
 
+  /// The values of such a tag of `double` or `std::uint16_t`; none if it is of another type.
+  template <class T>
+  [[nodiscard]] std::vector<T> numbers(std::uint32_t tag) const {
+    const auto [values, count] = values_of(tag, type_of<T>);
+    return {static_cast<const T*>(values), static_cast<const T*>(values) + count};
+  }
+
   /// Throws if the last call failed because libtiff lacks a feature, and otherwise forgets what it said.
   void require_supported();
+  void forget_complaints();
 
   template <class... Values>
   void set(std::uint32_t tag, Values... values) {
     require(TIFFSetField(get(), tag, values...) != 0);
   }
 
+  /// These two set a tag that libtiff may not know, unless it would be empty.
+  template <class T>
+  void set_numbers(std::uint32_t tag, const std::vector<T>& values) {
+    if (!values.empty()) set_values(tag, type_of<T>, values.data(), values.size());
+  }
+  void set_text(std::uint32_t tag, const std::string& text) {
+    if (!text.empty()) set_values(tag, TIFF_ASCII, text.c_str(), text.size() + 1);
+  }
+
  private:
+  template <class T>
+  static constexpr TIFFDataType type_of = std::is_same_v<T, double> ? TIFF_DOUBLE : TIFF_SHORT;
+
+  [[nodiscard]] std::pair<const void*, std::size_t> values_of(std::uint32_t tag, TIFFDataType type) const;
+  void set_values(std::uint32_t tag, TIFFDataType type, const void* values, std::size_t count);
   void open(const char* mode);
   static tmsize_t read(thandle_t self, void* to, tmsize_t count);
   static tmsize_t write(thandle_t self, void* from, tmsize_t count);
@@ -58,6 +82,8 @@ class TiffFile {
 
   Source* source_ = nullptr;
   std::FILE* file_ = nullptr;
+  std::vector<std::byte>* memory_ = nullptr;
+  std::uint64_t position_ = 0;  // In the source or the memory.
   Notify notify_;
   int short_reads_ = 0;
   int system_error_ = 0;
@@ -67,19 +93,8 @@ class TiffFile {
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 
-/// The offsets of the directories that are pages. It refuses files whose pages libtiff cannot reach.
-std::vector<std::uint64_t> list_pages(TiffFile& tiff, const Source& source, const Notify& notify);
-
-/// Tells of what the current page says about its samples that no output will.
-void notice_lost_meaning(const TiffFile& tiff, bool in_stack, const Notify& notify);
-
-/// What ImageJ says on the first page.
-std::optional<StackLengths> imagej_lengths(const TiffFile& tiff);
-
-/// The sample that marks pixels without data, in GDAL's files.
-std::optional<double> no_data_value(const TiffFile& tiff);
-
-std::unique_ptr<Decoder> tiff_decoder(Source& source, const Notify& notify);
+std::unique_ptr<Decoder> tiff_decoder(const Opened& file);
 std::unique_ptr<Encoder> tiff_encoder(std::FILE* file, const WriteOptions& options);
+std::uint64_t tiff_row_memory(const ImageSpec& spec, const WriteOptions& options);
 
 }  // namespace pixlane::codecs

@@ -1,5 +1,5 @@
 // TIFF, through libtiff: opening a file, and its errors.
-#include "io/codecs/tiff.hpp"
+#include "io/codecs/tiff/file.hpp"
 
 #include <sys/stat.h>
 
@@ -31,7 +31,19 @@ void refuse_if_unsupported(const std::string& complaint) {
     fail_unsupported(fmt::format("a kind of TIFF that libtiff does not decode ({})", complaint));
 }
 
-std::string obstacle(const ImageSpec& spec) {
+std::string obstacle(const ImageSpec& spec, const WriteOptions& options) {
+  const Format format = spec.format;
+  if (options.compression == "group4" && format != gray8)
+    return fmt::format("{} pixels in Group 4, which is for black and white; {}", format.name(),
+                       advice_for_bitmap(format));
+  if (options.compression == "jpeg") {
+    constexpr int longest_jpeg_side = 65500;
+    const std::string why = picture_obstacle(spec, {.types = {SampleType::u8}});
+    if (!why.empty())
+      return "in JPEG compression " + why.substr(0, why.rfind(", or write")) + ", or choose another compression";
+    if (spec.width > longest_jpeg_side && options.tile == 0 && !options.pyramid)
+      return fmt::format("JPEG strips wider than {}; give --tile", longest_jpeg_side);
+  }
   return picture_obstacle(
       spec, {.types = {SampleType::f32, SampleType::u8, SampleType::u16, SampleType::i16, SampleType::i32},
              .alpha = true,
@@ -43,6 +55,8 @@ std::string obstacle(const ImageSpec& spec) {
 TiffFile::TiffFile(Source& source, Notify notify) : source_(&source), notify_(std::move(notify)) { open("rm"); }
 
 TiffFile::TiffFile(std::FILE* file, bool big) : file_(file) { open(big ? "w8" : "w"); }
+
+TiffFile::TiffFile(std::vector<std::byte>& memory) : memory_(&memory) { open("w"); }
 
 void TiffFile::open(const char* mode) {
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
@@ -64,16 +78,20 @@ void TiffFile::require(bool succeeded) {
   if (succeeded && notify_ && !warning.empty())
     std::exchange(notify_, {})(fmt::format("it is read, though libtiff warns: {}", warning));
   if (succeeded) return;
-  if (file_ != nullptr) throw FileError(complaint);
+  if (source_ == nullptr) throw FileError(complaint);
   refuse_if_unsupported(complaint);
   fail_damaged("TIFF", complaint.empty() ? "it cannot be decoded" : complaint);
 }
 
 void TiffFile::require_supported() {
   const std::string complaint = complaint_.data();
+  forget_complaints();
+  refuse_if_unsupported(complaint);
+}
+
+void TiffFile::forget_complaints() {
   complaint_[0] = warning_[0] = '\0';
   short_reads_ = 0;
-  refuse_if_unsupported(complaint);
 }
 
 bool TiffFile::has(std::uint32_t tag) const {
@@ -84,48 +102,76 @@ bool TiffFile::has(std::uint32_t tag) const {
 }
 
 // A tag that libtiff does not know comes with its length, and with whatever type the file says.
-std::string_view TiffFile::text(std::uint32_t tag) const {
-  const TIFFField* field = has(tag) ? TIFFFindField(get(), tag, TIFF_ASCII) : nullptr;
-  const char* value = nullptr;
+std::pair<const void*, std::size_t> TiffFile::values_of(std::uint32_t tag, TIFFDataType type) const {
+  const TIFFField* field = has(tag) ? TIFFFindField(get(), tag, type) : nullptr;
+  const char* values = nullptr;
   if (field == nullptr) return {};
-  if (TIFFFieldPassCount(field) == 0) return TIFFGetField(get(), tag, &value) != 0 && value != nullptr ? value : "";
-  std::uint32_t length = 0;
-  return TIFFGetField(get(), tag, &length, &value) != 0 && value != nullptr
-             ? std::string_view(value, strnlen(value, length))
-             : "";
+  const auto counted = [&](auto count) {
+    const bool found = TIFFGetField(get(), tag, &count, &values) != 0 && values != nullptr;
+    return std::pair<const void*, std::size_t>(values, found ? count : 0);
+  };
+  if (TIFFFieldPassCount(field) != 0)
+    return TIFFFieldReadCount(field) == TIFF_VARIABLE2 ? counted(std::uint32_t{}) : counted(std::uint16_t{});
+  if (type != TIFF_ASCII || TIFFGetField(get(), tag, &values) == 0 || values == nullptr) return {};
+  return {values, std::strlen(values)};
+}
+
+std::string_view TiffFile::text(std::uint32_t tag) const {
+  const auto [values, count] = values_of(tag, TIFF_ASCII);
+  const std::string_view all(static_cast<const char*>(values), count);
+  return all.substr(0, all.find('\0'));
+}
+
+// Each new directory forgets the tags that libtiff was told of.
+void TiffFile::set_values(std::uint32_t tag, TIFFDataType type, const void* values, std::size_t count) {
+  static std::array<char, 4> name{"tag"};
+  const TIFFFieldInfo info{tag, TIFF_VARIABLE2, TIFF_VARIABLE2, type, FIELD_CUSTOM, 1, 1, name.data()};
+  if (TIFFFindField(get(), tag, TIFF_ANY) == nullptr) require(TIFFMergeFieldInfo(get(), &info, 1) == 0);
+  TIFFFieldPassCount(TIFFFieldWithTag(get(), tag)) != 0 ? set(tag, static_cast<std::uint32_t>(count), values)
+                                                        : set(tag, values);
 }
 
 tmsize_t TiffFile::read(thandle_t self, void* to, tmsize_t count) {
   auto& tiff = *static_cast<TiffFile*>(self);
   if (tiff.file_ != nullptr) return static_cast<tmsize_t>(std::fread(to, 1, count, tiff.file_));
-  const auto got = static_cast<tmsize_t>(tiff.source_->read_some(to, count));
+  if (tiff.memory_ != nullptr) return 0;
+  const auto got = static_cast<tmsize_t>(tiff.source_->read_at(tiff.position_, to, count));
+  tiff.position_ += got;
   if (got < count) ++tiff.short_reads_;
   return got;
 }
 
 tmsize_t TiffFile::write(thandle_t self, void* from, tmsize_t count) {
   auto& tiff = *static_cast<TiffFile*>(self);
-  if (tiff.file_ == nullptr) return 0;
-  const auto written = static_cast<tmsize_t>(std::fwrite(from, 1, count, tiff.file_));
-  if (written < count) tiff.system_error_ = errno;
-  return written;
+  if (tiff.source_ != nullptr) return 0;
+  if (tiff.file_ != nullptr) {
+    const auto written = static_cast<tmsize_t>(std::fwrite(from, 1, count, tiff.file_));
+    if (written < count) tiff.system_error_ = errno;
+    return written;
+  }
+  try {
+    tiff.memory_->resize(std::max<std::size_t>(tiff.memory_->size(), tiff.position_ + count));
+  } catch (const std::bad_alloc&) {
+    tiff.system_error_ = ENOMEM;
+    return 0;
+  }
+  std::copy_n(static_cast<const std::byte*>(from), count, tiff.memory_->data() + tiff.position_);
+  tiff.position_ += count;
+  return count;
 }
 
 toff_t TiffFile::seek(thandle_t self, toff_t offset, int origin) {
   auto& tiff = *static_cast<TiffFile*>(self);
-  if (tiff.file_ != nullptr) {
-    if (fseeko(tiff.file_, static_cast<off_t>(offset), origin) == 0) return ftello(tiff.file_);
-    tiff.system_error_ = errno;
-    return static_cast<toff_t>(-1);
-  }
-  Source& source = *tiff.source_;
-  source.seek(offset + (origin == SEEK_CUR ? source.position() : origin == SEEK_END ? source.size() : 0));
-  return source.position();
+  if (tiff.file_ == nullptr)
+    return tiff.position_ = offset + (origin == SEEK_CUR ? tiff.position_ : origin == SEEK_END ? size(self) : 0);
+  if (fseeko(tiff.file_, static_cast<off_t>(offset), origin) == 0) return ftello(tiff.file_);
+  tiff.system_error_ = errno;
+  return static_cast<toff_t>(-1);
 }
 
 toff_t TiffFile::size(thandle_t self) {
   const auto& tiff = *static_cast<TiffFile*>(self);
-  if (tiff.file_ == nullptr) return tiff.source_->size();
+  if (tiff.file_ == nullptr) return tiff.source_ != nullptr ? tiff.source_->size() : tiff.memory_->size();
   struct stat status{};
   return std::fflush(tiff.file_) == 0 && fstat(fileno(tiff.file_), &status) == 0 ? status.st_size : 0;
 }
@@ -165,9 +211,13 @@ Codec tiff() {
           .decoder = tiff_decoder,
           .obstacle = obstacle,
           .encoder = tiff_encoder,
-          .compressions = {"none", "deflate", "lzw", "packbits", "zstd"},
+          .row_memory = tiff_row_memory,
+          .compressions = {"none", "deflate", "lzw", "packbits", "zstd", "jpeg", "group4"},
           .has_levels = true,
-          .pages = Pages::linked};
+          .pages = Pages::linked,
+          .holds_measurements = true,
+          .has_tiles = true,
+          .has_subsampling = true};
 }
 
 }  // namespace pixlane::codecs
