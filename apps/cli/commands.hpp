@@ -33,7 +33,8 @@ struct Arguments {
   bool no_fusion = false;
   bool shrink_on_load = false;
   std::size_t gpu_memory = 0;
-  std::optional<SampleType> type;  ///< As in `ReadOptions`.
+  /// What the flags say of the meaning of samples. It holds for every file that is read, those of --with too.
+  ReadOptions reading;
 
   std::string size;
   std::string format;

@@ -81,6 +81,18 @@ void Console::advance(bool worked) {
   if (Clock::now() - drawn_ >= redraw_interval || done_ == total_) draw();
 }
 
+void Console::advance_within(std::string_view input, double share) {
+  const std::scoped_lock lock(mutex_);
+  if (!terminal_) return;
+  if (share >= 1) {
+    shares_.erase(std::string(input));
+    return;
+  }
+  shares_[std::string(input)] = share;
+  if (unit_ == nullptr) unit_ = "pages", total_ = 1;
+  if (Clock::now() - drawn_ >= redraw_interval) draw();
+}
+
 bool Console::end_progress() {
   const std::scoped_lock lock(mutex_);
   erase();
@@ -94,13 +106,21 @@ void Console::erase() {
 void Console::draw() {
   if (unit_ == nullptr) return;
   drawn_ = Clock::now();
-  std::string text = total_ == 0 ? fmt::format("{} {}", done_, unit_)
-                                 : fmt::format("[{:<{}}] {}/{} {}", std::string(bar_width * done_ / total_, '#'),
-                                               bar_width, done_, total_, unit_);
-  if (worked_ > 0) {
-    const double rate = static_cast<double>(worked_) / std::chrono::duration<double>(drawn_ - start_).count();
-    text += fmt::format(", {:.{}f}/s", rate, rate < 1 ? 2 : 1);
-    if (total_ > 0) text += fmt::format(", {} left", clock_time(static_cast<double>(total_ - done_) / rate));
+  double within = 0;
+  for (const auto& [input, share] : shares_) within += share;
+  const double done = static_cast<double>(done_) + within;
+  const auto total = static_cast<double>(total_);
+  std::string text = fmt::format("{} {}", done_, unit_);
+  if (total_ > 0) {
+    text = fmt::format("[{:<{}}] {}", std::string(static_cast<std::size_t>(bar_width * done / total), '#'), bar_width,
+                       total_ > 1 ? fmt::format("{}/{} {}", done_, total_, unit_) : "");
+  }
+  if (within > 0) text += fmt::format("{}{:.0f}%", total_ > 1 ? ", " : "", std::floor(100 * done / total));
+  if (worked_ > 0 || within > 0) {
+    const double rate =
+        (static_cast<double>(worked_) + within) / std::chrono::duration<double>(drawn_ - start_).count();
+    if (within == 0) text += fmt::format(", {:.{}f}/s", rate, rate < 1 ? 2 : 1);
+    if (total_ > 0) text += fmt::format(", {} left", clock_time((total - done) / rate));
   }
   std::fprintf(stderr, "\r%s\x1B[K", text.substr(0, usable_columns()).c_str());
   shown_ = true;

@@ -32,6 +32,8 @@ class Console {
   void start_progress(std::size_t total, const char* unit);
   /// What was not `worked` on, but skipped, is no guide to the time left.
   void advance(bool worked = true);
+  /// How much of an input's page is done. Without a count of files or pages, that has a bar of its own.
+  void advance_within(std::string_view input, double share);
   /// Removes the bar, and returns whether there was one.
   bool end_progress();
 
@@ -49,7 +51,8 @@ class Console {
   std::size_t total_ = 0;
   std::size_t done_ = 0;
   std::size_t worked_ = 0;
-  Clock::time_point start_;
+  std::map<std::string, double, std::less<>> shares_;  // Of the pages that are under way.
+  Clock::time_point start_ = Clock::now();
   Clock::time_point drawn_;
 };
 

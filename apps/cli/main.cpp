@@ -189,7 +189,7 @@ void add_pipeline_options(CLI::App& command, Arguments& arguments) {
       ->type_name("SIZE");
   command
       .add_option_function<std::string>(
-          "--type", [&arguments](const std::string&) { arguments.type = SampleType::i32; },
+          "--type", [&arguments](const std::string&) { arguments.reading.type = SampleType::i32; },
           "i32 keeps the 32-bit and 64-bit integers of every file as they are, for labels")
       ->check(CLI::IsMember({"i32"}, CLI::ignore_case).description(""))
       ->type_name("i32");

@@ -49,8 +49,9 @@ void print_message(const char* kind, std::string_view message) {
 
 }  // namespace
 
-Image read_one(const std::string& path, std::optional<SampleType> type) {
-  ImageReader reader(path, {.notice = notice, .type = type});
+Image read_one(const std::string& path, ReadOptions options) {
+  options.notice = notice;
+  ImageReader reader(path, options);
   if (reader.pages() > 1) {
     throw FileError(
         fmt::format("{} has {} pages or frames, where one image is wanted; take one out with `pixlane run "
@@ -72,7 +73,7 @@ std::function<void(std::string_view)> once_each(std::function<void(std::string_v
 }
 
 Request::Request(const Arguments& arguments, Reads reads)
-    : shrink_on_load(arguments.shrink_on_load), type(arguments.type) {
+    : shrink_on_load(arguments.shrink_on_load), reading(arguments.reading) {
   engine = as_usage([&]() -> EngineOptions {
     return {.backend = parse_backend(arguments.backend),
             .device = arguments.device,
@@ -94,8 +95,8 @@ Request::Request(const Arguments& arguments, Reads reads)
   pipeline = as_usage([&] { return Pipeline::parse(text, names).bound_to(names).with_values(values); });
   const std::vector<std::string> used = pipeline.inputs();
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i], type)).spec()
-                                                        : ImageReader(paths[i], {.type = type}).info().spec});
+    further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i], reading)).spec()
+                                                        : ImageReader(paths[i], reading).info().spec});
     if (core::lowercase(names[i]) != "input" && std::ranges::count(used, core::lowercase(names[i])) == 0)
       notice(fmt::format("the pipeline does not use {}, which --with gives", in_quotes(names[i])));
   }

@@ -20,7 +20,7 @@ auto as_usage(const Parse& parse) {
 }
 
 /// A file's only page. One of several pages is refused, with a command that takes one out.
-Image read_one(const std::string& path, std::optional<SampleType> type);
+Image read_one(const std::string& path, ReadOptions options);
 
 /// A listener that passes each notice on once, from any thread.
 std::function<void(std::string_view)> once_each(std::function<void(std::string_view)> listener);
@@ -38,7 +38,7 @@ struct Request {
   std::string text;   ///< Of the pipeline, as the user wrote it.
   Pipeline pipeline;  ///< With the values of `--set` written in.
   bool shrink_on_load = false;
-  std::optional<SampleType> type;
+  ReadOptions reading;
   std::vector<std::string> names;
   std::vector<std::string> paths;
   std::vector<NamedSpec> further;

@@ -82,9 +82,9 @@ Subject subject_of(const Arguments& arguments, bool as_jpeg, Request::Reads read
     return needs_pixels ? subject_of(spec, {}, as_jpeg) : Subject{spec};
   }
   const std::string& path = file_of(arguments);
-  if (!needs_pixels) return {ImageReader(path, {.type = arguments.type}).info().spec};
+  if (!needs_pixels) return {ImageReader(path, arguments.reading).info().spec};
   if (!as_jpeg || !is_jpeg(path)) {
-    Image pixels = read_one(path, arguments.type);
+    Image pixels = read_one(path, arguments.reading);
     return as_jpeg ? subject_of(pixels.spec(), pixels, true) : Subject{pixels.spec(), std::move(pixels)};
   }
   ImageReader reader(path);

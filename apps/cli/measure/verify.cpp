@@ -55,7 +55,7 @@ std::vector<Candidate> candidates(const EngineOptions& asked) {
 }
 
 bool verify_one(const Request& request, const std::vector<Candidate>& list, const std::string& path) {
-  const Image input = read_one(path, request.type);
+  const Image input = read_one(path, request.reading);
   const std::vector<NamedPipeline> results = results_of(request.pipeline);
   std::vector<Image> expected;
   std::string made;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <map>
 #include <memory>
 
 #include "apps/cli/command_line.hpp"
@@ -45,6 +46,16 @@ std::vector<PageSpan> pages_in(const std::string& text) {
   return spans;
 }
 
+// An option of two words, the second of which sets `chosen`.
+void add_choice(CLI::App& command, const char* name, const char* help, const std::string& usual,
+                const std::string& other, bool& chosen) {
+  command
+      .add_option_function<std::string>(
+          name, [&chosen, other](const std::string& word) { chosen = word == other; }, help)
+      ->transform(CLI::IsMember({usual, other}, CLI::ignore_case).description(""))
+      ->type_name(usual + "|" + other);
+}
+
 void add_reading_options(CLI::App& command, FileArguments& arguments) {
   command.add_option("inputs", arguments.inputs, "Image files, Y4M videos and folders; - is standard input")
       ->required()
@@ -56,6 +67,53 @@ void add_reading_options(CLI::App& command, FileArguments& arguments) {
           "--max-pixels", [&arguments](std::int64_t most) { arguments.max_pixels = most; },
           "Refuse a larger input or result; by default 2^33")
       ->check(CLI::Range(std::int64_t{1}, INT64_MAX).description(""));
+  command.add_option("--level", arguments.level, "The level of a TIFF's pyramid to read; 0 is the full size")
+      ->check(CLI::Range(0, 64).description(""))
+      ->type_name("N");
+  command
+      .add_option("--bands", arguments.bands,
+                  "Take up to four channels, counting from 1, as in 5,4,3. Three are red, green and blue")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, UINT16_MAX).description(""))
+      ->type_name("LIST");
+  ReadOptions& reading = arguments.reading;
+  add_choice(command, "--palette", "Read a palette's colours, as is usual, or its indices, such as class numbers",
+             "colors", "indices", reading.palette_indices);
+  add_choice(command, "--nodata", "Keep a GeoTIFF's no-data value, as is usual, or read f32 with NaN in its place",
+             "keep", "nan", reading.no_data_as_nan);
+  command.add_flag("--to-srgb", reading.to_srgb,
+                   "Convert colours to sRGB by each file's ICC profile or gamma, CMYK and Lab included");
+  command.add_flag("--keep-yuv", reading.keep_yuv, "Give the pipeline a video's YUV planes, and not RGB");
+}
+
+void add_writing_options(CLI::App& command, WriteOptions& writing) {
+  command.add_option("--to", writing.format, "The output's format, such as png, y4m or raw, whatever its name")
+      ->type_name("FORMAT");
+  command.add_option("--quality", writing.quality, "Of JPEG, WebP and AVIF; by default 90")->check(CLI::Range(1, 100));
+  command
+      .add_option("--compression", writing.compression,
+                  "PNG: 0 to 9. TIFF: none, deflate, lzw, packbits, zstd, jpeg or, for black and white, group4. WebP "
+                  "and AVIF: lossy or lossless")
+      ->type_name("KIND");
+  command.add_option("--tile", writing.tile, "Write TIFF in tiles of this side, a multiple of 16")
+      ->check(CLI::PositiveNumber.description(""))
+      ->type_name("N");
+  command.add_flag("--pyramid", writing.pyramid, "Write TIFF in tiles, with levels of half the size");
+  command.add_flag("--progressive", writing.progressive, "Write progressive JPEG");
+  const std::map<std::string, Subsampling> subsamplings{
+      {"420", Subsampling::s420}, {"422", Subsampling::s422}, {"444", Subsampling::s444}};
+  command
+      .add_option_function<std::string>(
+          "--subsampling",
+          [&writing, subsamplings](std::string text) {
+            std::erase(text, ':');
+            if (!subsamplings.contains(text)) throw UsageError("--subsampling takes 420, 422 or 444");
+            writing.subsampling = subsamplings.at(text);
+          },
+          "Of the chroma of JPEG and AVIF: 420, as is usual, 422 or 444")
+      ->type_name("KIND");
+  command.add_flag("--strip", writing.strip, "Write no metadata");
 }
 
 void add_run(CommandLine& commands) {
@@ -72,15 +130,11 @@ void add_run(CommandLine& commands) {
       ->required()
       ->allow_extra_args(false)
       ->type_name("FILE");
-  command
-      .add_option("--to", arguments->writing.format, "The output's format, such as png, y4m or raw, whatever its name")
-      ->type_name("FORMAT");
-  command.add_option("--quality", arguments->writing.quality, "Of JPEG and WebP; by default 90")
-      ->check(CLI::Range(1, 100));
-  command
-      .add_option("--compression", arguments->writing.compression,
-                  "PNG: 0 to 9. TIFF: none, deflate, lzw, packbits or zstd. WebP: lossy or lossless")
-      ->type_name("KIND");
+  add_writing_options(command, arguments->writing);
+  command.add_option("--memory", arguments->memory, "The most memory to work in, such as 300M or 2G")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::uint64_t{1} << 20, std::uint64_t{1} << 60).description(""))
+      ->type_name("SIZE");
   CLI::Option* page = command
                           .add_option_function<std::string>(
                               "--page", [arguments](const std::string& text) { arguments->pages = pages_in(text); },

@@ -1,6 +1,7 @@
 // `pixlane info`: the size, format and pages of files.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "apps/cli/run/run.hpp"
@@ -32,7 +33,7 @@ Description describe(InputReader input) {
   }
   Description result{input.pages->format(), input.pages->pages()};
   for (int index = 0; index < result.pages; ++index) {
-    input.pages->check_readable(index);
+    input.pages->check_convertible(index);
     const PageInfo page = input.pages->info(index);
     if (result.runs.empty() || result.runs.back().page != page) result.runs.push_back({index + 1, 0, page});
     ++result.runs.back().count;
@@ -48,6 +49,16 @@ std::string details(const PageInfo& page) {
                                              : fmt::format(", {:.6g}x{:.6g} dpi", metadata.x_dpi, metadata.y_dpi);
   }
   if (!metadata.icc_profile.empty()) text += ", ICC profile";
+  if (metadata.gamma > 0) text += fmt::format(", gamma {}", metadata.gamma);
+  if (metadata.place) text += ", georeferenced";
+  if (metadata.no_data) text += fmt::format(", no-data {}", *metadata.no_data);
+  if (const auto& axes = metadata.axes)
+    text += fmt::format(", c={} z={} t={}", axes->channels, axes->slices, axes->frames);
+  if (const auto& scale = metadata.scale; scale && scale->pixel_width > 0)
+    text += fmt::format(", pixels of {:.6g}x{:.6g} {}", scale->pixel_width, scale->pixel_height,
+                        core::printable(scale->unit));
+  if (page.bands > 0) text += fmt::format(", {} bands", page.bands);
+  if (page.levels > 1) text += fmt::format(", {} levels", page.levels);
   if (page.orientation != 1) text += fmt::format(", orientation {}", page.orientation);
   return text;
 }
@@ -68,12 +79,24 @@ void print(const std::string& path, const Description& file) {
 
 Json to_json(const PageInfo& page) {
   const Metadata& metadata = page.metadata;
-  return {{"width", page.spec.width},
-          {"height", page.spec.height},
-          {"format", page.spec.format.name()},
-          {"dpi", metadata.x_dpi > 0 ? Json{metadata.x_dpi, metadata.y_dpi} : Json()},
-          {"icc_profile", !metadata.icc_profile.empty()},
-          {"orientation", page.orientation}};
+  Json result{{"width", page.spec.width},
+              {"height", page.spec.height},
+              {"format", page.spec.format.name()},
+              {"dpi", metadata.x_dpi > 0 ? Json{metadata.x_dpi, metadata.y_dpi} : Json()},
+              {"icc_profile", !metadata.icc_profile.empty()},
+              {"orientation", page.orientation}};
+  if (page.bands > 0) result["bands"] = page.bands;
+  if (page.levels > 1) result["levels"] = page.levels;
+  if (metadata.gamma > 0) result["gamma"] = metadata.gamma;
+  if (metadata.place) result["to_map"] = metadata.place->to_map ? Json(*metadata.place->to_map) : Json();
+  if (metadata.no_data)
+    result["no_data"] =
+        std::isfinite(*metadata.no_data) ? Json(*metadata.no_data) : Json(fmt::format("{}", *metadata.no_data));
+  if (const auto& axes = metadata.axes)
+    result["axes"] = {{"c", axes->channels}, {"z", axes->slices}, {"t", axes->frames}};
+  if (const auto& scale = metadata.scale)
+    result["scale"] = {{"unit", scale->unit}, {"pixel", {scale->pixel_width, scale->pixel_height}}};
+  return result;
 }
 
 Json to_json(const std::string& path, const Description& file) {

@@ -49,8 +49,10 @@ void listen(BatchOptions& options, Console& console, const bool& alone) {
     page.done == 0 ? console.start_progress(page.total, page.total > 0 ? "pages" : "frames")
                    : console.advance(!page.skipped);
   };
+  options.progress_in_page = [&](std::string_view input, double share) { console.advance_within(input, share); };
   options.finished = [&](const FileResult& result) {
     if (!result.error.empty()) console.error(Error(result.error));
+    console.advance_within(result.input, 1);
     if (!alone) console.advance(!result.skipped);
   };
 }
@@ -112,16 +114,21 @@ FoundFiles find_inputs(const FileArguments& arguments, Console& console) {
 }
 
 ReadOptions read_options(const FileArguments& arguments, Console& console) {
-  return {.orient = !arguments.no_orient,
-          .max_pixels = arguments.max_pixels,
-          .notice = [&console](const std::string& message) { console.notice_of_file(message); },
-          .type = arguments.type};
+  ReadOptions options = arguments.reading;
+  options.orient = !arguments.no_orient;
+  options.max_pixels = arguments.max_pixels;
+  options.notice = [&console](const std::string& message) { console.notice_of_file(message); };
+  options.level = arguments.level;
+  for (const int band : arguments.bands) options.bands.push_back(band - 1);
+  return options;
 }
 
 int run_files(const FileArguments& arguments) {
   const std::optional<ImageSpec> raw = raw_spec(arguments);
   Request request(arguments);
   const std::vector<NamedOutput> outputs = outputs_of(arguments.patterns, request.pipeline);
+  if (arguments.stack && !projects(request.pipeline))
+    throw UsageError("a stack of files needs a stage that folds it, such as project(max)");
   Console console;
   for (const std::string& doubt : doubts_about(request.text, request.names)) console.notice(doubt);
   BatchOptions options{.with = request.run_options().with,
@@ -135,7 +142,8 @@ int run_files(const FileArguments& arguments) {
                        .timings = arguments.print_timings,
                        .shrink_on_load = arguments.shrink_on_load,
                        .pages = arguments.pages,
-                       .stack = arguments.stack};
+                       .stack = arguments.stack,
+                       .memory = arguments.memory};
   bool alone = false;
   listen(options, console, alone);
   FoundFiles found = find_inputs(arguments, console);
