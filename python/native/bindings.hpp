@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 
 #include "python/native/gil.hpp"
 #include "python/native/images.hpp"
@@ -40,10 +41,35 @@ Value value_of(nb::handle value);
 /// File names need not be UTF-8, and messages quote them.
 nb::str text_of(std::string_view message);
 
+inline std::string string_of(const nb::bytes& text) { return {text.c_str(), text.size()}; }
+inline nb::bytes bytes_of(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+/// Messages for Python's warnings, from any threads.
+class Notices {
+ public:
+  [[nodiscard]] auto listener() {
+    return [this](const std::string& message) {
+      const std::lock_guard lock(mutex_);
+      messages_.push_back(message);
+    };
+  }
+  [[nodiscard]] nb::list list() const {
+    nb::list texts;
+    for (const std::string& message : messages_) texts.append(text_of(message));
+    return texts;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::string> messages_;
+};
+
 void bind_engine(nb::module_& module);
 void bind_stacks(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_encoded(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_metadata(nb::module_& module);
+void bind_conversion(nb::module_& module);
 
 }  // namespace pixlane::python

@@ -30,7 +30,10 @@ class File {
   /// Calls `use` with the path or with the bytes.
   template <class Use>
   auto visit(const Use& use) const {
-    return path_ ? use(*path_) : use(std::span(static_cast<const std::byte*>(buffer_.buf), buffer_.len));
+    return path_ ? use(*path_) : use(bytes());
+  }
+  [[nodiscard]] std::span<const std::byte> bytes() const {
+    return {static_cast<const std::byte*>(buffer_.buf), static_cast<std::size_t>(buffer_.len)};
   }
   [[nodiscard]] const std::optional<std::filesystem::path>& path() const { return path_; }
 

@@ -167,4 +167,6 @@ NB_MODULE(_native, module) {
   python::bind_stacks(module);
   python::bind_calls(module);
   python::bind_files(module);
+  python::bind_metadata(module);
+  python::bind_conversion(module);
 }

@@ -9,6 +9,7 @@ Each stage is a function here, with its help; `stages()` lists them.
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _native
+from ._conversion import convert_files as convert_files
 from ._errors import BackendError as BackendError
 from ._errors import Error as Error
 from ._errors import FileError as FileError
@@ -25,6 +26,10 @@ from ._machine import Devices as Devices
 from ._machine import Explanation as Explanation
 from ._machine import devices as devices
 from ._machine import explain as explain
+from ._metadata import Metadata as Metadata
+from ._metadata import PhysicalScale as PhysicalScale
+from ._metadata import Place as Place
+from ._metadata import StackAxes as StackAxes
 from ._pipeline import Pipeline as Pipeline
 from ._pipeline import input as input
 from ._pipeline import output as output

@@ -42,8 +42,17 @@ _IN_PYTHON = {
     "; --max-pixels raises that": "; max_pixels= raises that",
     "--type i32": 'type="i32"',
     "give --max-pixels": "give max_pixels=",
+    "choose some with --bands": "choose some with read(..., bands=), or use convert_files",
+    "with --bands": "with bands=",
+    "--level reads": "level= reads",
+    "--to-srgb": "to_srgb=True",
+    "--nodata nan": 'nodata="nan"',
+    "--memory allows": "memory= allows",
+    "give --tile": "give tile=",
+    "the images of --with": "the images of inputs=",
     ", or give --in-place to replace each input by its own result": "",
     ", or choose one with --page": "",
+    ", or give --to": "",
     "take one of its results with `only`": "take one of its results with only(name)",
     "--recursive takes them": "a pattern with ** takes them",
     "`pixlane stages` lists": "pixlane.stages() lists",
@@ -64,4 +73,4 @@ def give_notices(messages: Iterable[str]) -> None:
         frame, level = sys._getframe(), 1
         while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
             frame, level = frame.f_back, level + 1
-        warnings.warn(message, Notice, stacklevel=level)
+        warnings.warn(in_pythons_words(message), Notice, stacklevel=level)

@@ -1,58 +1,75 @@
 """Reading and writing image files."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, Unpack, overload
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._arguments import Path, file_name, pixel_limit, text, whole
+from ._arguments import Path, file_name, text, whole
 from ._encoded import Encoded, Reading, files_of, native_file
 from ._errors import ImageError, give_notices
+from ._file_options import ReadOptions, WriteOptions, check_names, read_options, write_options
 from ._forms import DTYPES, form_of, name_of, table_form_of
 from ._libraries import Array, adopt
+from ._metadata import Metadata, from_native
 from ._run import engine_for
 
 
+@overload
 def read(
-    path: Encoded,
-    *,
-    page: int | None = None,
-    orient: bool = True,
-    max_pixels: int | None = None,
-    shrink: int = 1,
-    type: str | None = None,
-) -> npt.NDArray[Any]:
-    """Reads a PNG, JPEG, TIFF, WebP, BMP, PNM, PFM or NPY file as (H, W) or (H, W, C), with colours in RGB order.
+    path: Encoded, *, page: int | None = None, metadata: Literal[False] = False, **options: Unpack[ReadOptions]
+) -> npt.NDArray[Any]: ...
+@overload
+def read(
+    path: Encoded, *, page: int | None = None, metadata: Literal[True], **options: Unpack[ReadOptions]
+) -> tuple[npt.NDArray[Any], Metadata]: ...
+def read(path: Encoded, *, page: int | None = None, metadata: bool = False, **options: Unpack[ReadOptions]) -> Any:
+    """Reads an image file as (H, W) or (H, W, C), with colours in RGB order.
 
     Args:
         path: A file's name, or its bytes. `bytes` that name a file are a path; a `memoryview` never is.
         page: Which page, from 0. Without it, a file of several is refused: see `read_pages`.
-        orient: Whether to turn the image upright, as its EXIF orientation says.
+        metadata: Whether to give a pair: the array, and the `Metadata` that `write` takes.
+        orient: False takes the pixels as stored, whatever their EXIF orientation.
         max_pixels: The most pixels to accept, in place of the usual limits.
         shrink: 1, 2, 4 or 8: each side is divided by it, and rounded up. That saves time and memory on a JPEG.
         type: "i32" keeps a file's 32-bit and 64-bit integers as int32. Otherwise they take the first of uint8,
             uint16, int16 and float32 that holds them all.
+        level: Of a TIFF's pyramid; 0 is the full size.
+        region: (x, y, width, height) in the image that the other options give. Of a tiled TIFF, only its tiles are
+            decoded.
+        bands: Up to four channels to take, counted from 0.
+        palette: "indices" gives a palette's indices, and not their colours.
+        nodata: "nan" reads a TIFF with a no-data value as float32, with NaN for that value.
+        to_srgb: Whether to convert colours to sRGB by the file's ICC profile or gamma.
     """
-    index = None if page is None else whole("page", page)
-    return _read(path, index, False, orient, shrink, Reading(max_pixels, type))[0]
+    pages, found = _read(path, None if page is None else whole("page", page), False, metadata, options)
+    return (pages[0], found) if metadata else pages[0]
 
 
+@overload
 def read_pages(
-    path: Encoded, *, orient: bool = True, max_pixels: int | None = None, shrink: int = 1, type: str | None = None
-) -> list[npt.NDArray[Any]]:
-    """Reads every page of a file, or every frame of an animation, as `read` does."""
-    return _read(path, None, True, orient, shrink, Reading(max_pixels, type))
+    path: Encoded, *, metadata: Literal[False] = False, **options: Unpack[ReadOptions]
+) -> list[npt.NDArray[Any]]: ...
+@overload
+def read_pages(
+    path: Encoded, *, metadata: Literal[True], **options: Unpack[ReadOptions]
+) -> tuple[list[npt.NDArray[Any]], Metadata]: ...
+def read_pages(path: Encoded, *, metadata: bool = False, **options: Unpack[ReadOptions]) -> Any:
+    """Reads every page of a file, or every frame of an animation, as `read` does. The metadata is the first one's."""
+    pages, found = _read(path, None, True, metadata, options)
+    return (pages, found) if metadata else pages
 
 
 def _read(
-    file: Encoded, page: int | None, every: bool, orient: bool, shrink: int, reading: Reading
-) -> list[npt.NDArray[Any]]:
-    options = (bool(orient), pixel_limit(reading.max_pixels), whole("shrink", shrink), reading.keeps_integers())
-    pages, notices = _native.read(native_file(file), page, every, *options)
+    file: Encoded, page: int | None, every: bool, metadata: bool, options: ReadOptions
+) -> tuple[list[npt.NDArray[Any]], Metadata]:
+    check_names(options, ReadOptions.__annotations__)
+    pages, fields, notices = _native.read(native_file(file), page, every, read_options(options), bool(metadata))
     give_notices(notices)
-    return pages
+    return [bands[0] if len(bands) == 1 else np.stack(bands, axis=-1) for bands in pages], from_native(fields)
 
 
 class Info(NamedTuple):
@@ -92,8 +109,8 @@ def write(
     *,
     color: str | None = None,
     axes: str | None = None,
-    quality: int = 90,
-    compression: str | int = "",
+    metadata: Metadata | None = None,
+    **options: Unpack[WriteOptions],
 ) -> None:
     """Writes the format that the extension names. The file is replaced whole or not at all.
 
@@ -101,9 +118,18 @@ def write(
         image: An array as `run` takes it. A list of them, or one with an `n` axis, makes the pages of a TIFF.
             What `histogram`, `statistics` and `measure` give goes to .csv, .json or .npy. A dict of columns, as
             `regions` gives it, goes to .csv or .json.
-        quality: Of JPEG and lossy WebP, from 1 to 100.
-        compression: PNG: 0 to 9. TIFF: "deflate", "none", "lzw", "packbits" or "zstd". WebP: "lossy" or "lossless".
+            With `color="bands"`, a TIFF takes (H, W, C) of any number of bands.
+        metadata: What to write beside the pixels. What the format cannot hold gives a notice.
+        quality: Of JPEG, AVIF and lossy WebP, from 1 to 100; by default 90.
+        compression: PNG: 0 to 9. TIFF: "deflate", "none", "lzw", "packbits", "zstd", "jpeg" or, for black and white,
+            "group4". WebP and AVIF: "lossy" or "lossless".
+        tile: The side of a TIFF's tiles, a multiple of 16.
+        pyramid: Whether a TIFF also gets levels of half the size.
+        progressive: Of JPEG.
+        subsampling: Of the chroma of JPEG and AVIF: 420, 422 or 444.
+        strip: Whether to write no metadata.
     """
+    check_names(options, WriteOptions.__annotations__)
     name = file_name(path)
     if isinstance(image, Mapping):
         columns = [np.asarray(column) for column in image.values()]
@@ -112,9 +138,9 @@ def write(
         return _native.write_columns(
             name, [text("a column's name", key) for key in image], np.array(columns, np.float64)
         )
-    _native.write(
-        name, _pages(image, name, color, axes), whole("quality", quality), text("compression", str(compression))
-    )
+    bands = _many_bands(image, color, axes)
+    pages = _pages(bands, name, None, None) if bands else _pages(image, name, color, axes)
+    give_notices(_native.write(name, pages, write_options(options, metadata), bool(bands)))
 
 
 def encode(
@@ -123,13 +149,22 @@ def encode(
     *,
     color: str | None = None,
     axes: str | None = None,
-    quality: int = 90,
-    compression: str | int = "",
+    metadata: Metadata | None = None,
+    **options: Unpack[WriteOptions],
 ) -> bytes:
     """The bytes that `write` would put in a file with the extension `format`, such as "jpg"."""
+    check_names(options, WriteOptions.__annotations__)
     extension = text("format", format)
     pages = _pages(image, f".{extension}".encode(), color, axes)
-    return _native.encode(extension, pages, whole("quality", quality), text("compression", str(compression)))
+    return _native.encode(extension, pages, write_options(options, metadata))
+
+
+def _many_bands(image: Array, color: str | None, axes: str | None) -> list[Array]:
+    """Each band of an array that has more than an image does; otherwise nothing."""
+    if color != "bands" or getattr(image, "ndim", 0) != 3 or axes not in (None, "hwc", "chw"):
+        return []
+    bands = list(image) if axes == "chw" else [image[:, :, band] for band in range(image.shape[2])]
+    return bands if len(bands) > 4 else []
 
 
 def _pages(image: Array, name: bytes, color: str | None, axes: str | None) -> list[_native.Images]:

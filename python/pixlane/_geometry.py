@@ -46,7 +46,7 @@ def _form_of(given: Shape, dtype: object, axes: str | None, color: str | None) -
     return form_of(tuple(whole("a shape's length", length, 0) for length in given), dtype, axes, color)
 
 
-def _settled(
+def settled(
     graph: _native.Pipeline, shape: Shape, options: ShapeOptions, columns: Mapping[str, Column], index: int
 ) -> tuple[_native.Pipeline, Form, FurtherForms]:
     """A further input that is not given is taken to be like the main one."""
@@ -67,8 +67,8 @@ def _settled(
 
 
 def output_spec(graph: _native.Pipeline, shape: Shape, options: ShapeOptions) -> OutputSpec:
-    settled, source, further = _settled(graph, shape, options, {}, 0)
-    form = result_of(settled, without_stack(source) if settled.projects() else source, further)
+    own, source, further = settled(graph, shape, options, {}, 0)
+    form = result_of(own, without_stack(source) if own.projects() else source, further)
     if form.spec.is_object_table:
         raise PipelineError("regions gives a table with a row for each object, so only a run tells its shape")
     return OutputSpec(form.shape, form.dtype)
@@ -81,7 +81,7 @@ def transform(
 
     def matrix(own_shape: Shape, index: int) -> list[float]:
         inputs = {**(options.get("inputs") or {}), **{name: given[index] for name, given in images.items()}}
-        own, form, further = _settled(graph, own_shape, {**options, "inputs": inputs}, columns, index)
+        own, form, further = settled(graph, own_shape, {**options, "inputs": inputs}, columns, index)
         try:
             return own.transform(form.spec, specs_of(further))
         except PipelineError as error:

@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 _Rect: TypeAlias = tuple[int, int, int, int]
+_File: TypeAlias = tuple[bytes, bytes, bytes]
 _Specs: TypeAlias = Sequence[tuple[str, ImageSpec]]
 _Further: TypeAlias = Sequence[tuple[str, Images]]
 _Values: TypeAlias = list[tuple[str, object]]
@@ -98,6 +99,36 @@ class PageStacks:
     def spec(self, stack: int, /) -> ImageSpec: ...
     def take_notices(self) -> list[str]: ...
 
+class ReadOptions:
+    def __init__(
+        self,
+        orient: bool,
+        max_pixels: int | None,
+        shrink: int,
+        keeps_integers: bool,
+        level: int,
+        region: list[int] | None,
+        bands: list[int],
+        palette_indices: bool,
+        no_data_as_nan: bool,
+        to_srgb: bool,
+        /,
+    ) -> None: ...
+
+class WriteOptions:
+    def __init__(
+        self,
+        quality: int,
+        compression: str,
+        tile: int,
+        pyramid: bool,
+        progressive: bool,
+        subsampling: int | None,
+        strip: bool,
+        metadata: object,
+        /,
+    ) -> None: ...
+
 class Call:
     def __init__(self, pipeline: Pipeline, inputs: list[Images], further: _Further, values: _Values, /) -> None: ...
     def size(self) -> int: ...
@@ -116,30 +147,26 @@ def output(results: list[tuple[str, Pipeline]], /) -> Pipeline: ...
 def stages() -> list[tuple[str, str, list[Parameter]]]: ...
 def devices() -> tuple[str, int, list[str], list[tuple[int, str, int, int, str]], str, str]: ...
 def read(
-    file: object,
-    page: int | None,
-    all: bool,
-    orient: bool,
-    max_pixels: int | None,
-    shrink: int,
-    keeps_integers: bool,
-    /,
-) -> tuple[list[npt.NDArray[np.generic]], list[str]]: ...
-def write(path: bytes, pages: list[Images], quality: int, compression: str, /) -> None: ...
+    file: object, page: int | None, all: bool, options: ReadOptions, keeps_metadata: bool, /
+) -> tuple[list[list[npt.NDArray[np.generic]]], tuple[object, ...], list[str]]: ...
+def write(path: bytes, pages: list[Images], options: WriteOptions, as_bands: bool, /) -> list[str]: ...
+def metadata_after(
+    fields: object, pipeline: Pipeline, input: ImageSpec, further: _Specs, /
+) -> tuple[tuple[object, ...], list[str]]: ...
 def write_columns(path: bytes, names: list[str], cells: npt.NDArray[np.float64], /) -> None: ...
-def encode(format: str, pages: list[Images], quality: int, compression: str, /) -> bytes: ...
+def encode(format: str, pages: list[Images], options: WriteOptions, /) -> bytes: ...
 def has_image_signature(content: bytes, /) -> bool: ...
-def find_inputs(paths: list[bytes], /) -> tuple[list[tuple[bytes, bytes, bytes]], list[str]]: ...
-def name_outputs(
-    files: list[tuple[bytes, bytes, bytes]], output: bytes, max_pixels: int | None, /
-) -> list[tuple[tuple[bytes, bytes, bytes], bytes]]: ...
+def find_inputs(paths: list[bytes], recursive: bool, /) -> tuple[list[_File], list[str], list[str]]: ...
+def name_outputs(files: list[_File], output: bytes, max_pixels: int | None, /) -> list[tuple[_File, bytes]]: ...
 def convert(
     engine: Engine,
     pipeline: Pipeline,
-    file: tuple[bytes, bytes, bytes],
-    output: bytes,
-    quality: int,
-    level: str,
-    max_pixels: int | None,
+    files: list[_File],
+    outputs: list[tuple[str, bytes]],
+    reading: ReadOptions,
+    writing: WriteOptions,
+    further: _Further,
+    memory: int,
+    page: int | None,
     /,
-) -> tuple[str, list[str]]: ...
+) -> tuple[list[tuple[bytes, str]], list[str]]: ...

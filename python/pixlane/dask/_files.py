@@ -4,12 +4,14 @@ import glob
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Unpack
 
 from dask.delayed import Delayed, delayed
 
 from .. import _native
-from .._arguments import Path, file_name, pixel_limit, text, whole
+from .._arguments import Path, file_name, pixel_limit, whole
 from .._errors import Error, FileError, PipelineError, give_notices, in_pythons_words
+from .._file_options import FileOptions, check_names, read_options, write_options
 from .._pipeline import Pipeline, graph_of
 from .._run import engine_for
 from .._values import Values, pairs_of
@@ -31,11 +33,15 @@ def _convert(
     pattern: bytes,
     backend: str,
     threads: int,
-    options: tuple[int, str, int | None],
+    memory: int,
+    options: FileOptions,
 ) -> FileResult:
     engine = engine_for(backend, 0, threads)
     try:
-        error, notices = _native.convert(engine, pipeline._graph, file, pattern, *options)
+        settings = (read_options(options), write_options(options))
+        [(_, error)], notices = _native.convert(
+            engine, pipeline._graph, [file], [("", pattern)], *settings, [], memory, None
+        )
     except (Error, MemoryError) as failure:
         error, notices = str(failure) or type(failure).__name__, []
     told = (*notices, *engine.take_notices())
@@ -49,10 +55,9 @@ def map_files(
     *,
     backend: str = "auto",
     threads: int = 0,
-    quality: int = 90,
-    compression: str | int = "",
-    max_pixels: int | None = None,
     values: Values | None = None,
+    memory: int = 0,
+    **options: Unpack[FileOptions],
 ) -> Delayed:
     """Gives a `Delayed` list with a `FileResult` for each file. Its `compute()` converts them, as `pixlane run` would.
 
@@ -61,9 +66,14 @@ def map_files(
     Args:
         files: Files and folders, or one pattern such as "photos/**/*.jpg".
         output: A name with {stem}, {ext}, {dir} or {page}. Clashes are refused at once, with `FileError`.
-        max_pixels: As in `pixlane.read`.
         values: A value for each variable.
+        memory: The most bytes that one file may take; 0 means what is available.
+        options: As in `pixlane.read` and `pixlane.write`.
     """
+    check_names(options, FileOptions.__annotations__)
+    # Mistakes show here, and not on each worker.
+    read_options(options)
+    write_options(options)
     checked = Pipeline._of(graph_of(pipeline, None).bound_to(()).with_values(pairs_of(values)))
     if checked.results:
         raise PipelineError("map_files writes one result; take one with only(name)")
@@ -76,12 +86,11 @@ def map_files(
         )
         if not files:
             raise FileError(f"no file matches {pattern!r}")
-    found, notices = _native.find_inputs([file_name(os.path.abspath(path)) for path in files])
-    give_notices(map(in_pythons_words, notices))
+    found, failures, notices = _native.find_inputs([file_name(os.path.abspath(path)) for path in files], False)
+    give_notices([*notices, *failures])
     names, found = pattern_for(os.fspath(output), found)
-    limit = pixel_limit(max_pixels)
-    options = (whole("quality", quality), text("compression", str(compression)), limit)
+    settings = (names, backend, threads, whole("memory", memory, 0, 2**63), options)
     # A task may run twice when a worker dies, so no result may replace even its own input.
-    named = _native.name_outputs(found, names, limit)
-    work: Delayed = delayed([delayed(_convert)(checked, *pair, names, backend, threads, options) for pair in named])
+    named = _native.name_outputs(found, names, pixel_limit(options.get("max_pixels")))
+    work: Delayed = delayed([delayed(_convert)(checked, *pair, *settings) for pair in named])
     return work
