@@ -1,5 +1,6 @@
 """What a file says of its pixels, and how much of that still holds after a pipeline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Unpack
 
@@ -73,10 +74,9 @@ def _plain(value: object) -> object:
     return tuple(map(_plain, value)) if isinstance(value, tuple | list) else value
 
 
-def _readable(value: Any) -> Any:
-    if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
-    return tuple(map(_readable, value)) if isinstance(value, tuple | list) else value
+def _readable(values: Sequence[Any]) -> tuple[Any, ...]:
+    texts = (each.decode(errors="surrogateescape") if isinstance(each, bytes) else each for each in values)
+    return tuple(_readable(each) if isinstance(each, tuple | list) else each for each in texts)
 
 
 def to_native(metadata: Metadata) -> object:

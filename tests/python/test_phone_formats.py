@@ -149,7 +149,7 @@ def test_u16_is_written_in_ten_bits():
 def test_a_cut_file_is_an_error_and_a_damaged_one_no_crash(kind):
     file = saved(photo[:64, :64], kind)
     for length in range(12, len(file) - 1, 7):
-        with pytest.raises(px.FileError, match="truncated|bad |unsupported"):
+        with pytest.raises(px.FileError, match=r"truncated|bad |unsupported"):
             px.read(memoryview(file[:length]))
     generator = np.random.default_rng(2)
     for _ in range(60):
