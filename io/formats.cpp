@@ -59,8 +59,8 @@ const Codec* with_extension(std::string_view extension) {
   return found != all_codecs().end() ? &*found : nullptr;
 }
 
-const Codec& require_built(const Codec& codec) {
-  if (codec.missing.empty()) return codec;
+void require_built(const Codec& codec) {
+  if (codec.missing.empty()) return;
   fail_unsupported(
       fmt::format("this build of pixlane has no {}; install {}, and build it again", codec.name, codec.missing));
 }
@@ -97,7 +97,10 @@ const Codec& codec_to_read(Source& source) {
   const Codec* codec = recognised(start);
   // Canon's raw files are also TIFF files, whose first page is only a preview.
   const std::string_view foreign = foreign_name(start);
-  if (codec != nullptr && (foreign.empty() || codec->name != "TIFF")) return require_built(*codec);
+  if (codec != nullptr && (foreign.empty() || codec->name != "TIFF")) {
+    require_built(*codec);
+    return *codec;
+  }
   if (!foreign.empty()) fail_unsupported(fmt::format("{} files are not read; convert it to PNG or TIFF", foreign));
   std::vector<std::string> names;
   for (const Codec& known : all_codecs()) {
@@ -110,10 +113,12 @@ const Codec& codec_named(const std::filesystem::path& name, const std::string& f
   const Codec* codec = with_extension(format.empty()            ? name.extension().string()
                                       : format.starts_with('.') ? format
                                                                 : fmt::format(".{}", format));
-  if (codec != nullptr && require_built(*codec).encoder != nullptr) return *codec;
-  if (codec != nullptr)
+  if (codec != nullptr) {
+    require_built(*codec);
+    if (codec->encoder != nullptr) return *codec;
     throw FileError(
         fmt::format("{} is read, but not written; name the output .jpg or .png, or give --to", codec->name));
+  }
   std::vector<std::string> known;
   for (const Codec& other : all_codecs()) {
     if (other.encoder != nullptr) known.insert(known.end(), other.extensions.begin(), other.extensions.end());

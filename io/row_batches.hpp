@@ -24,7 +24,8 @@ class RowBatches {
       if (count < wanted) {
         if (held_.empty()) held_ = Image({page_.width, std::min(batch_rows_, page_.height), page_.format});
         copy(own, held_.view().region({0, waiting_, page_.width, count}));
-        if ((waiting_ += count) < wanted) return;
+        waiting_ += count;
+        if (waiting_ < wanted) return;
       }
       take(count < wanted ? held_.view().region({0, 0, page_.width, wanted}) : own);
       waiting_ = 0;

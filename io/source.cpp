@@ -65,7 +65,8 @@ void Source::move_stream_to_file(std::uint64_t most_bytes) {
   size_ = 0;
   for (std::size_t count = buffer_.size(); count > 0; count = std::fread(buffer_.data(), 1, count, stream_)) {
     throw_if_stopped();
-    if ((size_ += count) > most_bytes)
+    size_ += count;
+    if (size_ > most_bytes)
       throw FileError(
           fmt::format("the stream is longer than {} MiB, half of the room in the temporary folder", most_bytes >> 20));
     if (std::fwrite(buffer_.data(), 1, count, copy.get()) < count) fail_system();
@@ -135,8 +136,7 @@ std::size_t Source::read_some(void* to, std::size_t count) noexcept {
 std::size_t Source::read_ahead(void* to, std::size_t count) noexcept {
   try {
     peek(count);
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): the read below meets the same fault, and counts it.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the read below meets the same fault.
   }
   return read_some(to, count);
 }

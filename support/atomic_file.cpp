@@ -93,9 +93,13 @@ std::uint64_t scratch_room() {
   return !error && faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) == 0 ? room : 0;
 }
 
+void restart(std::FILE* file) {
+  flush(file);
+  require(std::fseek(file, 0, SEEK_SET) == 0);
+}
+
 void copy_content(std::FILE* from, std::FILE* to) {
-  flush(from);
-  require(std::fseek(from, 0, SEEK_SET) == 0);
+  restart(from);
   std::vector<char> block(std::size_t{1} << 16);
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), from))
     require(std::fwrite(block.data(), 1, count, to) == count);

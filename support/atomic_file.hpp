@@ -16,6 +16,8 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 /// Throws `std::system_error` if anything written to `file` has been lost.
 void flush(std::FILE* file);
+/// The same, and then goes back to its start.
+void restart(std::FILE* file);
 
 /// A file without a name in the folder that TMPDIR names, or else in /tmp. Throws `std::system_error`.
 File scratch_file();

@@ -151,12 +151,11 @@ class MomentTally final : public Tally {
 
  private:
   Image summary_of(std::FILE* file) const {
-    core::flush(file);
     std::vector<double> row(width_);
     int held = -1;
     const auto row_at = [&](int y) {
       if (y == held) return row.data();
-      if (y == 0) std::rewind(file);
+      if (y == 0) core::restart(file);
       if (std::fread(row.data(), sizeof(double), row.size(), file) < row.size())
         throw std::system_error(EIO, std::generic_category());
       held = y;

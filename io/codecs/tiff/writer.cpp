@@ -45,7 +45,8 @@ class TiffEncoder final : public Encoder {
 
   void add_rows(const ImageView& rows) override {
     add_to_level(0, rows);
-    if ((rows_left_ -= rows.height()) > 0) return;
+    rows_left_ -= rows.height();
+    if (rows_left_ > 0) return;
     tiff_.require(TIFFWriteDirectory(tiff_.get()) != 0);
     for (std::size_t index = 1; index < levels_.size(); ++index) write_reduced(levels_[index]);
     levels_.clear();
@@ -101,8 +102,7 @@ class TiffEncoder final : public Encoder {
     const Metadata& full = page_.metadata;
     write_tags(tiff_, rescaled({.x_dpi = full.x_dpi, .y_dpi = full.y_dpi, .no_data = full.no_data, .scale = full.scale},
                                1.0 * level.spec.width / page_.spec.width, 1.0 * level.spec.height / page_.spec.height));
-    core::flush(level.waiting.get());
-    std::rewind(level.waiting.get());
+    core::restart(level.waiting.get());
     std::vector<std::byte> block;
     for (const std::uint32_t length : level.lengths) {
       throw_if_stopped();
