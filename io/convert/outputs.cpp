@@ -98,7 +98,9 @@ streaming::Need Outputs::writers_need(const Route& route) const {
   for (std::size_t i = 0; i < destinations_.size(); ++i) {
     const ImageSpec& result = route.branches[i].output;
     const std::uint64_t bytes = destinations_[i].working_memory(result);
-    if (bytes >= result.bytes() && bytes > need.bytes)
+    // A writer's own buffers can outweigh a small page, but not the tallest.
+    const ImageSpec tallest{result.width, max_side, result.format};
+    if (bytes > need.bytes && destinations_[i].working_memory(tallest) >= tallest.bytes())
       need.reason = fmt::format("this {} file can only be written whole", destinations_[i].format());
     need.bytes += bytes;
   }

@@ -81,7 +81,9 @@ StreamPlan plan_stream(const StreamJob& job, PageParts& parts, const Need& besid
     passes = Passes(job.engine, plan.streamed, input, options_for(job, parts));
   }
   parts.shrink_by(passes.shrink());
-  const bool grows_with_page = header.access == codecs::Access::whole || header.working_bytes > header.spec.bytes() / 8;
+  const bool grows_with_page =
+      header.access == codecs::Access::whole ||
+      (header.access == codecs::Access::rows_in_order && header.working_bytes > header.spec.bytes() / 8);
   const Need decoder{parts.decoder_bytes(),
                      grows_with_page ? fmt::format("this {} file can only be decoded whole", parts.format()) : ""};
   limits = less(limits, beside.bytes + held.bytes + decoder.bytes);

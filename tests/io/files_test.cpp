@@ -273,7 +273,7 @@ TEST(Files, ThatCannotBeWrittenLeaveWhatWasThere) {
   EXPECT_THAT(error("old.jpg", "rgba8"), HasSubstr("flatten"));
   EXPECT_THAT(error("new.png", "hsv8"), HasSubstr("color(rgb)"));
   EXPECT_THAT(error("new.pfm", "gray8"), HasSubstr("convert(f32)"));
-  EXPECT_THAT(error("new.gif", "rgb8"), HasSubstr("use .png, .jpg"));
+  EXPECT_THAT(error("new.jxl", "rgb8"), HasSubstr("use .png, .jpg"));
   EXPECT_THAT(error("missing/new.png", "rgb8"), HasSubstr("there is no folder"));
   EXPECT_THAT(folder.names(), ElementsAre("old.jpg"));
   EXPECT_EQ(content_of(folder / "old.jpg"), "precious");

@@ -70,7 +70,9 @@ TEST_P(StreamedFiles, EachFormatGivesTheFileOfAWholeRun) {
 
 TEST_P(StreamedFiles, StagesThatMeasureTakeFurtherPasses) {
   const std::string input = put("a.png", "rgb8");
-  expect_whole_bytes("gray | clahe | stretch | otsu", input, ".tif", {.writing = {.compression = "group4"}});
+  // The input alone is over the cap, since a GPU needs no host memory between the stages.
+  expect_whole_bytes("convert(u8) | gray | clahe | stretch | otsu", put("deep.png", "rgb16"), ".tif",
+                     {.writing = {.compression = "group4"}});
   expect_whole_bytes("histogram", input, ".csv");
   expect_whole_bytes("statistics", input, ".npy");
   expect_whole_bytes("measure(median)", input, ".json");
@@ -101,6 +103,8 @@ TEST_P(StreamedFiles, WhatCannotFitIsRefusedWithItsCauseAndItsNeed) {
   EXPECT_THAT(refusal("box(3) | resize(1, 1)", "b.ppm"), HasSubstr("resize reads 1100x1300 pixels"));
   EXPECT_THAT(refusal("invert", "b.webp"), HasSubstr("WebP file can only be written whole"));
   EXPECT_THAT(refusal("invert", "b.jpg", {.progressive = true}), HasSubstr("JPEG file can only be written whole"));
+  EXPECT_THAT(refusal("resize(scale=0.9)", "b.png"),
+              AllOf(HasSubstr("allows 3 MiB"), testing::Not(HasSubstr("whole"))));
   EXPECT_THAT(scratch_.names(), testing::ElementsAre("a.ppm"));
 
   const std::string message = refusal("box(901)", "b.ppm");
