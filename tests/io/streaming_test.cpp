@@ -37,7 +37,8 @@ class StreamedFiles : public OnEachBackend {
   std::string convert(const char* text, const std::string& input, const std::string& output, BatchOptions options) {
     options.progress_in_page = [this](std::string_view /*input*/, double share) { shares_.push_back(share); };
     shares_.clear();
-    return convert_files(engine(), text, {input}, scratch_ / output, options).at(0).error;
+    const Engine& own = GetParam() == Backend::cpu ? two_threads_ : engine();
+    return convert_files(own, text, {input}, scratch_ / output, options).at(0).error;
   }
 
   void expect_whole_bytes(const char* text, const std::string& input, const std::string& extension,
@@ -52,6 +53,8 @@ class StreamedFiles : public OnEachBackend {
     EXPECT_TRUE(content_of(scratch_ / ("whole" + extension)) == content_of(scratch_ / ("streamed" + extension)));
   }
 
+  // Each thread has working memory, and these caps leave room for few.
+  Engine two_threads_{{.backend = Backend::cpu, .threads = 2}};
   Scratch scratch_;
   std::vector<double> shares_;
 };

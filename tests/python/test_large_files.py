@@ -87,7 +87,7 @@ def test_every_layout_of_tiff_gives_its_parts(layout):
     stored = np.moveaxis(image, -1, 0) if "planarconfig" in layout else image
     tifffile.imwrite("a.tif", stored, photometric="rgb", **layout)
     assert np.array_equal(px.read("a.tif", region=(1001, 2950, 77, 40)), image[2950:2990, 1001:1078])
-    px.convert_files("flip(x)", "a.tif", "b.npy", memory=24 * MIB)
+    px.convert_files("flip(x)", "a.tif", "b.npy", memory=24 * MIB, threads=2)
     assert np.array_equal(np.load("b.npy"), image[:, ::-1])
 
 
@@ -97,7 +97,7 @@ def test_a_photograph_is_turned_upright_on_its_way(orientation, backend):
     exif[274] = orientation
     Image.fromarray(picture(900, 1400)).save("a.jpg", exif=exif)
     memory = 0 if backend == "reference" else 5 * MIB
-    px.convert_files("box(3)", "a.jpg", "b.ppm", memory=memory, backend=backend)
+    px.convert_files("box(3)", "a.jpg", "b.ppm", memory=memory, threads=2, backend=backend)
     assert np.array_equal(px.read("b.ppm"), px.run("box(3)", px.read("a.jpg")))
 
 
@@ -106,7 +106,7 @@ def test_wide_integers_and_packed_bits_stream():
     numbers[-1, -1] = 300
     np.save("a.npy", numbers)
     with pytest.warns(px.Notice, match="read as u16"):
-        px.convert_files("flip(x)", "a.npy", "b.npy", memory=8 * MIB)
+        px.convert_files("flip(x)", "a.npy", "b.npy", memory=8 * MIB, threads=2)
     assert np.array_equal(np.load("b.npy"), numbers[:, ::-1].astype(np.uint16))
     tifffile.imwrite("bits.tif", numbers % 3 == 0, photometric="minisblack", tile=(64, 64))
     assert np.array_equal(px.read("bits.tif", region=(67, 5, 99, 70)), (numbers % 3 == 0)[5:75, 67:166] * 255)
@@ -116,7 +116,9 @@ def test_several_results_and_further_images_stream():
     image, flat = picture(2000, 2000, 1), picture(2000, 2000, 1)[::-1]
     px.write("a.png", image)
     pipeline = "even = add(flat) | equalize; counts = even | histogram; output(even, counts)"
-    px.convert_files(pipeline, "a.png", {"even": "b.pgm", "counts": "c.npy"}, inputs={"flat": flat}, memory=8 * MIB)
+    px.convert_files(
+        pipeline, "a.png", {"even": "b.pgm", "counts": "c.npy"}, inputs={"flat": flat}, memory=8 * MIB, threads=2
+    )
     expected = px.run(pipeline, image, inputs={"flat": flat})
     assert np.array_equal(px.read("b.pgm"), expected["even"])
     assert np.array_equal(np.load("c.npy"), expected["counts"])
@@ -125,22 +127,24 @@ def test_several_results_and_further_images_stream():
 def test_what_cannot_stream_says_why(pixlane):
     Image.fromarray(picture(2000, 2000)).save("a.jpg", progressive=True)
     assert "JPEG file can only be decoded whole" in pixlane(
-        "invert", "a.jpg", "--memory", "8M", "-o", "b.ppm", status=1
+        "invert", "a.jpg", "--memory", "8M", "--threads", "2", "-o", "b.ppm", status=1
     )
     px.write("a.png", picture(2000, 2000, 1))
     with pytest.raises(px.FileError, match=r"need \d+ MiB of memory, and memory= allows 8 MiB; label needs the whole"):
-        px.convert_files("label", "a.png", "b.tif", memory=8 * MIB)
-    assert "; median reads" in pixlane("median(801)", "a.png", "--memory", "2M", "-o", "b.png", status=1)
+        px.convert_files("label", "a.png", "b.tif", memory=8 * MIB, threads=2)
+    assert "; median reads" in pixlane(
+        "median(801)", "a.png", "--memory", "2M", "--threads", "2", "-o", "b.png", status=1
+    )
     assert "project needs each image whole" in pixlane(
-        "project(max)", "a.png", "--memory", "4M", "-o", "b.png", status=1
+        "project(max)", "a.png", "--memory", "4M", "--threads", "2", "-o", "b.png", status=1
     )
 
 
 def test_without_a_temporary_folder_the_page_is_held_or_refused(pixlane, monkeypatch):
     px.write("a.png", picture(2000, 2000))
     monkeypatch.setenv("TMPDIR", "/no/such/folder")
-    assert "TMPDIR" in pixlane("flip(y)", "a.png", "--memory", "8M", "-o", "b.ppm", status=1)
-    pixlane("flip(y)", "a.png", "--memory", "30M", "-o", "b.ppm")
+    assert "TMPDIR" in pixlane("flip(y)", "a.png", "--memory", "8M", "--threads", "2", "-o", "b.ppm", status=1)
+    pixlane("flip(y)", "a.png", "--memory", "30M", "--threads", "2", "-o", "b.ppm")
     assert np.array_equal(px.read("b.ppm"), picture(2000, 2000)[::-1])
 
 

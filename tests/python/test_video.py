@@ -20,7 +20,8 @@ def ffmpeg(*arguments, stream=None):
 
 def video(kind, container="yuv4mpegpipe"):
     source = ("-f", "lavfi", "-i", "testsrc2=size=96x64:rate=5:duration=0.6,gblur=sigma=2")
-    return ffmpeg(*source, "-pix_fmt", kind, "-strict", "-1", "-f", container)
+    # Its blur depends on the number of processors.
+    return ffmpeg("-cpucount", "2", *source, "-pix_fmt", kind, "-strict", "-1", "-f", container)
 
 
 def samples(stream, *arguments):
