@@ -20,8 +20,7 @@ ImageSpec checked_spec(std::uint64_t width, std::uint64_t height, Format format)
 }
 
 void require_pixels(const ImageSpec& spec, std::optional<std::uint64_t> max_pixels) {
-  const std::uint64_t pixels = static_cast<std::uint64_t>(spec.width) * spec.height;
-  if (pixels > max_pixels.value_or(default_max_pixels)) {
+  if (pixels_of(spec) > max_pixels.value_or(default_max_pixels)) {
     throw FileError(fmt::format("its {}x{} pixels are more than the limit of {}; --max-pixels raises that", spec.width,
                                 spec.height, max_pixels.value_or(default_max_pixels)));
   }

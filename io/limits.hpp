@@ -12,6 +12,8 @@ namespace pixlane::codecs {
 /// Throws `FileError` unless each side is from 1 to `max_side`.
 ImageSpec checked_spec(std::uint64_t width, std::uint64_t height, Format format);
 
+inline std::uint64_t pixels_of(const ImageSpec& spec) { return static_cast<std::uint64_t>(spec.width) * spec.height; }
+
 /// Throws `FileError` unless the image has at most this many pixels, or `default_max_pixels`.
 void require_pixels(const ImageSpec& spec, std::optional<std::uint64_t> max_pixels);
 

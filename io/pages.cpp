@@ -28,7 +28,7 @@ std::vector<std::vector<int>> codecs::stacks_along(std::string_view axis, const 
       throw FileError("it is no ImageJ hyperstack, and so names no axes; without axis=, all its pages are folded");
     const auto [c, z, t] = *axes;
     const std::string shape = fmt::format("its axes are c={}, z={} and t={}", c, z, t);
-    if (std::min({c, z, t}) < 1 || 1.0 * c * z * t != pages)
+    if (std::min({c, z, t}) < 1 || axes->pages() != pages)
       throw FileError(fmt::format("{}, but it has {} page(s)", shape, pages));
     length = std::array{c, z, t}.at(index);
     if (length == 1 && pages > 1) throw FileError(fmt::format("{}, so there is nothing to fold along {}", shape, axis));

@@ -6,14 +6,9 @@
 #include "io/orientation.hpp"
 #include "pixlane/engine.hpp"
 #include "pixlane/stages.hpp"
-#include "support/arithmetic.hpp"
 
 namespace pixlane::codecs {
 namespace {
-
-ImageSpec shrunk(const ImageSpec& spec, int shrink) {
-  return {core::divide_up(spec.width, shrink), core::divide_up(spec.height, shrink), spec.format};
-}
 
 void check_shrink(int shrink) {
   if (shrink != 1 && shrink != 2 && shrink != 4 && shrink != 8)

@@ -18,6 +18,10 @@ ImageView rows_of(const ImageView& image, int top, int count) { return image.reg
 
 }  // namespace
 
+ImageSpec shrunk(const ImageSpec& spec, int shrink) {
+  return {core::divide_up(spec.width, shrink), core::divide_up(spec.height, shrink), spec.format};
+}
+
 StoredPage::StoredPage(Decoder& decoder, int page, const ReadOptions& options, const Notify& notify,
                        std::optional<SampleType>& narrowed)
     : decoder_(decoder),
@@ -121,10 +125,8 @@ void StoredPage::settle_type() {
 void StoredPage::shrink_by(int factor) {
   if (factor == 1) return;
   shrink_ = factor;
-  for (ImageSpec* spec : {&decoded_.spec, &header_.spec}) {
-    spec->width = core::divide_up(spec->width, factor);
-    spec->height = core::divide_up(spec->height, factor);
-  }
+  decoded_.spec = shrunk(decoded_.spec, factor);
+  header_.spec = shrunk(header_.spec, factor);
   lose_place();
 }
 

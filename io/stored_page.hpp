@@ -8,6 +8,9 @@
 
 namespace pixlane::codecs {
 
+/// As `ReadOptions::shrink` makes it.
+ImageSpec shrunk(const ImageSpec& spec, int shrink);
+
 class StoredPage {
  public:
   /// Selects the page. `narrowed` remembers the type of its wide integers. All of these must outlive it.

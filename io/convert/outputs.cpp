@@ -84,10 +84,9 @@ Branch Outputs::branch_to(std::size_t index, const Pipeline& pipeline, const Rou
 
 // An input past the usual limit is streamed, and may have a result of twice its pixels.
 void Outputs::check_pixels(const ImageSpec& result, const ImageSpec& input) const {
-  const auto pixels = [](const ImageSpec& spec) { return static_cast<std::uint64_t>(spec.width) * spec.height; };
   const std::uint64_t most =
-      batch_.options.reading.max_pixels.value_or(std::max(default_max_pixels, 2 * pixels(input)));
-  if (pixels(result) > most) {
+      batch_.options.reading.max_pixels.value_or(std::max(default_max_pixels, 2 * codecs::pixels_of(input)));
+  if (codecs::pixels_of(result) > most) {
     throw Error(fmt::format("a result of {} is more than the limit of {} pixels; --max-pixels raises that",
                             result.name(), most));
   }

@@ -83,8 +83,8 @@ void settle_memory(Route& route, const Batch& batch, codecs::Reader& reader, int
   const auto whole = [&] {
     return whole_bytes(route, batch) + header.working_bytes + parts.turned_bytes(codecs::whole(route.input));
   };
-  const bool may_be_whole = route.bands == 0 && std::uint64_t{1} * header.spec.width * header.spec.height <=
-                                                    reader.options().max_pixels.value_or(default_max_pixels);
+  const bool may_be_whole =
+      route.bands == 0 && codecs::pixels_of(header.spec) <= reader.options().max_pixels.value_or(default_max_pixels);
   // The GPU decodes the JPEGs of a batch, if they come whole.
   const std::uint64_t small =
       header.coding == Coding::sequential_jpeg && batch.threads > 1 ? most : std::min(most, large_bytes);

@@ -42,6 +42,11 @@ def noise():
 
 
 @pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def pixlane(tmp_path):
     """`pixlane run` in the test's folder. It gives what was printed, which for a failure is its message."""
 

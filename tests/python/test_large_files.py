@@ -16,11 +16,7 @@ import pixlane as px
 tifffile = pytest.importorskip("tifffile")
 Image = pytest.importorskip("PIL.Image")
 MIB = 1 << 20
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def picture(height, width, channels=3, dtype=np.uint8):

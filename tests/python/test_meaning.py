@@ -17,11 +17,7 @@ ImageCms = pytest.importorskip("PIL.ImageCms")
 PngImagePlugin = pytest.importorskip("PIL.PngImagePlugin")
 SHARED = Path("../shared/cases/files").resolve()
 NORTH_UP = [(33550, "d", 3, (30, 20, 0)), (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0))]
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def notices_of(*arguments):

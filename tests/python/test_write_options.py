@@ -14,11 +14,7 @@ tifffile = pytest.importorskip("tifffile")
 Image = pytest.importorskip("PIL.Image")
 JpegImagePlugin = pytest.importorskip("PIL.JpegImagePlugin")
 photo = pytest.importorskip("skimage.data").astronaut()[:437, :501]
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def output_of(program, *arguments):
