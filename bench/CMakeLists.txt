@@ -34,7 +34,6 @@ if(PIXLANE_WITH_CUDA)
   target_compile_definitions(pixlane-bench-workloads PRIVATE PIXLANE_BENCH_CUDA)
   target_link_libraries(pixlane-bench-workloads PRIVATE CUDA::cudart_static)
   pixlane_sources(pixlane-bench cuda/*.cu cuda/bus.cpp cuda/timing.cpp cuda/stages.cpp cuda/geometry.cpp)
-  target_include_directories(pixlane-bench PRIVATE ${PIXLANE_CCCL_INCLUDE})
   target_link_libraries(pixlane-bench PRIVATE CUDA::cudart_static)
 
   # NPP is an optional peer. Outside the toolkit, name its folder with -DCMAKE_PREFIX_PATH.

@@ -1,7 +1,5 @@
-# Decides whether the CUDA backend is built. Sets PIXLANE_WITH_CUDA and, if it is true, PIXLANE_CCCL_INCLUDE and
-# PIXLANE_CUDA_ARCHITECTURES.
+# Decides whether the CUDA backend is built. Sets PIXLANE_WITH_CUDA and, if it is true, PIXLANE_CUDA_ARCHITECTURES.
 
-set(PIXLANE_CCCL_WHEEL_VERSION 13.3.3.4.1)
 set(PIXLANE_WITH_CUDA FALSE)
 
 macro(pixlane_without_cuda level reason)
@@ -27,30 +25,8 @@ if(NOT nvcc)
   pixlane_without_cuda(STATUS "nvcc was not found")
 endif()
 execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE nvcc_banner ERROR_QUIET)
-if(NOT nvcc_banner MATCHES "release ([0-9]+)\\." OR CMAKE_MATCH_1 LESS 13)
-  pixlane_without_cuda(WARNING "${nvcc} is not from CUDA 13 or later")
-endif()
-
-# CUDA 13.0 ships a CCCL without cuda::shared_memory_mdspan. A newer one is only headers, and works with its nvcc.
-get_filename_component(toolkit ${nvcc}/../.. ABSOLUTE)
-find_package(CCCL 3.3 CONFIG QUIET COMPONENTS libcudacxx HINTS ${toolkit} ${toolkit}/lib64/cmake)
-if(CCCL_FOUND)
-  get_target_property(PIXLANE_CCCL_INCLUDE _libcudacxx_libcudacxx INTERFACE_INCLUDE_DIRECTORIES)
-else()
-  set(folder ${CMAKE_BINARY_DIR}/cccl-${PIXLANE_CCCL_WHEEL_VERSION})
-  set(PIXLANE_CCCL_INCLUDE ${folder}/nvidia/cu13/include/cccl)
-  if(NOT EXISTS ${folder}/unpacked)
-    message(STATUS "pixlane: downloading nvidia-cuda-cccl ${PIXLANE_CCCL_WHEEL_VERSION} from PyPI")
-    execute_process(COMMAND python3 -m pip download --quiet --no-deps --only-binary=:all: --dest ${folder}
-                            nvidia-cuda-cccl==${PIXLANE_CCCL_WHEEL_VERSION}
-                    RESULT_VARIABLE failed ERROR_VARIABLE complaint)
-    if(failed)
-      pixlane_without_cuda(WARNING "CCCL 3.3 is not installed and pip could not download it: ${complaint}")
-    endif()
-    file(GLOB wheel ${folder}/*.whl)
-    file(ARCHIVE_EXTRACT INPUT ${wheel} DESTINATION ${folder})
-    file(TOUCH ${folder}/unpacked)
-  endif()
+if(NOT nvcc_banner MATCHES "release ([0-9]+\\.[0-9]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.4)
+  pixlane_without_cuda(WARNING "${nvcc} is not from CUDA 12.4 or later")
 endif()
 
 # One architecture keeps the build short: this machine's GPU or, without one, the H100's, each with its PTX.

@@ -32,7 +32,11 @@ if(PIXLANE_OPENCV_INCLUDE AND PIXLANE_OPENCV_LIBRARY)
   target_include_directories(pixlane-interop-tests SYSTEM PRIVATE ${PIXLANE_OPENCV_INCLUDE})
   target_link_libraries(pixlane-interop-tests PRIVATE ${PIXLANE_OPENCV_LIBRARY})
 endif()
-target_include_directories(pixlane-interop-tests SYSTEM PRIVATE ${PIXLANE_CCCL_INCLUDE})
+if(PIXLANE_WITH_CUDA)
+  # For its mdspan, which CUDA 13 keeps in a folder of its own.
+  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl)
+  target_include_directories(pixlane-interop-tests SYSTEM PRIVATE ${cccl} ${CUDAToolkit_INCLUDE_DIRS})
+endif()
 gtest_discover_tests(pixlane-interop-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # Comparisons with other programs. They skip themselves where scripts/test has not installed those.

@@ -17,8 +17,7 @@ set_target_properties(pixlane_cuda PROPERTIES CUDA_ARCHITECTURES "${PIXLANE_CUDA
 pixlane_sources(pixlane_cuda *.cpp batch/*.cpp compiler/*.cpp device/*.cpp fused/*.cpp jpeg/*.cpp jpeg/*.cu
                 launch/*.cpp prebuilt/*.cpp prebuilt/*.cu prebuilt/objects/*.cu prebuilt/windows/*.cpp
                 prebuilt/windows/*.cu streams/*.cpp)
-# Not as a system folder: it has to come before the toolkit's own, older CCCL.
-target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include ${PIXLANE_CCCL_INCLUDE})
+target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
 target_link_libraries(pixlane_cuda PRIVATE fmt::fmt CUDA::cudart_static)
 set_property(SOURCE compiler/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
              PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}" $<$<BOOL:${SKBUILD}>:PIXLANE_IN_WHEEL>)

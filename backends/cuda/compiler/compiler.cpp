@@ -64,7 +64,7 @@ class Registry {
     pid_t nobody = 0;
     owner_.compare_exchange_strong(nobody, getpid());
     if (const UnderWay call(compiles_); !stopping_) return Nvrtc::instance().compile(source, compute_capability);
-    return {.cubin = {}, .log = ending};
+    return {.code = {}, .log = ending};
   }
 
   void queue(std::shared_ptr<Compilation> compilation, int compute_capability) {
@@ -169,9 +169,8 @@ std::shared_ptr<Compilation> failed(std::string problem) {
 
 }  // namespace
 
-// The driver waits for launches that are still in a stream.
 Compilation::~Compilation() {
-  if (library_ != nullptr && !keep_loaded_) cudaLibraryUnload(library_);
+  if (keep_loaded_) std::ignore = loaded_.release();
 }
 
 std::string Compilation::key() const {
@@ -187,8 +186,8 @@ void Compilation::complete(Nvrtc::Result result) {
 bool Compilation::try_cache() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || done()) return done();
-  if (std::optional<std::string> cubin = DiskCache::of_user().find(key()))
-    complete({.cubin = std::move(*cubin), .log = {}});
+  if (std::optional<std::string> code = DiskCache::of_user().find(key()))
+    complete({.code = std::move(*code), .log = {}});
   return done();
 }
 
@@ -198,27 +197,23 @@ void Compilation::finish() {
   if (done()) return;
   const Range range("compile");
   Nvrtc::Result result = Registry::instance().compile(source_, compute_capability_);
-  if (result.cubin.empty()) {
+  if (result.code.empty()) {
     result.log = fmt::format("NVRTC could not compile a kernel: {}{}", result.log, result.rejected ? source_ : "");
   } else {
-    DiskCache::of_user().keep(key(), result.cubin);
+    DiskCache::of_user().keep(key(), result.code);
   }
   complete(std::move(result));
 }
 
 void Compilation::fail(std::string problem) {
   const std::scoped_lock lock(mutex_);
-  if (!done()) complete({.cubin = {}, .log = std::move(problem)});
+  if (!done()) complete({.code = {}, .log = std::move(problem)});
 }
 
-cudaKernel_t Compilation::load() {
+const LoadedKernel& Compilation::load() {
   const std::scoped_lock lock(mutex_);
-  if (library_ == nullptr) {
-    check(cudaLibraryLoadData(&library_, result_.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-          "loading a compiled kernel");
-  }
-  if (kernel_ == nullptr) check(cudaLibraryGetKernel(&kernel_, library_, "pixlane_fused"), "finding a compiled kernel");
-  return kernel_;
+  if (!loaded_) loaded_ = std::make_unique<LoadedKernel>(result_.code, "pixlane_fused");
+  return *loaded_;
 }
 
 std::shared_ptr<Compilation> compile(const std::string& source, int compute_capability, Urgency urgency) {

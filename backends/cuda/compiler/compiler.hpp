@@ -1,14 +1,13 @@
 // Compiles each generated kernel once: from this process's memory, else from the disk cache, else with NVRTC.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string>
 
+#include "backends/cuda/compiler/loaded_kernel.hpp"
 #include "backends/cuda/compiler/nvrtc.hpp"
 
 namespace pixlane::gpu {
@@ -24,7 +23,7 @@ class Compilation {
 
   /// The memory that it takes, with the driver's copy and the registry's.
   [[nodiscard]] std::size_t bytes() const {
-    return 2 * (source_.size() + (done() ? result_.cubin.size() + result_.log.size() : 0));
+    return 2 * (source_.size() + (done() ? result_.code.size() + result_.log.size() : 0));
   }
   [[nodiscard]] bool done() const { return done_.load(std::memory_order_acquire); }
 
@@ -32,9 +31,9 @@ class Compilation {
   /// Why there is no kernel; empty if there is one.
   [[nodiscard]] const std::string& problem() const { return result_.log; }
   [[nodiscard]] bool rejected() const { return result_.rejected; }
-  [[nodiscard]] const std::string& cubin() const { return result_.cubin; }
+  [[nodiscard]] const std::string& code() const { return result_.code; }
   /// The kernel stays loaded, for every GPU, as long as this object lives.
-  cudaKernel_t load();
+  const LoadedKernel& load();
   /// Then it stays until the process ends, as one must that a CUDA graph may launch.
   void keep_loaded() { keep_loaded_ = true; }
 
@@ -54,8 +53,7 @@ class Compilation {
   std::atomic<bool> done_{false};
   Nvrtc::Result result_;
   std::atomic<bool> keep_loaded_{false};
-  cudaLibrary_t library_ = nullptr;
-  cudaKernel_t kernel_ = nullptr;
+  std::unique_ptr<LoadedKernel> loaded_;
 };
 
 enum class Urgency : std::uint8_t {

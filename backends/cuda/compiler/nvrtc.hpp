@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 namespace pixlane::gpu {
 
@@ -16,7 +17,8 @@ std::span<const Header> embedded_headers();
 
 class Nvrtc {
  public:
-  /// Tries to load it the first time. `PIXLANE_NVRTC` names the library, or is `off`.
+  /// Tries to load it the first time: the newest that the driver can run. `PIXLANE_NVRTC` names the library, or is
+  /// `off`.
   static const Nvrtc& instance();
 
   /// Why it could not be loaded; empty if it was.
@@ -29,19 +31,23 @@ class Nvrtc {
   [[nodiscard]] std::string identity(int compute_capability) const;
 
   struct Result {
-    std::string cubin;
+    std::string code;  ///< A cubin, or PTX.
     std::string log;
-    bool rejected = false;  ///< Whether there is no cubin because of the source, not because of the compiler.
+    bool rejected = false;  ///< Whether there is no code because of the source, not because of the compiler.
   };
   [[nodiscard]] Result compile(const std::string& source, int compute_capability) const;
 
  private:
   Nvrtc();
 
-  [[nodiscard]] std::string version() const;
+  bool load(const std::string& place);
   void load_builtins() const;
+  [[nodiscard]] bool makes_ptx(int compute_capability) const;
+  [[nodiscard]] std::vector<std::string> options_for(int compute_capability) const;
 
   void* library_ = nullptr;
+  int version_ = 0;
+  std::vector<int> capabilities_;
   bool off_ = false;
   std::string problem_;
 };

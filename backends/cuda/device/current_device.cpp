@@ -2,13 +2,12 @@
 // a context there, which takes a third of a second and half a gigabyte. So this uses the driver's stack of contexts.
 #include "backends/cuda/device/current_device.hpp"
 
-#include <cuda.h>
-
 #include <atomic>
 #include <mutex>
 #include <set>
 
 #include "backends/cuda/device/device.hpp"
+#include "backends/cuda/device/driver.hpp"
 #include "backends/cuda/device/runtime.hpp"
 #include "pixlane/error.hpp"
 
@@ -16,20 +15,6 @@ namespace pixlane::gpu {
 namespace {
 
 std::atomic<bool> context_made{false};
-
-// Calls a function of the driver, which is not linked. Its codes for errors are the runtime's.
-#define PIXLANE_DRIVER(function, ...)                                                                   \
-  [&] {                                                                                                 \
-    static const auto call = reinterpret_cast<decltype(&(function))>(find(#function));                  \
-    return call != nullptr ? static_cast<cudaError_t>(call(__VA_ARGS__)) : cudaErrorInsufficientDriver; \
-  }()
-
-void* find(const char* name) {
-  constexpr unsigned version = 12000;
-  void* function = nullptr;
-  cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault);
-  return function;
-}
 
 // The first use of a GPU keeps its context alive between calls.
 cudaError_t start_once(int device, CUdevice handle) {

@@ -3,12 +3,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <sstream>
 #include <string>
 
 #include "backends/cuda/backend.hpp"
 #include "backends/cuda/compiler/compiler.hpp"
 #include "backends/cuda/device/current_device.hpp"
+#include "backends/cuda/device/driver.hpp"
 #include "backends/cuda/device/runtime.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "backends/cuda/streams/transfers.hpp"
@@ -44,12 +47,11 @@ const GpuCount& gpu_count() {
   driver_started.mark();
   static const auto& result = core::lasting([]() -> GpuCount {
     int count = 0;
-    const cudaError_t status = cudaGetDeviceCount(&count);
+    const cudaError_t status =
+        driver_version() < oldest_cuda ? cudaErrorInsufficientDriver : cudaGetDeviceCount(&count);
     if (status == cudaSuccess && count > 0) return {count, {}};
     cudaGetLastError();
-    int driver = 0;
-    cudaDriverGetVersion(&driver);
-    return {0, driver_problem(status, driver)};
+    return {0, driver_problem(status, driver_version())};
   }());
   if (result.count == 0) found_none = true;
   return result;
@@ -114,11 +116,18 @@ class DriverMemory final : public core::GpuMemory {
 
 }  // namespace
 
-std::string driver_problem(cudaError_t status, int driver_version) {
-  if (driver_version == 0) return "no NVIDIA driver is installed";
+bool imitates_turing() {
+  static const bool wanted = std::getenv("PIXLANE_TEST_TURING") != nullptr;
+  return wanted;
+}
+
+std::string driver_problem(cudaError_t status, int version) {
+  if (version == 0) return "no NVIDIA driver is installed";
   if (status == cudaErrorInsufficientDriver) {
-    return fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}", driver_version / 1000,
-                       driver_version % 1000 / 10, CUDART_VERSION / 1000);
+    // A runtime works with any driver of its major version.
+    const int needed = std::max(oldest_cuda, CUDART_VERSION / 1000 * 1000);
+    return fmt::format("the NVIDIA driver supports CUDA {}, and this build needs {}", version_text(version),
+                       version_text(needed));
   }
   return fmt::format("the NVIDIA driver found no usable GPU ({}){}", cudaGetErrorString(status),
                      status == cudaErrorInitializationError ? "; was this process forked after CUDA started?" : "");
@@ -135,10 +144,9 @@ std::string code_problem(int capability, const std::string& built) {
     if (word[digits] == 'a' ? capability == target : capability >= target && (lasts || capability / 10 == target / 10))
       return {};
   }
-  constexpr int turing = 75;  // The oldest that CUDA 13 compiles for.
   return fmt::format(
       "has compute capability {}.{}, and {}", capability / 10, capability % 10,
-      capability < turing
+      capability < turing.compute_capability
           ? "pixlane needs 7.5 (Turing) or later"
           : fmt::format("this build is for {}; rebuild with -DCMAKE_CUDA_ARCHITECTURES={}", built, capability));
 }
@@ -156,9 +164,10 @@ core::GpuInfo probe(int device) {
 Architecture require_device(int device) {
   const CudaUse use;
   refuse_if(problem_with(device));
+  const int multiprocessors = attribute(cudaDevAttrMultiProcessorCount, device);
+  if (imitates_turing()) return {turing.compute_capability, turing.shared_bytes, multiprocessors};
   return {compute_capability(device),
-          static_cast<std::size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
-          attribute(cudaDevAttrMultiProcessorCount, device)};
+          static_cast<std::size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)), multiprocessors};
 }
 
 core::GpuMemory& memory() {

@@ -17,12 +17,17 @@ struct Architecture {
   int multiprocessors = 1;
 };
 
+/// The oldest GPUs that serve.
+constexpr Architecture turing{.compute_capability = 75, .shared_bytes = 64 << 10};
+/// Whether `PIXLANE_TEST_TURING` asks that any GPU get the kernels of those, as PTX, and their limit on shared memory.
+bool imitates_turing();
+
 /// As in `core::GpuDriver`.
 bool is_inherited();
 core::GpuInfo probe(int device);
 
-/// Why counting the GPUs gave `status` or none, under a driver of this version; 0 stands for no driver.
-std::string driver_problem(cudaError_t status, int driver_version);
+/// Why counting the GPUs gave `status` or none, under this `driver_version`.
+std::string driver_problem(cudaError_t status, int version);
 /// Why a build has no code for a compute capability such as 90; empty if it has. See `built_architectures`.
 std::string code_problem(int capability, const std::string& built);
 

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "support/arithmetic.hpp"
 
@@ -74,24 +73,19 @@ void Generated::count_constants(const core::Program& /*program*/, const core::Gr
   for (const core::Node& node : group.nodes) bytes.add(node);
 }
 
-void Generated::bind(cudaKernel_t kernel) {
-  kernel_ = kernel;
-  if (most_shared_bytes_ == 0) return;
-  // Plans share a kernel, so one that needs less must not take away what another asked for.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel), "asking about a kernel");
-  if (static_cast<int>(most_shared_bytes_) > attributes.maxDynamicSharedSizeBytes) {
-    check(
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most_shared_bytes_)),
-        "asking for shared memory");
-  }
+void Generated::bind(const LoadedKernel& kernel) {
+  kernel_ = kernel.handle();
+  if (most_shared_bytes_ > 0) kernel.allow_shared_bytes(most_shared_bytes_);
 }
 
 void Generated::start(const Launch& launch, ArgumentBlock::Bytes arguments, std::size_t blocks,
                       std::size_t shared_bytes, std::size_t planes, int fewer_threads) const {
-  launch.launcher.start({kernel_, blocks, planes, fewer_threads > 0 ? fewer_threads : threads_, shared_bytes},
+  launch.launcher.start({.kernel = kernel_,
+                         .columns = blocks,
+                         .rows = planes,
+                         .threads = fewer_threads > 0 ? fewer_threads : threads_,
+                         .shared_bytes = shared_bytes,
+                         .generated = true},
                         arguments.all);
 }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/cuda/compiler/loaded_kernel.hpp"
 #include "backends/cuda/kernels/arguments.hpp"
 #include "backends/cuda/launch/kernel.hpp"
 
@@ -80,7 +81,7 @@ class Generated : public Kernel {
   /// With `takes_table`, for many images: see kernels/batch.hpp.
   [[nodiscard]] std::string source(bool takes_table = false) const;
   /// Gives it the compiled kernel, before any launch.
-  virtual void bind(cudaKernel_t kernel);
+  virtual void bind(const LoadedKernel& kernel);
   void count_constants(const core::Program& program, const core::Group& group, ConstantBytes& bytes) const override;
 
  protected:
@@ -102,7 +103,7 @@ class Generated : public Kernel {
   Kind kind_ = Kind::point;
   std::string body_;
   int threads_ = 0;
-  cudaKernel_t kernel_ = nullptr;
+  const void* kernel_ = nullptr;
 };
 
 }  // namespace pixlane::gpu

@@ -98,11 +98,9 @@ class MarchKernel final : public Generated {
     bytes.add(group.nodes.back());
   }
 
-  void bind(cudaKernel_t kernel) override {
+  void bind(const LoadedKernel& kernel) override {
     Generated::bind(kernel);
-    int blocks = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kernels::march_threads, 0),
-          "asking about a kernel");
+    const int blocks = kernel.blocks_per_multiprocessor(kernels::march_threads);
     resident_warps_ = std::max(blocks, 1) * multiprocessors_ * kernels::march_threads / warp_size;
   }
 

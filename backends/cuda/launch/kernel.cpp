@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/cuda/device/driver.hpp"
 #include "backends/cuda/launch/resample_weights.hpp"
 #include "pixlane/error.hpp"
 
@@ -13,8 +14,11 @@ void launch_kernel(const Start& start, std::size_t images, const void* argument,
   if (start.columns > std::numeric_limits<int>::max())
     throw BackendError("the image needs more blocks than a CUDA grid has");
   void* only = const_cast<void*>(argument);
-  check(cudaLaunchKernel(start.kernel, dim3(start.columns, start.rows, images), dim3(start.threads), &only,
-                         start.shared_bytes, stream),
+  const dim3 grid(start.columns, start.rows, images);
+  check(start.generated
+            ? PIXLANE_DRIVER(cuLaunchKernel, static_cast<CUfunction>(const_cast<void*>(start.kernel)), grid.x, grid.y,
+                             grid.z, start.threads, 1, 1, start.shared_bytes, stream, &only, nullptr)
+            : cudaLaunchKernel(start.kernel, grid, dim3(start.threads), &only, start.shared_bytes, stream),
         "launching a kernel");
 }
 

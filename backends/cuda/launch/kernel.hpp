@@ -25,6 +25,7 @@ struct Start {
   std::size_t rows = 1;
   int threads = 0;
   std::size_t shared_bytes = 0;
+  bool generated = false;  ///< Whether `kernel` is the handle of a `LoadedKernel`, not a function of this library.
 };
 
 /// Launches `images` layers of such a grid.

@@ -105,7 +105,7 @@ TEST_P(FusedKernels, OfRandomGraphsCompile) {
       if (!kernel) continue;
       const gpu::Nvrtc::Result result =
           gpu::Nvrtc::instance().compile(kernel->source(), architecture.compute_capability);
-      ASSERT_FALSE(result.cubin.empty()) << result.log << kernel->source();
+      ASSERT_FALSE(result.code.empty()) << result.log << kernel->source();
       ++compiled;
     }
   }
@@ -118,7 +118,7 @@ TEST(Fusion, CompilesAMarchBeforeATableOfBytesForABatch) {
   const std::string source = fuse("gaussian(1) | gamma(2) | invert", gray8).kernels.at(0)->source(true);
   ASSERT_THAT(source, testing::AllOf(testing::HasSubstr("Marcher"), testing::HasSubstr("ByteTable")));
   const gpu::Nvrtc::Result result = gpu::Nvrtc::instance().compile(source, hopper.compute_capability);
-  EXPECT_FALSE(result.cubin.empty()) << result.log;
+  EXPECT_FALSE(result.code.empty()) << result.log;
 }
 
 TEST(Fusion, CompilesTheOperationsOnLabels) {
@@ -128,7 +128,7 @@ TEST(Fusion, CompilesTheOperationsOnLabels) {
   for (const std::unique_ptr<gpu::Generated>& kernel : fused.kernels) {
     if (!kernel) continue;
     const gpu::Nvrtc::Result result = gpu::Nvrtc::instance().compile(kernel->source(), hopper.compute_capability);
-    ASSERT_FALSE(result.cubin.empty()) << result.log;
+    ASSERT_FALSE(result.code.empty()) << result.log;
     ++compiled;
   }
   EXPECT_GT(compiled, 0);
@@ -140,7 +140,7 @@ TEST(MachineCode, ShowsEachVariantsOwnLoads) {
   if (folder.run("nvdisasm --version").status != 0) return without_cuda("nvdisasm is not on the path");
   const auto code_of = [&](const Pipeline& pipeline, Variant variant) {
     folder.put("kernel.cubin",
-               gpu::compile(fuse(pipeline, gray8, variant).kernels[0]->source(), 90, gpu::Urgency::now)->cubin());
+               gpu::compile(fuse(pipeline, gray8, variant).kernels[0]->source(), 90, gpu::Urgency::now)->code());
     return folder.run("nvdisasm --print-code kernel.cubin").out;
   };
   const auto count = [](const std::string& code, std::string_view word) {

@@ -201,8 +201,9 @@ TEST(OldGpusAndDrivers, AreUnavailableWithTheReason) {
   EXPECT_EQ(gpu::code_problem(103, "100f"), "");
   EXPECT_EQ(gpu::code_problem(90, "75-virtual"), "");
   EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 0), "no NVIDIA driver is installed");
-  EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 12040),
-            "the NVIDIA driver supports CUDA 12.4, and this build needs 13");
+  EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 12020),
+            std::string("the NVIDIA driver supports CUDA 12.2, and this build needs ") +
+                (CUDART_VERSION < 13000 ? "12.4" : "13.0"));
 }
 
 TEST(DeviceViews, OfHostMemoryAreRefusedAndTheEngineStaysUsable) {
