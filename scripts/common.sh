@@ -85,17 +85,23 @@ fetch_source() {
   mv "$folder/unpacking" "$folder/source"
 }
 
+# Builds and installs the distribution's source of a package, once: `install_from_source PACKAGE FOLDER PREFIX OPTIONS...`.
+install_from_source() {
+  [[ ! -f $2/installed ]] || return 0
+  fetch_source "$1" "$2"
+  cmake -S "$2/source" -B "$2/build" -G Ninja -DCMAKE_INSTALL_PREFIX="$3" -DCMAKE_INSTALL_LIBDIR=lib "${@:4}" >&2
+  cmake --build "$2/build" --parallel "$(nproc)" --target install >&2
+  touch "$2/installed"
+}
+
 has_nvcc() {
   command -v "${CUDACXX:-nvcc}" >/dev/null || [[ -x ${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin/nvcc ]]
 }
 
 need_build_packages() {
-  local packages=(g++ cmake ninja-build libtbb-dev libhwy-dev libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-    libpng-dev libjpeg-dev libtiff-dev libwebp-dev zlib1g-dev libdeflate-dev liblcms2-dev libgif-dev libavif-dev
-    libheif-dev)
-  # The CUDA build downloads a recent CCCL with pip.
-  if has_nvcc; then packages+=(python3-pip ca-certificates); fi
-  need_packages "${packages[@]}" "$@"
+  need_packages g++ cmake ninja-build libtbb-dev libhwy-dev libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev \
+    libpng-dev libjpeg-dev libtiff-dev libwebp-dev zlib1g-dev libdeflate-dev liblcms2-dev libgif-dev libavif-dev \
+    libheif-dev "$@"
 }
 
 # Configures the default preset with these options. A first configuration leaves the tests out unless they ask for them.
