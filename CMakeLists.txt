@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pixlane VERSION 0.1.0 DESCRIPTION "Image pipelines on CUDA and the CPU" LANGUAGES CXX)
+project(pixlane VERSION 0.2.0 DESCRIPTION "Image pipelines on CUDA and the CPU" LANGUAGES CXX)
 include(CMakeDependentOption)
 include(GNUInstallDirs)
 
@@ -44,6 +44,7 @@ target_link_libraries(pixlane PRIVATE fmt::fmt TBB::tbb Threads::Threads $<BUILD
 add_subdirectory(support)
 pixlane_sources(pixlane api/*/*.cpp backends/interface/*.cpp backends/reference/*.cpp backends/cpu/*/*.cpp
                 backends/cpu/kernels/*/*.cpp engine/*.cpp engine/*/*.cpp)
+pixlane_c_api(pixlane c/*.cpp)
 include(cmake/highway.cmake)
 include(cmake/profiles.cmake)
 set_property(SOURCE engine/backends.cpp APPEND PROPERTY COMPILE_DEFINITIONS PIXLANE_VERSION="${PROJECT_VERSION}")

@@ -49,7 +49,7 @@ function(pixlane_pkg_config name library description own_requires requires flags
   configure_file(cmake/pixlane.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
-pixlane_pkg_config(pixlane pixlane "${PROJECT_DESCRIPTION}" "" "fmt tbb" " -lhwy -pthread${cuda_runtime_flags}")
+pixlane_pkg_config(pixlane pixlane "${PROJECT_DESCRIPTION}" "" "fmt tbb" " -lhwy -lstdc++ -lm -pthread${cuda_runtime_flags}")
 if(PIXLANE_IO)
   set(codec_flags " -ldl")
   foreach(codec GIF AVIF)

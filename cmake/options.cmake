@@ -12,6 +12,11 @@ function(pixlane_target target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON
                                              CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 
+  # The sources take `fmt::format` from fmt/core.h, which compiles faster where fmt is older than 11.
+  if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+    target_compile_definitions(${target} PRIVATE FMT_DEPRECATED_HEAVY_CORE)
+  endif()
+
   # Results must not depend on what the compiler fuses. The other two let it vectorise, and change no value.
   set(host -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition -Wall -Wextra -Wshadow)
   # GCC's notes on how releases before 10 passed arguments on Arm concern nobody here.
@@ -37,13 +42,13 @@ function(pixlane_library target name)
   # Without a symbol to define, shared and static builds compile alike, and share a compiler cache.
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} DEFINE_SYMBOL "" LINKER_LANGUAGE CXX)
   if(BUILD_SHARED_LIBS)
-    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    set(exports ${PROJECT_BINARY_DIR}/exports.map)
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/exports.map.in ${exports} @ONLY)
     target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
     set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN)
-    # A wheel cannot hold the links that versions need. Structs grow between minor versions, so each has its own name.
+    # A wheel cannot hold the links that versions need. The name never changes, since programs in C depend on it.
     if(NOT SKBUILD)
-      set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
-                                                 SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+      set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
     endif()
   endif()
 endfunction()
@@ -58,3 +63,12 @@ function(pixlane_sources target)
   endif()
 endfunction()
 include(cmake/sanitized.cmake)
+
+# Adds sources of the C API. `abidiff` finds its types in their debugging information.
+function(pixlane_c_api target pattern)
+  pixlane_sources(${target} ${pattern})
+  file(GLOB sources ${pattern})
+  if(BUILD_SHARED_LIBS AND NOT SKBUILD)
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -g)
+  endif()
+endfunction()

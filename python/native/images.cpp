@@ -6,28 +6,14 @@
 #include <memory>
 
 #include "pixlane/error.hpp"
-#include "pixlane/strided.hpp"
 #include "pixlane/table.hpp"
 
 namespace pixlane::python {
 namespace {
 
-struct Axis {
-  std::ptrdiff_t length = 1;
-  std::ptrdiff_t stride = 0;  // In bytes.
-};
-
-struct Axes {
-  Axis images, down, across, channels;
-};
-
 nb::dlpack::dtype dtype_of(SampleType type) {
-  using Code = nb::dlpack::dtype_code;
-  const bool is_float = type == SampleType::f16 || type == SampleType::f32 || type == SampleType::f64;
-  const Code code = is_float                                             ? Code::Float
-                    : type == SampleType::i16 || type == SampleType::i32 ? Code::Int
-                                                                         : Code::UInt;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
+  const dlpack::DataType own = dlpack::data_type_of(type);
+  return {own.code, own.bits, own.lanes};
 }
 
 nb::ndarray<nb::ro> import_array(nb::handle array, bool writable) {
@@ -39,74 +25,14 @@ nb::ndarray<nb::ro> import_array(nb::handle array, bool writable) {
   throw StridesError("DLPack cannot describe the array");
 }
 
-Location location_of(const nb::ndarray<nb::ro>& array, bool pinned) {
-  switch (array.device_type()) {
-    case nb::device::cpu::value:
-    case nb::device::cuda_host::value: return {pinned ? Memory::pinned : Memory::pageable};
-    case nb::device::cuda::value:
-    case nb::device::cuda_managed::value: return {Memory::device, array.device_id()};
-    default: throw ImageError("the array is neither in host memory nor on a CUDA GPU");
-  }
-}
-
-// The stride of a dimension of length 1 may be anything, so it becomes that of a contiguous array.
-Axes axes_of(const nb::ndarray<nb::ro>& array, std::string_view letters) {
-  const auto sample = static_cast<std::ptrdiff_t>(array.itemsize());
-  const auto axis = [&](char letter, std::ptrdiff_t usual) -> Axis {
-    const std::size_t index = letters.find(letter);
-    if (index == std::string_view::npos || array.shape(index) == 1) return {1, usual};
-    return {static_cast<std::ptrdiff_t>(array.shape(index)), array.stride(index) * sample};
-  };
-  Axes axes{.images = axis('n', 0), .down = {}, .across = {}, .channels = axis('c', sample)};
-  axes.across = axis('w', axes.channels.stride == sample ? sample * axes.channels.length : sample);
-  axes.down = axis('h', axes.across.length * std::abs(axes.across.stride));
-  return axes;
-}
-
-bool has_shape_of(const Axes& axes, const ImageSpec& spec) {
-  if (axes.across.length != spec.width) return false;
-  if (!spec.format.is_camera())
-    return axes.down.length == spec.height && axes.channels.length == spec.format.channels();
-  return static_cast<std::size_t>(axes.down.length * axes.across.length * axes.channels.length) *
-             size_of(spec.format.type) ==
-         spec.bytes();
-}
-
-ImageView view_of(std::byte* data, const Axes& axes, ImageSpec spec, Location location) {
-  const std::ptrdiff_t sample = size_of(spec.format.type);
-  const bool interleaved = axes.channels.stride == sample;
-  if (spec.format.is_camera()) {
-    if (!interleaved || axes.across.stride != axes.channels.length * sample ||
-        axes.down.stride != axes.across.length * axes.across.stride)
-      throw StridesError("a camera frame must be contiguous");
-    return {data, spec, {.location = location}};
-  }
-  // The channels of one lone pixel are in either layout.
-  const bool lone = spec.width == 1 && spec.height == 1;
-  if (!interleaved) spec.format.layout = Layout::planar;
-  if (interleaved && !lone) spec.format.layout = Layout::interleaved;
-  try {
-    return view_of_bytes(data, spec, {axes.down.stride, axes.across.stride, axes.channels.stride}, location);
-  } catch (const ImageError& error) {
-    throw StridesError(error.what());
-  }
-}
-
-Images images_of(const nb::ndarray<nb::ro>& array, std::string_view axes, ImageSpec spec, bool writable, bool pinned) {
-  const bool fits = array.ndim() == axes.size() && array.dtype() == dtype_of(spec.format.type);
-  const Axes found = fits ? axes_of(array, axes) : Axes{};
-  const auto side = [](std::ptrdiff_t length) {
-    return static_cast<int>(std::min<std::ptrdiff_t>(length, max_side + 1));
-  };
-  const bool stacks_planes = spec.format.is_camera() && spec.format.planes() > 1;
-  spec.width = side(found.across.length);
-  const int sharing = spec.format.column_unit() * spec.format.row_unit();
-  spec.height = side(stacks_planes ? found.down.length * sharing / (sharing + 2) : found.down.length);
-  if (!fits || !has_shape_of(found, spec)) throw ImageError("the array does not hold images of " + spec.format.name());
-  if (found.images.length == 0) return {};
-  const ImageView first =
-      view_of(static_cast<std::byte*>(const_cast<void*>(array.data())), found, spec, location_of(array, pinned));
-  return Images::stack(writable ? first : first.read_only(), found.images.length, found.images.stride);
+dlpack::Tensor tensor_of(const nb::ndarray<nb::ro>& array, bool pinned) {
+  Location location = dlpack::location_of(array.device_type(), array.device_id());
+  if (location.memory != Memory::device) location.memory = pinned ? Memory::pinned : Memory::pageable;
+  return {.data = static_cast<std::byte*>(const_cast<void*>(array.data())),
+          .location = location,
+          .type = {array.dtype().code, array.dtype().bits, array.dtype().lanes},
+          .shape = {array.shape_ptr(), array.ndim()},
+          .strides = {array.stride_ptr(), array.ndim()}};
 }
 
 }  // namespace
@@ -117,7 +43,7 @@ Arrays::Arrays(const nb::list& arrays, std::string_view axes, const ImageSpec& s
     const nb::ndarray<nb::ro>& own = arrays_.emplace_back(import_array(array, writable));
     if (own.device_type() != arrays_[0].device_type() || own.device_id() != arrays_[0].device_id())
       throw ImageError("the arrays are not all in one place");
-    stack_ = images_of(own, axes, spec, writable, pinned);
+    stack_ = dlpack::images_of(tensor_of(own, pinned), axes, spec, writable);
     for (std::size_t i = 0; i < stack_.size() && arrays.size() > 1; ++i) views_.push_back(stack_[i]);
   }
 }

@@ -5,12 +5,12 @@
 #include <nanobind/ndarray.h>
 
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "api/image/tensor.hpp"
 #include "pixlane/batch.hpp"
 #include "pixlane/engine.hpp"
 
@@ -18,11 +18,7 @@ namespace pixlane::python {
 
 namespace nb = nanobind;
 
-/// No view can describe the array, as when its pixels overlap; a contiguous copy would serve.
-class StridesError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+using dlpack::StridesError;
 
 /// The images of some arrays, which it keeps alive. Their size and layout are those of the memory, whatever `spec`
 /// says.
