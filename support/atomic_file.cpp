@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/file_access.hpp"
 #include "support/file_names.hpp"
 #include "support/forks.hpp"
 

@@ -1,4 +1,4 @@
-// What an output's name stands for, and passing on who may use a file.
+// What an output's name stands for.
 #pragma once
 
 #include <filesystem>
@@ -15,8 +15,5 @@ struct LinkEnd {
 
 /// Follows symbolic links as `open` would to create a file.
 LinkEnd follow_links(const std::filesystem::path& path);
-
-/// Gives an open file the owner, group, permissions, ACL and extended attributes of another. Returns whether it could.
-bool copy_access(const std::filesystem::path& from, int to);
 
 }  // namespace pixlane::core
