@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
 
 #include "api/language/call.hpp"
+#include "api/language/copies.hpp"
 #include "api/language/lowering.hpp"
 #include "api/language/stage.hpp"
 #include "api/language/variables.hpp"
@@ -21,6 +21,7 @@ namespace {
 
 using core::Call;
 using core::CallPointer;
+using core::Copies;
 
 // A copy of `call`'s chain that starts from `head`.
 CallPointer with_head(const CallPointer& call, const CallPointer& head) {
@@ -35,29 +36,20 @@ CallPointer with_head(const CallPointer& call, const CallPointer& head) {
   return core::finish_call(std::move(copy));
 }
 
-using Copies = std::unordered_map<const Call*, CallPointer>;
-
 // A copy of `call`'s graph, with `replace(start)` for each input and each open call.
 template <class Replace>
 CallPointer with_starts(const CallPointer& call, const Replace& replace, Copies& copies) {
   if (const auto found = copies.find(call.get()); found != copies.end()) return found->second;
   if (call->stage == nullptr || call->is_open()) return copies[call.get()] = replace(call);
-  Call copy = *call;
-  copy.source = with_starts(call->source, replace, copies);
-  for (Value& argument : copy.arguments) {
-    if (argument.image()) argument = Pipeline(with_starts(argument.image(), replace, copies));
-  }
-  return copies[call.get()] = core::finish_call(std::move(copy));
+  const auto copied = [&](const CallPointer& image) { return with_starts(image, replace, copies); };
+  return copies[call.get()] = core::finish_call(core::with_images_replaced(*call, copied));
 }
 
 CallPointer written_in(const CallPointer& call, const core::Assignment& assignment, Copies& copies) {
   if (call->stage == nullptr) return call;
   if (const auto found = copies.find(call.get()); found != copies.end()) return found->second;
-  Call copy = *call;
-  copy.source = written_in(call->source, assignment, copies);
-  for (Value& argument : copy.arguments) {
-    if (argument.image()) argument = Pipeline(written_in(argument.image(), assignment, copies));
-  }
+  const auto copied = [&](const CallPointer& image) { return written_in(image, assignment, copies); };
+  Call copy = core::with_images_replaced(*call, copied);
   assignment.write_in(*call, copy);
   return copies[call.get()] = core::finish_call(std::move(copy));
 }

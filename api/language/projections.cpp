@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "api/language/copies.hpp"
 #include "api/language/stage.hpp"
 #include "pixlane/projection.hpp"
 
@@ -27,12 +27,8 @@ class Cutter {
     if (call->stage == nullptr) return call;
     if (const auto found = copies_.find(call.get()); found != copies_.end()) return found->second;
     if (call->stage->info.kind == StageKind::stack) return copies_[call.get()] = add_fold(*call);
-    Call copy = *call;
-    copy.source = copy_of(call->source, *call);
-    for (Value& argument : copy.arguments) {
-      if (argument.image()) argument = Pipeline(copy_of(argument.image(), *call));
-    }
-    return copies_[call.get()] = finish_call(std::move(copy));
+    const auto copied = [&](const CallPointer& image) { return copy_of(image, *call); };
+    return copies_[call.get()] = finish_call(with_images_replaced(*call, copied));
   }
 
  private:
@@ -51,7 +47,7 @@ class Cutter {
 
   Projections& cut_;
   std::vector<std::string> taken_;
-  std::unordered_map<const Call*, CallPointer> copies_;
+  Copies copies_;
 };
 
 }  // namespace
