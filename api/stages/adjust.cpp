@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "api/stages/channels.hpp"
+#include "api/stages/color_models.hpp"
 #include "api/stages/geometry.hpp"
 #include "api/stages/measure.hpp"
 

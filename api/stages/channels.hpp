@@ -1,4 +1,4 @@
-// What point stages share: telling colour channels from alpha, and reaching RGB from any colour model.
+// What point stages share: telling colour channels from alpha, and choosing the sample type.
 #pragma once
 
 #include <array>
@@ -38,18 +38,6 @@ Planes map_colors(const Planes& input, SampleType type, StageBuilder& builder, c
   if (input.spec.format.has_alpha()) output.ids.back() = rescale(input.ids.back(), type, builder);
   return output;
 }
-
-/// The red, green and blue planes of an image in any colour model.
-std::vector<PlaneId> rgb_of(const Planes& image, StageBuilder& builder);
-
-/// The BT.601 luma of an image in any colour model.
-PlaneId luma_of(const Planes& image, StageBuilder& builder);
-
-/// An image in any colour model as a camera frame.
-Planes camera_frame_of(const Planes& image, Format format, StageBuilder& builder);
-
-/// Full-range BT.601 from red, green and blue planes.
-std::vector<PlaneId> ycbcr_of(const std::vector<PlaneId>& rgb, StageBuilder& builder);
 
 /// `like`, with other planes in another colour model.
 inline Planes with_planes(Planes like, ColorModel color, std::vector<PlaneId> ids) {

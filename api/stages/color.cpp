@@ -6,6 +6,7 @@
 #include "api/image/camera.hpp"
 #include "api/image/names.hpp"
 #include "api/stages/channels.hpp"
+#include "api/stages/color_models.hpp"
 #include "api/stages/stencils.hpp"
 #include "support/words.hpp"
 

@@ -1,5 +1,6 @@
 // The stage `gray`.
 #include "api/stages/channels.hpp"
+#include "api/stages/color_models.hpp"
 
 namespace pixlane {
 namespace core {

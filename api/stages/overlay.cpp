@@ -3,6 +3,7 @@
 
 #include "api/stages/calculator.hpp"
 #include "api/stages/channels.hpp"
+#include "api/stages/color_models.hpp"
 #include "api/stages/objects.hpp"
 
 namespace pixlane {
