@@ -12,6 +12,17 @@ using namespace ops;  // NOLINT(google-build-using-namespace): kernels are made 
 constexpr int warp_size = 32;
 constexpr u32 all_lanes = 0xFFFFFFFFU;
 
+/// That a multiprocessor holds at once: 1,024 on Turing, and at least 1,536 on every later GPU.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr int resident_threads = 1024;
+#else
+constexpr int resident_threads = 1536;
+#endif
+
+/// For `__launch_bounds__`, where ptxas warns of more blocks than a multiprocessor holds, and ignores the bound.
+template <int Threads, int Wanted>
+constexpr int resident_blocks = Threads * Wanted <= resident_threads ? Wanted : resident_threads / Threads;
+
 /// Adjacent pixels with aligned samples. Nothing outside `held` may be touched.
 struct Surface {
   u8* origin;  ///< Where pixel (0, 0) of the whole image would be.

@@ -124,12 +124,13 @@ struct Pack<First> {
 };
 
 template <int Threads, int FewestBlocks, auto Body, class Arguments>
-__global__ void __launch_bounds__(Threads, FewestBlocks) for_one_image(const __grid_constant__ Arguments arguments) {
+__global__ void __launch_bounds__(Threads, (kernels::resident_blocks<Threads, FewestBlocks>))
+    for_one_image(const __grid_constant__ Arguments arguments) {
   arguments.template call<Body>();
 }
 
 template <int Threads, int FewestBlocks, auto Body, class Arguments>
-__global__ void __launch_bounds__(Threads, FewestBlocks)
+__global__ void __launch_bounds__(Threads, (kernels::resident_blocks<Threads, FewestBlocks>))
     for_many_images(const kernels::Entry<Arguments>* __restrict__ table) {
   if (table[blockIdx.z].has_this_block()) table[blockIdx.z].argument.template call<Body>();
 }
