@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cuda/fused/block_plan.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/fused/source_kernel.hpp"
 #include "backends/cuda/launch/resample_plan.hpp"
@@ -26,6 +27,7 @@ bool has_whole_factors(const core::Resample& resample) {
 
 // Every GPU has room for this beside the tables of point operations, and an H100 for four blocks.
 constexpr int most_shared_bytes = 55 << 10;
+static_assert(most_shared_bytes + BlockPlan::most_tables * 256 <= 64 << 10, "Turing gives a block no more");
 
 ResamplePlan::Means means_for(const core::Program& program, const core::Node& node) {
   const core::Resample& resample = *node.as<core::Resample>();
