@@ -2,10 +2,9 @@
 #include "backends/cuda/batch/parcels.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
 #include "api/image/views.hpp"
-#include "backends/cuda/backend.hpp"
 #include "backends/cuda/batch/streaming.hpp"
 #include "support/arithmetic.hpp"
 
@@ -62,21 +61,6 @@ void HostCopies::run(const core::Workers& workers, bool for_gpu) {
     }
   });
   parts_.clear();
-}
-
-std::size_t with_room_to_grow(std::size_t bytes) {
-  return core::round_up(bytes, std::max<std::size_t>(std::bit_floor(bytes) / 4, 1));
-}
-
-std::byte* PinnedBuffer::reserve(std::size_t bytes, int device) {
-  if (bytes > capacity_) {
-    // Pinning memory is slow, and freeing it waits for the GPU, so neither should happen for each round that is larger.
-    constexpr std::size_t least = 64 << 10;
-    const std::size_t capacity = std::bit_ceil(std::max(bytes, least));
-    memory_ = memory().allocate(capacity, {Memory::pinned, device});
-    capacity_ = capacity;
-  }
-  return static_cast<std::byte*>(memory_.get());
 }
 
 Parcel& Parcels::take(bool holds_pixels, const core::Workers& workers) {

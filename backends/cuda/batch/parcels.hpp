@@ -3,10 +3,10 @@
 
 #include <cstddef>
 #include <deque>
-#include <memory>
 #include <vector>
 
 #include "backends/cuda/device/runtime.hpp"
+#include "backends/cuda/streams/growing_memory.hpp"
 #include "backends/interface/workers.hpp"
 #include "pixlane/batch.hpp"
 
@@ -30,19 +30,6 @@ class HostCopies {
   };
 
   std::vector<Part> parts_;
-};
-
-/// Sizes that creep upward should not each cost an allocation.
-std::size_t with_room_to_grow(std::size_t bytes);
-
-class PinnedBuffer {
- public:
-  /// At least `bytes`. Growing loses the contents.
-  std::byte* reserve(std::size_t bytes, int device);
-
- private:
-  std::shared_ptr<void> memory_;
-  std::size_t capacity_ = 0;
 };
 
 /// What one round sends and receives.

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "api/jpeg/packet.hpp"
-#include "backends/cuda/batch/parcels.hpp"
+#include "backends/cuda/device/runtime.hpp"
+#include "backends/cuda/streams/growing_memory.hpp"
 #include "backends/interface/gpu.hpp"
+#include "backends/interface/workers.hpp"
 
 namespace pixlane::gpu {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "api/program/negative_labels.hpp"
-#include "backends/cuda/batch/parcels.hpp"
+#include "backends/cuda/streams/growing_memory.hpp"
 
 namespace pixlane::gpu {
 
