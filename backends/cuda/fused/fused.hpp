@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "api/planner/structure.hpp"
+#include "api/planner/schedule.hpp"
 #include "backends/cuda/device/device.hpp"
 #include "backends/cuda/fused/generated.hpp"
 #include "pixlane/engine.hpp"
@@ -26,10 +26,5 @@ core::Program adapted_for_fusion(const core::Program& program, bool fusion, Vari
 /// These throw `VariantError` if the variant cannot serve the program. The first adapts it.
 FusedProgram fuse(const core::Program& program, bool fusion, Variant variant, const Architecture& architecture);
 FusedProgram fuse_as_it_is(core::Program program, bool fusion, Variant variant, const Architecture& architecture);
-
-/// Adds all that kernels are made for, beyond a program's structure. With `any_weights`, that leaves out which weights
-/// of a user's window are 0, and `forget_weights` must be called on the program that they are made for.
-void add_class_of(const core::Program& program, bool any_weights, core::Structure& structure);
-void forget_weights(core::Program& program);
 
 }  // namespace pixlane::gpu

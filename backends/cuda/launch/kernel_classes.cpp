@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/cuda/device/current_device.hpp"
+#include "backends/cuda/fused/class_key.hpp"
 #include "backends/cuda/fused/generators.hpp"
 #include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "pixlane/error.hpp"
@@ -136,8 +137,8 @@ std::shared_ptr<KernelClass> KernelClasses::find(const core::Program& program, U
 
 std::shared_ptr<KernelClass> KernelClasses::find(const core::Program& program, Use use,
                                                  const core::Structure& structure) {
-  std::vector<std::shared_ptr<KernelClass>>
-      dropped;  // Unloaded after the lock is released, since that waits for the GPU.
+  // Unloaded after the lock is released, since that waits for the GPU.
+  std::vector<std::shared_ptr<KernelClass>> dropped;
   const std::scoped_lock lock(mutex_);
   auto found = known_.find(structure.key());
   if (found == known_.end()) {

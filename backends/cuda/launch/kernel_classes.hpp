@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "api/planner/structure.hpp"
 #include "backends/cuda/fused/fused.hpp"
 #include "backends/cuda/launch/kernel_sequence.hpp"
 
