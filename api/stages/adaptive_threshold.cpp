@@ -3,7 +3,7 @@
 
 #include "api/stages/calculator.hpp"
 #include "api/stages/channels.hpp"
-#include "api/stages/geometry.hpp"
+#include "api/stages/stencils.hpp"
 
 namespace pixlane {
 namespace core {

@@ -5,7 +5,6 @@
 
 #include "api/stages/channels.hpp"
 #include "api/stages/color_models.hpp"
-#include "api/stages/geometry.hpp"
 #include "api/stages/measure.hpp"
 
 namespace pixlane {

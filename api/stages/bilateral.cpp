@@ -21,7 +21,7 @@ Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& buil
   const ops::Bilateral filter{window.width / 2, window.height / 2, static_cast<float>(-space * space),
                               static_cast<float>(steepness(arguments.level("sigma_color", full_scale(type)), 1e38)),
                               type != SampleType::u8};
-  return builder.reshaped(with_border(Gather{filter}, arguments, input), input, {input.spec.width, input.spec.height});
+  return builder.reshaped(with_border(Gather{filter}, arguments, input), input, extent_of(input));
 }
 
 void check(const Arguments& arguments) {

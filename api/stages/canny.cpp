@@ -1,6 +1,7 @@
 // The stage `canny`.
 #include <algorithm>
 
+#include "api/stages/channels.hpp"
 #include "api/stages/stencils.hpp"
 
 namespace pixlane {
@@ -14,7 +15,7 @@ Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& buil
     return static_cast<int>(level * level);
   };
   const auto [low, high] = std::minmax({squared("low"), squared("high")});
-  const Size size{input.spec.width, input.spec.height};
+  const Size size = extent_of(input);
   const Gather ridges = with_border(Gather{ops::Ridges{size.width, size.height, low, high}}, arguments, input);
   return builder.reshaped(Hysteresis{}, builder.reshaped(ridges, input, size), size);
 }

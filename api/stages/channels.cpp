@@ -1,4 +1,4 @@
-// What point stages share: telling colour channels from alpha, and choosing the sample type.
+// An image's channels in stages: telling colours from alpha, and checking and choosing the sample type.
 #include "api/stages/channels.hpp"
 
 #include <fmt/core.h>
@@ -16,6 +16,19 @@ Planes as_colors(const Arguments& arguments, const Planes& image) {
                                format.bands < 3 ? "as gray" : "three as red, green and blue"));
   }
   return format.is_bands() ? with_planes(image, ColorModel::rgba, image.ids) : image;
+}
+
+void require_gray(const Arguments& arguments, const Planes& input, bool or_u16) {
+  const Format format = input.spec.format;
+  const bool wrong_type = format.type != SampleType::u8 && !(or_u16 && format.type == SampleType::u16);
+  if (format.channels() == 1 && !wrong_type) return;
+  const advice::Conversion conversion =
+      wrong_type ? advice::conversion_between(format.type, or_u16 ? SampleType::u16 : SampleType::u8)
+                 : advice::Conversion{};
+  arguments.fail(
+      fmt::format("it takes gray8{}, not {}; put {} before it{}", or_u16 ? " or gray16" : "", format.name(),
+                  advice::chain_of({format.channels() > 1 ? advice::stages_to_gray(format) : "", conversion.stages}),
+                  conversion.caveat));
 }
 
 ParameterInfo type_parameter() {

@@ -1,11 +1,10 @@
-// What point stages share: telling colour channels from alpha, and choosing the sample type.
+// An image's channels in stages: telling colours from alpha, and checking and choosing the sample type.
 #pragma once
 
 #include <array>
 #include <optional>
 
-#include "api/language/stage.hpp"
-#include "pixlane/stages.hpp"
+#include "api/stages/common.hpp"
 
 namespace pixlane::core {
 
@@ -20,6 +19,9 @@ inline bool is_blue_first(const Planes& image) {
 
 /// The image as colour stages see it, for which RGB with a further band is RGBA. It refuses other bands.
 Planes as_colors(const Arguments& arguments, const Planes& image);
+
+/// Refuses any input but gray u8, or u16 too, and names the stage that would fix it.
+void require_gray(const Arguments& arguments, const Planes& input, bool or_u16);
 
 /// The parameter `type`, what it says or else the input's type, and its value for a call from C++.
 ParameterInfo type_parameter();

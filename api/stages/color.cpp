@@ -7,7 +7,6 @@
 #include "api/image/names.hpp"
 #include "api/stages/channels.hpp"
 #include "api/stages/color_models.hpp"
-#include "api/stages/stencils.hpp"
 #include "support/words.hpp"
 
 namespace pixlane {

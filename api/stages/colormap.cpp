@@ -4,7 +4,6 @@
 #include "api/stages/calculator.hpp"
 #include "api/stages/channels.hpp"
 #include "api/stages/color_tables.hpp"
-#include "api/stages/geometry.hpp"
 #include "api/stages/measure.hpp"
 #include "pixlane/advice.hpp"
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "api/stages/calculator.hpp"
+#include "api/stages/channels.hpp"
 #include "api/stages/geometry.hpp"
 #include "api/stages/measure.hpp"
 #include "pixlane/advice.hpp"

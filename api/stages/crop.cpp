@@ -3,7 +3,6 @@
 
 #include "api/stages/frames.hpp"
 #include "api/stages/geometry.hpp"
-#include "api/stages/stencils.hpp"
 #include "api/stages/transforms.hpp"
 
 namespace pixlane {
@@ -85,10 +84,7 @@ Stage crop_stage() {
                        .help = "what lies past the edge; without it or a fill, the box must be inside the image",
                        .named_only = true,
                        .words = border_names()},
-                      {.name = "fill",
-                       .kind = ParameterKind::levels,
-                       .help = "the constant border's value; by default 0",
-                       .named_only = true}},
+                      fill_parameter()},
        .examples = {"crop(3, 2, 40, 30)", "crop(-9, 20, 50, 700, border=reflect101)", "crop(-2, -3, 30, 20, fill=40%)",
                     "median(3) | crop(5, 1, 33, 17) | invert", "invert | crop(7, 4, 50, 21) | resize(scale=0.6)",
                     "color(nv12) | crop(4, 2, 31, 20) | color(rgb)", "color(p010) | crop(3, 1, 30, 21)",

@@ -1,6 +1,5 @@
 // The stage `demosaic`.
 #include "api/stages/channels.hpp"
-#include "api/stages/stencils.hpp"
 
 namespace pixlane {
 namespace core {
@@ -11,7 +10,7 @@ Planes lower(const Arguments& arguments, const Planes& input, StageBuilder& buil
   const auto red = static_cast<int>(arguments.word("pattern").find('r'));
   const Gather gather{ops::Demosaic{red % 2, red / 2}, Border::reflect101, {0}};
   return with_planes(input, ColorModel::rgb,
-                     builder.node(gather, input.ids, 3, input.spec.format.type, {input.spec.width, input.spec.height}));
+                     builder.node(gather, input.ids, 3, input.spec.format.type, extent_of(input)));
 }
 
 }  // namespace

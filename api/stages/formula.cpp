@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
 
 #include "api/image/names.hpp"
 #include "api/language/expression.hpp"
+#include "api/stages/borders.hpp"
 #include "api/stages/calculator.hpp"
 #include "api/stages/channels.hpp"
-#include "api/stages/geometry.hpp"
 #include "support/once.hpp"
 
 namespace pixlane {

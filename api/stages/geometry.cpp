@@ -71,11 +71,6 @@ ParameterInfo alpha_parameter() {
           .words = {"weighted", "independent"}};
 }
 
-ParameterInfo named(ParameterInfo parameter) {
-  parameter.named_only = true;
-  return parameter;
-}
-
 Argument flag_argument(std::string name, bool value) { return {std::move(name), value ? "true" : "false"}; }
 
 Argument filter_argument(Filter filter) { return {"filter", word_for(filter, filter_names())}; }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/stages/stencils.hpp"
+#include "api/stages/borders.hpp"
 
 namespace pixlane::core {
 
@@ -15,15 +15,12 @@ constexpr double max_result_pixels = 0x1p36;
 /// Refuses a result without pixels, or with more than the limits.
 Size checked_size(const Arguments& arguments, double width, double height);
 
-inline Size extent_of(const Planes& image) { return {image.spec.width, image.spec.height}; }
-
 ParameterInfo side_parameter(std::string name, std::string help, bool required);
 ParameterInfo flag_parameter(std::string name, std::string help, bool usual);
 ParameterInfo filter_parameter(std::initializer_list<Filter> filters, std::string help);
 Filter filter_of(const Arguments& arguments);
 void refuse_interpolating_labels(const Arguments& arguments, const Planes& input);
 ParameterInfo alpha_parameter();
-ParameterInfo named(ParameterInfo parameter);
 
 Argument flag_argument(std::string name, bool value);
 Argument filter_argument(Filter filter);

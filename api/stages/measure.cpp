@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "api/stages/calculator.hpp"
-#include "api/stages/stencils.hpp"
+#include "api/stages/common.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane {

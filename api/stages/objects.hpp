@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "api/stages/geometry.hpp"
+#include "api/stages/common.hpp"
 
 namespace pixlane::core {
 

@@ -1,7 +1,7 @@
 // The stage `project`. A program has one image, so here it folds a stack of one; engine/projection.cpp folds the rest.
 #include "api/stages/project.hpp"
 
-#include "api/stages/stencils.hpp"
+#include "api/stages/common.hpp"
 
 namespace pixlane {
 namespace core {

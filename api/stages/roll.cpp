@@ -1,5 +1,5 @@
 // The stage `roll`.
-#include "api/stages/geometry.hpp"
+#include "api/stages/common.hpp"
 
 namespace pixlane {
 namespace core {

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "api/stages/channels.hpp"
-#include "api/stages/geometry.hpp"
 #include "api/stages/measure.hpp"
 
 namespace pixlane {

@@ -1,7 +1,7 @@
 // The stage `untile`.
 #include <fmt/core.h>
 
-#include "api/stages/geometry.hpp"
+#include "api/stages/common.hpp"
 #include "api/stages/transforms.hpp"
 
 namespace pixlane {
