@@ -120,6 +120,7 @@ Planes resized(const Arguments& arguments, const Planes& input, Size size, bool 
   const Resample resample = between(from, size);
   const auto apply = [&](const Planes& image) { return builder.reshaped(resample, image, size); };
   if (weighted) return weighted_by_alpha(input, builder, apply);
+  // Pillow turns to columns first for so tall an image. Each pass rounds, so the order shows in the bytes.
   const bool columns_first = resample.arithmetic == Resample::Arithmetic::fixed &&
                              from.height > std::int64_t{100} * from.width && size.height < from.height &&
                              size.width != from.width;
