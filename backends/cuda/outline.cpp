@@ -18,7 +18,7 @@ std::string name_of(const Generated* kernel, const core::Group& group, Variant a
   const std::string_view kind = kernel->kind_name();
   Variant variant = std::ranges::any_of(group.nodes, has_variants) ? asked : Variant::automatic;
   if (kernel->kind() == Generated::Kind::block) variant = Variant::shared;
-  if (kernel->kind() == Generated::Kind::march && variant == Variant::automatic) variant = Variant::constant;
+  if (kernel->kind() == Generated::Kind::march && variant == Variant::automatic) variant = usual_variant;
   return variant == Variant::automatic ? fmt::format("compiled {} kernel", kind)
                                        : fmt::format("compiled {} kernel, variant {}", kind, to_string(variant));
 }

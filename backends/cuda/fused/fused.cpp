@@ -11,6 +11,7 @@
 #include "backends/cuda/fused/block_plan.hpp"
 #include "backends/cuda/fused/code_size.hpp"
 #include "backends/cuda/fused/generators.hpp"
+#include "backends/cuda/fused/port_kernel.hpp"
 #include "backends/cuda/fused/stencil_times.hpp"
 #include "backends/cuda/fused/window_type.hpp"
 #include "backends/cuda/launch/lone_window.hpp"
@@ -30,12 +31,6 @@ constexpr std::size_t most_nodes_with_source = 24;
 // Whether a node takes its input through a source: see kernels/gather.cuh.
 bool has_source(const Node& node) { return node.samples() || node.reads() == ops::Reads::everything_in_turn; }
 
-std::vector<PlaneId> stored_by(const core::Group& group) {
-  std::vector<PlaneId> planes;
-  for (const ChannelPlace& place : ChannelPlace::of_stores(group)) planes.push_back(place.plane);
-  return planes;
-}
-
 bool is_stencil(const Node& node) { return node.stencil() != nullptr; }
 
 // These are the tiles that kernels/reduce.cuh has code for. On an H200 a block took up to 9 times as long over others
@@ -46,10 +41,6 @@ bool block_can_reduce(const ops::Tile& tile, SampleType type) {
 }
 
 bool is_stencil_with_variants(const Node& node) { return is_stencil(node) && has_variants(node); }
-
-// For a stencil that is alone in its group, this was the fastest or within a few percent of it at every window size
-// measured; see docs/memory-spaces.md.
-constexpr Variant usual_variant = Variant::constant;
 
 // Where `lut` keeps its table. A variant that means nothing for a table may still be meant for a stencil.
 Variant table_variant(const core::Program& program, Variant variant) {
@@ -154,7 +145,7 @@ class Fuser {
       const auto gains = [&](double time) { return asked || time <= prebuilt_time(program_, group.nodes); };
       if (variant != Variant::shared && can_march(group) && gains(march_time(program_, group.nodes)))
         return generate_march(program_, group, variant, architecture_);
-      if (fits_block(group.nodes, stored_by(group)) && gains(block_time(program_, group.nodes)))
+      if (fits_block(group.nodes, stored_planes(group)) && gains(block_time(program_, group.nodes)))
         return generate_block(program_, group, table_variant_, architecture_);
     }
     if (asked) {

@@ -17,6 +17,10 @@ struct FusedProgram {
   std::vector<std::unique_ptr<Generated>> kernels;  ///< For each group; null where a prebuilt kernel is the best.
 };
 
+/// For a stencil that is alone in its group, this was the fastest or within a few percent of it at every window size
+/// measured; see docs/memory-spaces.md.
+constexpr Variant usual_variant = Variant::constant;
+
 /// Whether `EngineOptions::variant` applies to a node.
 bool has_variants(const core::Node& node);
 

@@ -220,9 +220,9 @@ std::string PortKernel::write_stores(std::string_view wanted) {
   return text;
 }
 
-std::vector<PlaneId> PortKernel::stored_planes() const {
+std::vector<PlaneId> stored_planes(const core::Group& group) {
   std::vector<PlaneId> planes;
-  for (const core::Port& port : group_.stores)
+  for (const core::Port& port : group.stores)
     planes.insert(planes.end(), port.planes.begin(), port.planes.begin() + port.channels);
   return planes;
 }

@@ -11,6 +11,9 @@
 
 namespace pixlane::gpu {
 
+/// In the order of its stores and their channels.
+std::vector<core::PlaneId> stored_planes(const core::Group& group);
+
 /// A generated kernel whose argument starts with an `Extent` and a `Surface` for each of its group's ports.
 class PortKernel : public Generated {
  protected:
@@ -35,7 +38,7 @@ class PortKernel : public Generated {
   /// What the kernel must do first, with all its threads: copy tables to shared memory.
   [[nodiscard]] std::string write_preamble() const;
 
-  [[nodiscard]] std::vector<core::PlaneId> stored_planes() const;
+  [[nodiscard]] std::vector<core::PlaneId> stored_planes() const { return gpu::stored_planes(group_); }
   /// Planes are numbered as they come up, so that programs which number them differently share one kernel.
   std::string name_of(core::PlaneId plane);
   /// By which a launch finds its own node, in `Group::nodes`.

@@ -164,8 +164,8 @@ void Transfers::finish() {
 
 void Transfers::abandon() {
   for (Chunk& chunk : downloads_) chunk.destination = {};
-  next_upload_ = next_download_ =
-      0;  // The next run then puts the same pieces in the same chunks, which are large enough.
+  // The next run then puts the same pieces in the same chunks, which are large enough.
+  next_upload_ = next_download_ = 0;
 }
 
 }  // namespace pixlane::gpu
