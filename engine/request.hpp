@@ -1,6 +1,7 @@
 // One call's images and values, matched to the inputs, variables and results of a pipeline.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -23,6 +24,9 @@ struct Inputs {
   Images images;
   std::span<const Encoded> encoded{};  ///< Empty unless the images only stand in for these.
 };
+
+/// The outputs of a pipeline whose one result has no name.
+inline std::array<NamedImages, 1> unnamed_output(const Images& images) { return {{{{}, images}}}; }
 
 /// It points into the call's options, and keeps its memory for the next call.
 struct Request {
