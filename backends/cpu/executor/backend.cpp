@@ -4,82 +4,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "backends/cpu/executor/alpha_stages.hpp"
-#include "backends/cpu/executor/group_kernel.hpp"
+#include "backends/cpu/executor/kernel_choice.hpp"
 #include "backends/cpu/executor/segments.hpp"
 #include "backends/cpu/executor/two_pass_kernel.hpp"
 #include "support/aligned_buffer.hpp"
 #include "support/float_mode.hpp"
-#include "support/overloaded.hpp"
 #include "support/resources.hpp"
 #include "support/stopwatch.hpp"
 
 namespace pixlane::cpu {
 namespace {
-
-// Every stencil in a group widens the halo that each block recomputes, so long iterations run a few dozen at a time.
-constexpr std::ptrdiff_t most_stencils = 32;
-// Planning a group takes time that grows with the square of its length.
-constexpr std::size_t most_nodes = 1024;
-
-// A block computes its halo again, and a wrapping halo can be far larger than the image. So what comes before a wide
-// window is stored instead, once its halo is more than a small part of one thread's share of the image.
-bool recomputes_too_much(const core::Program& program, std::span<const core::Node> nodes) {
-  if (nodes.back().stencil() == nullptr) return false;
-  const core::Size size = program.planes[nodes.back().inputs[0]].size;
-  constexpr int always_cheap = 8;
-  const core::Size affordable{std::max(always_cheap, size.width / 32), std::max(always_cheap, size.height / 128)};
-  const std::map<core::PlaneId, core::Reach> reach = core::reach_of(nodes);
-  return std::ranges::any_of(nodes, [&](const core::Node& node) {
-    // A point operation costs little beside the window that follows it.
-    const int allowance = node.point() != nullptr ? 4 : 1;
-    const core::Reach& halo = reach.at(node.outputs[0]);
-    return halo.x > allowance * affordable.width || halo.y > allowance * affordable.height;
-  });
-}
-
-// What does not pass through rings has a group to itself, and joins others in a segment.
-bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
-  return nodes.size() <= most_nodes &&
-         std::ranges::count_if(nodes, [](const core::Node& node) { return node.stencil() != nullptr; }) <=
-             most_stencils &&
-         std::ranges::none_of(nodes, [](const core::Node& node) { return node.samples() || node.keeps_samples(); }) &&
-         !recomputes_too_much(program, nodes);
-}
-
-std::unique_ptr<GroupKernel> make_stencil_kernel(const KernelSetup& setup, const core::Stencil& stencil) {
-  if (!stencil.keeps_samples() || stencil.window == core::Size{3, 3}) return make_row_kernel(setup);
-  std::unique_ptr<GroupKernel> network = make_network_median_kernel(setup);
-  return network ? std::move(network) : make_sliding_median_kernel(setup);
-}
-
-std::unique_ptr<GroupKernel> make_any_resample_kernel(const KernelSetup& setup) {
-  if (setup.group.weighted_sampler) return make_alpha_resample_kernel(setup);
-  std::unique_ptr<GroupKernel> picking = make_picking_resample_kernel(setup);
-  return picking ? std::move(picking) : make_resample_kernel(setup);
-}
-
-// A group's last node decides.
-std::unique_ptr<GroupKernel> make_kernel(const KernelSetup& setup) {
-  if (setup.group.nodes.empty()) return make_row_kernel(setup);
-  const core::Overloaded make{[&](const core::Point&) { return make_row_kernel(setup); },
-                              [&](const core::Stencil& stencil) { return make_stencil_kernel(setup, stencil); },
-                              [&](const ops::Tile&) { return make_row_kernel(setup); },
-                              [&](const ops::Count&) { return make_count_kernel(setup); },
-                              [&](const ops::Moments&) { return make_moments_kernel(setup); },
-                              [&](const core::Resample&) { return make_any_resample_kernel(setup); },
-                              [&](const core::Gather&) { return make_gather_kernel(setup); },
-                              [&](const ops::Derive&) { return make_derive_kernel(setup); },
-                              [&](const ops::Percentiles&) { return make_percentiles_kernel(setup); },
-                              [&](const core::Hysteresis&) { return make_hysteresis_kernel(setup); },
-                              [&](const ops::Sets&) { return make_sets_kernel(setup); },
-                              [&](const ops::Distance&) { return make_distance_kernel(setup); },
-                              [&](const ops::Watershed&) { return make_watershed_kernel(setup); },
-                              [&](const ops::Census&) { return make_census_kernel(setup); },
-                              [&](const ops::LabelCheck&) { return make_label_check_kernel(setup); },
-                              [&](const ops::ColumnMedian&) { return make_column_median_kernel(setup); }};
-  return std::visit(make, setup.group.nodes.back().operation);
-}
 
 // The planes between groups: those that all threads share, or one thread's own.
 struct Buffers {
@@ -122,7 +56,7 @@ class Executable final : public core::Executable {
                               follows ? earlier->kernels_[kernels_.size()].get() : nullptr};
       const bool in_passes = std::ranges::any_of(
           segments_.list, [&](const Segment& segment) { return segment.in_passes && segment.last == kernels_.size(); });
-      kernels_.push_back(in_passes ? make_two_pass_kernel(setup) : make_kernel(setup));
+      kernels_.push_back(in_passes ? make_two_pass_kernel(setup) : choose_kernel(setup));
       slot_bytes_ =
           std::max(slot_bytes_, core::round_up(kernels_.back()->memory_needed(), core::AlignedBuffer::alignment));
       kernel_bytes_ += kernels_.back()->own_memory();
@@ -368,15 +302,6 @@ class Executor final : public core::Executor {
 };
 
 }  // namespace
-
-core::Schedule schedule_for(const core::Program& program, bool fusion) {
-  const AlphaStages alpha(program);
-  core::Schedule schedule = core::make_schedule(program, fusion, [&](auto nodes, auto /*kept*/) {
-    return alpha.are_apart_from(nodes) ? can_fuse(program, nodes) : alpha.is_whole(nodes);
-  });
-  alpha.mark(schedule);
-  return schedule;
-}
 
 std::size_t intermediate_bytes(core::Schedule schedule, bool fusion, int threads) {
   const Segments segments = make_segments(schedule, fusion, threads);
