@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "api/program/sample_types.hpp"
+#include "backends/cpu/executor/surfaces.hpp"
 #include "backends/cpu/executor/whole_pixels.hpp"
 #include "backends/cpu/kernels/prefetch.hpp"
 

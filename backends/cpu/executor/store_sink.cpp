@@ -4,7 +4,7 @@
 
 #include "backends/cpu/executor/ports.hpp"
 #include "backends/cpu/executor/sinks.hpp"
-#include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/executor/surfaces.hpp"
 
 namespace pixlane::cpu {
 namespace {

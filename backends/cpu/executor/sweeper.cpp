@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/executor/surfaces.hpp"
 #include "backends/cpu/kernels/prefetch.hpp"
 #include "pixlane/stop.hpp"
 #include "support/arithmetic.hpp"

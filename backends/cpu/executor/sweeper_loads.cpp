@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/executor/surfaces.hpp"
 #include "backends/cpu/executor/sweeper.hpp"
-#include "backends/cpu/executor/whole_pixels.hpp"
 #include "backends/cpu/kernels/prefetch.hpp"
 
 namespace pixlane::cpu {

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "backends/cpu/executor/surfaces.hpp"
 #include "backends/cpu/executor/sweeper.hpp"
-#include "backends/cpu/executor/whole_pixels.hpp"
 
 namespace pixlane::cpu {
 

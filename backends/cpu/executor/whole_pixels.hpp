@@ -1,9 +1,8 @@
 // Finds the groups that treat all channels alike, and so need not split their pixels into planes.
 #pragma once
 
-#include <cstdint>
+#include <span>
 
-#include "api/planner/regions.hpp"
 #include "api/planner/schedule.hpp"
 
 namespace pixlane::cpu {
@@ -15,20 +14,5 @@ inline std::span<const core::PlaneId> planes_of(const core::Port& port) {
 /// The channels of a group's pixels, if every port holds all of them and each goes by itself through the same
 /// operations as the first. Otherwise 1. The aligned planes of a gather serve all channels, and do not count.
 int alike_channels(const core::Program& program, const core::Group& group);
-
-/// An output larger than this would not stay in cache for its reader anyway, so it is written past the cache.
-constexpr std::size_t largest_cached_bytes = std::size_t{8} << 20;
-
-/// Whether kernels can take a surface's rows as arrays of samples.
-inline bool has_plain_rows(const core::Surface& surface, int pixel_bytes, int channels) {
-  const int sample_bytes = pixel_bytes / channels;
-  return surface.pixel_stride == pixel_bytes && surface.row_stride % sample_bytes == 0 &&
-         reinterpret_cast<std::uintptr_t>(surface.data) % sample_bytes == 0;
-}
-
-inline bool holds(const core::Surface& surface, const Rect& rect) {
-  const Rect& held = surface.held;
-  return rect.x >= held.x && rect.y >= held.y && rect.right() <= held.right() && rect.bottom() <= held.bottom();
-}
 
 }  // namespace pixlane::cpu
