@@ -25,8 +25,6 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner() = default;
 
-  [[nodiscard]] const RunnerSetup& setup() const { return setup_; }
-
   /// `region` is the part of the result that each output receives; unset means all of it.
   void run(const Inputs& inputs, std::span<const NamedImages> outputs, const std::optional<Rect>& region,
            const RunOptions& options);

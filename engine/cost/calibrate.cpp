@@ -1,13 +1,13 @@
 // Times pipelines that between them make every kind of effort, and fits a profile to the times.
-#include "engine/cost/calibrate.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <string>
 #include <tuple>
+#include <vector>
 
 #include "api/language/lowering.hpp"
 #include "backends/cpu/executor/backend.hpp"
@@ -15,6 +15,7 @@
 #include "engine/context.hpp"
 #include "engine/cost/arena.hpp"
 #include "engine/cost/choice.hpp"
+#include "engine/cost/fit.hpp"
 #include "pixlane/error.hpp"
 #include "support/stopwatch.hpp"
 
@@ -91,6 +92,13 @@ struct Way {
   bool compiled = true;
 };
 
+struct Measurements {
+  Machine machine;
+  std::string gpu_problem{};
+  double gpu_start_ms = 0;  // 0 if CUDA had started already.
+  std::vector<Sample> samples{};
+};
+
 class Calibrator {
  public:
   explicit Calibrator(const CalibrateOptions& options) : options_(options), result_{this_processor()} {}
@@ -163,7 +171,6 @@ class Calibrator {
       const core::Program program = core::lower(pipeline, input);
       result_.samples.push_back({std::make_shared<const Work>(cpu::schedule_for(program, true)), way.backend,
                                  way.memory, way.compiled, milliseconds});
-      result_.cases.push_back({exercise.pipeline, input});
       if (milliseconds > slow_ms) return;
     }
   }
@@ -191,7 +198,6 @@ class Calibrator {
         const Engine& engine = engine_for({backend, Memory::pageable, false});
         const double milliseconds = median_ms([&] { engine.run_batch(pipeline, files, outputs); });
         result_.samples.push_back({work, backend, Memory::pageable, false, milliseconds, decoding});
-        result_.cases.push_back({fmt::format("{} JPEGs of {} bytes", count, info.coded_bytes), info.spec});
       }
     }
   }
@@ -226,10 +232,6 @@ double three_digits(double value) {
   return value;
 }
 
-}  // namespace
-
-Measurements measure_machine(const CalibrateOptions& options) { return Calibrator(options).run(); }
-
 Calibration calibration_from(const Measurements& measurements) {
   const std::vector<Sample>& samples = measurements.samples;
   if (samples.empty()) throw Error("calibration had no time to measure anything; give it more seconds");
@@ -250,8 +252,9 @@ Calibration calibration_from(const Measurements& measurements) {
   return result;
 }
 
+}  // namespace
 }  // namespace pixlane::engine
 
 pixlane::Calibration pixlane::calibrate(const CalibrateOptions& options) {
-  return engine::calibration_from(engine::measure_machine(options));
+  return engine::calibration_from(engine::Calibrator(options).run());
 }
