@@ -35,6 +35,10 @@ EngineOptions checked(EngineOptions options) {
   return options;
 }
 
+std::string from_other_hardware(const std::string& path, const Machine& machine) {
+  return fmt::format("the profile '{}' is from other hardware ({})", core::printable(path), machine.name());
+}
+
 }  // namespace
 
 Machine this_processor() {
@@ -66,9 +70,7 @@ void Context::load_profile() {
     Machine expected = this_processor();
     expected.gpu = profile.machine.gpu;  // That can be checked only once CUDA has started.
     expected.gpu_memory = profile.machine.gpu_memory;
-    if (profile.machine != expected)
-      throw Error(
-          fmt::format("the profile '{}' is from other hardware ({})", core::printable(path), profile.machine.name()));
+    if (profile.machine != expected) throw Error(from_other_hardware(path, profile.machine));
     profiled_.emplace(profile);
     user_machine_ = profile.machine;
     calibrated_ = true;
@@ -79,8 +81,7 @@ void Context::load_profile() {
 
 void Context::check_profile(const core::GpuInfo& gpu) {
   if (!user_machine_ || !gpu.problem.empty() || gpu.name == user_machine_->gpu || !calibrated_.exchange(false)) return;
-  ignore_profile(fmt::format("the profile '{}' is from other hardware ({})", core::printable(Profile::user_path()),
-                             user_machine_->name()));
+  ignore_profile(from_other_hardware(Profile::user_path(), *user_machine_));
 }
 
 void Context::ignore_profile(const std::string& reason) {

@@ -18,6 +18,11 @@ void check_view(const ImageView& view, const ImageSpec& expected, std::string_vi
     throw ImageError(fmt::format("the {} is {}, but it should be {}", role, view.spec().name(), expected.name()));
 }
 
+void check_output(const ImageView& output, const ImageSpec& expected, std::string_view role) {
+  check_view(output, expected, role);
+  if (!output.writable()) throw ImageError(fmt::format("the {} is a read-only view", role));
+}
+
 std::string Request::naming(std::size_t index, const Error& error) const {
   return size == 1 && !values_differ ? error.what() : fmt::format("image {}: {}", index, error.what());
 }

@@ -76,5 +76,7 @@ struct Request {
 
 /// Throws `ImageError` unless the view is there, and is as expected.
 void check_view(const ImageView& view, const ImageSpec& expected, std::string_view role);
+/// The same, for a view that must be writable too.
+void check_output(const ImageView& output, const ImageSpec& expected, std::string_view role);
 
 }  // namespace pixlane::engine

@@ -15,11 +15,6 @@
 namespace pixlane::engine {
 namespace {
 
-void check_output(const ImageView& output, const ImageSpec& expected, std::string_view role) {
-  check_view(output, expected, role);
-  if (!output.writable()) throw ImageError(fmt::format("the {} is a read-only view", role));
-}
-
 void report(Timings timings, const core::Stopwatch& stopwatch, const RunOptions& options) {
   timings.total_ms = stopwatch.milliseconds();
   if (options.timings != nullptr) *options.timings = timings;

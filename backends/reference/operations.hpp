@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -34,6 +35,13 @@ struct Samples {
 
 /// For the standard algorithms. GCC cannot always call through a pointer what it must inline.
 inline constexpr auto rank_key = [](float sample) { return ops::rank_key(sample); };
+
+/// The mean of `count` integer samples, with halves rounded up.
+inline float rounded_mean(std::int64_t sum, std::int64_t count) {
+  constexpr int bias = -ops::lowest<ops::i16>;  // Keeps the sum positive, so that dividing rounds down.
+  const std::int64_t mean = (sum + bias * count + count / 2) / count - bias;
+  return static_cast<float>(mean);
+}
 
 /// `scratch` keeps its memory between calls.
 void run_stencil(const core::Stencil& stencil, float fill, const Samples& input, Samples& output,

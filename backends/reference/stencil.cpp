@@ -75,14 +75,12 @@ class Filter {
       return;
     }
     const std::int64_t count = std::int64_t{window_.width} * window_.height;
-    constexpr int bias = -ops::lowest<ops::i16>;  // Keeps the sum positive, so that dividing rounds down.
     each_pixel([&](int x, int y) {
       std::int64_t sum = 0;
       for (int dy = -ry_; dy <= ry_; ++dy) {
-        for (int dx = -rx_; dx <= rx_; ++dx) sum += static_cast<int>(input_(x + dx, y + dy)) + bias;
+        for (int dx = -rx_; dx <= rx_; ++dx) sum += static_cast<int>(input_(x + dx, y + dy));
       }
-      const std::int64_t mean = (sum + count / 2) / count - bias;
-      return static_cast<float>(mean);
+      return rounded_mean(sum, count);
     });
   }
 

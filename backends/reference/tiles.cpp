@@ -17,9 +17,7 @@ float mean(const Samples& input, const Rect& tile) {
   }
   const std::int64_t count = std::int64_t{tile.width} * tile.height;
   if (input.type == SampleType::f32) return ops::mean_of_floats(sum, count);
-  constexpr int bias = -ops::lowest<ops::i16>;  // Keeps the sum positive, so that dividing rounds down.
-  const std::int64_t rounded = (static_cast<std::int64_t>(sum) + bias * count + count / 2) / count - bias;
-  return static_cast<float>(rounded);
+  return rounded_mean(static_cast<std::int64_t>(sum), count);
 }
 
 float select(const ops::Tile& operation, const Samples& input, const Rect& tile, std::vector<float>& samples) {

@@ -237,7 +237,7 @@ Calibration calibration_from(const Measurements& measurements) {
   if (samples.empty()) throw Error("calibration had no time to measure anything; give it more seconds");
   const int threads = measurements.machine.threads;
   Costs costs = fit(samples, threads);
-  if (measurements.gpu_start_ms > 0) costs[Cost::gpu_start] = measurements.gpu_start_ms * 1e6;
+  if (measurements.gpu_start_ms > 0) costs[Cost::gpu_start] = measurements.gpu_start_ms * ns_a_ms;
   Calibration result{{measurements.machine}, samples.size(), 0, measurements.gpu_problem};
   for (std::size_t i = 0; i < Costs::size; ++i) {
     if (measurements.gpu_problem.empty() || Costs::is_for_cpu(i))

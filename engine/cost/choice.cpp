@@ -7,7 +7,6 @@ namespace pixlane::engine {
 namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
-constexpr double ns_a_ms = 1e6;
 
 std::size_t place_of(Backend backend) { return std::ranges::find(candidates, backend) - candidates.begin(); }
 

@@ -10,6 +10,9 @@
 
 namespace pixlane::engine {
 
+/// Costs are in nanoseconds, and the times of calls in milliseconds.
+constexpr double ns_a_ms = 1e6;
+
 /// In nanoseconds, unless it is a ratio. costs.cpp says what each is for.
 enum class Cost : std::uint8_t {
   cpu_call,

@@ -9,8 +9,6 @@
 namespace pixlane::engine {
 namespace {
 
-constexpr double ns_a_ms = 1e6;
-
 // These follow the backends: the fewest pixels that are worth a thread, the pieces that pageable memory is copied in,
 // the least that threads share the copying of, and the most that the pieces in transit add up to.
 constexpr double block_pixels = 1 << 15;

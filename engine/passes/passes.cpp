@@ -58,8 +58,7 @@ class Passes::State {
     if (steps_[pass].inputs.back() >= inputs_.size())
       throw Error(fmt::format("pass {} needs those before it to have been measured", pass));
     core::check_region(region, program.output().spec);
-    engine::check_view(output, {region.width, region.height, program.output().spec.format}, "output");
-    if (!output.writable()) throw ImageError("the output is a read-only view");
+    engine::check_output(output, {region.width, region.height, program.output().spec.format}, "output");
     patches_.clear();
     for (const std::size_t input : steps_[pass].inputs) patches_.push_back(inputs_[input]);
     if (output.format().is_table()) return copy_table(program, region, output);
