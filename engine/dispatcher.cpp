@@ -13,17 +13,14 @@
 namespace pixlane::engine {
 namespace {
 
-// The GPU copies pinned memory by itself only if its rows are plain.
-using core::is_direct;
-
 Load load_of(const Task& task) {
   const ImageSpec& whole = task.prepared->program()->output().spec;
   const ImageView& output = task.job.output.view;
   const Work& work = task.prepared->work();
   const double share = static_cast<double>(output.width()) / whole.width * output.height() / whole.height;
   return {&work,
-          std::ranges::all_of(task.job.inputs, is_direct, &core::Patch::view) ? Memory::pinned : Memory::pageable,
-          is_direct(output) ? Memory::pinned : Memory::pageable,
+          std::ranges::all_of(task.job.inputs, core::is_direct, &core::Patch::view) ? Memory::pinned : Memory::pageable,
+          core::is_direct(output) ? Memory::pinned : Memory::pageable,
           static_cast<double>(task.job.images),
           std::max(share, 1 / work.most_bands),
           task.decodes_on_gpu()};
@@ -209,7 +206,7 @@ Backend Dispatcher::refine_hybrid(std::span<const Task> tasks) {
 
 void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings) {
   timings.backend = backend;
-  if (tasks[0].encoded != nullptr) return load_on(backend, tasks, options, timings);
+  if (tasks[0].encoded != nullptr) return run_files_on(backend, tasks, options, timings);
   if (backend == Backend::cuda || backend == Backend::hybrid) {
     core::Accelerator& gpu = context_->gpu();
     gpu_jobs_.clear();
@@ -230,7 +227,8 @@ void Dispatcher::run_on(Backend backend, std::span<const Task> tasks, const RunO
   });
 }
 
-void Dispatcher::load_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings) {
+void Dispatcher::run_files_on(Backend backend, std::span<const Task> tasks, const RunOptions& options,
+                              Timings& timings) {
   const FileRunner::WithStreams with_streams = [&](const auto& use) {
     core::Accelerator& gpu = context_->gpu();
     const std::unique_lock turn = context_->take_turn();

@@ -47,7 +47,7 @@ class Dispatcher {
 
   void run_automatic(std::span<const Task> tasks, const RunOptions& options, Timings& timings);
   void run_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings);
-  void load_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings);
+  void run_files_on(Backend backend, std::span<const Task> tasks, const RunOptions& options, Timings& timings);
 
   Context* context_;
   bool for_plan_;

@@ -120,11 +120,11 @@ void Programs::find_distinct(const Request& request, std::size_t first, std::siz
   distinct_.clear();
   kind_of_.clear();
   // Open addressing, by the main input's size. An entry is one more than a place in `distinct_`.
-  table_.assign(std::bit_ceil(2 * count), 0);
+  hash_table_.assign(std::bit_ceil(2 * count), 0);
   for (std::size_t index = first; index < first + count; ++index) {
     const ImageSpec spec = request.inputs[0][index].spec();
     std::size_t at = request.values_differ ? index : (spec.width * 0x9E3779B1ULL + spec.height * 0x85EBCA77ULL) >> 16;
-    const auto entry = [&]() -> std::size_t& { return table_[at & (table_.size() - 1)]; };
+    const auto entry = [&]() -> std::size_t& { return hash_table_[at & (hash_table_.size() - 1)]; };
     while (entry() != 0 && !need_one_program(request, distinct_[entry() - 1], index)) ++at;
     if (entry() == 0) {
       distinct_.push_back(index);

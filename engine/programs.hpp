@@ -80,7 +80,7 @@ class Programs {
   std::size_t fresh_bytes_ = 0;
   std::vector<std::size_t> distinct_;  // The first image of each kind.
   std::vector<std::size_t> kind_of_;   // For each image, its place in `distinct_`.
-  std::vector<std::size_t> table_;
+  std::vector<std::size_t> hash_table_;
   std::vector<Prepared*> found_;
 };
 

@@ -43,9 +43,9 @@ RunOptions options_for(const Pipeline& pipeline, RunOptions options) {
 }
 
 // What one `project` holds.
-class Folder {
+class Accumulator {
  public:
-  Folder(const core::Call& call, std::size_t slices)
+  Accumulator(const core::Call& call, std::size_t slices)
       : before_(call.source), what_(core::Arguments(call).choice<Fold>("what")), room_(slices) {}
 
   [[nodiscard]] const Pipeline& before() const { return before_; }
@@ -179,39 +179,40 @@ class Projection::State {
     own.any_layout = true;
     const std::vector<ImageSpec> specs = engine_.output_specs(before_, slice, own);
     const EngineOptions& engine = engine_.options();
-    for (std::size_t i = 0; i < folders_.size(); ++i) {
+    for (std::size_t i = 0; i < accumulators_.size(); ++i) {
       // A running fold stays where the work is. All the slices might not fit there.
-      const bool goes_to_gpu = engine.backend == Backend::cuda && !folders_[i].keeps_slices();
-      folders_[i].expect(specs[i], location.memory == Memory::device ? location
-                                   : goes_to_gpu                     ? Location{Memory::device, engine.device}
-                                                                     : Location{});
+      const bool goes_to_gpu = engine.backend == Backend::cuda && !accumulators_[i].keeps_slices();
+      accumulators_[i].expect(specs[i], location.memory == Memory::device ? location
+                                        : goes_to_gpu                     ? Location{Memory::device, engine.device}
+                                                                          : Location{});
     }
     if constexpr (std::is_same_v<Slice, ImageView>) {
-      const auto takes_it_as_it_is = [](const Folder& folder) {
-        return folder.before().result()->is_main_input() && !folder.keeps_slices();
+      const auto takes_it_as_it_is = [](const Accumulator& accumulator) {
+        return accumulator.before().result()->is_main_input() && !accumulator.keeps_slices();
       };
-      if (is_flat(slice) && std::ranges::all_of(folders_, takes_it_as_it_is)) {
-        for (Folder& folder : folders_) folder.add(engine_, slice, options);
+      if (is_flat(slice) && std::ranges::all_of(accumulators_, takes_it_as_it_is)) {
+        for (Accumulator& accumulator : accumulators_) accumulator.add(engine_, slice, options);
         return;
       }
     }
     std::vector<NamedImages> places;
-    for (std::size_t i = 0; i < folders_.size(); ++i) places.push_back({names_[i], folders_[i].place(options)});
+    for (std::size_t i = 0; i < accumulators_.size(); ++i)
+      places.push_back({names_[i], accumulators_[i].place(options)});
     engine_.run_into(before_, slice, places, own);
-    for (std::size_t i = 0; i < folders_.size(); ++i) folders_[i].add(engine_, places[i].images[0], options);
+    for (std::size_t i = 0; i < accumulators_.size(); ++i) accumulators_[i].add(engine_, places[i].images[0], options);
   }
 
   // Calls `use(engine, pipeline, input, options)` for the stages that follow.
   template <class Use>
   auto finish(const RunOptions& options, const Use& use) {
-    if (!cut_ || folders_[0].is_empty()) throw ImageError("project: there is no slice to fold");
+    if (!cut_ || accumulators_[0].is_empty()) throw ImageError("project: there is no slice to fold");
     RunOptions own = options_for(cut_->after, options);
     own.each.clear();
     std::vector<Image> folded;
-    for (const Folder& folder : folders_) folded.push_back(folder.result(engine_, options));
+    for (const Accumulator& accumulator : accumulators_) folded.push_back(accumulator.result(engine_, options));
     std::vector<Image> interleaved;  // A stream may still be reading these.
     for (std::size_t i = 0; i < folded.size(); ++i) {
-      if (folders_[i].layout() == Layout::interleaved) continue;
+      if (accumulators_[i].layout() == Layout::interleaved) continue;
       interleaved.push_back(std::move(folded[i]));
       folded[i] = engine_.run("layout(planar)", interleaved.back(), {.stream = options.stream});
     }
@@ -242,7 +243,7 @@ class Projection::State {
     std::vector<NamedPipeline> results;
     for (const core::Projections::Fold& fold : cut.folds) {
       names_.push_back(fmt::format("slice_{}", names_.size()));
-      results.push_back({names_.back(), folders_.emplace_back(*fold.call, slices_).before()});
+      results.push_back({names_.back(), accumulators_.emplace_back(*fold.call, slices_).before()});
     }
     before_ = output(results);
     cut_ = std::move(cut);
@@ -253,9 +254,9 @@ class Projection::State {
   std::size_t slices_;
   Location slice_location_;
   std::optional<core::Projections> cut_;
-  Pipeline before_;  // With a result for each folder.
+  Pipeline before_;  // With a result for each accumulator.
   std::vector<std::string> names_;
-  std::vector<Folder> folders_;
+  std::vector<Accumulator> accumulators_;
 };
 
 Projection::Projection(const Engine& engine, const Pipeline& pipeline, std::size_t slices)

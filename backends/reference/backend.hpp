@@ -7,7 +7,7 @@
 
 namespace pixlane::reference {
 
-/// It computes each plane whole, so its inputs must be whole images, and shares no code with the planner.
+/// It computes each plane whole, even for a part of the result, and shares no code with the planner.
 std::unique_ptr<core::Executor> make_executor();
 
 }  // namespace pixlane::reference

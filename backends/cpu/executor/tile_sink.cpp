@@ -10,8 +10,8 @@ namespace pixlane::cpu {
 namespace {
 
 // Wide blocks read memory in long runs. A row of tiles of this size still stays in the second-level cache.
-constexpr std::size_t ring_bytes = std::size_t{320} << 10;
-constexpr std::size_t widest_block = 8192;
+constexpr std::size_t tile_ring_bytes = std::size_t{320} << 10;
+constexpr std::size_t widest_tile_block = 8192;
 
 class TileSink : public Sink {
  public:
@@ -35,8 +35,8 @@ class TileSink : public Sink {
   [[nodiscard]] int unit() const override { return tile_.size; }
 
   [[nodiscard]] int best_width(const RowPlan& plan) const override {
-    return static_cast<int>(
-        std::clamp<std::size_t>(ring_bytes / plan.column_bytes(), core::AlignedBuffer::alignment, widest_block));
+    return static_cast<int>(std::clamp<std::size_t>(tile_ring_bytes / plan.column_bytes(),
+                                                    core::AlignedBuffer::alignment, widest_tile_block));
   }
 
   // A row of results for each channel comes first, then the writer's spare one.
