@@ -8,7 +8,7 @@
 
 #include "engine/backends.hpp"
 #include "engine/cost/explain.hpp"
-#include "engine/idle_runners.hpp"
+#include "engine/runner/idle_runners.hpp"
 #include "pixlane/error.hpp"
 #include "pixlane/projection.hpp"
 

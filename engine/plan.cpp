@@ -7,7 +7,7 @@
 
 #include "api/language/lowering.hpp"
 #include "api/language/variables.hpp"
-#include "engine/runner.hpp"
+#include "engine/runner/runner.hpp"
 #include "pixlane/engine.hpp"
 #include "pixlane/error.hpp"
 #include "support/forks.hpp"

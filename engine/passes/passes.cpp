@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "api/language/lowering.hpp"
-#include "engine/dispatcher.hpp"
+#include "engine/dispatch/dispatcher.hpp"
 #include "engine/passes/tally.hpp"
-#include "engine/request.hpp"
+#include "engine/runner/request.hpp"
 #include "pixlane/projection.hpp"
 #include "support/float_mode.hpp"
 #include "support/stopwatch.hpp"

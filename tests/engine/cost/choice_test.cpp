@@ -8,7 +8,7 @@
 #include "api/language/lowering.hpp"
 #include "api/planner/bands.hpp"
 #include "engine/cost/fit.hpp"
-#include "engine/runner.hpp"
+#include "engine/runner/runner.hpp"
 #include "tests/helpers/backends.hpp"
 #include "tests/helpers/files.hpp"
 #include "tests/helpers/pretend_gpu.hpp"

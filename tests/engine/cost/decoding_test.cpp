@@ -1,7 +1,7 @@
 // How `auto` and `hybrid` count decoding, on a pretend GPU that runs the real decoder's steps.
 #include <gmock/gmock.h>
 
-#include "engine/runner.hpp"
+#include "engine/runner/runner.hpp"
 #include "tests/helpers/backends.hpp"
 #include "tests/helpers/jpegs.hpp"
 #include "tests/helpers/pretend_gpu.hpp"

@@ -1,12 +1,12 @@
 // Picks the backend for a call's tasks, and runs them there.
-#include "engine/dispatcher.hpp"
+#include "engine/dispatch/dispatcher.hpp"
 
 #include <cmath>
 #include <limits>
 
 #include "api/image/views.hpp"
 #include "engine/backends.hpp"
-#include "engine/hybrid.hpp"
+#include "engine/dispatch/hybrid.hpp"
 #include "pixlane/error.hpp"
 #include "support/stopwatch.hpp"
 

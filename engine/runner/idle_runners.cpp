@@ -1,6 +1,6 @@
 // The runners of an engine's recent one-off runs. What is dropped is destroyed after the lock is released, since
 // freeing GPU memory can wait.
-#include "engine/idle_runners.hpp"
+#include "engine/runner/idle_runners.hpp"
 
 #include <algorithm>
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/cost/choice.hpp"
-#include "engine/file_runner.hpp"
-#include "engine/host.hpp"
+#include "engine/dispatch/file_runner.hpp"
+#include "engine/dispatch/host.hpp"
 
 namespace pixlane::engine {
 

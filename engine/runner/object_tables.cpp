@@ -1,5 +1,5 @@
 // Tables of objects, whose rows only a run can count.
-#include "engine/object_tables.hpp"
+#include "engine/runner/object_tables.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,7 @@
 #include "api/image/object_table.hpp"
 #include "engine/backends.hpp"
 #include "engine/block.hpp"
-#include "engine/runner.hpp"
+#include "engine/runner/runner.hpp"
 #include "pixlane/catalog.hpp"
 #include "support/words.hpp"
 

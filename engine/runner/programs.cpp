@@ -1,5 +1,5 @@
 // The programs for a call's images.
-#include "engine/programs.hpp"
+#include "engine/runner/programs.hpp"
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "engine/host.hpp"
+#include "engine/dispatch/host.hpp"
 
 namespace pixlane::engine {
 

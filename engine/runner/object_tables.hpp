@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/programs.hpp"
+#include "engine/runner/programs.hpp"
 
 namespace pixlane::engine {
 

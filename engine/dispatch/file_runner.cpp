@@ -1,5 +1,5 @@
 // Runs tasks whose main inputs have yet to be decoded.
-#include "engine/file_runner.hpp"
+#include "engine/dispatch/file_runner.hpp"
 
 #include <algorithm>
 

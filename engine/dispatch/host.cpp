@@ -1,5 +1,5 @@
 // Runs tasks on one of the host's backends.
-#include "engine/host.hpp"
+#include "engine/dispatch/host.hpp"
 
 #include <algorithm>
 #include <tuple>

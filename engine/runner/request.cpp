@@ -1,5 +1,5 @@
 // One call's images and values, matched to the inputs, variables and results of a pipeline.
-#include "engine/request.hpp"
+#include "engine/runner/request.hpp"
 
 #include <fmt/format.h>
 

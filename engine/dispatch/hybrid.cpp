@@ -1,5 +1,5 @@
 // The CPU and the GPU take bands of a call's images from one queue.
-#include "engine/hybrid.hpp"
+#include "engine/dispatch/hybrid.hpp"
 
 #include <cmath>
 #include <deque>

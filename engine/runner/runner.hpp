@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "api/image/overlaps.hpp"
-#include "engine/dispatcher.hpp"
-#include "engine/object_tables.hpp"
+#include "engine/dispatch/dispatcher.hpp"
 #include "engine/parts.hpp"
-#include "engine/programs.hpp"
-#include "engine/request.hpp"
+#include "engine/runner/object_tables.hpp"
+#include "engine/runner/programs.hpp"
+#include "engine/runner/request.hpp"
 
 namespace pixlane::engine {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "engine/dispatch/host.hpp"
 #include "engine/first_failure.hpp"
-#include "engine/host.hpp"
 #include "support/large_buffer.hpp"
 
 namespace pixlane::engine {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "api/language/lowering.hpp"
-#include "engine/request.hpp"
-#include "engine/task.hpp"
+#include "engine/dispatch/task.hpp"
+#include "engine/runner/request.hpp"
 
 namespace pixlane::engine {
 

@@ -1,5 +1,5 @@
 // What lies behind a plan or a one-off run.
-#include "engine/runner.hpp"
+#include "engine/runner/runner.hpp"
 
 #include <fmt/core.h>
 

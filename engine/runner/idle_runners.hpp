@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runner.hpp"
+#include "engine/runner/runner.hpp"
 
 namespace pixlane::engine {
 

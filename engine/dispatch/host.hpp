@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/task.hpp"
+#include "engine/dispatch/task.hpp"
 
 namespace pixlane::engine {
 
