@@ -1,5 +1,5 @@
 pixlane_library(pixlane_io io)
-pixlane_sources(pixlane_io *.cpp codecs/*.cpp codecs/tiff/*.cpp convert/*.cpp streaming/*.cpp)
+pixlane_sources(pixlane_io *.cpp codecs/*.cpp codecs/tiff/*.cpp convert/*.cpp metadata/*.cpp reading/*.cpp streaming/*.cpp)
 target_link_libraries(pixlane_io PUBLIC pixlane PRIVATE pixlane::support fmt::fmt PNG::PNG JPEG::JPEG TIFF::TIFF ZLIB::ZLIB
                                                         ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 pixlane_c_api(pixlane_io ${PROJECT_SOURCE_DIR}/c/io/*.cpp)

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "io/metadata.hpp"
+#include "io/metadata/metadata.hpp"
 
 namespace pixlane::codecs {
 namespace {

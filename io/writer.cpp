@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "io/formats.hpp"
-#include "io/metadata.hpp"
-#include "io/pages.hpp"
+#include "io/metadata/metadata.hpp"
+#include "io/reading/pages.hpp"
 #include "io/sink.hpp"
 #include "support/float_mode.hpp"
 #include "support/words.hpp"

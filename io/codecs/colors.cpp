@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "io/codecs/samples.hpp"
-#include "io/metadata.hpp"
+#include "io/metadata/metadata.hpp"
 
 namespace pixlane::codecs {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "io/convert/video_colors.hpp"
-#include "io/no_data.hpp"
+#include "io/metadata/no_data.hpp"
 #include "pixlane/projection.hpp"
 #include "pixlane/stages.hpp"
 

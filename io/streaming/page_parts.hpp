@@ -1,7 +1,7 @@
 // One rectangle of a page after another, through a window that keeps what the next will need again.
 #pragma once
 
-#include "io/reader.hpp"
+#include "io/reading/reader.hpp"
 #include "support/large_buffer.hpp"
 
 namespace pixlane::streaming {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/metadata.hpp"
+#include "io/metadata/metadata.hpp"
 
 namespace pixlane::codecs {
 namespace {

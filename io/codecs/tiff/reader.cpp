@@ -5,7 +5,7 @@
 #include "io/codecs/tiff/blocks.hpp"
 #include "io/codecs/tiff/dialects.hpp"
 #include "io/codecs/tiff/tags.hpp"
-#include "io/metadata.hpp"
+#include "io/metadata/metadata.hpp"
 #include "io/parallel.hpp"
 #include "support/aligned_buffer.hpp"
 #include "support/arithmetic.hpp"

@@ -1,8 +1,8 @@
 // Reading files: what is the same for every format.
-#include "io/reader.hpp"
+#include "io/reading/reader.hpp"
 
 #include "io/formats.hpp"
-#include "io/metadata.hpp"
+#include "io/metadata/metadata.hpp"
 #include "io/orientation.hpp"
 #include "pixlane/engine.hpp"
 #include "pixlane/stages.hpp"

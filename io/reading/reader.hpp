@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 
-#include "io/stored_page.hpp"
+#include "io/reading/stored_page.hpp"
 #include "support/float_mode.hpp"
 
 namespace pixlane::codecs {

@@ -1,5 +1,5 @@
 // Decoded pixels that wait in a temporary file.
-#include "io/spool.hpp"
+#include "io/reading/spool.hpp"
 
 #include <unistd.h>
 

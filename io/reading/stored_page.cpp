@@ -1,5 +1,5 @@
 // Any rectangle of a page as it is stored.
-#include "io/stored_page.hpp"
+#include "io/reading/stored_page.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "io/codecs/samples.hpp"
-#include "io/metadata.hpp"
+#include "io/metadata/metadata.hpp"
 #include "io/parallel.hpp"
 #include "support/arithmetic.hpp"
 

@@ -1,5 +1,5 @@
 // Reading a file, or its bytes, in one call.
-#include "io/pages.hpp"
+#include "io/reading/pages.hpp"
 
 #include "io/errors.hpp"
 #include "io/limits.hpp"

@@ -4,7 +4,7 @@
 
 #include "io/codecs/codec.hpp"
 #include "io/codecs/colors.hpp"
-#include "io/spool.hpp"
+#include "io/reading/spool.hpp"
 
 namespace pixlane::codecs {
 

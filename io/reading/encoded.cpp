@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "io/errors.hpp"
-#include "io/pages.hpp"
+#include "io/reading/pages.hpp"
 
 namespace pixlane {
 

@@ -1,5 +1,5 @@
 // What a pipeline does to the value that marks pixels without data. Rather than know each stage, it tries them.
-#include "io/no_data.hpp"
+#include "io/metadata/no_data.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Where metadata still holds.
-#include "io/metadata.hpp"
+#include "io/metadata/metadata.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "io/no_data.hpp"
+#include "io/metadata/no_data.hpp"
 #include "io/source.hpp"
 #include "pixlane/advice.hpp"
 #include "pixlane/catalog.hpp"

@@ -1,6 +1,6 @@
 // `ImageReader`.
-#include "io/pages.hpp"
-#include "io/reader.hpp"
+#include "io/reading/pages.hpp"
+#include "io/reading/reader.hpp"
 
 namespace pixlane {
 namespace {
