@@ -13,6 +13,9 @@
 
 namespace pixlane::codecs {
 
+/// What messages call a file that is in memory.
+constexpr std::string_view name_of_bytes = "<bytes>";
+
 [[noreturn]] inline void fail_truncated() { throw FileError("the file is truncated"); }
 
 [[noreturn]] inline void fail_damaged(std::string_view format, std::string_view cause) {

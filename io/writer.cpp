@@ -5,7 +5,6 @@
 
 #include "io/formats.hpp"
 #include "io/metadata/metadata.hpp"
-#include "io/reading/pages.hpp"
 #include "io/sink.hpp"
 #include "support/float_mode.hpp"
 #include "support/words.hpp"

@@ -1,5 +1,7 @@
 // `ImageReader`.
-#include "io/reading/pages.hpp"
+#include <algorithm>
+#include <array>
+
 #include "io/reading/reader.hpp"
 
 namespace pixlane {
@@ -10,6 +12,27 @@ using codecs::StoredPage;
 template <class From>
 std::unique_ptr<codecs::Reader> open_reader(const From& from, std::string_view name, const ReadOptions& options) {
   return codecs::naming("read", name, [&] { return std::make_unique<codecs::Reader>(from, name, options); });
+}
+
+std::vector<std::vector<int>> stacks_along(std::string_view axis, const std::optional<StackAxes>& axes, int pages) {
+  int length = pages;
+  int step = 1;
+  if (!axis.empty()) {
+    const std::size_t index = axis.size() == 1 ? std::string_view("czt").find(axis[0]) : std::string_view::npos;
+    if (index == std::string_view::npos) throw FileError(fmt::format("an axis is z, t or c, not '{}'", axis));
+    if (!axes)
+      throw FileError("it is no ImageJ hyperstack, and so names no axes; without axis=, all its pages are folded");
+    const auto [c, z, t] = *axes;
+    const std::string shape = fmt::format("its axes are c={}, z={} and t={}", c, z, t);
+    if (std::min({c, z, t}) < 1 || axes->pages() != pages)
+      throw FileError(fmt::format("{}, but it has {} page(s)", shape, pages));
+    length = std::array{c, z, t}.at(index);
+    if (length == 1 && pages > 1) throw FileError(fmt::format("{}, so there is nothing to fold along {}", shape, axis));
+    step = std::array{1, c, c * z}.at(index);
+  }
+  std::vector<std::vector<int>> stacks(pages / length);
+  for (int page = 0; page < pages; ++page) stacks[page / (step * length) * step + page % step].push_back(page);
+  return stacks;
 }
 
 }  // namespace
@@ -63,7 +86,7 @@ std::vector<Image> ImageReader::read_bands(int page) {
 }
 
 std::vector<std::vector<int>> ImageReader::stacks(std::string_view axis) {
-  return reader_->attempt([&] { return codecs::stacks_along(axis, reader_->decoder().stack_axes(), pages()); });
+  return reader_->attempt([&] { return stacks_along(axis, reader_->decoder().stack_axes(), pages()); });
 }
 
 SourceInfo ImageReader::source_info(int page) {

@@ -17,28 +17,6 @@ void codecs::require_one_page(const ImageReader& reader, std::string_view name) 
   });
 }
 
-std::vector<std::vector<int>> codecs::stacks_along(std::string_view axis, const std::optional<StackAxes>& axes,
-                                                   int pages) {
-  int length = pages;
-  int step = 1;
-  if (!axis.empty()) {
-    const std::size_t index = axis.size() == 1 ? std::string_view("czt").find(axis[0]) : std::string_view::npos;
-    if (index == std::string_view::npos) throw FileError(fmt::format("an axis is z, t or c, not '{}'", axis));
-    if (!axes)
-      throw FileError("it is no ImageJ hyperstack, and so names no axes; without axis=, all its pages are folded");
-    const auto [c, z, t] = *axes;
-    const std::string shape = fmt::format("its axes are c={}, z={} and t={}", c, z, t);
-    if (std::min({c, z, t}) < 1 || axes->pages() != pages)
-      throw FileError(fmt::format("{}, but it has {} page(s)", shape, pages));
-    length = std::array{c, z, t}.at(index);
-    if (length == 1 && pages > 1) throw FileError(fmt::format("{}, so there is nothing to fold along {}", shape, axis));
-    step = std::array{1, c, c * z}.at(index);
-  }
-  std::vector<std::vector<int>> stacks(pages / length);
-  for (int page = 0; page < pages; ++page) stacks[page / (step * length) * step + page % step].push_back(page);
-  return stacks;
-}
-
 namespace {
 
 Image only_page(ImageReader reader, std::string_view name) {
