@@ -93,8 +93,4 @@ class TiffFile {
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 
-std::unique_ptr<Decoder> tiff_decoder(const Opened& file);
-std::unique_ptr<Encoder> tiff_encoder(std::FILE* file, const WriteOptions& options);
-std::uint64_t tiff_row_memory(const ImageSpec& spec, const WriteOptions& options);
-
 }  // namespace pixlane::codecs

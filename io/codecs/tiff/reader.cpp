@@ -5,6 +5,7 @@
 #include "io/codecs/tiff/blocks.hpp"
 #include "io/codecs/tiff/dialects.hpp"
 #include "io/codecs/tiff/tags.hpp"
+#include "io/codecs/tiff/tiff.hpp"
 #include "io/metadata/metadata.hpp"
 #include "io/parallel.hpp"
 #include "support/aligned_buffer.hpp"

@@ -4,6 +4,7 @@
 #include "io/codecs/tiff/compression.hpp"
 #include "io/codecs/tiff/halving.hpp"
 #include "io/codecs/tiff/tags.hpp"
+#include "io/codecs/tiff/tiff.hpp"
 #include "io/metadata/metadata.hpp"
 #include "io/row_batches.hpp"
 #include "support/arithmetic.hpp"
