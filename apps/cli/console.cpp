@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "apps/cli/request.hpp"
+#include "apps/cli/messages.hpp"
 #include "support/printable.hpp"
 
 namespace pixlane::cli {

@@ -8,11 +8,7 @@
 #include <mutex>
 #include <string>
 
-#include "support/printable.hpp"
-
 namespace pixlane::cli {
-
-using core::in_quotes;
 
 class Console {
  public:

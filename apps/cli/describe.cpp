@@ -1,14 +1,11 @@
 // `pixlane stages` and `pixlane devices`: what this build and this machine offer.
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "apps/cli/json.hpp"
 #include "apps/cli/request.hpp"
 
 namespace pixlane::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // An example with a whole table in it is for running, not for reading.
 std::string shortened(const std::string& example) {

@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "apps/cli/command_line.hpp"
+#include "apps/cli/messages.hpp"
 #include "apps/cli/process.hpp"
-#include "apps/cli/request.hpp"
 #include "support/printable.hpp"
 
 namespace pixlane::cli {

@@ -4,11 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <mutex>
-#include <set>
+#include <charconv>
 
-#include "apps/cli/console.hpp"
+#include "apps/cli/messages.hpp"
 #include "pixlane/pipeline_text.hpp"
 #include "support/printable.hpp"
 #include "support/text_file.hpp"
@@ -24,7 +22,7 @@ std::string pipeline_text(const std::string& argument) {
   try {
     return core::read_text(path, longest);
   } catch (const Error& error) {
-    throw FileError(fmt::format("cannot read the pipeline in {}: {}", in_quotes(path), error.what()));
+    throw FileError(fmt::format("cannot read the pipeline in {}: {}", core::in_quotes(path), error.what()));
   }
 }
 
@@ -32,7 +30,8 @@ Values values_of(const std::vector<std::string>& pairs) {
   Values values;
   for (const std::string& pair : pairs) {
     const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos) throw UsageError(fmt::format("--set takes NAME=VALUE, not {}", in_quotes(pair)));
+    if (equals == std::string::npos)
+      throw UsageError(fmt::format("--set takes NAME=VALUE, not {}", core::in_quotes(pair)));
     try {
       values.push_back({pair.substr(0, equals), parse_value(pair.substr(equals + 1))});
     } catch (const PipelineError& error) {
@@ -42,12 +41,24 @@ Values values_of(const std::vector<std::string>& pairs) {
   return values;
 }
 
-void print_message(const char* kind, std::string_view message) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "%s: %s\n", kind, printable_lines(message).c_str());
+}  // namespace
+
+Format format_of(const Arguments& arguments) {
+  return arguments.format.empty() ? rgb8 : as_usage([&] { return Format::parse(arguments.format); });
 }
 
-}  // namespace
+ImageSpec parse_size(std::string_view text, Format format, std::string_view flag, bool square_allowed) {
+  const auto side = [&](std::string_view digits) {
+    int value = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (error == std::errc{} && end == digits.data() + digits.size() && value >= 1) return value;
+    throw UsageError(fmt::format("{} takes WIDTHxHEIGHT, such as 1920x1080{}, not '{}'", flag,
+                                 square_allowed ? ", or the side of a square" : "", text));
+  };
+  const std::size_t cross = text.find_first_of("xX");
+  if (cross == std::string_view::npos) return {side(text), side(square_allowed ? text : ""), format};
+  return {side(text.substr(0, cross)), side(text.substr(cross + 1)), format};
+}
 
 Image read_one(const std::string& path, ReadOptions options) {
   options.notice = notice;
@@ -56,20 +67,9 @@ Image read_one(const std::string& path, ReadOptions options) {
     throw FileError(
         fmt::format("{} has {} pages or frames, where one image is wanted; take one out with `pixlane run "
                     "input FILE --page 1 -o page.tif`",
-                    in_quotes(path), reader.pages()));
+                    core::in_quotes(path), reader.pages()));
   }
   return reader.read();
-}
-
-std::function<void(std::string_view)> once_each(std::function<void(std::string_view)> listener) {
-  struct Told {
-    std::mutex mutex;
-    std::set<std::string> notices;
-  };
-  return [listener = std::move(listener), told = std::make_shared<Told>()](std::string_view message) {
-    const std::scoped_lock lock(told->mutex);
-    if (told->notices.emplace(message).second) listener(message);
-  };
 }
 
 Request::Request(const Arguments& arguments, Reads reads)
@@ -86,7 +86,8 @@ Request::Request(const Arguments& arguments, Reads reads)
   });
   for (const std::string& pair : arguments.with) {
     const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos) throw UsageError(fmt::format("--with takes NAME=FILE, not {}", in_quotes(pair)));
+    if (equals == std::string::npos)
+      throw UsageError(fmt::format("--with takes NAME=FILE, not {}", core::in_quotes(pair)));
     names.push_back(pair.substr(0, equals));
     paths.push_back(pair.substr(equals + 1));
   }
@@ -98,7 +99,7 @@ Request::Request(const Arguments& arguments, Reads reads)
     further.push_back({names[i], reads == Reads::pixels ? images.emplace_back(read_one(paths[i], reading)).spec()
                                                         : ImageReader(paths[i], reading).info().spec});
     if (core::lowercase(names[i]) != "input" && std::ranges::count(used, core::lowercase(names[i])) == 0)
-      notice(fmt::format("the pipeline does not use {}, which --with gives", in_quotes(names[i])));
+      notice(fmt::format("the pipeline does not use {}, which --with gives", core::in_quotes(names[i])));
   }
 }
 
@@ -117,20 +118,5 @@ std::vector<NamedPipeline> results_of(const Pipeline& pipeline) {
 std::vector<Variant> named_variants() {
   return {Variant::global, Variant::readonly, Variant::constant, Variant::shared, Variant::texture, Variant::warp};
 }
-
-std::string printable_lines(std::string_view text) {
-  std::string result;
-  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
-    result += core::printable(text.substr(0, end)) + '\n';
-  return result + core::printable(text);
-}
-
-// The standard library quotes a file's name as it is, line breaks included.
-void report(const std::exception& error) {
-  const bool quotes_names = dynamic_cast<const std::filesystem::filesystem_error*>(&error) != nullptr;
-  print_message("error", quotes_names ? core::printable(error.what()) : error.what());
-}
-
-void notice(std::string_view message) { print_message("notice", message); }
 
 }  // namespace pixlane::cli

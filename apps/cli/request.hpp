@@ -1,8 +1,8 @@
 // What the commands that take a pipeline share: the pipeline, its further inputs and the engine's options.
 #pragma once
 
-#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "apps/cli/commands.hpp"
@@ -19,11 +19,14 @@ auto as_usage(const Parse& parse) {
   }
 }
 
+/// From `--format`.
+Format format_of(const Arguments& arguments);
+
+/// `WIDTHxHEIGHT`, or one number for both if `square_allowed`; `flag` is for the message.
+ImageSpec parse_size(std::string_view text, Format format, std::string_view flag, bool square_allowed = false);
+
 /// A file's only page. One of several pages is refused, with a command that takes one out.
 Image read_one(const std::string& path, ReadOptions options);
-
-/// A listener that passes each notice on once, from any thread.
-std::function<void(std::string_view)> once_each(std::function<void(std::string_view)> listener);
 
 struct Request {
   enum class Reads : std::uint8_t { pixels, headers };
@@ -50,12 +53,5 @@ std::vector<NamedPipeline> results_of(const Pipeline& pipeline);
 
 /// The variants that can be asked for by name.
 std::vector<Variant> named_variants();
-
-/// Text whose control characters, but for the ends of its lines, are made harmless.
-std::string printable_lines(std::string_view text);
-
-/// These print to stderr, as printable lines.
-void report(const std::exception& error);
-void notice(std::string_view message);
 
 }  // namespace pixlane::cli

@@ -9,6 +9,7 @@
 #include "apps/cli/measure/frames.hpp"
 #include "apps/cli/measure/measure.hpp"
 #include "apps/cli/measure/subject.hpp"
+#include "apps/cli/messages.hpp"
 #include "support/quantities.hpp"
 #include "support/words.hpp"
 

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "apps/cli/request.hpp"
+#include "apps/cli/messages.hpp"
 #include "support/resources.hpp"
 #include "support/stopwatch.hpp"
 

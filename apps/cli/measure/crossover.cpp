@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "apps/cli/console.hpp"
 #include "apps/cli/measure/sweeper.hpp"
+#include "apps/cli/messages.hpp"
+#include "support/printable.hpp"
 #include "support/quantities.hpp"
 #include "support/saved_json.hpp"
 #include "support/text_file.hpp"
@@ -69,7 +70,7 @@ Sweep load(const std::string& path, const Table& table) {
   try {
     sweep = parse_sweep(core::read_text(path, core::largest_saved_bytes));
   } catch (const Error& error) {
-    throw FileError(fmt::format("cannot read the figures in {}: {}", in_quotes(path), error.what()));
+    throw FileError(fmt::format("cannot read the figures in {}: {}", core::in_quotes(path), error.what()));
   }
   table.begin(sweep);
   for (const SweepRow& row : sweep.rows) table.add(sweep, row);
@@ -83,9 +84,10 @@ void check_outputs(const Arguments& arguments) {
   for (const std::string* path : {&arguments.from, &arguments.report, &arguments.plot, &arguments.csv}) {
     if (path->empty()) continue;
     const fs::path file = fs::weakly_canonical(fs::absolute(*path));
-    if (std::ranges::count(taken, file) != 0) throw UsageError(fmt::format("{} is named twice", in_quotes(*path)));
+    if (std::ranges::count(taken, file) != 0)
+      throw UsageError(fmt::format("{} is named twice", core::in_quotes(*path)));
     if (path != &arguments.from && (!fs::is_directory(file.parent_path()) || fs::is_directory(file)))
-      throw FileError(fmt::format("cannot write {}: {}", in_quotes(*path),
+      throw FileError(fmt::format("cannot write {}: {}", core::in_quotes(*path),
                                   fs::is_directory(file) ? "it is a folder" : "its folder does not exist"));
     taken.push_back(file);
   }

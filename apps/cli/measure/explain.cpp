@@ -6,6 +6,7 @@
 #include "apps/cli/measure/images.hpp"
 #include "apps/cli/measure/progress.hpp"
 #include "apps/cli/measure/subject.hpp"
+#include "apps/cli/messages.hpp"
 #include "support/printable.hpp"
 #include "support/quantities.hpp"
 #include "support/stopwatch.hpp"

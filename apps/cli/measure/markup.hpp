@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "apps/cli/request.hpp"
+#include "apps/cli/messages.hpp"
 
 namespace pixlane::cli {
 

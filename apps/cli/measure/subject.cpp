@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <tuple>
 
@@ -28,23 +27,6 @@ bool is_jpeg(const std::string& path) {
 }
 
 }  // namespace
-
-Format format_of(const Arguments& arguments) {
-  return arguments.format.empty() ? rgb8 : as_usage([&] { return Format::parse(arguments.format); });
-}
-
-ImageSpec parse_size(std::string_view text, Format format, std::string_view flag, bool square_allowed) {
-  const auto side = [&](std::string_view digits) {
-    int value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (error == std::errc{} && end == digits.data() + digits.size() && value >= 1) return value;
-    throw UsageError(fmt::format("{} takes WIDTHxHEIGHT, such as 1920x1080{}, not '{}'", flag,
-                                 square_allowed ? ", or the side of a square" : "", text));
-  };
-  const std::size_t cross = text.find_first_of("xX");
-  if (cross == std::string_view::npos) return {side(text), side(square_allowed ? text : ""), format};
-  return {side(text.substr(0, cross)), side(text.substr(cross + 1)), format};
-}
 
 std::optional<SourceInfo> Subject::source() const {
   return jpeg.empty() ? std::nullopt : std::optional(EncodedImage(jpeg).info());

@@ -8,11 +8,7 @@
 
 namespace pixlane::cli {
 
-/// From `--format`.
-Format format_of(const Arguments& arguments);
 Memory memory_named(const std::string& name);
-/// `WIDTHxHEIGHT`, or one number for both if `square_allowed`; `flag` is for the message.
-ImageSpec parse_size(std::string_view text, Format format, std::string_view flag, bool square_allowed = false);
 
 /// An image to time: pixels, or a JPEG whose decoding counts.
 struct Subject {

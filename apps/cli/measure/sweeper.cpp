@@ -10,6 +10,7 @@
 #include "apps/cli/measure/images.hpp"
 #include "apps/cli/measure/measure.hpp"
 #include "apps/cli/measure/progress.hpp"
+#include "apps/cli/messages.hpp"
 #include "support/stopwatch.hpp"
 
 namespace pixlane::cli {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "apps/cli/measure/images.hpp"
+#include "apps/cli/messages.hpp"
 #include "apps/cli/request.hpp"
 #include "support/printable.hpp"
 

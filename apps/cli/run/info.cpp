@@ -2,15 +2,13 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "apps/cli/json.hpp"
 #include "apps/cli/run/run.hpp"
 #include "support/printable.hpp"
 
 namespace pixlane::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // Pages that follow one another and are alike.
 struct Run {
@@ -124,7 +122,7 @@ int info(const FileArguments& arguments) {
       failed = true;
     }
   }
-  if (arguments.json) fmt::print("{}\n", files.dump(2, ' ', true, Json::error_handler_t::replace));
+  if (arguments.json) fmt::print("{}", text_of(files));
   return failed ? exit_failed : 0;
 }
 

@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "apps/cli/measure/subject.hpp"
+#include "apps/cli/messages.hpp"
+#include "apps/cli/request.hpp"
 #include "support/printable.hpp"
 #include "support/words.hpp"
 
