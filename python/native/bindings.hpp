@@ -11,6 +11,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "python/native/gil.hpp"
 #include "python/native/images.hpp"
@@ -53,9 +54,10 @@ class Notices {
       messages_.push_back(message);
     };
   }
-  [[nodiscard]] nb::list list() const {
+  /// Those that arose since the last call.
+  nb::list take() {
     nb::list texts;
-    for (const std::string& message : messages_) texts.append(text_of(message));
+    for (const std::string& message : std::exchange(messages_, {})) texts.append(text_of(message));
     return texts;
   }
 

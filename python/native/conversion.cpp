@@ -34,7 +34,7 @@ nb::tuple find_inputs(const std::vector<nb::bytes>& names, bool recursive) {
   for (const std::string& failure : found.failures) failures.append(text_of(failure));
   nb::list files;
   for (const InputFile& input : found.files) files.append(placed(input));
-  return nb::make_tuple(files, failures, notices.list());
+  return nb::make_tuple(files, failures, notices.take());
 }
 
 // Refuses clashes, and gives each file with its output.
@@ -61,8 +61,8 @@ nb::list name_outputs(const std::vector<Placed>& files, const nb::bytes& output,
 // Gives each file's output and error, and the notices.
 nb::tuple convert_all(const CountingEngine& engine, const Pipeline& pipeline, const std::vector<Placed>& files,
                       const std::vector<std::pair<std::string, nb::bytes>>& patterns, const ReadOptions& reading,
-                      const WriteOptions& writing, const std::vector<std::pair<std::string, const Arrays*>>& further,
-                      std::uint64_t memory, std::optional<int> page) {
+                      const WriteOptions& writing, const NamedArrays& further, std::uint64_t memory,
+                      std::optional<int> page) {
   std::vector<InputFile> inputs(files.size());
   std::ranges::transform(files, inputs.begin(), input_of);
   std::vector<NamedOutput> outputs;
@@ -76,14 +76,14 @@ nb::tuple convert_all(const CountingEngine& engine, const Pipeline& pipeline, co
                        .notice = notices.listener(),
                        .memory = memory};
   options.reading.notice = notices.listener();
-  for (const auto& [name, arrays] : further) options.with.push_back({name, arrays->only()});
+  options.with = views_of(further);
   std::vector<FileResult> results;
   without_gil(Repeat::never,
               [&] { results = FileBatch(std::move(inputs), outputs, options).convert(engine.get(), pipeline); });
   nb::list outcomes;
   for (const FileResult& result : results)
     outcomes.append(nb::make_tuple(bytes_of(result.output), text_of(result.error)));
-  return nb::make_tuple(outcomes, notices.list());
+  return nb::make_tuple(outcomes, notices.take());
 }
 
 }  // namespace

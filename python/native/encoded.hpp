@@ -32,12 +32,18 @@ class File {
   auto visit(const Use& use) const {
     return path_ ? use(*path_) : use(bytes());
   }
+  /// What messages call it.
+  [[nodiscard]] std::filesystem::path name() const { return path_.value_or("<bytes>"); }
+  /// It works without the GIL. The file must outlive the reader.
+  [[nodiscard]] ImageReader open(const ReadOptions& options) const {
+    return path_ ? ImageReader(*path_, options) : ImageReader(bytes(), name().native(), options);
+  }
+
+ private:
   [[nodiscard]] std::span<const std::byte> bytes() const {
     return {static_cast<const std::byte*>(buffer_.buf), static_cast<std::size_t>(buffer_.len)};
   }
-  [[nodiscard]] const std::optional<std::filesystem::path>& path() const { return path_; }
 
- private:
   std::optional<std::filesystem::path> path_;
   Py_buffer buffer_{};
 };

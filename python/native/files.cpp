@@ -83,13 +83,13 @@ std::vector<std::vector<Image>> read_all(ImageReader& reader, const Path& name, 
 // Gives the pages, the first one's metadata, and the notices.
 nb::tuple read_file(nb::handle given, std::optional<int> page, bool all, ReadOptions options, bool keeps_metadata) {
   const File file(given);
-  const Path name = file.path().value_or("<bytes>");
+  const Path name = file.name();
   Notices notices;
   options.notice = notices.listener();
   std::vector<std::vector<Image>> pages;
   Metadata metadata;
   without_gil(Repeat::never, [&] {
-    ImageReader reader = file.path() ? ImageReader(name, options) : ImageReader(file.bytes(), name.native(), options);
+    ImageReader reader = file.open(options);
     pages = read_all(reader, name, page, all);
     metadata = reader.info(page.value_or(0)).metadata;
   });
@@ -107,7 +107,7 @@ nb::tuple read_file(nb::handle given, std::optional<int> page, bool all, ReadOpt
     for (Image& image : images) own.append(to_numpy(std::move(image)));
     arrays.append(own);
   }
-  return nb::make_tuple(arrays, tuple_of(metadata), notices.list());
+  return nb::make_tuple(arrays, tuple_of(metadata), notices.take());
 }
 
 // With `as_bands`, the images are the bands of one page. Gives the notices.
@@ -128,7 +128,7 @@ nb::list write_file(const Path& path, const std::vector<const Arrays*>& arrays, 
         options.strip ? options.metadata : ImageWriter(path, options).kept(options.metadata, images[0].format());
     for (const std::string& loss : options.metadata.losses(kept)) notices.listener()(about(path, loss));
   });
-  return notices.list();
+  return notices.take();
 }
 
 void write_columns(const Path& path, const std::vector<std::string>& names,

@@ -1,32 +1,16 @@
 // The pages of one file, as the stacks that `project` folds.
 #include "python/native/stacks.hpp"
 
-#include "python/native/bindings.hpp"
-
 namespace pixlane::python {
 
 PageStacks::PageStacks(nb::handle given, const std::string& axis, std::optional<std::uint64_t> max_pixels,
                        bool keeps_integers)
     : file_(given) {
-  const ReadOptions options{.max_pixels = max_pixels,
-                            .notice = [this](const std::string& message) { notices_.push_back(message); },
-                            .type = type_for(keeps_integers)};
+  const ReadOptions options{.max_pixels = max_pixels, .notice = notices_.listener(), .type = type_for(keeps_integers)};
   without_gil(Repeat::never, [&] {
-    file_.visit([&]<class From>(const From& from) {
-      if constexpr (std::is_same_v<From, std::filesystem::path>) {
-        reader_.emplace(from, options);
-      } else {
-        reader_.emplace(from, "<bytes>", options);
-      }
-    });
+    reader_ = file_.open(options);
     stacks_ = reader_->stacks(axis);
   });
-}
-
-nb::list PageStacks::take_notices() {
-  nb::list texts;
-  for (const std::string& message : std::exchange(notices_, {})) texts.append(text_of(message));
-  return texts;
 }
 
 void bind_stacks(nb::module_& module) {

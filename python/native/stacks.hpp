@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "python/native/bindings.hpp"
 #include "python/native/encoded.hpp"
 
 namespace pixlane::python {
@@ -18,11 +19,11 @@ class PageStacks {
   /// Of its first page.
   [[nodiscard]] ImageSpec spec(std::size_t stack) { return reader_->info(pages(stack)[0]).spec; }
   [[nodiscard]] Image read(int page) { return reader_->read(page); }
-  nb::list take_notices();
+  nb::list take_notices() { return notices_.take(); }
 
  private:
   File file_;
-  std::vector<std::string> notices_;
+  Notices notices_;
   std::optional<ImageReader> reader_;
   std::vector<std::vector<int>> stacks_;
 };
