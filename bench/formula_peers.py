@@ -2,14 +2,12 @@
 loop, or with --gpu beside a copy, a CuPy kernel and the prebuilt kernels. Each side has a process of its own."""
 
 import argparse
-import csv
 import ctypes
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +16,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from timing import rows_of_map, seconds_of
 
 HEIGHT, WIDTH = 4320, 7680
 Array = Any  # NumPy's or CuPy's.
@@ -128,12 +127,8 @@ def cpu_job(side: str, case: Case) -> Job:
 
 
 def cpu_time(side: str, case: Case) -> float:
-    job, times = cpu_job(side, case), []
-    for _ in range(5):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
+    job = cpu_job(side, case)
+    return 1e3 * statistics.median(seconds_of(job) for _ in range(5))
 
 
 def cupy_job(case: Case, cupy: ModuleType) -> Job:
@@ -164,11 +159,7 @@ def cupy_time(case: Case) -> float:
 
 
 def times_from_map(program: str, cases: list[Case]) -> dict[str, list[float]]:
-    lines = "".join(f"{case.format} {WIDTH}x{HEIGHT} {case.pipeline}\n" for case in cases)
-    with tempfile.NamedTemporaryFile("r") as file:
-        command = [program, "--list", "-", "--worst", "0", "--csv", file.name]
-        subprocess.run(command, input=lines, text=True, stdout=subprocess.DEVNULL, check=True)
-        rows = list(csv.DictReader(file))
+    rows = rows_of_map(program, (f"{case.format} {WIDTH}x{HEIGHT} {case.pipeline}" for case in cases), quiet=True)
     columns = {"pixlane": "us", "copy": "copy_us", "prebuilt": "without_nvrtc_us"}
     return {side: [float(row[column]) / 1e3 for row in rows] for side, column in columns.items()}
 

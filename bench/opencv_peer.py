@@ -10,13 +10,14 @@ import json
 import os
 import statistics
 import subprocess
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 from opencv_stages import EDGE, FORMATS, Array, Peer, stages
+from timing import seconds_of
 
 FRAME = (4320, 7680)
 ROTATED_BYTES = 512 << 20
@@ -91,9 +92,7 @@ def noise(shape: tuple[int, int], name: str) -> Array:
 def median_ms(work: Callable[[], object]) -> float:
     times: list[float] = []
     while len(times) < 2 or sum(times) < SECONDS:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        times.append(seconds_of(work))
     return 1e3 * statistics.median(times[1:])
 
 
@@ -112,11 +111,7 @@ def time_opencv(case: Case) -> float:
     source, result = noise(case.shape, case.format), noise(case.shape, case.result or case.format)
     copies = -(-ROTATED_BYTES // (source.nbytes + result.nbytes))
     buffers = [(source.copy(), result.copy(), result.copy()) for _ in range(copies)]
-    times = []
-    for run in range(RUNS + 1):
-        start = time.perf_counter()
-        case.peer(*buffers[run % copies])
-        times.append(time.perf_counter() - start)
+    times = [seconds_of(partial(case.peer, *buffers[run % copies])) for run in range(RUNS + 1)]
     return 1e3 * statistics.median(times[1:])
 
 

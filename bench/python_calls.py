@@ -4,11 +4,11 @@ import argparse
 import json
 import statistics
 import subprocess
-import time
 from collections.abc import Callable
 from itertools import cycle
 
 import numpy as np
+from timing import seconds_of
 
 import pixlane as px
 
@@ -19,11 +19,7 @@ ROUNDS = 5
 
 
 def median_seconds(call: Callable[[], object], count: int) -> float:
-    times = []
-    for _ in range(count):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+    times = [seconds_of(call) for _ in range(count)]
     return statistics.median(times[count // 4 :])
 
 

@@ -7,12 +7,12 @@ import argparse
 import csv
 import importlib
 import random
-import subprocess
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from timing import rows_of_map
 
 WIDTH, HEIGHT = 7680, 4320
 SIDES = (3, 5, 7, 9, 11, 13, 15, 21, 31, 33, 35, 45, 63, 91, 127, 181, 255)
@@ -77,15 +77,13 @@ STAGES = (
 
 def time_pixlane(program: str) -> list[Time]:
     cases = [(stage, side) for stage in STAGES for side in SIDES]
-    lines = "".join(f"gray8 {WIDTH}x{HEIGHT} {stage.pipeline(side)}\n" for stage, side in cases)
+    rows = rows_of_map(program, (f"gray8 {WIDTH}x{HEIGHT} {stage.pipeline(n)}" for stage, n in cases), quiet=False)
     columns = {"pixlane": "us", "pixlane without NVRTC": "without_nvrtc_us", "floor": "floor_us"}
-    with tempfile.NamedTemporaryFile("r") as rows:
-        subprocess.run([program, "--list", "-", "--worst", "0", "--csv", rows.name], input=lines, text=True, check=True)
-        return [
-            Time(stage.title, series, side, float(row[column]))
-            for (stage, side), row in zip(cases, csv.DictReader(rows), strict=True)
-            for series, column in columns.items()
-        ]
+    return [
+        Time(stage.title, series, side, float(row[column]))
+        for (stage, side), row in zip(cases, rows, strict=True)
+        for series, column in columns.items()
+    ]
 
 
 def time_cupy() -> list[Time]:

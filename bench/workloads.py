@@ -12,9 +12,11 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
+from timing import seconds_of
 
 import pixlane as px
 
@@ -120,10 +122,7 @@ def milliseconds(call: Call) -> float:
         times: list[float] = []
         end = time.perf_counter() + seconds
         while len(times) < 5 or time.perf_counter() < end:
-            boxes = draw_boxes()
-            start = time.perf_counter()
-            call(boxes)
-            times.append(1e3 * (time.perf_counter() - start))
+            times.append(1e3 * seconds_of(partial(call, draw_boxes())))
     return statistics.median(times)
 
 
