@@ -6,7 +6,7 @@ function(pixlane_sanitized_sources target)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${rules})
   file(STRINGS ${rules} alone REGEX "^[^#]")
   list(JOIN alone "|" alone)
-  set(hot "^(backends/(reference|cpu/[a-z/]+)|io|io/codecs(/tiff)?|tests/helpers)/[^/]+$")
+  set(hot "^(backends/(reference|cpu/[a-z/]+)|io(/reading|/metadata)?|io/codecs(/tiff)?|tests/helpers)/[^/]+$")
   string(APPEND hot "|/(views|resampling|point_values|arena|fit|images)\\.cpp$")
 
   set(units)

@@ -40,8 +40,8 @@ struct Warp {
     double x, y;
 
     [[nodiscard]] PIXLANE_FUNCTION bool is_finite() const {
-      return (x - x) + (y - y) == 0;
-    }  // NOLINT(misc-redundant-expression)
+      return (x - x) + (y - y) == 0;  // NOLINT(misc-redundant-expression)
+    }
     /// Brought within reach of `Place`, with room for the taps round it.
     [[nodiscard]] PIXLANE_FUNCTION Position near() const {
       constexpr double limit = farthest - 4;

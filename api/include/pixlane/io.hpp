@@ -125,8 +125,8 @@ struct PageInfo {
   friend bool operator==(const PageInfo&, const PageInfo&) = default;
 };
 
-/// An open image file; the content tells which. Pages, and the frames of an
-/// animation, count from 0. One thread uses it at a time.
+/// An open image file, whose content tells its format. Pages, and the frames of an animation, count from 0. One thread
+/// uses it at a time.
 class ImageReader {
  public:
   explicit ImageReader(const std::filesystem::path& path, const ReadOptions& options = {});

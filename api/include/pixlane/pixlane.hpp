@@ -1,4 +1,4 @@
-// The whole public API.
+// The C++ API, but for the optional headers.
 #pragma once
 
 #include "pixlane/batch.hpp"

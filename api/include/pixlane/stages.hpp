@@ -313,7 +313,7 @@ struct UntileOptions {
 };
 Pipeline untile(const UntileOptions& options);
 
-/// These two give a `Table`.
+/// `histogram` and `statistics` give a `Table`.
 struct HistogramOptions {
   int bins = 256;
   Value low{};
@@ -365,7 +365,7 @@ struct ConnectivityOptions {
   int connectivity = 8;
 };
 Pipeline label(const ConnectivityOptions& options = {});
-/// It gives a `Table`.
+/// `regions` gives a `Table`.
 struct RegionsOptions {
   Value intensity{};
 };

@@ -97,7 +97,6 @@ class Generated : public Kernel {
   std::set<std::string> definitions_;  ///< Of generated types that the source names.
   std::size_t most_shared_bytes_ = 0;  ///< That any launch asks for.
   int fewest_blocks_ = 0;  ///< If set, the compiler takes no more registers than let this many share a multiprocessor.
-  int fewest_blocks_in_batch_ = 0;
 
  private:
   Kind kind_ = Kind::point;
