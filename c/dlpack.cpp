@@ -1,5 +1,6 @@
 // The C API's views of DLPack tensors.
-#include "api/image/tensor.hpp"
+#include "pixlane/dlpack.hpp"
+
 #include "c/views.hpp"
 #include "support/printable.hpp"
 

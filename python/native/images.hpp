@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "api/image/tensor.hpp"
 #include "pixlane/batch.hpp"
+#include "pixlane/dlpack.hpp"
 #include "pixlane/engine.hpp"
 
 namespace pixlane::python {

@@ -22,7 +22,7 @@ FLOORS = [
     ["backends/reference", "backends/cpu", "backends/cuda"],
     ["engine"],
     ["io"],
-    ["apps", "python"],
+    ["apps", "c", "python"],
     ["tests", "bench"],
 ]
 FLOOR_OF = {room: number for number, rooms in enumerate(FLOORS) for room in rooms}
@@ -33,6 +33,7 @@ ONLY = {
     "api/ops": (f"{PUBLIC}/pixlane/window.hpp",),
     "io": (PUBLIC, "support"),
     "apps": (PUBLIC, "support"),
+    "c": (PUBLIC, "support"),
     "python": (PUBLIC, "support"),
 }
 

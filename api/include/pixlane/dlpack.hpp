@@ -1,4 +1,4 @@
-// Arrays as DLPack describes them, seen as images. The C API and the Python package share it.
+// Optional: arrays as DLPack describes them, seen as images. The C API and the Python package share it.
 #pragma once
 
 #include <algorithm>
@@ -59,6 +59,8 @@ struct Tensor {
   std::span<const std::int64_t> strides;  ///< In samples.
 };
 
+namespace detail {
+
 struct Axis {
   std::ptrdiff_t length = 1;
   std::ptrdiff_t stride = 0;  // In bytes.
@@ -111,11 +113,13 @@ inline ImageView view_of(std::byte* data, const Axes& axes, ImageSpec spec, Loca
   }
 }
 
+}  // namespace detail
+
 /// `axes` has a letter for each dimension: `n` for images, `h`, `w` and `c`. One that is missing has length 1. The size
 /// and layout are those of the memory, whatever `spec` says.
 inline Images images_of(const Tensor& array, std::string_view axes, ImageSpec spec, bool writable) {
   const bool fits = array.shape.size() == axes.size() && array.type == data_type_of(spec.format.type);
-  const Axes found = fits ? axes_of(array, axes) : Axes{};
+  const detail::Axes found = fits ? detail::axes_of(array, axes) : detail::Axes{};
   const auto side = [](std::ptrdiff_t length) {
     return static_cast<int>(std::min<std::ptrdiff_t>(length, max_side + 1));
   };
@@ -123,9 +127,10 @@ inline Images images_of(const Tensor& array, std::string_view axes, ImageSpec sp
   spec.width = side(found.across.length);
   const int sharing = spec.format.column_unit() * spec.format.row_unit();
   spec.height = side(stacks_planes ? found.down.length * sharing / (sharing + 2) : found.down.length);
-  if (!fits || !has_shape_of(found, spec)) throw ImageError("the array does not hold images of " + spec.format.name());
+  if (!fits || !detail::has_shape_of(found, spec))
+    throw ImageError("the array does not hold images of " + spec.format.name());
   if (found.images.length == 0) return {};
-  const ImageView first = view_of(array.data, found, spec, array.location);
+  const ImageView first = detail::view_of(array.data, found, spec, array.location);
   return Images::stack(writable ? first : first.read_only(), found.images.length, found.images.stride);
 }
 
