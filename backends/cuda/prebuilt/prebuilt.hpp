@@ -9,8 +9,8 @@
 
 namespace pixlane::gpu {
 
-/// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, luma into the main job's
-/// tiles, or `unsharp`.
+/// Whether one prebuilt kernel runs these nodes: any single node, a run of point operations, luma into the ranks of
+/// tiles of 32, or `unsharp`.
 bool is_prebuilt(const core::Program& program, std::span<const core::Node> nodes, std::span<const core::PlaneId> kept);
 
 /// The groups of a program that runs without NVRTC.
@@ -18,7 +18,7 @@ core::Schedule prebuilt_schedule(const core::Program& program, bool fusion);
 
 std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::Group& group);
 
-/// Whether the main job's own kernel, which keeps a tile in registers, computes this on aligned images.
+/// Whether the kernel that keeps a tile of 32 in registers computes this on aligned images.
 bool has_register_kernel(const ops::Tile& tile, SampleType type);
 
 /// What this build has code for, in CMake's words and with spaces between them: `80-real 90`.

@@ -1,4 +1,4 @@
-// Chooses among the prebuilt tile reductions, and has the main job's own: ranks of u8 tiles of 32, with wide loads, of
+// Chooses among the prebuilt tile reductions, and has the fastest of them: ranks of u8 tiles of 32, with wide loads, of
 // one channel or of the luma of three. The luma image is never written.
 #include "api/planner/footprints.hpp"
 #include "backends/cuda/prebuilt/tiles.cuh"

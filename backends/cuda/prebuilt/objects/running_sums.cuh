@@ -1,6 +1,7 @@
 // Running sums over a whole grid, in two levels: each block sums its own threads, and one block then sums the blocks.
 #pragma once
 
+#include "backends/cuda/kernels/reduce.cuh"
 #include "backends/cuda/prebuilt/support.cuh"
 
 namespace pixlane::gpu {
@@ -12,11 +13,7 @@ __device__ __forceinline__ u32 sum_before(u32 own, u32& total) {
   __shared__ u32 of_warps[warps];
   const int lane = threadIdx.x % kernels::warp_size;
   const int warp = threadIdx.x / kernels::warp_size;
-  u32 through = own;
-  for (int step = 1; step < kernels::warp_size; step *= 2) {
-    const u32 earlier = __shfl_up_sync(kernels::all_lanes, through, step);
-    if (lane >= step) through += earlier;
-  }
+  const u32 through = kernels::warp_prefix(own);
   if (lane == kernels::warp_size - 1) of_warps[warp] = through;
   __syncthreads();
   u32 before = through - own;

@@ -130,11 +130,7 @@ PIXLANE_KERNEL sort_by_byte(u32 samples, int shift, const u32* keys, const u32* 
 
   u32 total = 0;
   for (const u32(&own)[threads] : starts) total += own[threadIdx.x];
-  u32 through = total;
-  for (int step = 1; step < warp_size; step *= 2) {
-    const u32 earlier = __shfl_up_sync(all_lanes, through, step);
-    through += lane >= step ? earlier : 0;
-  }
+  const u32 through = kernels::warp_prefix(total);
   if (lane == warp_size - 1) warp_totals[warp] = through;
   __syncthreads();
   u32 start = through - total;
