@@ -9,6 +9,7 @@
 #include "api/image/views.hpp"
 #include "pixlane/error.hpp"
 #include "pixlane/stop.hpp"
+#include "support/printable.hpp"
 #include "support/stopwatch.hpp"
 #include "support/words.hpp"
 
@@ -165,7 +166,7 @@ Rect Runner::input_region(const Rect& region, std::string_view input) {
   for (std::size_t i = 0; i < setup_.with.size(); ++i) {
     if (core::same_name(input, setup_.with[i].name)) return input_regions(region)[i + 1];
   }
-  throw ImageError(fmt::format("the plan has no input named '{}'", input));
+  throw ImageError(fmt::format("the plan has no input named '{}'", core::printable(input)));
 }
 
 void Runner::run_part(const ImageView& part, const Rect& region, const ImageView& output, const RunOptions& options) {

@@ -246,3 +246,15 @@ def test_the_shared_files_give_their_right_results():
     assert read(SHARED / "sparse.tif")[0].sum() == 1792
     shapes = {"imagej-single.tif": (16, 16), "tag-past-end.tif": (8, 8), "slide.svs": (384, 512, 3)}
     assert {name: read(SHARED / name)[0].shape for name in shapes} == shapes
+
+
+def test_further_inputs_are_read_with_the_main_inputs_flags(tmp_path, pixlane, noise):
+    image = pytest.importorskip("PIL.Image")
+    exif = image.Exif()
+    exif[0x0112] = 3  # Upside down.
+    image.fromarray(noise(20, 30)).save(tmp_path / "turned.png", exif=exif)
+    px.write(tmp_path / "small.png", noise(4, 4))
+    pixlane("absdiff(dark)", "turned.png", "--with", "dark=turned.png", "--no-orient", "-o", "same.png")
+    assert not px.read(tmp_path / "same.png").any()
+    limited = ["--with", "dark=turned.png", "--max-pixels", "100", "-o", "out.png"]
+    assert "turned.png" in pixlane("dark | resize(4, 4) | add(input)", "small.png", *limited, status=1)

@@ -61,10 +61,12 @@ void add_reading_options(CLI::App& command, FileArguments& arguments) {
       ->required()
       ->type_name("FILE");
   command.add_flag("-r,--recursive", arguments.recursive, "Look in subfolders too");
-  command.add_flag("--no-orient", arguments.no_orient, "Take pixels as stored, whatever their EXIF orientation");
+  command.add_flag_callback(
+      "--no-orient", [&arguments] { arguments.reading.orient = false; },
+      "Take pixels as stored, whatever their EXIF orientation");
   command
       .add_option_function<std::int64_t>(
-          "--max-pixels", [&arguments](std::int64_t most) { arguments.max_pixels = most; },
+          "--max-pixels", [&arguments](std::int64_t most) { arguments.reading.max_pixels = most; },
           "Refuse a larger input or result; by default 2^33")
       ->check(CLI::Range(std::int64_t{1}, INT64_MAX).description(""));
   command.add_option("--level", arguments.level, "The level of a TIFF's pyramid to read; 0 is the full size")

@@ -116,8 +116,6 @@ FoundFiles find_inputs(const FileArguments& arguments, Console& console) {
 
 ReadOptions read_options(const FileArguments& arguments, Console& console) {
   ReadOptions options = arguments.reading;
-  options.orient = !arguments.no_orient;
-  options.max_pixels = arguments.max_pixels;
   options.notice = [&console](const std::string& message) { console.notice_of_file(message); };
   options.level = arguments.level;
   for (const int band : arguments.bands) options.bands.push_back(band - 1);

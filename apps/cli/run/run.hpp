@@ -20,8 +20,6 @@ struct FileArguments : Arguments {
 
   std::vector<PageSpan> pages;
   bool stack = false;
-  bool no_orient = false;
-  std::optional<std::uint64_t> max_pixels;
   int level = 0;
   std::vector<int> bands;  ///< From 1.
   std::uint64_t memory = 0;
