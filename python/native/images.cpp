@@ -1,6 +1,8 @@
 // Arrays, as they arrive through DLPack, seen as images.
 #include "python/native/images.hpp"
 
+#include <nanobind/stl/string.h>
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -80,6 +82,28 @@ nb::object to_numpy(Image image) {
   std::ignore = kept.release();
   return nb::ndarray<nb::numpy>(data, format.channels() == 1 ? 2 : 3, shape.data(), owner, nullptr,
                                 dtype_of(format.type))
+      .cast();
+}
+
+nb::tuple shape_and_type(nb::handle array) {
+  const nb::ndarray<nb::ro> own = import_array(array, false);
+  nb::list shape;
+  for (std::size_t i = 0; i < own.ndim(); ++i) shape.append(own.shape(i));
+  constexpr std::array kinds{"int", "uint", "float", "handle", "bfloat", "complex"};
+  const nb::dlpack::dtype type = own.dtype();
+  const std::string kind = type.code < kinds.size() ? kinds.at(type.code) : "float";
+  return nb::make_tuple(nb::tuple(shape), type == nb::dtype<bool>() ? "bool" : kind + std::to_string(type.bits));
+}
+
+nb::object empty_on_gpu(const std::vector<std::size_t>& shape, const ImageSpec& like, int gpu) {
+  constexpr int row_bytes = 4096;
+  double bytes = size_of(like.format.type);
+  for (const std::size_t length : shape) bytes *= static_cast<double>(length);
+  const int rows = static_cast<int>(std::min<double>(bytes / row_bytes + 1, max_side + 1));
+  auto kept = std::make_unique<Image>(ImageSpec{row_bytes, rows, gray8}, Location{Memory::device, gpu});
+  const nb::capsule owner(kept.get(), [](void* owned) noexcept { delete static_cast<Image*>(owned); });
+  return nb::ndarray<nb::array_api>(kept.release()->view().address(0, 0), shape.size(), shape.data(), owner, nullptr,
+                                    dtype_of(like.format.type), nb::device::cuda::value, gpu)
       .cast();
 }
 

@@ -47,6 +47,10 @@ std::vector<ImageView> joined(const std::vector<const Arrays*>& arrays);
 
 /// A pageable, interleaved image as a NumPy array of (H, W) or (H, W, C), which takes over its memory.
 nb::object to_numpy(Image image);
+/// The shape of a DLPack producer's array, and NumPy's name for its type.
+nb::tuple shape_and_type(nb::handle array);
+/// A producer of an array on a GPU, whose samples are unset.
+nb::object empty_on_gpu(const std::vector<std::size_t>& shape, const ImageSpec& like, int gpu);
 /// For each name a list, with a dict of columns for each image.
 nb::dict to_python(Tables tables);
 

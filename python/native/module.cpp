@@ -75,6 +75,8 @@ void bind_images(nb::module_& module) {
            })
       .def_prop_ro("planar", [](const ImageSpec& spec) { return spec.format.layout == Layout::planar; });
   nb::class_<Arrays>(module, "Images").def(nb::init<const nb::list&, std::string_view, const ImageSpec&, bool, bool>());
+  module.def("shape_and_type", &shape_and_type);
+  module.def("empty_on_gpu", &empty_on_gpu);
 }
 
 void bind_pipelines(nb::module_& module) {

@@ -1,4 +1,4 @@
-"""What differs between NumPy, PyTorch and CuPy. The last two are used only if the caller has imported them."""
+"""What differs between the libraries of arrays. PyTorch and CuPy are used only if the caller has imported them."""
 
 import math
 import sys
@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
+from ._dlpack import GpuArray, seen_through_dlpack
 from ._errors import ImageError, StridesError, give_notices
 from ._forms import CONVERTED, Form, name_of
 from ._pillow import by_its_mode, is_pillow
@@ -164,7 +165,34 @@ class _CuPy(Library):
             return super().converted(array)
 
 
+class _OtherOnGpu(Library):
+    """DLPack names no current stream. A producer makes the default one wait, and the run ends before it returns."""
+
+    def gpu(self, array: Array) -> int | None:
+        return int(array.gpu)
+
+    def empty(self, form: Form, like: Array) -> Array:
+        return GpuArray(_native.empty_on_gpu(form.shape, form.spec, like.gpu), like.gpu, like.namespace)
+
+    def to_host(self, array: Array) -> Array:
+        own = array.producer
+        return np.asarray(own) if hasattr(own, "__array__") else np.from_dlpack(own, device="cpu")
+
+    def contiguous(self, array: Array) -> Array:
+        return NUMPY.contiguous(self.to_host(array))
+
+    def input(self, array: Array, form: Form, pinned: bool = False) -> _native.Images:
+        return NUMPY.input(self.to_host(array), form) if form.converted else super().input(array, form)
+
+    def output(self, array: Array, form: Form, pinned: bool = False) -> _native.Images:
+        # Its DLPack does not say so.
+        if isinstance(array.producer, getattr(sys.modules.get("jax"), "Array", ())):
+            raise ImageError("the output is read-only, as all of JAX's arrays are")
+        return super().output(array, form)
+
+
 NUMPY = Library()
+_OTHER_ON_GPU = _OtherOnGpu()
 _of_type: dict[type, Library] = {np.ndarray: NUMPY}
 _OTHERS = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy))
 
@@ -172,7 +200,7 @@ _OTHERS = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy))
 def adopt(
     array: object, color: str | None = None, graph: _native.Pipeline | None = None, name: str = "input"
 ) -> tuple[Array, Library]:
-    """The array and its library. What is of none of them becomes a NumPy array.
+    """The array and its library. What is of none of them becomes a NumPy array, or on a GPU a `GpuArray`.
 
     For a Pillow image it matters what `color` says, and what `graph` does with the input of that `name`.
     """
@@ -185,7 +213,11 @@ def adopt(
         if base is not None and isinstance(array, base):
             library = _of_type[type(array)] = _of_type.setdefault(base, make())
             return array, library
+    if (shared := seen_through_dlpack(array)) is not None:
+        return shared, _OTHER_ON_GPU if isinstance(shared, GpuArray) else NUMPY
     if hasattr(array, "__array__") or hasattr(array, "__array_interface__") or isinstance(array, memoryview):
         return np.asarray(array), NUMPY
     hint = "; pixlane.read reads a file" if isinstance(array, str) or hasattr(array, "__fspath__") else ""
-    raise TypeError(f"an image is a NumPy, PyTorch or CuPy array, not {type(array).__name__}{hint}")
+    raise TypeError(
+        f"an image is a NumPy, PyTorch or CuPy array, or any other with DLPack, not {type(array).__name__}{hint}"
+    )

@@ -169,7 +169,7 @@ def run(
 
     Args:
         pipeline: A `Pipeline`, or pipeline text.
-        images: A NumPy, PyTorch or CuPy array of uint8, uint16, int16, int32, float16 or float32, or a list of any
+        images: A NumPy or other DLPack array of uint8, uint16, int16, int32, float16 or float32, or a list of any
             sizes. Booleans become 0 and 255, float64 is rounded to float32, and other integers become int32 if they
             fit. A file's path or bytes, as `read` takes them, can stand for any array. Its result is a NumPy array,
             unless it goes to `out`.

@@ -10,6 +10,7 @@ from . import _native
 from ._arguments import text, whole
 from ._bundles import Bundle, gpu_of, input_bundles, output_bundle, output_bundles
 from ._cache import Cache, bytes_of_pipeline
+from ._dlpack import handed_back
 from ._encoded import Reading, file_bundles, files_of, is_encoded, stacks_of, with_pixels
 from ._errors import ImageError, give_notices
 from ._forms import (
@@ -107,7 +108,8 @@ class Call:
         if each is not None:
             self.columns, self.each_images = split_each(graph, each)
             for name, own in self.each_images.items():
-                self.each_images[name] = self._pixels(own) if isinstance(own, list | tuple) else own
+                stack = own if hasattr(own, "__getitem__") else adopt(own)[0]
+                self.each_images[name] = self._pixels(own) if isinstance(own, list | tuple) else stack
                 self.each_bundles[name] = self._bundles_of_each(name, self.each_images[name])
 
     def _pixels(self, given: Sequence[Array]) -> Sequence[Array]:
@@ -161,6 +163,7 @@ class Call:
 
         results: dict[str, Array] = {}
         targets = {}
+        allocated = []
         forms = self._result_forms()
         names = list(forms[0]) if forms else self.graph.results() or [""]
         for position, (name, own) in enumerate(zip(names, _outs_by_name(out, names), strict=True)):
@@ -171,6 +174,7 @@ class Call:
                 results[name] = None
                 continue
             results[name] = self._allocate(kinds, position, len(names)) if own is None else own
+            allocated += [name] if own is None else []
             targets[name] = self._targets(results[name], kinds, own is None)
         if self.many and out is not None:
             on_gpu = gpu_of(places + [(one.arrays[0], one.library) for own in targets.values() for one in own])
@@ -178,6 +182,8 @@ class Call:
 
         writing = [(name, [one.images(True, on_gpu is None) for one in own]) for name, own in targets.items()]
         tables = self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
+        if on_gpu:
+            results |= {name: handed_back(results[name]) for name in allocated}
         for name in results.keys() - targets.keys():
             results[name] = self._tables(tables[name])
         files = self.files or self.stacks
