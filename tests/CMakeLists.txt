@@ -5,7 +5,7 @@ add_executable(pixlane-tests)
 pixlane_target(pixlane-tests)
 # The tests spend their time in the library, and compile faster this way.
 target_compile_options(pixlane-tests PRIVATE $<$<CONFIG:Release>:-O1>)
-pixlane_sources(pixlane-tests api/*/*.cpp apps/*.cpp backends/*.cpp engine/*.cpp engine/cost/*.cpp helpers/*.cpp io/*.cpp
+pixlane_sources(pixlane-tests api/*/*.cpp apps/*.cpp backends/*.cpp c/*.cpp engine/*.cpp engine/cost/*.cpp helpers/*.cpp io/*.cpp
                 support/*.cpp release/*_test.cpp release/cases.cpp)
 target_link_libraries(pixlane-tests PRIVATE pixlane_test_images GTest::gmock GTest::gtest_main JPEG::JPEG
                                             nlohmann_json::nlohmann_json)

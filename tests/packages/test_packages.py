@@ -22,6 +22,7 @@ from manual import ROOT, example_with
 PHOTO = np.random.default_rng(1).integers(0, 256, (100, 130, 3), np.uint8)
 MEDIANS = formulas.tile_median(formulas.gray(PHOTO), 32)
 WERROR = f"-DPIXLANE_WERROR={os.environ.get('PIXLANE_WERROR', 'OFF')}"
+STRICT_C = "-std=c99 -pedantic-errors -Wall -Wextra -Werror"
 HAS_NVCC = shutil.which("nvcc") is not None
 
 
@@ -46,7 +47,7 @@ class Machine:
         }
         # The content tells a file's format, and this one loses nothing.
         (home / "photo.jpg").write_bytes(b"P6 130 100 255\n" + PHOTO.tobytes())
-        (home / "main.cpp").write_text(example_with("int main("))
+        (home / "main.cpp").write_text(example_with("int main()"))
 
     def run(self, script, folder=".", **more):
         command = ["bash", "-euo", "pipefail", "-c", script]
@@ -96,7 +97,15 @@ def machine(tmp_path, repository):
     shutil.rmtree(tmp_path)
 
 
-def install(machine, shared):
+@pytest.fixture(scope="module", params=["ON", "OFF"], ids=["shared", "static"])
+def shared(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, repository, shared):
+    """A machine with pixlane in `prefix`."""
+    machine = Machine(tmp_path_factory.mktemp("installed"), repository)
     machine.clone()
     commands = example_with("cmake --install").replace(
         "-DBUILD_SHARED_LIBS=ON", f"-DBUILD_SHARED_LIBS={shared} {WERROR}"
@@ -104,11 +113,13 @@ def install(machine, shared):
     machine.run(commands.replace("$HOME/.local", "$PWD/../first"), "pixlane")
     # Nothing may depend on the source, the build or the place of the first installation.
     machine.run("mv pixlane/build-install/*.deb . && rm -rf pixlane && mv first prefix")
+    machine.environment["PKG_CONFIG_PATH"] = f"{machine.home}/prefix/lib/pkgconfig"
+    yield machine
+    shutil.rmtree(machine.home)
 
 
-@pytest.mark.parametrize("shared", ["ON", "OFF"])
-def test_an_installed_package(machine, shared):
-    install(machine, shared)
+def test_an_installed_package(installed, shared):
+    machine = installed
     machine.check_command("prefix/bin/pixlane")
 
     machine.write_project(example_with("find_package(pixlane"))
@@ -116,7 +127,7 @@ def test_an_installed_package(machine, shared):
     assert "cuda" not in log.lower().replace("prefix/lib/pixlane/libcudart_static.a", "")
     machine.check_main_job("app/app")
 
-    machine.run(example_with("pkg-config"), PKG_CONFIG_PATH=f"{machine.home}/prefix/lib/pkgconfig")
+    machine.run(example_with("g++ -std=c++20"))
     machine.check_main_job("LD_LIBRARY_PATH=prefix/lib ./app-by-hand")
 
     machine.run("dpkg -x pixlane_*.deb unpacked")
@@ -129,14 +140,68 @@ def test_an_installed_package(machine, shared):
 def check_exports(machine):
     headers = "".join(path.read_text() for path in (machine.home / "prefix/include/pixlane").iterdir())
     for library in ("libpixlane.so", "libpixlane_io.so"):
-        symbols = [line[19:] for line in machine.run(f"nm -DC --defined-only prefix/lib/{library}").splitlines()]
+        lines = machine.run(f"nm -DC --defined-only prefix/lib/{library}").splitlines()
+        symbols = [line[19:] for line in lines if line[17] != "A"]  # Those name versions.
         assert len(symbols) > 20
         for symbol in symbols:
+            if symbol.endswith("@@PIXLANE_C"):
+                assert f"{symbol.partition('@')[0]}(" in headers
+                continue
             name = re.fullmatch(r"(?:typeinfo (?:name )?for |vtable for )?pixlane::([\w:~]+).*", symbol)
             assert name, symbol
             for part in name[1].replace("~", "").split("::"):
                 assert part not in ("core", "State") and re.search(rf"\b{part}\b", headers), symbol
         assert not re.search(r"NEEDED.*(cuda|nvrtc)", machine.run(f"objdump -p prefix/lib/{library}"))
+
+
+def test_the_programs_in_c(installed, shared):
+    (installed.home / "main.c").write_text(example_with("int main(void)"))
+    installed.run(example_with("cc -std=c99").replace("-std=c99", STRICT_C))
+    installed.check_main_job("LD_LIBRARY_PATH=prefix/lib ./medians")
+    installed.run(f"cc {STRICT_C} {ROOT}/apps/examples/count_objects.c $(pkg-config --cflags --libs pixlane)")
+    assert installed.run("LD_LIBRARY_PATH=prefix/lib ./a.out") == "areas above 50: 100 400 900\nareas above 200: 900\n"
+
+    languages = "C" if shared == "ON" else "C CXX"
+    head = f"cmake_minimum_required(VERSION 3.22)\nproject(app LANGUAGES {languages})\nadd_executable(app main.c)\n"
+    (installed.home / "CMakeLists.txt").write_text(head + example_with("find_package(pixlane"))
+    installed.run("cmake -B in-c -DCMAKE_PREFIX_PATH=$PWD/prefix && cmake --build in-c")
+    installed.check_main_job("in-c/app")
+
+
+@pytest.mark.parametrize("shared", ["ON"], indirect=True)
+def test_the_program_in_rust(installed):
+    if not shutil.which("rustc"):
+        pytest.skip("there is no Rust compiler")
+    installed.run(
+        f"rustc --edition 2021 -D warnings {ROOT}/apps/examples/invert_frames.rs $(pkg-config --libs pixlane)"
+    )
+    printed = installed.run("LD_LIBRARY_PATH=prefix/lib ./invert_frames")
+    assert printed.startswith("[254, 255, 252, 253, 235, 245, 215, 225]\nrefused: median(size=4): size must be odd")
+
+
+@pytest.mark.parametrize("shared", ["ON"], indirect=True)
+def test_the_c_api_keeps_its_binary_interface(installed):
+    installed.run(f"{ROOT}/scripts/c-interface compare prefix/lib")
+    recorded = "".join(path.read_text() for path in ROOT.glob("tests/release/c/*.abi"))
+    declared = re.findall(
+        r"^PIXLANE_API .*?(\w+)\(", (ROOT / "api/include/pixlane/pixlane.h").read_text(), re.MULTILINE
+    )
+    assert set(declared) == set(re.findall(r"<function-decl name='(pixlane_\w+)'", recorded))
+
+
+@pytest.mark.parametrize("shared", ["ON"], indirect=True)
+@pytest.mark.parametrize(
+    "change",
+    [
+        "s/enumerator name='PIXLANE_DEVICE' value='2'/enumerator name='PIXLANE_DEVICE' value='3'/",
+        "s/layout-offset-in-bits='160'/layout-offset-in-bits='176'/",
+        "s/pixlane_free/pixlane_gone/g",
+        "s/soname='libpixlane.so.0'/soname='libpixlane.so.9'/",
+    ],
+)
+def test_a_change_of_the_binary_interface_is_noticed(installed, change):
+    installed.run(f'rm -rf changed && cp -r {ROOT}/tests/release/c changed && sed -i "{change}" changed/*.abi')
+    assert "no longer" in installed.run(f"! {ROOT}/scripts/c-interface compare prefix/lib changed 2>&1")
 
 
 def test_fetch_content(machine):

@@ -16,8 +16,9 @@ import pixlane as px
 
 # What cannot run inside the tests, and where it runs instead.
 ELSEWHERE = {
-    r"^(cmake|g\+\+|pip install) ": "scripts/test-packages runs it",
+    r"^(cmake|cc|g\+\+|pip install) ": "scripts/test-packages runs it",
     r"^(\S+=1 )?scripts/(test|bench|release|wheel)": "it is a script for developers, which would build or test again",
+    r"cluster\.json": "test_dask_cluster.py runs it",
     r"compute-sanitizer|^nsys ": "it needs a GPU and NVIDIA's tools",
 }
 
@@ -48,10 +49,16 @@ def run(folder, *command):
     return done.stdout
 
 
+def skip_if_it_runs_elsewhere(example):
+    for pattern, reason in ELSEWHERE.items():
+        if re.search(pattern, example.text, re.MULTILINE):
+            pytest.skip(reason)
+
+
 def test_every_example_is_in_a_language_that_a_test_runs():
-    # CMake's are built by scripts/test-packages, and the one block of text is a diagram.
+    # Those in C and CMake are built by scripts/test-packages, and the one block of text is a diagram.
     assert [each.page for each in examples("text")] == ["architecture.md"]
-    assert {each.language for each in examples()} - {"text"} == {"sh", "python", "pixlane", "cpp", "cmake"}
+    assert {each.language for each in examples()} - {"text"} == {"sh", "python", "pixlane", "cpp", "c", "cmake"}
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
@@ -68,9 +75,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 @pytest.mark.parametrize("example", examples("sh"), ids=str)
 def test_shell(folder, example):
-    for pattern, reason in ELSEWHERE.items():
-        if re.search(pattern, example.text, re.MULTILINE):
-            pytest.skip(reason)
+    skip_if_it_runs_elsewhere(example)
     if "ffmpeg" in example.text:
         if not shutil.which("ffmpeg"):
             pytest.skip("ffmpeg is not installed")
@@ -90,6 +95,7 @@ def test_shell(folder, example):
 
 @pytest.mark.parametrize("example", examples("python"), ids=str)
 def test_python(folder, example):
+    skip_if_it_runs_elsewhere(example)
     for module in re.findall(r"^(?:import|from) (\w+)", example.text, re.MULTILINE):
         pytest.importorskip(module)
     if ".cuda()" in example.text and not px.devices().cuda_usable:

@@ -249,10 +249,9 @@ def test_the_shared_files_give_their_right_results():
 
 
 def test_further_inputs_are_read_with_the_main_inputs_flags(tmp_path, pixlane, noise):
-    image = pytest.importorskip("PIL.Image")
-    exif = image.Exif()
+    exif = Image.Exif()
     exif[0x0112] = 3  # Upside down.
-    image.fromarray(noise(20, 30)).save(tmp_path / "turned.png", exif=exif)
+    Image.fromarray(noise(20, 30)).save(tmp_path / "turned.png", exif=exif)
     px.write(tmp_path / "small.png", noise(4, 4))
     pixlane("absdiff(dark)", "turned.png", "--with", "dark=turned.png", "--no-orient", "-o", "same.png")
     assert not px.read(tmp_path / "same.png").any()

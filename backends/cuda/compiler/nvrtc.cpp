@@ -93,7 +93,8 @@ bool Nvrtc::load(const std::string& place) {
 
 // For a GPU that is newer than itself it makes PTX, which that GPU's driver compiles.
 bool Nvrtc::makes_ptx(int compute_capability) const {
-  return imitates_turing() || std::ranges::count(capabilities_, compute_capability) == 0;
+  return (imitates_turing() && compute_capability == turing.compute_capability) ||
+         std::ranges::count(capabilities_, compute_capability) == 0;
 }
 
 std::vector<std::string> Nvrtc::options_for(int compute_capability) const {

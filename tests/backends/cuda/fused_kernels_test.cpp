@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 using testing::ElementsAre;
 
 constexpr gpu::Architecture hopper{90, 227 << 10, 132};
-constexpr gpu::Architecture turing{75, 64 << 10, 40};
+constexpr gpu::Architecture turing{gpu::turing.compute_capability, gpu::turing.shared_bytes, 40};
 
 gpu::FusedProgram fuse(const Pipeline& pipeline, Format format, Variant variant = Variant::automatic,
                        bool fusion = true) {
@@ -112,6 +112,21 @@ TEST_P(FusedKernels, OfRandomGraphsCompile) {
 }
 
 INSTANTIATE_TEST_SUITE_P(InEachVariant, FusedKernels, testing::Range(0, 7));
+
+TEST(Fusion, CutsEveryGraphToTuringsSharedMemory) {
+  Random random(75);
+  for (int drawn = 0; drawn < 3000; ++drawn) {
+    const Graph graph = draw_graph(random);
+    EXPECT_NO_THROW(gpu::fuse(core::lower(graph.pipeline, graph.input, graph.with), true, Variant::automatic, turing))
+        << graph.input.name() << ' ' << graph.pipeline.text();
+  }
+}
+
+TEST(Nvrtc, MakesPtxForAGpuThatIsNewerThanItself) {
+  PIXLANE_NEED_NVRTC();
+  const std::string source = fuse("invert", gray8).kernels.at(0)->source();
+  EXPECT_THAT(gpu::Nvrtc::instance().compile(source, 990).code, testing::HasSubstr(".entry pixlane_fused"));
+}
 
 TEST(Fusion, CompilesAMarchBeforeATableOfBytesForABatch) {
   PIXLANE_NEED_NVRTC();
