@@ -117,6 +117,21 @@ configure_with_tests() {
   configure -DPIXLANE_TESTS=ON -DPIXLANE_PYTHON=ON -DPIXLANE_SMALL_SUITES=ON -DPython_EXECUTABLE="$build/tools/bin/python" "$@"
 }
 
+# Builds a wheel into dist/, with its libraries and their licences: `build_wheel PYTHON FOLDER LIBRARY_PATH [REPAIR...]`.
+# The folder is kept between runs, but belongs to one Python at a time.
+build_wheel() (
+  need_tools 'nanobind==3.1.*' 'auditwheel==6.*' 'patchelf==0.*' 'wheel==0.*'
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  rm -f "$2/CMakeCache.txt"
+  pip --python "$1" wheel --no-deps --config-settings "build-dir=$2" --wheel-dir "$work/plain" "$root" >&2
+  AUDITWHEEL_LD_LIBRARY_PATH=$3 auditwheel repair --strip "${@:4}" --wheel-dir "$work/repaired" "$work"/plain/*.whl >&2
+  wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl >&2
+  python "$root/scripts/wheel_licences.py" "$work"/unpacked/* "$2"
+  mkdir -p "$root/dist"
+  wheel pack --dest-dir "$root/dist" "$work"/unpacked/*
+)
+
 # Builds these targets, or all.
 compile() {
   cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}" >&2

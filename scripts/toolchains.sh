@@ -37,6 +37,8 @@ use_newest_clang() { use_compiler clang clang clang++ clangxx libhwy tbb-devel; 
 use_oldest_gcc() {
   # Later builds of LERC and oneTBB need a later libstdc++.
   use_compiler gcc11 gcc g++ gxx_linux-64=11 lerc=4.0.0=h27087fc_0 tbb-devel=2021.7
+  # It comes with libheif. The wheels use glibc's.
+  rm -f "$toolchains"/gcc11/{include/iconv.h,lib/libiconv.so,lib/libiconv.a}
   need_conda runtime8 libstdcxx-ng=8 libgcc-ng=8
   # What the old libstdc++ lacks, such as <filesystem>, is linked in from the compiler's archive, and stays hidden.
   local own=$toolchains/gcc11/own
@@ -46,6 +48,14 @@ use_oldest_gcc() {
   # Each of conda-forge's builds of Highway needs a later libgcc.
   install_from_source highway "$own/highway" "$own" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=ON \
     -DBUILD_TESTING=OFF -DHWY_ENABLE_TESTS=OFF -DHWY_ENABLE_EXAMPLES=OFF -DHWY_ENABLE_CONTRIB=OFF
+}
+
+# Code for x.0 runs on every x.y. The last also gives PTX, which the driver compiles for later GPUs. CUDA 12.9 is the
+# newest that works with drivers before 580, and 550 is the first to unpack code that is compressed this way.
+use_release_cuda() {
+  use_cuda 12.9
+  export CUDAARCHS='75-real;80-real;90-real;100-real;120' CUDAFLAGS=--compress-mode=size
+  CMAKE_ARGS+=' -DPIXLANE_NVRTC_FOLDER=/usr/local/cuda-12/lib64'
 }
 
 # `use_cuda VERSION`, after the compiler that it is to work with.

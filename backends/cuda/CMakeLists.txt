@@ -19,8 +19,12 @@ pixlane_sources(pixlane_cuda *.cpp batch/*.cpp compiler/*.cpp device/*.cpp fused
                 prebuilt/windows/*.cu streams/*.cpp)
 target_include_directories(pixlane_cuda PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
 target_link_libraries(pixlane_cuda PRIVATE fmt::fmt CUDA::cudart_static)
+set(PIXLANE_NVRTC_FOLDER "" CACHE PATH "Where to seek NVRTC at run time, in place of this toolkit's folder")
+if(NOT PIXLANE_NVRTC_FOLDER)
+  set(PIXLANE_NVRTC_FOLDER ${CUDAToolkit_LIBRARY_DIR})
+endif()
 set_property(SOURCE compiler/nvrtc.cpp APPEND PROPERTY COMPILE_DEFINITIONS
-             PIXLANE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}" $<$<BOOL:${SKBUILD}>:PIXLANE_IN_WHEEL>)
+             PIXLANE_TOOLKIT_LIBRARIES="${PIXLANE_NVRTC_FOLDER}" $<$<BOOL:${SKBUILD}>:PIXLANE_IN_WHEEL>)
 string(REPLACE ";" " " architectures "${PIXLANE_CUDA_ARCHITECTURES}")
 set_property(SOURCE prebuilt/point.cu APPEND PROPERTY COMPILE_DEFINITIONS PIXLANE_ARCHITECTURES="${architectures}")
 
