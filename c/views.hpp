@@ -9,6 +9,17 @@
 
 namespace pixlane::c {
 
+/// `Format::parse` refuses the samples of tables, `64` and `64f`, which no input can have.
+inline Format parse_format(std::string name) {
+  const std::size_t bits = name.rfind("64");
+  const std::string_view after = bits != std::string::npos ? std::string_view(name).substr(bits + 2) : "none";
+  if (!after.empty() && after != "f") return Format::parse(name);
+  const SampleType type = after.empty() ? SampleType::u64 : SampleType::f64;
+  Format format = Format::parse(name.replace(bits, std::string::npos, "16"));
+  format.type = type;
+  return format;
+}
+
 /// Parsing takes longer than a small run, and a caller uses few formats.
 inline Format format_named(const char* name) {
   struct Known {
@@ -21,7 +32,7 @@ inline Format format_named(const char* name) {
   for (const Known& known : recent) {
     if (length > 0 && std::strcmp(known.name.data(), name) == 0) return known.format;
   }
-  Known known{.name = {}, .format = Format::parse(name)};
+  Known known{.name = {}, .format = parse_format(name)};
   if (length < known.name.size()) {
     std::copy_n(name, length, known.name.begin());
     recent[next++ % recent.size()] = known;

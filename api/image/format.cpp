@@ -10,6 +10,7 @@
 #include "api/image/camera.hpp"
 #include "api/image/names.hpp"
 #include "pixlane/error.hpp"
+#include "support/printable.hpp"
 #include "support/words.hpp"
 
 namespace pixlane {
@@ -104,7 +105,7 @@ Format Format::parse(std::string_view name) {
       "then 8, 16, 16s, 16f, 32s or 32f, then p if it is planar: rgb8, gray16, rgb32fp. A camera frame is nv12, p010, "
       "yuyv, i420, i422 or i444, the last three also with a depth, as in i420p10; it may end in -bt709, -full or "
       "-bt709-full. ffmpeg's names for these, such as rgb24, serve too",
-      name));
+      core::printable(name)));
 }
 
 std::string Format::name() const {
