@@ -41,6 +41,11 @@ target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(pixlane PUBLIC cxx_std_20)
 target_link_libraries(pixlane PRIVATE fmt::fmt TBB::tbb Threads::Threads $<BUILD_INTERFACE:Eigen3::Eigen>
                                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# glibc has iconv itself, but where GNU libiconv is installed, as in a conda environment, its header comes first.
+find_library(PIXLANE_ICONV_LIBRARY iconv)
+if(PIXLANE_ICONV_LIBRARY)
+  target_link_libraries(pixlane PRIVATE ${PIXLANE_ICONV_LIBRARY})
+endif()
 add_subdirectory(support)
 pixlane_sources(pixlane api/*/*.cpp backends/interface/*.cpp backends/reference/*.cpp backends/cpu/*/*.cpp
                 backends/cpu/kernels/*/*.cpp engine/*.cpp engine/*/*.cpp)

@@ -2,7 +2,7 @@
 #include "pixlane/table.hpp"
 
 #include <fmt/compile.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
+
+#include "support/constexpr_vector.hpp"
 
 namespace pixlane::core {
 
@@ -19,8 +20,8 @@ struct Network {
   };
 
   int inputs = 0;
-  std::vector<Step> steps{};
-  std::vector<int> outputs{};
+  ConstexprVector<Step> steps{};
+  ConstexprVector<int> outputs{};
 };
 
 class NetworkBuilder {
@@ -41,7 +42,7 @@ class NetworkBuilder {
   }
 
  private:
-  using List = std::vector<int>;
+  using List = ConstexprVector<int>;
   struct Rows {
     int first = 0;
     int end = 0;
@@ -164,7 +165,7 @@ class NetworkBuilder {
   int rows_;
   bool rows_are_sorted_ = true;
   Network network_;
-  std::vector<List> merged_;  // For each range of rows.
+  ConstexprVector<List> merged_;  // For each range of rows.
 };
 
 }  // namespace pixlane::core

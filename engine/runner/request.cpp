@@ -1,7 +1,7 @@
 // One call's images and values, matched to the inputs, variables and results of a pipeline.
 #include "engine/runner/request.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

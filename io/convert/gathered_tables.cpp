@@ -1,7 +1,7 @@
 // The tables of several pages or inputs as one.
 #include "io/convert/gathered_tables.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

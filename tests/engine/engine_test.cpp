@@ -1,5 +1,6 @@
 // Engines and plans: what they refuse, and what they promise about threads, forks and floating-point modes.
 #include <gmock/gmock.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -205,7 +206,7 @@ bool other_threads_sleep() {
   return std::ranges::all_of(std::filesystem::directory_iterator("/proc/self/task"), [](const auto& thread) {
     std::string status;
     std::getline(std::ifstream(thread.path() / "stat"), status);
-    return thread.path().filename() == std::to_string(gettid()) || status.find(") S ") != std::string::npos;
+    return thread.path().filename() == std::to_string(syscall(SYS_gettid)) || status.find(") S ") != std::string::npos;
   });
 }
 

@@ -1,7 +1,7 @@
 // JPEGs of every kind, and their pixels, from libjpeg-turbo alone.
 #include "tests/helpers/jpegs.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 // jpeglib.h needs FILE.

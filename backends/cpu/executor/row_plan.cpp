@@ -75,10 +75,10 @@ class RowPlan::SpareRings {
       : readers_(readers), lends_(std::ranges::none_of(group.nodes, &core::Node::stencil)) {}
 
   // One that is stored gets a ring of its own, which can then be the store itself.
-  std::optional<RingId> take(PlaneId plane, int sample_bytes) {
+  std::optional<RingId> take(PlaneId plane, int bytes_a_sample) {
     if (!lends_ || readers_.reaches_sink(plane)) return std::nullopt;
     passing_.insert(plane);
-    std::vector<RingId>& fitting = spare_[sample_bytes];
+    std::vector<RingId>& fitting = spare_[bytes_a_sample];
     if (fitting.empty()) return std::nullopt;
     const RingId ring = fitting.back();
     fitting.pop_back();
@@ -86,8 +86,8 @@ class RowPlan::SpareRings {
   }
 
   // `reader` is the last node of a step that reads the plane.
-  void note_read(PlaneId plane, const core::Node& reader, RingId ring, int sample_bytes) {
-    if (!readers_.is_read_after(plane, reader) && passing_.erase(plane) != 0) spare_[sample_bytes].push_back(ring);
+  void note_read(PlaneId plane, const core::Node& reader, RingId ring, int bytes_a_sample) {
+    if (!readers_.is_read_after(plane, reader) && passing_.erase(plane) != 0) spare_[bytes_a_sample].push_back(ring);
   }
 
  private:

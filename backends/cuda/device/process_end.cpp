@@ -1,6 +1,7 @@
 // Keeps threads out of CUDA and NVRTC while those shut down.
 #include "backends/cuda/device/process_end.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -18,7 +19,8 @@ std::atomic<bool> has_handler{false};
 std::atomic<bool> main_has_ended{false};
 std::atomic<bool> cuda_is_ending{false};
 
-bool is_main_thread() { return gettid() == getpid(); }
+// glibc has `gettid` only from 2.30 on.
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 // The wait has a bound, since this thread may be one of the users.
 template <class Test>

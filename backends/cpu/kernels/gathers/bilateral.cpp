@@ -55,8 +55,9 @@ HWY_INLINE std::array<FloatVector, Count> weights_of(FloatVector near, const std
   constexpr std::size_t first = Precise ? 0 : 2;
   std::array<FloatVector, Count> powers;
   for_vectors<Count>([&](int k) PIXLANE_INLINE { powers[k] = hn::Set(d, terms[first]); });
+  constexpr std::size_t end = terms.size();  // GCC 11 does not unroll a loop with a call in its condition.
 #pragma GCC unroll 5
-  for (std::size_t i = first + 1; i < terms.size(); ++i)
+  for (std::size_t i = first + 1; i < end; ++i)
     for_vectors<Count>([&](int k) PIXLANE_INLINE { powers[k] = multiply_add(powers[k], r[k], hn::Set(d, terms[i])); });
   for_vectors<Count>([&](int k) PIXLANE_INLINE {
 #if HWY_TARGET == HWY_AVX3

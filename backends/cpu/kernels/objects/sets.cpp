@@ -50,7 +50,7 @@ struct Walk {
 };
 
 // For each of eight pixels, how many runs have started at or before it.
-constexpr auto starts_so_far = [] {
+[[maybe_unused]] constexpr auto starts_so_far = [] {
   std::array<std::array<u8, 8>, 256> table{};
   for (u32 starts = 0; starts < table.size(); ++starts) {
     for (u32 i = 0; i < 8; ++i) table[starts][i] = static_cast<u8>(std::popcount(starts & ((2U << i) - 1)));
