@@ -18,7 +18,7 @@ if(PIXLANE_APPS)
   install(TARGETS pixlane_cli COMPONENT runtime)
 endif()
 install(DIRECTORY api/include/pixlane TYPE INCLUDE)
-install(FILES LICENSE NOTICE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE NOTICE README.md TYPE DOC)
 install(DIRECTORY docs profiles TYPE DOC)
 
 # A static library needs CUDA's runtime at link time, so it brings its own: its users need no toolkit.

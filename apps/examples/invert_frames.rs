@@ -103,7 +103,7 @@ impl Filter {
 
 fn main() -> Result<(), String> {
     let frames = [0, 1, 2, 3, 10, 20, 30, 40];
-    println!("{:?}", Filter::new("invert | flip(horizontal)")?.run(&frames, 2, 2)?);
+    println!("{:?}", Filter::new("invert | flip(x)")?.run(&frames, 2, 2)?);
     if let Err(message) = Filter::new("median(4)") {
         println!("refused: {message}");
     }

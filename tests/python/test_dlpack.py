@@ -106,7 +106,7 @@ def test_a_jax_mask_on_the_gpu_is_converted(gpu, library, noise):
 def test_a_bare_producer_on_the_gpu_gives_a_producer_there(gpu, library, noise):
     cupy, image = library("cupy"), noise(20, 30, 3)
     array = cupy.asarray(image)
-    result = px.run("invert", px.run("flip(horizontal)", Bare(array[:, ::2])))
+    result = px.run("invert", px.run("flip(x)", Bare(array[:, ::2])))
     assert (result.shape, result.dtype) == ((20, 15, 3), "uint8")
     assert_same(cupy.from_dlpack(result).get(), 255 - image[:, ::2][:, ::-1])
     with pytest.raises(px.ImageError, match="overlap"):
