@@ -33,21 +33,28 @@ use_newest_gcc() { use_compiler gcc gcc g++ gxx_linux-64 libhwy tbb-devel; }
 
 use_newest_clang() { use_compiler clang clang clang++ clangxx libhwy tbb-devel; }
 
-# GCC 11, for programs that run with glibc 2.28 and GCC 8's libstdc++, which is what manylinux_2_28 promises.
+# GCC 11, with libraries that need no more than glibc 2.28 and GCC 8's libstdc++, which is what manylinux_2_28 promises.
 use_oldest_gcc() {
   # Later builds of LERC and oneTBB need a later libstdc++.
   use_compiler gcc11 gcc g++ gxx_linux-64=11 lerc=4.0.0=h27087fc_0 tbb-devel=2021.7
-  # It comes with libheif. The wheels use glibc's.
+  # GNU libiconv comes with libheif, and would take the place of glibc's.
   rm -f "$toolchains"/gcc11/{include/iconv.h,lib/libiconv.so,lib/libiconv.a}
-  need_conda runtime8 libstdcxx-ng=8 libgcc-ng=8
-  # What the old libstdc++ lacks, such as <filesystem>, is linked in from the compiler's archive, and stays hidden.
-  local own=$toolchains/gcc11/own
-  mkdir -p "$own/link"
-  echo "GROUP($toolchains/runtime8/lib/libstdc++.so.6 $("$CXX" -print-file-name=libstdc++.a))" >"$own/link/libstdc++.so"
-  export LDFLAGS="-L$own/link -Wl,--exclude-libs,libstdc++.a" CMAKE_PREFIX_PATH=$own:$CMAKE_PREFIX_PATH
   # Each of conda-forge's builds of Highway needs a later libgcc.
+  local own=$toolchains/gcc11/own
+  export CMAKE_PREFIX_PATH=$own:$CMAKE_PREFIX_PATH
   install_from_source highway "$own/highway" "$own" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=ON \
     -DBUILD_TESTING=OFF -DHWY_ENABLE_TESTS=OFF -DHWY_ENABLE_EXAMPLES=OFF -DHWY_ENABLE_CONTRIB=OFF
+}
+
+need_oldest_runtime() { need_conda runtime8 libstdcxx-ng=8 libgcc-ng=8; }
+
+# Links to GCC 8's libstdc++. What that lacks, such as <filesystem>, comes from the compiler's archive, and stays hidden.
+use_oldest_runtime() {
+  need_oldest_runtime
+  local folder=$toolchains/runtime8/link
+  mkdir -p "$folder"
+  echo "GROUP($toolchains/runtime8/lib/libstdc++.so.6 $("$CXX" -print-file-name=libstdc++.a))" >"$folder/libstdc++.so"
+  export LDFLAGS="-L$folder -Wl,--exclude-libs,libstdc++.a"
 }
 
 # Code for x.0 runs on every x.y. The last also gives PTX, which the driver compiles for later GPUs. CUDA 12.9 is the

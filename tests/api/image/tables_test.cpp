@@ -62,7 +62,7 @@ TEST(Table, RefusesAnImageAndACellThatIsNotThere) {
 TEST(CameraFrame, HasItsPlanesWhereDecodersPutThem) {
   std::vector<std::byte> memory(200);
   const auto offsets = [&](const char* name, int width, std::ptrdiff_t stride) {
-    const ImageView view(std::span{memory}, {width, 3, Format::parse(name)}, {.row_stride = stride});
+    const ImageView view(std::span<std::byte>(memory), {width, 3, Format::parse(name)}, {.row_stride = stride});
     return std::array{view.address(3, 2, 0) - memory.data(), view.address(3, 2, 1) - memory.data(),
                       view.address(3, 2, 2) - memory.data()};
   };

@@ -137,8 +137,8 @@ double covered(double offset, double scale) {
 
 double rotated(const Point& p, double degrees, double (*kernel)(double)) {
   const std::complex centre(p.image.width() / 2.0, p.image.height() / 2.0);
-  const std::complex from =
-      centre + (std::complex(p.x + 0.5, p.y + 0.5) - centre) * std::polar(1.0, degrees * std::numbers::pi / 180);
+  const std::complex from = centre + (std::complex<double>(p.x + 0.5, p.y + 0.5) - centre) *
+                                         std::polar(1.0, degrees * std::numbers::pi / 180);
   return p.interpolated(from.real(), from.imag(), kernel);
 }
 
