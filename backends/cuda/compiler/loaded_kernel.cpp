@@ -5,11 +5,13 @@
 
 #include "backends/cuda/device/device.hpp"
 #include "backends/cuda/device/driver.hpp"
+#include "backends/cuda/device/process_end.hpp"
 #include "backends/cuda/device/runtime.hpp"
 
 namespace pixlane::gpu {
 
 LoadedKernel::LoadedKernel(const std::string& code, const char* name) {
+  if (!code.starts_with("\177ELF")) expect_ptx();
   check(PIXLANE_DRIVER(cuLibraryLoadData, &library_, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
         "loading a compiled kernel");
   try {

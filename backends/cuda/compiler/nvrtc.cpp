@@ -46,13 +46,17 @@ const Nvrtc& Nvrtc::instance() {
   return *nvrtc;
 }
 
-Nvrtc::Nvrtc() {
+bool Nvrtc::is_off() {
   const char* chosen = std::getenv("PIXLANE_NVRTC");
-  if (chosen != nullptr && std::string_view(chosen) == "off") {
+  return chosen != nullptr && std::string_view(chosen) == "off";
+}
+
+Nvrtc::Nvrtc() {
+  if (is_off()) {
     problem_ = "PIXLANE_NVRTC is off";
-    off_ = true;
     return;
   }
+  const char* chosen = std::getenv("PIXLANE_NVRTC");
   std::vector<std::string> names;
   if (chosen != nullptr && *chosen != '\0') {
     if (load(chosen)) return;

@@ -24,8 +24,8 @@ class Nvrtc {
   /// Why it could not be loaded; empty if it was.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
-  /// Whether that is because the user wants it so.
-  [[nodiscard]] bool is_off() const { return off_; }
+  /// Whether the user wants none. Asking loads nothing, which would be unsafe while the process ends.
+  static bool is_off();
 
   /// All that decides the result of `compile`, but the source and the headers.
   [[nodiscard]] std::string identity(int compute_capability) const;
@@ -48,7 +48,6 @@ class Nvrtc {
   void* library_ = nullptr;
   int version_ = 0;
   std::vector<int> capabilities_;
-  bool off_ = false;
   std::string problem_;
 };
 

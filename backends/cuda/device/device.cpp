@@ -77,6 +77,8 @@ std::string problem_with(int device) {
   if (std::string problem = code_problem(compute_capability(device), built); !problem.empty())
     return fmt::format("GPU {} {}", device, problem);
   if (attribute(cudaDevAttrMemoryPoolsSupported, device) == 0) return fmt::format("GPU {} has no memory pools", device);
+  static const bool forced = std::getenv("CUDA_FORCE_PTX_JIT") != nullptr;
+  if (forced || code_for(compute_capability(device), built) == Code::ptx) expect_ptx();
   return {};
 }
 
@@ -133,17 +135,24 @@ std::string driver_problem(cudaError_t status, int version) {
                      status == cudaErrorInitializationError ? "; was this process forked after CUDA started?" : "");
 }
 
-std::string code_problem(int capability, const std::string& built) {
+Code code_for(int capability, const std::string& built) {
+  Code best = Code::none;
   std::istringstream words(built);
   for (std::string word; words >> word;) {
     std::size_t digits = 0;
     const int target = std::stoi(word, &digits);
     // The driver compiles PTX for any later GPU. Machine code, and PTX for a family (f), serve only the same major
     // version, and code for one architecture (a) only that.
-    const bool lasts = !word.ends_with("-real") && word[digits] != 'f';
-    if (word[digits] == 'a' ? capability == target : capability >= target && (lasts || capability / 10 == target / 10))
-      return {};
+    if (word[digits] == 'a' ? capability != target : capability < target) continue;
+    const bool same_major = capability / 10 == target / 10;
+    if (same_major && !word.ends_with("-virtual")) return Code::machine;
+    if (!word.ends_with("-real") && (same_major || word[digits] != 'f')) best = Code::ptx;
   }
+  return best;
+}
+
+std::string code_problem(int capability, const std::string& built) {
+  if (code_for(capability, built) != Code::none) return {};
   return fmt::format(
       "has compute capability {}.{}, and {}", capability / 10, capability % 10,
       capability < turing.compute_capability

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "backends/interface/gpu.hpp"
@@ -28,7 +29,10 @@ core::GpuInfo probe(int device);
 
 /// Why counting the GPUs gave `status` or none, under this `driver_version`.
 std::string driver_problem(cudaError_t status, int version);
-/// Why a build has no code for a compute capability such as 90; empty if it has. See `built_architectures`.
+enum class Code : std::uint8_t { none, ptx, machine };
+/// The best that a build has for a compute capability such as 90. See `built_architectures`.
+Code code_for(int capability, const std::string& built);
+/// Why it has none; empty if it has.
 std::string code_problem(int capability, const std::string& built);
 
 /// Throws `BackendError` with the reason unless this build can run on the GPU.

@@ -16,11 +16,16 @@ namespace {
 
 core::Visitors users;
 std::atomic<bool> has_handler{false};
+std::atomic<bool> compiles_ptx{false};
 std::atomic<bool> main_has_ended{false};
 std::atomic<bool> cuda_is_ending{false};
 
 // glibc has `gettid` only from 2.30 on.
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
+
+// Whether our handler runs before all of CUDA's. The driver's compiler registers its clean-up whenever it is first
+// used.
+bool handler_comes_first() { return has_handler && !compiles_ptx; }
 
 // The wait has a bound, since this thread may be one of the users.
 template <class Test>
@@ -35,7 +40,7 @@ struct MainThreadWatch {
   ~MainThreadWatch() {
     if (!is_main_thread()) return;
     main_has_ended = true;
-    wait_for_users_while([] { return !has_handler; });
+    wait_for_users_while([] { return !handler_comes_first(); });
     stop_compiling();
   }
 };
@@ -45,9 +50,11 @@ struct MainThreadWatch {
 }  // namespace
 
 // Until its handler has run, a CUDA that has started still serves the program's own handlers and destructors.
-bool is_exiting() { return cuda_is_ending || (main_has_ended && !has_handler && !is_main_thread()); }
+bool is_exiting() { return cuda_is_ending || (main_has_ended && !handler_comes_first() && !is_main_thread()); }
 
 CudaUse::CudaUse() noexcept : Visit(users) {}
+
+void expect_ptx() { compiles_ptx = true; }
 
 void guard_exit() {
   std::atexit([] {

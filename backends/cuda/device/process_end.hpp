@@ -17,4 +17,7 @@ struct CudaUse : core::Visitors::Visit {
 /// Call it once a GPU has its context. Exit handlers run in reverse, so ours then runs before CUDA's own.
 void guard_exit();
 
+/// Call it before the driver is given PTX. Other threads then leave CUDA as soon as the main one ends.
+void expect_ptx();
+
 }  // namespace pixlane::gpu

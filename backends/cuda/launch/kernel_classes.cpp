@@ -117,7 +117,7 @@ void KernelClass::finish_compiling() {
 }
 
 void KernelClass::report(const Compilation& failed) const {
-  if (options_.compile != Compile::automatic || Nvrtc::instance().is_off() || !options_.notify) return;
+  if (options_.compile != Compile::automatic || Nvrtc::is_off() || !options_.notify) return;
   const std::string& problem = failed.problem();
   options_.notify(fmt::format("{}; the GPU runs its prebuilt kernels instead, which are slower",
                               problem.substr(0, problem.find('\n'))));

@@ -199,7 +199,10 @@ TEST(OldGpusAndDrivers, AreUnavailableWithTheReason) {
   EXPECT_NE(gpu::code_problem(100, "90a"), "");
   EXPECT_NE(gpu::code_problem(120, "100f"), "");
   EXPECT_EQ(gpu::code_problem(103, "100f"), "");
-  EXPECT_EQ(gpu::code_problem(90, "75-virtual"), "");
+  EXPECT_EQ(gpu::code_for(90, "75-virtual"), gpu::Code::ptx);
+  EXPECT_EQ(gpu::code_for(90, "75-virtual 90-real"), gpu::Code::machine);
+  EXPECT_EQ(gpu::code_for(121, release), gpu::Code::machine);
+  EXPECT_EQ(gpu::code_for(130, release), gpu::Code::ptx);
   EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 0), "no NVIDIA driver is installed");
   EXPECT_EQ(gpu::driver_problem(cudaErrorInsufficientDriver, 12020),
             std::string("the NVIDIA driver supports CUDA 12.2, and this build needs ") +
