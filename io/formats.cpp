@@ -127,7 +127,7 @@ const Codec& codec_named(const std::filesystem::path& name, const std::string& f
                               format.empty() ? "its extension" : fmt::format("'{}'", format), core::one_of(known)));
 }
 
-const Codec& codec_to_write(const std::filesystem::path& name, const WriteOptions& options) {
+const Codec& codec_to_write(std::string_view name, const WriteOptions& options) {
   const Codec& codec = codec_named(name, options.format);
   check_options(codec, options);
   return codec;

@@ -9,6 +9,12 @@
 
 namespace pixlane::core {
 
+// GCC takes the result for a reference to the argument.
+#pragma GCC diagnostic push
+#if __GNUC__ >= 13
+#pragma GCC diagnostic ignored "-Wdangling-reference"
+#endif
+
 /// For initialising a static reference.
 template <class T>
 const T& lasting(T value) {
@@ -18,5 +24,7 @@ const T& lasting(T value) {
 inline const std::vector<std::string>& lasting_words(std::initializer_list<std::string> words) {
   return lasting(std::vector(words));
 }
+
+#pragma GCC diagnostic pop
 
 }  // namespace pixlane::core

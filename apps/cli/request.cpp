@@ -112,7 +112,8 @@ RunOptions Request::run_options() const {
 std::vector<NamedPipeline> results_of(const Pipeline& pipeline) {
   std::vector<NamedPipeline> results;
   for (const std::string& name : pipeline.results()) results.push_back({name, pipeline.only(name)});
-  return results.empty() ? std::vector{NamedPipeline{{}, pipeline}} : results;
+  if (results.empty()) results.push_back({{}, pipeline});
+  return results;
 }
 
 std::vector<Variant> named_variants() {
