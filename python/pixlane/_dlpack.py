@@ -1,10 +1,13 @@
 """Arrays of which pixlane knows only that they export DLPack, such as JAX's."""
 
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _native
+
+Array: TypeAlias = Any
 
 _ON_HOST = (1, 3)  # DLPack's numbers for pageable and pinned memory.
 _ON_GPU = (2, 13)  # For device and managed memory.
@@ -13,7 +16,7 @@ _ON_GPU = (2, 13)  # For device and managed memory.
 class GpuArray:
     """Another library's array on a GPU, or a result for that library."""
 
-    def __init__(self, producer: Any, gpu: int, namespace: Any) -> None:
+    def __init__(self, producer: Array, gpu: int, namespace: ModuleType | None) -> None:
         self.producer, self.gpu = producer, gpu
         self.namespace = namespace  # The library's functions, as the array API standard has them; else None.
         self.shape, self.dtype = _native.shape_and_type(producer)
@@ -25,7 +28,7 @@ class GpuArray:
         return _ON_GPU[0], self.gpu
 
 
-def seen_through_dlpack(array: Any) -> Any:
+def seen_through_dlpack(array: Array) -> Array:
     """A NumPy array or a `GpuArray` that shares the array's memory. None if DLPack cannot give one."""
     if isinstance(array, GpuArray):
         return array
@@ -43,7 +46,7 @@ def seen_through_dlpack(array: Any) -> Any:
         raise
 
 
-def handed_back(result: Any) -> Any:
+def handed_back(result: Array) -> Array:
     """A result, or a list of them, as arrays of the input's library where that has `from_dlpack`."""
     if isinstance(result, list):
         return [handed_back(each) for each in result]

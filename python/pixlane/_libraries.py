@@ -3,17 +3,15 @@
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _native
+from ._dlpack import Array as Array
 from ._dlpack import GpuArray, seen_through_dlpack
 from ._errors import ImageError, StridesError, give_notices
 from ._forms import CONVERTED, Form, name_of
 from ._pillow import by_its_mode, is_pillow
-
-Array: TypeAlias = Any
 
 
 def _empty_on_host(form: Form) -> Array:

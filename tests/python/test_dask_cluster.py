@@ -28,17 +28,13 @@ def running(script):
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def state_of(dask_worker):
-    return dask_worker.state.executed_count, os.environ["CUDA_VISIBLE_DEVICES"]
-
-
 @pytest.mark.parametrize("backend", ["cpu", "cuda"], indirect=True)
 def test_two_workers_share_an_array_and_a_folder(in_scratch, noise, backend):
     slide = noise(1000, 1200, 3)
     zarr.create_array("slide.zarr", data=slide, chunks=(256, 256, 3))
-    Path("photos/x").mkdir(parents=True)
     for index in range(12):
-        px.write(f"photos/x/{index}.jpg", slide[50 * index :][:300])
+        Path(f"photos/{index % 2}").mkdir(parents=True, exist_ok=True)
+        px.write(f"photos/{index % 2}/{index}.jpg", slide[50 * index :][:300])
     client_script = example_with("Client(scheduler_file").replace('"cuda"', repr(backend))
 
     with (
@@ -49,9 +45,14 @@ def test_two_workers_share_an_array_and_a_folder(in_scratch, noise, backend):
         client.wait_for_workers(2, timeout=120)
         done = subprocess.run([sys.executable, "-c", client_script], capture_output=True, text=True, timeout=300)
         assert (done.returncode, done.stdout) == (0, ""), done.stderr
-        states = list(client.run(state_of).values())
+        # The workers cannot import this file, so a named function would not reach them.
+        states = list(
+            client.run(
+                lambda dask_worker: (dask_worker.state.executed_count, os.environ["CUDA_VISIBLE_DEVICES"])
+            ).values()
+        )
     assert [(tasks > 0, gpu) for tasks, gpu in states] == [(True, "0"), (True, "0")]
     assert_same(zarr.open_array("clean.zarr")[:], px.run("median(7) | gaussian(2)", slide, backend="cpu"))
     for index in range(12):
-        expected = px.run("resize(width=160)", f"photos/x/{index}.jpg", backend="cpu")
-        assert_same(px.read(f"out/x/{index}.png"), expected)
+        expected = px.run("resize(width=160)", f"photos/{index % 2}/{index}.jpg", backend="cpu")
+        assert_same(px.read(f"out/{index % 2}/{index}.png"), expected)
