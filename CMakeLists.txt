@@ -13,6 +13,7 @@ cmake_dependent_option(PIXLANE_PYTHON "Build the Python package" OFF PIXLANE_IO 
 cmake_dependent_option(PIXLANE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} "NOT BUILD_SHARED_LIBS;PIXLANE_APPS" OFF)
 cmake_dependent_option(PIXLANE_BENCHMARKS "Build the benchmarks" OFF "NOT BUILD_SHARED_LIBS;PIXLANE_APPS" OFF)
 option(PIXLANE_SMALL_SUITES "Add the test programs of scripts/test-threads and scripts/test-arm" OFF)
+option(PIXLANE_LINE_NUMBERS "Give the prebuilt kernels line numbers, for profilers and compute-sanitizer" ON)
 option(PIXLANE_WERROR "Treat warnings as errors" OFF)
 set(PIXLANE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -29,15 +29,18 @@ class Destinations {
   Destinations(const Job& job, const Call& call, bool may_allocate) {
     for (const NamedViews& output : call.outputs()) {
       const Images images = output.images();
-      all_.push_back({output.name(), call.holds_back_outputs() ? stand_ins_for(images) : images});
+      // The engine refuses more outputs than inputs, and before any memory is spent on them.
+      const bool waits = call.holds_back_outputs() && images.size() <= call.sources().size();
+      all_.push_back({output.name(), waits ? stand_ins_for(images) : images});
     }
+    if (!outputs_.empty()) refuse_overlaps({}, outputs_);
     if (all_.size() < job.result_count()) allocate_the_rest(job, call, may_allocate);
   }
 
   [[nodiscard]] const std::vector<NamedImages>& all() const { return all_; }
 
   Tables finish(Tables objects) {
-    for (const auto& [image, output] : held_back_) copy(image, output);
+    for (std::size_t i = 0; i < outputs_.size(); ++i) copy(stand_ins_[i], outputs_[i]);
     made_.merge(objects);
     return std::move(made_);
   }
@@ -46,7 +49,7 @@ class Destinations {
   Images stand_ins_for(const Images& outputs) {
     std::vector<ImageView>& views = lists_.emplace_back();
     for (std::size_t i = 0; i < outputs.size(); ++i)
-      views.push_back(held_back_.emplace_back(Image(outputs[i].spec()), outputs[i]).first);
+      views.push_back(stand_ins_.emplace_back(outputs_.emplace_back(outputs[i]).spec()));
     return views;
   }
 
@@ -70,7 +73,8 @@ class Destinations {
 
   std::vector<NamedImages> all_;
   std::vector<std::vector<ImageView>> lists_;
-  std::vector<std::pair<Image, ImageView>> held_back_;
+  std::vector<Image> stand_ins_;
+  std::vector<ImageView> outputs_;  // That of each stand-in.
   Tables made_;
 };
 

@@ -12,6 +12,8 @@ function(pixlane_target target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON
                                              CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 
+  target_link_options(${target} PRIVATE -pthread) # Before 2.34, glibc keeps threads in a library of their own.
+
   # The sources take `fmt::format` from fmt/core.h, which compiles faster where fmt is older than 11.
   if(fmt_VERSION VERSION_GREATER_EQUAL 12)
     target_compile_definitions(${target} PRIVATE FMT_DEPRECATED_HEAVY_CORE)
@@ -23,6 +25,9 @@ function(pixlane_target target)
   list(APPEND host -Wno-psabi)
   # CMake before 3.25.2 does not pass the standard to nvcc.
   set(device -std=c++20 --fmad=false --expt-relaxed-constexpr -lineinfo -Xcompiler=-ffp-contract=off)
+  if(NOT PIXLANE_LINE_NUMBERS)
+    list(REMOVE_ITEM device -lineinfo)
+  endif()
   if(PIXLANE_WERROR)
     list(APPEND host -Werror)
     list(APPEND device -Werror=all-warnings)

@@ -54,7 +54,7 @@ use_oldest_runtime() {
   local folder=$toolchains/runtime8/link
   mkdir -p "$folder"
   echo "GROUP($toolchains/runtime8/lib/libstdc++.so.6 $("$CXX" -print-file-name=libstdc++.a))" >"$folder/libstdc++.so"
-  export LDFLAGS="-L$folder -Wl,--exclude-libs,libstdc++.a"
+  export LDFLAGS="-L$folder -Wl,--exclude-libs,libstdc++.a -Wl,-rpath-link,${CMAKE_PREFIX_PATH//://lib:}/lib"
 }
 
 # Code for x.0 runs on every x.y. The last also gives PTX, which the driver compiles for later GPUs. CUDA 12.9 is the
@@ -62,7 +62,7 @@ use_oldest_runtime() {
 use_release_cuda() {
   use_cuda 12.9
   export CUDAARCHS='75-real;80-real;90-real;100-real;120' CUDAFLAGS=--compress-mode=size
-  CMAKE_ARGS+=' -DPIXLANE_NVRTC_FOLDER=/usr/local/cuda-12/lib64'
+  CMAKE_ARGS+=' -DPIXLANE_LINE_NUMBERS=OFF -DPIXLANE_NVRTC_FOLDER=/usr/local/cuda-12/lib64'
 }
 
 # `use_cuda VERSION`, after the compiler that it is to work with.

@@ -168,7 +168,7 @@ TEST_P(CApi, DecodesBytesAndFilesAndEncodes) {
   }
 }
 
-TEST_P(CApi, ADamagedFileLeavesEveryOutputOfItsBatch) {
+TEST_P(CApi, ADamagedFileOrAMistakeLeavesEveryOutputOfItsBatch) {
   const Image image = random_.image({64, 48, rgb8});
   const std::vector<std::byte> file = encode(image, "jpg");
   const Image untouched = flat({64, 48 * 40, rgb8}, 7);
@@ -185,6 +185,16 @@ TEST_P(CApi, ADamagedFileLeavesEveryOutputOfItsBatch) {
   EXPECT_TRUE(
       fails(pixlane_run(c_engine(GetParam()), c_pipeline("invert"), inputs.data(), 40, &outputs, 1, nullptr, nullptr),
             PIXLANE_ERROR_FILE, "image 39"));
+  inputs.back().source = whole;
+  const auto refused = [&](const char* words) {
+    return fails(
+        pixlane_run(c_engine(GetParam()), c_pipeline("invert"), inputs.data(), 40, &outputs, 1, nullptr, nullptr),
+        PIXLANE_ERROR_IMAGE, words);
+  };
+  outputs.step = 64 * 3;
+  EXPECT_TRUE(refused("overlap"));
+  outputs.count = std::size_t{1} << 30;
+  EXPECT_TRUE(refused("there are 40 inputs"));
   EXPECT_TRUE(same(untouched, stack));
 }
 

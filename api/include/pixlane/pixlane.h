@@ -204,7 +204,7 @@ PIXLANE_API pixlane_status pixlane_run(const pixlane_engine* engine, const pixla
                                        pixlane_images** results);
 
 /* Checks such a run, and sets the name, size and format of its outputs: each result of the first image, then of the
- * next. `output_count` must be their number. The names last as long as the pipeline. */
+ * next. It clears their other members. `output_count` must be their number. The names last as long as the pipeline. */
 PIXLANE_API pixlane_status pixlane_describe_outputs(const pixlane_engine* engine, const pixlane_pipeline* pipeline,
                                                     const pixlane_view* inputs, size_t input_count,
                                                     pixlane_view* outputs, size_t output_count,
