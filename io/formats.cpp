@@ -128,7 +128,8 @@ const Codec& codec_named(const std::filesystem::path& name, const std::string& f
 }
 
 const Codec& codec_to_write(std::string_view name, const WriteOptions& options) {
-  const Codec& codec = codec_named(name, options.format);
+  const std::filesystem::path path(name);
+  const Codec& codec = codec_named(path, options.format);
   check_options(codec, options);
   return codec;
 }

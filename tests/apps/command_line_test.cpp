@@ -97,7 +97,7 @@ TEST_F(CommandLine, AFailureNamesItsCauseAndLeavesTheOldOutput) {
   expect_failure("pixlane crossover gray --report gone/r.html", 1, "its folder does not exist");
   expect_failure("pixlane crossover --from cut.png --report old.png", 1, "damaged");
   expect_failure("pixlane stages gausian", 2, "did you mean 'gaussian'?");
-  expect_failure("pixlane", 2, "Usage");
+  expect_failure("pixlane", 2, "pixlane [OPTIONS]");
   EXPECT_THAT(folder_.names(), ElementsAre("cut.png", "in.png", "old.png"));
   EXPECT_EQ(content_of(folder_ / "old.png"), "precious");
 }

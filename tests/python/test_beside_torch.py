@@ -28,7 +28,8 @@ except px.PipelineError:
     pass
 else:
     raise AssertionError("no exception came through")
-if torch.version.cuda and found.cuda_built:
+# PyTorch for CUDA brings an NVRTC.
+if torch.version.cuda and "no CUDA backend" not in found.cuda_problem:
     assert found.nvrtc_problem == ""
 """
 
