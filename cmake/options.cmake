@@ -68,12 +68,3 @@ function(pixlane_sources target)
   endif()
 endfunction()
 include(cmake/sanitized.cmake)
-
-# Adds sources of the C API. `abidiff` finds its types in their debugging information.
-function(pixlane_c_api target pattern)
-  pixlane_sources(${target} ${pattern})
-  file(GLOB sources ${pattern})
-  if(BUILD_SHARED_LIBS AND NOT SKBUILD)
-    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -g)
-  endif()
-endfunction()

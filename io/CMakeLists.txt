@@ -2,7 +2,7 @@ pixlane_library(pixlane_io io)
 pixlane_sources(pixlane_io *.cpp codecs/*.cpp codecs/tiff/*.cpp convert/*.cpp metadata/*.cpp reading/*.cpp streaming/*.cpp)
 target_link_libraries(pixlane_io PUBLIC pixlane PRIVATE pixlane::support fmt::fmt PNG::PNG JPEG::JPEG TIFF::TIFF ZLIB::ZLIB
                                                         ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-pixlane_c_api(pixlane_io ${PROJECT_SOURCE_DIR}/c/io/*.cpp)
+pixlane_sources(pixlane_io ${PROJECT_SOURCE_DIR}/c/io/*.cpp)
 foreach(library WEBP DEFLATE LCMS ${PIXLANE_OPTIONAL_CODECS})
   target_include_directories(pixlane_io SYSTEM PRIVATE ${PIXLANE_${library}_INCLUDE})
   target_link_libraries(pixlane_io PRIVATE ${PIXLANE_${library}_LIBRARIES})

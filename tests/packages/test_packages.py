@@ -181,12 +181,12 @@ def test_the_program_in_rust(installed):
 
 @pytest.mark.parametrize("shared", ["ON"], indirect=True)
 def test_the_c_api_keeps_its_binary_interface(installed):
-    installed.run(f"{ROOT}/scripts/c-interface compare prefix/lib")
+    installed.run(f"{ROOT}/scripts/c-interface compare prefix")
     recorded = "".join(path.read_text() for path in ROOT.glob("tests/release/c/*.abi"))
     declared = re.findall(
         r"^PIXLANE_API .*?(\w+)\(", (ROOT / "api/include/pixlane/pixlane.h").read_text(), re.MULTILINE
     )
-    assert set(declared) == set(re.findall(r"<function-decl name='(pixlane_\w+)'", recorded))
+    assert set(declared) == set(re.findall(r"<var-decl name='PIXLANE_C_(\w+)'", recorded))
 
 
 @pytest.mark.parametrize("shared", ["ON"], indirect=True)
@@ -201,7 +201,7 @@ def test_the_c_api_keeps_its_binary_interface(installed):
 )
 def test_a_change_of_the_binary_interface_is_noticed(installed, change):
     installed.run(f'rm -rf changed && cp -r {ROOT}/tests/release/c changed && sed -i "{change}" changed/*.abi')
-    assert "no longer" in installed.run(f"! {ROOT}/scripts/c-interface compare prefix/lib changed 2>&1")
+    assert "no longer" in installed.run(f"! {ROOT}/scripts/c-interface compare prefix changed 2>&1")
 
 
 def test_fetch_content(machine):
