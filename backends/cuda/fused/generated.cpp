@@ -59,12 +59,13 @@ std::string Generated::source(bool takes_table) const {
                                       "  if (!table[blockIdx.z].has_this_block()) return;\n"
                                       "  const Arguments& arguments = table[blockIdx.z].argument;\n"
                                     : "const __grid_constant__ Arguments arguments) {\n";
-  const std::string bounds = fewest_blocks_ > 0 ? fmt::format("{0}, (resident_blocks<{0}, {1}>)", threads_, fewest_blocks_) : std::to_string(threads_);
+  const std::string bounds = fewest_blocks_ > 0
+                                 ? fmt::format("{0}, (resident_blocks<{0}, {1}>)", threads_, fewest_blocks_)
+                                 : std::to_string(threads_);
   return fmt::format(
       "#include \"backends/cuda/kernels/{}.cuh\"\nusing namespace pixlane::kernels;\n{}"
       "extern \"C\" __global__ void __launch_bounds__({}) pixlane_fused({}{}}}\n",
-      kind_name(), types + arguments_.declaration(),
-      bounds, opening, body_);
+      kind_name(), types + arguments_.declaration(), bounds, opening, body_);
 }
 
 // Its stencils' weights and its constant planes are in its argument.
