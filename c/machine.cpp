@@ -7,9 +7,7 @@ namespace c = pixlane::c;
 const char* pixlane_message() { return pixlane::core::last_message(); }
 
 // It is a literal, and so has its terminator.
-const char* pixlane_version() {
-  return pixlane::version().data();
-}  // NOLINT(bugprone-suspicious-stringview-data-usage)
+const char* pixlane_version() { return pixlane::version().data(); }
 
 pixlane_status pixlane_describe_machine(pixlane_machine* machine) {
   return c::guarded([&] {

@@ -1,5 +1,7 @@
 """What the tests of the Python package share."""
 
+import importlib
+import importlib.util
 import os
 import subprocess
 
@@ -26,6 +28,18 @@ def pytest_sessionfinish(session):
 def without_cuda():
     """Skips a test with the reason or, under PIXLANE_REQUIRE_CUDA=1, fails it."""
     return pytest.fail if os.environ.get("PIXLANE_REQUIRE_CUDA") == "1" else pytest.skip
+
+
+@pytest.fixture
+def gpu(without_cuda):
+    if problem := px.devices().cuda_problem:
+        without_cuda(problem)
+
+
+@pytest.fixture
+def library(without_cuda):
+    """Imports a library that a run on a GPU must have."""
+    return lambda name: importlib.import_module(name) if importlib.util.find_spec(name) else without_cuda(f"no {name}")
 
 
 @pytest.fixture(params=["reference", "cpu", "cuda"])

@@ -1,7 +1,5 @@
 """JAX's arrays, and those of a producer that has nothing but DLPack."""
 
-import importlib
-import importlib.util
 import os
 
 import numpy as np
@@ -22,17 +20,6 @@ class Bare:
 
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
-
-
-@pytest.fixture
-def library(without_cuda):
-    return lambda name: importlib.import_module(name) if importlib.util.find_spec(name) else without_cuda(f"no {name}")
-
-
-@pytest.fixture
-def gpu(without_cuda):
-    if problem := px.devices().cuda_problem:
-        without_cuda(problem)
 
 
 @pytest.fixture

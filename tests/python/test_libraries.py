@@ -13,14 +13,8 @@ import pixlane as px
 
 
 @pytest.fixture
-def torch(without_cuda):
-    return importlib.import_module("torch") if importlib.util.find_spec("torch") else without_cuda("no PyTorch")
-
-
-@pytest.fixture
-def gpu(without_cuda):
-    if problem := px.devices().cuda_problem:
-        without_cuda(problem)
+def torch(library):
+    return library("torch")
 
 
 @pytest.fixture(params=["torch", "cupy"])
