@@ -7,7 +7,7 @@
 #include <string>
 
 #include "io/errors.hpp"
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 
 namespace pixlane::codecs {
 

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 
 namespace pixlane::codecs {
 

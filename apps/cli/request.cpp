@@ -8,8 +8,8 @@
 
 #include "apps/cli/messages.hpp"
 #include "pixlane/pipeline_text.hpp"
+#include "support/files/text_file.hpp"
 #include "support/printable.hpp"
-#include "support/text_file.hpp"
 #include "support/words.hpp"
 
 namespace pixlane::cli {

@@ -1,10 +1,10 @@
 // Profiles as text and as files.
 #include "pixlane/profile.hpp"
 
-#include "support/cache_folder.hpp"
+#include "support/files/cache_folder.hpp"
+#include "support/files/saved_json.hpp"
+#include "support/files/text_file.hpp"
 #include "support/printable.hpp"
-#include "support/saved_json.hpp"
-#include "support/text_file.hpp"
 #include "support/words.hpp"
 
 namespace pixlane {

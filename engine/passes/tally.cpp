@@ -8,7 +8,7 @@
 #include "api/program/sample_types.hpp"
 #include "pixlane/error.hpp"
 #include "support/arithmetic.hpp"
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 #include "support/overloaded.hpp"
 
 namespace pixlane::engine {

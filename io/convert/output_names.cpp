@@ -9,7 +9,7 @@
 #include <array>
 
 #include "io/convert/page_range.hpp"
-#include "support/file_names.hpp"
+#include "support/files/file_names.hpp"
 #include "support/printable.hpp"
 #include "support/words.hpp"
 

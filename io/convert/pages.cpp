@@ -5,7 +5,7 @@
 #include "io/convert/outputs.hpp"
 #include "io/convert/page_source.hpp"
 #include "pixlane/frame_queue.hpp"
-#include "support/reading_thread.hpp"
+#include "support/files/reading_thread.hpp"
 
 namespace pixlane::converting {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pixlane/image.hpp"
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 
 namespace pixlane::codecs {
 

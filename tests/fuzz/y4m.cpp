@@ -1,6 +1,6 @@
 // Fuzzes the Y4M reader.
 #include "pixlane/video.hpp"
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 #include "tests/fuzz/target.hpp"
 
 void pixlane::fuzz::try_input(std::string_view bytes) {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "pixlane/video.hpp"
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 #include "tests/helpers/files.hpp"
 #include "tests/helpers/public_images.hpp"
 #include "tests/helpers/validation.hpp"

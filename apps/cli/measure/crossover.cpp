@@ -6,10 +6,10 @@
 
 #include "apps/cli/measure/sweeper.hpp"
 #include "apps/cli/messages.hpp"
+#include "support/files/saved_json.hpp"
+#include "support/files/text_file.hpp"
 #include "support/printable.hpp"
 #include "support/quantities.hpp"
-#include "support/saved_json.hpp"
-#include "support/text_file.hpp"
 
 namespace pixlane::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "apps/cli/json.hpp"
 #include "apps/cli/measure/subject.hpp"
 #include "apps/cli/measure/sweep.hpp"
-#include "support/saved_json.hpp"
+#include "support/files/saved_json.hpp"
 
 namespace pixlane::cli {
 namespace {

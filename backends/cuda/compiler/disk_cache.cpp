@@ -8,8 +8,8 @@
 #include <system_error>
 #include <vector>
 
-#include "support/atomic_file.hpp"
-#include "support/cache_folder.hpp"
+#include "support/files/atomic_file.hpp"
+#include "support/files/cache_folder.hpp"
 
 namespace pixlane::gpu {
 namespace {

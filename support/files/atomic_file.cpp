@@ -1,5 +1,5 @@
 // Writing a file whole or not at all.
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "support/file_access.hpp"
-#include "support/file_names.hpp"
+#include "support/files/file_access.hpp"
+#include "support/files/file_names.hpp"
 #include "support/forks.hpp"
 
 namespace pixlane::core {

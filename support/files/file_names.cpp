@@ -1,5 +1,5 @@
 // What an output's name stands for.
-#include "support/file_names.hpp"
+#include "support/files/file_names.hpp"
 
 #include <string>
 #include <system_error>

@@ -1,5 +1,5 @@
 // A thread whose read of a silent pipe can be ended.
-#include "support/reading_thread.hpp"
+#include "support/files/reading_thread.hpp"
 
 #include <pthread.h>
 

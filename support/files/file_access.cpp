@@ -1,5 +1,5 @@
 // Passing on who may use a file to the one that replaces it.
-#include "support/file_access.hpp"
+#include "support/files/file_access.hpp"
 
 #include <sys/stat.h>
 #include <sys/xattr.h>

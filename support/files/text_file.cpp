@@ -1,5 +1,5 @@
 // Reading and writing small files of text.
-#include "support/text_file.hpp"
+#include "support/files/text_file.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "pixlane/error.hpp"
-#include "support/atomic_file.hpp"
+#include "support/files/atomic_file.hpp"
 #include "support/printable.hpp"
 
 namespace pixlane::core {
