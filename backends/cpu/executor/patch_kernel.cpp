@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/rows/whole_pixels.hpp"
 
 namespace pixlane::cpu {
 namespace {

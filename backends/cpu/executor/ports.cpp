@@ -7,8 +7,8 @@
 
 #include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/surfaces.hpp"
-#include "backends/cpu/executor/whole_pixels.hpp"
 #include "backends/cpu/kernels/prefetch.hpp"
+#include "backends/cpu/rows/whole_pixels.hpp"
 
 namespace pixlane::cpu {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backends/cpu/executor/ports.hpp"
-#include "backends/cpu/executor/sweeper.hpp"
+#include "backends/cpu/rows/sweeper.hpp"
 
 namespace pixlane::cpu {
 

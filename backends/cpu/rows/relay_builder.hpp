@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "api/planner/schedule.hpp"
-#include "backends/cpu/executor/last_readers.hpp"
 #include "backends/cpu/kernels/points/relay.hpp"
+#include "backends/cpu/rows/last_readers.hpp"
 
 namespace pixlane::cpu {
 

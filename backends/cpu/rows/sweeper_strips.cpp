@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/executor/surfaces.hpp"
-#include "backends/cpu/executor/sweeper.hpp"
+#include "backends/cpu/rows/sweeper.hpp"
 
 namespace pixlane::cpu {
 

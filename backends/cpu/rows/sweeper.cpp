@@ -1,5 +1,5 @@
 // One thread's working memory for a group, and the loop that pushes a block's rows through it.
-#include "backends/cpu/executor/sweeper.hpp"
+#include "backends/cpu/rows/sweeper.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -3,7 +3,7 @@
 
 #include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/ports.hpp"
-#include "backends/cpu/executor/sinks.hpp"
+#include "backends/cpu/rows/sinks.hpp"
 #include "support/arithmetic.hpp"
 
 namespace pixlane::cpu {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/executor/group_kernel.hpp"
-#include "backends/cpu/executor/sinks.hpp"
+#include "backends/cpu/rows/sinks.hpp"
 
 namespace pixlane::cpu {
 namespace {

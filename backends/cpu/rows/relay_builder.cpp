@@ -1,5 +1,5 @@
 // Gathers consecutive point operations of a group into relays.
-#include "backends/cpu/executor/relay_builder.hpp"
+#include "backends/cpu/rows/relay_builder.hpp"
 
 #include <algorithm>
 #include <array>

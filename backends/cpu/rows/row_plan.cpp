@@ -1,5 +1,5 @@
 // A fused group as row steps joined by ring buffers.
-#include "backends/cpu/executor/row_plan.hpp"
+#include "backends/cpu/rows/row_plan.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "api/planner/footprints.hpp"
-#include "backends/cpu/executor/relay_builder.hpp"
-#include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/rows/relay_builder.hpp"
+#include "backends/cpu/rows/whole_pixels.hpp"
 #include "support/arithmetic.hpp"
 #include "support/overloaded.hpp"
 

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "backends/cpu/executor/surfaces.hpp"
-#include "backends/cpu/executor/sweeper.hpp"
 #include "backends/cpu/kernels/prefetch.hpp"
+#include "backends/cpu/rows/sweeper.hpp"
 
 namespace pixlane::cpu {
 namespace {

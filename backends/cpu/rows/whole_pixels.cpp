@@ -1,5 +1,5 @@
 // Finds the groups that treat all channels alike.
-#include "backends/cpu/executor/whole_pixels.hpp"
+#include "backends/cpu/rows/whole_pixels.hpp"
 
 #include <algorithm>
 #include <array>

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "api/planner/regions.hpp"
-#include "backends/cpu/executor/row_plan.hpp"
+#include "backends/cpu/rows/row_plan.hpp"
 #include "support/aligned_buffer.hpp"
 
 namespace pixlane::cpu {

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "backends/cpu/executor/ports.hpp"
-#include "backends/cpu/executor/sinks.hpp"
 #include "backends/cpu/executor/surfaces.hpp"
+#include "backends/cpu/rows/sinks.hpp"
 
 namespace pixlane::cpu {
 namespace {

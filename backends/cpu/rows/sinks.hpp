@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "backends/cpu/executor/sweeper.hpp"
+#include "backends/cpu/rows/sweeper.hpp"
 
 namespace pixlane::cpu {
 
