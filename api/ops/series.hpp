@@ -1,5 +1,5 @@
-// The functions of a formula that take a series. They use only operations that IEEE 754 defines exactly, so every
-// processor agrees, and none of them branches.
+// The functions that take a series: a formula's, and `gamma`. They use only operations that IEEE 754 defines exactly,
+// so every processor agrees, and none of them branches.
 #pragma once
 
 #include "api/ops/functions.hpp"
@@ -83,6 +83,33 @@ struct Logarithm : OnFloats<1, Effort::curve> {
     const float small = multiply_add(-above_one, s, multiply_add(parts.octave, ln2_low, logarithm_tail(s)));
     const float result = multiply_add(parts.octave, ln2_high, above_one + small);
     out[0] = x > 0 ? (x < infinity() ? result : x) : (x == 0 ? -infinity() : not_a_number());
+  }
+};
+
+/// For `gamma`: v to the power of a positive exponent, as 2^(exponent * log2 v), and 0 for a negative v.
+struct Power {
+  static constexpr const char* name = "Power";
+  static constexpr int inputs = 1, outputs = 1;
+  static PIXLANE_FUNCTION void price(Meter& meter) { meter.add(Effort::curve, meter.samples()); }
+  float exponent;
+
+  template <class T>
+  PIXLANE_FUNCTION void operator()(const T* in, T* out) const {
+    const auto v = static_cast<float>(in[0]);
+    const Octave parts(v);
+    // log2(m) = 2 / ln 2 * artanh(s), with s = (m - 1) / (m + 1).
+    const float s = (parts.mantissa - 1.0F) / (parts.mantissa + 1.0F);
+    const float fraction = polynomial(s * s, 2.885390082F, 0.961796694F, 0.577078016F, 0.412198583F, 0.320598898F) * s;
+    // The whole part of the power comes off before the rest is rounded, which keeps large results accurate.
+    const float rough = multiply_add(exponent, parts.octave, exponent * fraction);
+    const float above = rough > -200.0F ? rough : -200.0F;
+    const float whole = round_down((above < 200.0F ? above : 200.0F) + 0.5F);
+    const float rest = multiply_add(exponent, fraction, multiply_add(exponent, parts.octave, -whole));
+    // The Taylor series of 2 to that power.
+    const float power = polynomial(within(rest, 1.0F), 1.0F, 6.931471806e-1F, 2.402265070e-1F, 5.550410866e-2F,
+                                   9.618129108e-3F, 1.333355815e-3F, 1.540353039e-4F, 1.525273380e-5F);
+    const float unless_special = v <= 0x1.FFFFFEp127F ? Nearest(whole).times_power_of_two(power) : v;
+    out[0] = round_to<T>(v <= 0.0F ? 0.0F : unless_special);
   }
 };
 
