@@ -1,13 +1,15 @@
 // The kernels that decode a packet of JPEGs. They deal out the steps of api/jpeg, and do no arithmetic of their own.
 #include "backends/cuda/device/runtime.hpp"
 #include "backends/cuda/jpeg/steps.hpp"
+#include "backends/cuda/kernels/reduce.cuh"
 
 namespace pixlane::gpu {
 namespace {
 
 using namespace jpeg;
+using kernels::warp_prefix;
+using kernels::warp_size;
 
-constexpr int warp_size = 32;
 constexpr int table_threads = 256;
 constexpr int sum_threads = 1024;
 constexpr int picture_threads = 256;
@@ -83,14 +85,6 @@ __global__ void __launch_bounds__(spans_a_chunk) synchronise(Tiled<Scan> scans, 
   scan.counts[index] = walks.blocks;
 }
 
-__device__ u32 sum_up_to_lane(u32 value) {
-  for (int distance = 1; distance < warp_size; distance *= 2) {
-    const u32 earlier = __shfl_up_sync(~0U, value, distance);
-    if (threadIdx.x % warp_size >= distance) value += earlier;
-  }
-  return value;
-}
-
 // One block for each scan turns its counts, or its DC differences, into running sums.
 __global__ void __launch_bounds__(sum_threads) add_up(const Scan* scans, bool of_dc) {
   constexpr int each = 8;
@@ -108,12 +102,12 @@ __global__ void __launch_bounds__(sum_threads) add_up(const Scan* scans, bool of
     for (int i = 0; i < each; ++i) sums[i] = first + i * warp_size < count ? terms[first + i * warp_size] : 0;
     u32 total = 0;
     for (u32& sum : sums) {
-      sum = total + sum_up_to_lane(sum);
+      sum = total + warp_prefix(sum);
       total = __shfl_sync(~0U, sum, warp_size - 1);
     }
     if (lane == 0) totals[warp] = total;
     __syncthreads();
-    const u32 of_warps = sum_up_to_lane(totals[lane]);
+    const u32 of_warps = warp_prefix(totals[lane]);
     const u32 before = carried + __shfl_sync(~0U, of_warps, warp) - total;
     carried += __shfl_sync(~0U, of_warps, warp_size - 1);
     for (int i = 0; i < each; ++i) {
