@@ -10,10 +10,10 @@
 
 #include "backends/cuda/backend.hpp"
 #include "backends/cuda/compiler/compiler.hpp"
+#include "backends/cuda/device/architectures.hpp"
 #include "backends/cuda/device/current_device.hpp"
 #include "backends/cuda/device/driver.hpp"
 #include "backends/cuda/device/runtime.hpp"
-#include "backends/cuda/prebuilt/prebuilt.hpp"
 #include "backends/cuda/streams/transfers.hpp"
 #include "pixlane/error.hpp"
 #include "support/forks.hpp"
@@ -74,11 +74,12 @@ std::string problem_with(int device) {
   if (!gpu_count().problem.empty()) return gpu_count().problem;
   if (device < 0 || device >= gpu_count().count)
     return fmt::format("there is no GPU {}; this machine has {}, counted from 0", device, gpu_count().count);
-  if (std::string problem = code_problem(compute_capability(device), built); !problem.empty())
-    return fmt::format("GPU {} {}", device, problem);
+  const int capability = compute_capability(device);
+  const Code code = code_for(capability, built);
+  if (code == Code::none) return fmt::format("GPU {} {}", device, no_code_text(capability, built));
   if (attribute(cudaDevAttrMemoryPoolsSupported, device) == 0) return fmt::format("GPU {} has no memory pools", device);
   static const bool forced = std::getenv("CUDA_FORCE_PTX_JIT") != nullptr;
-  if (forced || code_for(compute_capability(device), built) == Code::ptx) expect_ptx();
+  if (forced || code == Code::ptx) expect_ptx();
   return {};
 }
 
@@ -151,8 +152,7 @@ Code code_for(int capability, const std::string& built) {
   return best;
 }
 
-std::string code_problem(int capability, const std::string& built) {
-  if (code_for(capability, built) != Code::none) return {};
+std::string no_code_text(int capability, const std::string& built) {
   return fmt::format(
       "has compute capability {}.{}, and {}", capability / 10, capability % 10,
       capability < turing.compute_capability

@@ -32,8 +32,8 @@ std::string driver_problem(cudaError_t status, int version);
 enum class Code : std::uint8_t { none, ptx, machine };
 /// The best that a build has for a compute capability such as 90. See `built_architectures`.
 Code code_for(int capability, const std::string& built);
-/// Why it has none; empty if it has.
-std::string code_problem(int capability, const std::string& built);
+/// What to say of a GPU for which it has none.
+std::string no_code_text(int capability, const std::string& built);
 
 /// Throws `BackendError` with the reason unless this build can run on the GPU.
 Architecture require_device(int device);

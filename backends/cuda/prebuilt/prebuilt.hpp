@@ -21,9 +21,6 @@ std::unique_ptr<Kernel> make_prebuilt(const core::Program& program, const core::
 /// Whether the kernel that keeps a tile of 32 in registers computes this on aligned images.
 bool has_register_kernel(const ops::Tile& tile, SampleType type);
 
-/// What this build has code for, in CMake's words and with spaces between them: `80-real 90`.
-std::string built_architectures();
-
 /// Whether a node is a warp with `sampler=hardware`, which only a prebuilt kernel runs.
 bool uses_texture_unit(const core::Node& node);
 

@@ -190,15 +190,16 @@ TEST(CurrentDevice, WorksAgainAfterTheProgramResetsItsOwnContext) {
 }
 
 TEST(OldGpusAndDrivers, AreUnavailableWithTheReason) {
-  EXPECT_EQ(gpu::code_problem(61, "75"), "has compute capability 6.1, and pixlane needs 7.5 (Turing) or later");
-  EXPECT_THAT(gpu::code_problem(86, "90"), testing::EndsWith("is for 90; rebuild with -DCMAKE_CUDA_ARCHITECTURES=86"));
+  EXPECT_EQ(gpu::no_code_text(61, "75"), "has compute capability 6.1, and pixlane needs 7.5 (Turing) or later");
+  EXPECT_THAT(gpu::no_code_text(86, "90"), testing::EndsWith("is for 90; rebuild with -DCMAKE_CUDA_ARCHITECTURES=86"));
   const char* release = "75-real 80-real 90-real 100-real 120";
-  for (const int capability : {75, 86, 90, 103, 121, 130}) EXPECT_EQ(gpu::code_problem(capability, release), "");
-  EXPECT_NE(gpu::code_problem(110, release), "");
-  EXPECT_NE(gpu::code_problem(90, "86-real"), "");
-  EXPECT_NE(gpu::code_problem(100, "90a"), "");
-  EXPECT_NE(gpu::code_problem(120, "100f"), "");
-  EXPECT_EQ(gpu::code_problem(103, "100f"), "");
+  for (const int capability : {75, 86, 90, 103, 121, 130})
+    EXPECT_NE(gpu::code_for(capability, release), gpu::Code::none);
+  EXPECT_EQ(gpu::code_for(110, release), gpu::Code::none);
+  EXPECT_EQ(gpu::code_for(90, "86-real"), gpu::Code::none);
+  EXPECT_EQ(gpu::code_for(100, "90a"), gpu::Code::none);
+  EXPECT_EQ(gpu::code_for(120, "100f"), gpu::Code::none);
+  EXPECT_NE(gpu::code_for(103, "100f"), gpu::Code::none);
   EXPECT_EQ(gpu::code_for(90, "75-virtual"), gpu::Code::ptx);
   EXPECT_EQ(gpu::code_for(90, "75-virtual 90-real"), gpu::Code::machine);
   EXPECT_EQ(gpu::code_for(121, release), gpu::Code::machine);
