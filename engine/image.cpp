@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "api/image/overlaps.hpp"
 #include "api/image/views.hpp"
 #include "engine/backends.hpp"
 #include "pixlane/error.hpp"

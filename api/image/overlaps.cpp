@@ -4,13 +4,49 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "api/image/views.hpp"
 #include "pixlane/error.hpp"
 
 namespace pixlane {
 namespace core {
 
 namespace {
+
+// A plane's memory as `count` runs of `length` bytes, `step` apart.
+struct Runs {
+  std::intptr_t first;
+  std::intptr_t length;
+  std::intptr_t step;
+  std::intptr_t count;
+
+  [[nodiscard]] std::intptr_t end() const { return first + step * (count - 1) + length; }
+
+  [[nodiscard]] bool touches(std::intptr_t begin, std::intptr_t stop) const {
+    if (stop <= first || begin >= end()) return false;
+    const std::intptr_t last_started = std::min((stop - 1 - first) / step, count - 1);
+    return first + last_started * step + length > begin;
+  }
+};
+
+Runs runs_of(const Plane& plane, const ImageSpec& spec) {
+  const std::intptr_t across = plane.pixel_stride * (spec.width - 1);
+  const std::intptr_t down = plane.row_stride * (spec.height - 1);
+  const std::intptr_t first = reinterpret_cast<std::intptr_t>(plane.data) + std::min<std::intptr_t>(across, 0) +
+                              std::min<std::intptr_t>(down, 0);
+  const std::intptr_t pixel = spec.format.plane_pixel_bytes();
+  if (spec.height == 1) return {first, std::abs(across) + pixel, 1, 1};
+  if (std::abs(plane.row_stride) >= std::abs(across) + pixel) {
+    return {first, std::abs(across) + pixel, std::abs(plane.row_stride), spec.height};
+  }
+  return {first, std::abs(down) + pixel, std::abs(plane.pixel_stride), spec.width};
+}
+
+bool overlap(const Runs& a, const Runs& b) {
+  if (a.end() <= b.first || b.end() <= a.first) return false;
+  for (std::intptr_t i = 0; i < a.count; ++i) {
+    if (b.touches(a.first + i * a.step, a.first + i * a.step + a.length)) return true;
+  }
+  return false;
+}
 
 void refuse_shared_channels(const Images& outputs) {
   for (std::size_t i = 0; i < (outputs.is_stack() ? std::min<std::size_t>(outputs.size(), 1) : outputs.size()); ++i) {
@@ -23,6 +59,16 @@ void refuse_shared_channels(const Images& outputs) {
 }
 
 }  // namespace
+
+bool overlap(const ImageView& a, const ImageView& b) {
+  for (int i = 0; i < a.format().planes(); ++i) {
+    const Runs own = runs_of(a.planes()[i], a.spec().plane(i));
+    for (int j = 0; j < b.format().planes(); ++j) {
+      if (overlap(own, runs_of(b.planes()[j], b.spec().plane(j)))) return true;
+    }
+  }
+  return false;
+}
 
 OverlapCheck::Extent OverlapCheck::extent_of(const Images& images, std::size_t index) {
   const ImageView view = images[index];

@@ -10,6 +10,9 @@
 
 namespace pixlane::core {
 
+/// Whether a row of one view shares a byte with a row of the other. Regions side by side in one image do not.
+bool overlap(const ImageView& a, const ImageView& b);
+
 /// It keeps its memory for the next call.
 class OverlapCheck {
  public:

@@ -3,52 +3,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 #include <cstring>
 
 #include "pixlane/error.hpp"
 
 namespace pixlane::core {
 namespace {
-
-// A plane's memory as `count` runs of `length` bytes, `step` apart.
-struct Runs {
-  std::intptr_t first;
-  std::intptr_t length;
-  std::intptr_t step;
-  std::intptr_t count;
-
-  [[nodiscard]] std::intptr_t end() const { return first + step * (count - 1) + length; }
-
-  [[nodiscard]] bool touches(std::intptr_t begin, std::intptr_t stop) const {
-    if (stop <= first || begin >= end()) return false;
-    const std::intptr_t last_started = std::min((stop - 1 - first) / step, count - 1);
-    return first + last_started * step + length > begin;
-  }
-};
-
-Runs runs_of(const Plane& plane, const ImageSpec& spec) {
-  const std::intptr_t across = plane.pixel_stride * (spec.width - 1);
-  const std::intptr_t down = plane.row_stride * (spec.height - 1);
-  const std::intptr_t first = reinterpret_cast<std::intptr_t>(plane.data) + std::min<std::intptr_t>(across, 0) +
-                              std::min<std::intptr_t>(down, 0);
-  const std::intptr_t pixel = spec.format.plane_pixel_bytes();
-  if (spec.height == 1) return {first, std::abs(across) + pixel, 1, 1};
-  if (std::abs(plane.row_stride) >= std::abs(across) + pixel) {
-    return {first, std::abs(across) + pixel, std::abs(plane.row_stride), spec.height};
-  }
-  return {first, std::abs(down) + pixel, std::abs(plane.pixel_stride), spec.width};
-}
-
-bool overlap(const Runs& a, const Runs& b) {
-  if (a.end() <= b.first || b.end() <= a.first) return false;
-  for (std::intptr_t i = 0; i < a.count; ++i) {
-    if (b.touches(a.first + i * a.step, a.first + i * a.step + a.length)) return true;
-  }
-  return false;
-}
 
 template <class Test>
 bool every_plane(const ImageView& view, const Test& test) {
@@ -88,14 +48,6 @@ void check_region(const Rect& rect, const ImageSpec& spec) {
     throw ImageError(fmt::format("the region of {}x{} at ({}, {}) splits the chroma of {}; use even numbers",
                                  rect.width, rect.height, rect.x, rect.y, spec.name()));
   }
-}
-
-bool overlap(const ImageView& a, const ImageView& b) {
-  return !every_plane(a, [&](const Plane& first, const ImageSpec& first_spec) {
-    return every_plane(b, [&](const Plane& second, const ImageSpec& second_spec) {
-      return !overlap(runs_of(first, first_spec), runs_of(second, second_spec));
-    });
-  });
 }
 
 bool has_adjacent_pixels(const ImageView& view) {

@@ -13,9 +13,6 @@ constexpr std::ptrdiff_t max_image_bytes = std::ptrdiff_t{1} << 56;
 /// Throws `ImageError` unless `rect` has pixels, lies inside the image and splits no chroma sample.
 void check_region(const Rect& rect, const ImageSpec& spec);
 
-/// Whether a row of one view shares a byte with a row of the other. Regions side by side in one image do not.
-bool overlap(const ImageView& a, const ImageView& b);
-
 inline bool on_device(const ImageView& view) { return view.location().memory == Memory::device; }
 
 bool has_adjacent_pixels(const ImageView& view);
