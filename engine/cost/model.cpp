@@ -5,16 +5,15 @@
 #include <cmath>
 
 #include "api/planner/bands.hpp"
+#include "backends/interface/pieces.hpp"
 
 namespace pixlane::engine {
 namespace {
 
-// These follow the backends: the fewest pixels that are worth a thread, the pieces that pageable memory is copied in,
-// the least that threads share the copying of, and the most that the pieces in transit add up to.
-constexpr double block_pixels = 1 << 15;
-constexpr double chunk_bytes = 8 << 20;
-constexpr double shared_copy_bytes = 256 << 10;
-constexpr double ring_bytes = 128 << 20;
+constexpr double block_pixels = core::fewest_block_pixels;
+constexpr double chunk_bytes = core::chunk_bytes;
+constexpr double shared_copy_bytes = core::least_shared_copy_bytes;
+constexpr double ring_bytes = 2 * core::chunks_a_ring * core::chunk_bytes;  // Of both rings.
 
 // The time of two things that go on together. It is the longer one's, and more when they are near, as each then
 // stalls the other at times.

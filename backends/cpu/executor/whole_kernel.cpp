@@ -1,5 +1,6 @@
 // What the kernels share that make one plane from the whole of several.
 #include "backends/cpu/executor/whole_kernel.hpp"
+#include "backends/interface/pieces.hpp"
 
 #include <algorithm>
 
@@ -25,9 +26,9 @@ void WholeKernel::run(const Parts& parts, const core::Workers& workers) {
 }
 
 core::Grid WholeKernel::Turn::bands(const Rect& rect, int for_a_thread) const {
-  constexpr int fewest_pixels = 1 << 15;
   const int count = workers.slots() == 1 ? 1 : for_a_thread * workers.slots();
-  return {rect, rect.width, std::max(core::divide_up(rect.height, count), core::divide_up(fewest_pixels, rect.width))};
+  return {rect, rect.width,
+          std::max(core::divide_up(rect.height, count), core::divide_up(core::fewest_block_pixels, rect.width))};
 }
 
 const std::byte* WholeKernel::read_bytes(std::size_t input, const Part& part, const Rect& row) const {

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/executor/group_kernel.hpp"
 #include "backends/cpu/rows/sinks.hpp"
+#include "backends/interface/pieces.hpp"
 
 namespace pixlane::cpu {
 namespace {
@@ -68,7 +69,6 @@ class SweptKernel final : public LocalKernel {
     if (unit == 1) grid.width = std::min(round_up(grid.width, column_step), widest);
     // Several blocks a thread even out their speeds; but a block should repay its start, and dwarf its halo.
     constexpr std::int64_t blocks_a_thread = 16;
-    constexpr std::int64_t fewest_pixels = 1 << 15;
     constexpr std::int64_t rows_a_halo_row = 12;
     const std::int64_t threads = thread_count;
     const auto rows_for = [&](std::int64_t blocks) {
@@ -77,7 +77,7 @@ class SweptKernel final : public LocalKernel {
     const std::int64_t halo_rows = divide_up<std::int64_t>(2 * rows_a_halo_row * plan_.reach.y, unit);
     const std::int64_t rows =
         std::max({rows_for(threads == 1 ? 1 : threads * blocks_a_thread), std::min(halo_rows, rows_for(2 * threads)),
-                  divide_up<std::int64_t>(fewest_pixels / unit / unit, grid.width)});
+                  divide_up<std::int64_t>(core::fewest_block_pixels / unit / unit, grid.width)});
     grid.height = static_cast<int>(std::min<std::int64_t>(rows, rect.height));
     return grid;
   }

@@ -14,9 +14,9 @@
 namespace pixlane::gpu {
 namespace {
 
-// Smaller chunks cost more copies to start; larger ones delay the first, and leave the last-level cache.
-// On an H100 machine 8 MB was faster than 4 or 16.
-constexpr std::size_t chunk_bytes = std::size_t{8} << 20;
+using core::chunk_bytes;
+using core::chunks_a_ring;
+
 constexpr std::size_t parts_a_chunk = 16;
 
 // An image cut into pieces of at most `bytes`: whole rows, unless one row is already more.
@@ -35,8 +35,9 @@ void copy_part(const ImageView& from, const ImageView& to, std::size_t part, std
   if (part < parts.blocks()) core::copy_on_host(from.region(parts.block(part)), to.region(parts.block(part)));
 }
 
-// A small image is copied sooner than threads wake.
-std::size_t parts_for(const ImageView& view) { return view.spec().bytes() < (256 << 10) ? 1 : parts_a_chunk; }
+std::size_t parts_for(const ImageView& view) {
+  return view.spec().bytes() < core::least_shared_copy_bytes ? 1 : parts_a_chunk;
+}
 
 int current_device() {
   int device = 0;
@@ -98,10 +99,10 @@ void Transfers::upload(const ImageView& host, const ImageView& device, cudaStrea
     return !failed;
   };
   const auto upload_part = [&](std::size_t piece, std::size_t part) {
-    Chunk& chunk = uploads_[(next_upload_ + piece) % ring_size];
+    Chunk& chunk = uploads_[(next_upload_ + piece) % chunks_a_ring];
     const Rect rect = grid.block(piece);
     if (part == 0) {
-      if (piece >= ring_size && !reaches(chunk.sent, piece - ring_size + 1)) return;
+      if (piece >= chunks_a_ring && !reaches(chunk.sent, piece - chunks_a_ring + 1)) return;
       chunk.copied.wait();
       chunk.shape({rect.width, rect.height, host.format()}, gpu);
       chunk.filled_parts = 0;
@@ -140,7 +141,7 @@ void Transfers::download(const ImageView& device, const ImageView& host, cudaStr
   const core::Grid grid = pieces(host.spec(), chunk_bytes);
   for (std::size_t piece = 0; piece < grid.blocks(); ++piece) {
     const Rect rect = grid.block(piece);
-    Chunk& chunk = downloads_[next_download_++ % ring_size];
+    Chunk& chunk = downloads_[next_download_++ % chunks_a_ring];
     empty(chunk);
     chunk.shape({rect.width, rect.height, host.format()}, current_device());
     copy_rows(device.region(rect), chunk.view, stream);
@@ -158,7 +159,7 @@ void Transfers::empty(Chunk& chunk) {
 }
 
 void Transfers::finish() {
-  for (std::size_t i = 0; i < ring_size; ++i) empty(downloads_[(next_download_ + i) % ring_size]);
+  for (std::size_t i = 0; i < chunks_a_ring; ++i) empty(downloads_[(next_download_ + i) % chunks_a_ring]);
   abandon();
 }
 

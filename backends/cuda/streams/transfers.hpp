@@ -7,6 +7,7 @@
 
 #include "api/image/views.hpp"
 #include "backends/cuda/device/runtime.hpp"
+#include "backends/interface/pieces.hpp"
 #include "backends/interface/workers.hpp"
 #include "pixlane/image.hpp"
 
@@ -46,13 +47,12 @@ class Transfers {
     std::atomic<std::size_t> sent{0};
     std::atomic<std::size_t> filled_parts{0};
   };
-  static constexpr std::size_t ring_size = 8;
 
   void empty(Chunk& chunk);
 
   const core::Workers* workers_ = nullptr;
-  std::array<Chunk, ring_size> uploads_;
-  std::array<Chunk, ring_size> downloads_;
+  std::array<Chunk, core::chunks_a_ring> uploads_;
+  std::array<Chunk, core::chunks_a_ring> downloads_;
   std::size_t next_upload_ = 0;
   std::size_t next_download_ = 0;
 };
