@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "backends/cpu/executor/patch_kernel.hpp"
+#include "backends/cpu/kernels/resampling/patch_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/resampling/alpha_resample.cpp"
@@ -40,9 +41,7 @@ class AlphaResampleKernel final : public PatchKernel {
     const int share =
         core::divide_up(resample_.across.to, core::divide_up(resample_.across.to, static_cast<int>(width)));
     set_patch({share > 16 ? core::round_up(share, 16) : share, patch_rows});
-    // The rows above a patch go through the first pass again, so it is many times their height.
-    fewest_rows_ =
-        static_cast<int>(std::min<double>(2.0 * ring_ * resample_.down.to / resample_.down.from, patch_rows));
+    fewest_rows_ = fewest_patch_rows(resample_, ring_, patch_rows);
     span_ = static_cast<int>(
                 std::min<double>(patch_.width * step + static_cast<double>(across_.stride), resample_.across.from)) +
             2;

@@ -8,6 +8,7 @@
 #include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/patch_kernel.hpp"
 #include "backends/cpu/kernels/gathers/picks.hpp"
+#include "backends/cpu/kernels/resampling/patch_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/resampling/picking_resample.cpp"
@@ -75,9 +76,7 @@ class PickingKernel final : public PatchKernel {
     const int columns = core::divide_up(resample_.across.to, std::max(static_cast<int>(width), 1));
     const int share = core::divide_up(resample_.across.to, columns);
     set_patch({share > 64 ? core::round_up(share, 64) : share, patch_rows});
-    // The rows above a patch go through the first pass again, so it is many times their height.
-    fewest_rows_ =
-        static_cast<int>(std::min<double>(2.0 * ring_ * resample_.down.to / resample_.down.from, patch_rows));
+    fewest_rows_ = fewest_patch_rows(resample_, ring_, patch_rows);
     span_ = static_cast<int>(std::min<double>((patch_.width + 2 * ShuffledTaps::unit) * step, across.from)) +
             2 * most_taps + 4 * Picks::width;
   }

@@ -6,6 +6,7 @@
 #include "api/program/sample_types.hpp"
 #include "backends/cpu/executor/patch_kernel.hpp"
 #include "backends/cpu/executor/two_pass_kernel.hpp"
+#include "backends/cpu/kernels/resampling/patch_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/resampling/resample.cpp"
@@ -56,9 +57,7 @@ class ResampleKernel final : public PatchKernel, public TwoPassKernel {
     // Narrow patches of a large shrink would each transpose the same columns.
     const double least = in_passes ? std::min(16.0, 16 * longest_span / step) : 0;
     const auto width = static_cast<int>(std::min(std::max((fixed ? 2 : 1) * longest_span / step, least), affordable));
-    // The rows above a patch go through the first pass again, so it is many times their height.
-    fewest_rows_ =
-        down_first_ ? band_ : static_cast<int>(std::min(2.0 * ring_ * resample_.down.to / resample_.down.from, 256.0));
+    fewest_rows_ = down_first_ ? band_ : fewest_patch_rows(resample_, ring_, 256);
     set_patch({width > 64 ? width / 64 * 64 : width, 256});
     span_ = static_cast<int>(
                 std::min<double>(patch_.width * step + static_cast<double>(across_.stride), resample_.across.from)) +
