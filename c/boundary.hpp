@@ -119,6 +119,11 @@ T* struct_at(T* array, std::size_t index, std::string_view what) {
   return found;
 }
 
+template <class T>
+T read_struct_at(const T* array, std::size_t index, std::string_view what) {
+  return read_struct(struct_at(array, index, what), what);
+}
+
 /// Writes nothing unless `to` has a size.
 template <class T>
 void write_struct(T* to, T value, std::string_view what) {

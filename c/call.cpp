@@ -32,7 +32,7 @@ void NamedViews::add(const Images& more) {
 
 void read_values(const pixlane_run_options& given, RunOptions& options) {
   for (std::size_t i = 0; i < given.value_count; ++i) {
-    const pixlane_value value = read_struct(struct_at(given.values, i, "values"), "values");
+    const pixlane_value value = read_struct_at(given.values, i, "values");
     const std::string name = required(value.name, "values[].name");
     const double* numbers = required(value.numbers, "values[].numbers");
     if (value.rows > 0 && value.columns == 0) throw Error("a value has `rows`, but no `columns`");
@@ -61,7 +61,7 @@ Call::Call(const pixlane_view* inputs, std::size_t input_count, const pixlane_vi
            const pixlane_run_options* options)
     : given_(read_options(options)) {
   for (std::size_t i = 0; i < input_count; ++i) {
-    const pixlane_view view = read_struct(struct_at(inputs, i, "inputs"), "inputs");
+    const pixlane_view view = read_struct_at(inputs, i, "inputs");
     if (view.source == nullptr || !or_empty(view.name).empty()) {
       add_to(inputs_, or_empty(view.name), images_of(view));
     } else if (view.data != nullptr || view.planes[0].data != nullptr || view.count > 1) {
@@ -71,7 +71,7 @@ Call::Call(const pixlane_view* inputs, std::size_t input_count, const pixlane_vi
     }
   }
   for (std::size_t i = 0; i < output_count; ++i) {
-    const pixlane_view view = read_struct(struct_at(outputs, i, "outputs"), "outputs");
+    const pixlane_view view = read_struct_at(outputs, i, "outputs");
     add_to(outputs_, or_empty(view.name), images_of(view));
   }
   for (const NamedViews& input : inputs_) {

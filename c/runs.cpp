@@ -155,7 +155,7 @@ pixlane_status pixlane_plan_create(const pixlane_engine* engine, const pixlane_p
     std::vector<pixlane::ImageSpec> main;
     std::vector<pixlane::NamedSpec> with;
     for (std::size_t i = 0; i < input_count; ++i) {
-      const pixlane_view view = c::read_struct(c::struct_at(inputs, i, "inputs"), "inputs");
+      const pixlane_view view = c::read_struct_at(inputs, i, "inputs");
       if (c::or_empty(view.name).empty()) {
         main.push_back(c::spec_of(view));
       } else {

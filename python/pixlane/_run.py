@@ -163,10 +163,10 @@ class Call:
 
         results: dict[str, Array] = {}
         targets = {}
-        allocated = []
         forms = self._result_forms()
         names = list(forms[0]) if forms else self.graph.results() or [""]
-        for position, (name, own) in enumerate(zip(names, _outs_by_name(out, names), strict=True)):
+        given = dict(zip(names, _outs_by_name(out, names), strict=True))
+        for position, (name, own) in enumerate(given.items()):
             kinds = [each[name] for each in forms]
             if kinds and kinds[0].spec.is_object_table:
                 if own is not None:
@@ -174,7 +174,6 @@ class Call:
                 results[name] = None
                 continue
             results[name] = self._allocate(kinds, position, len(names)) if own is None else own
-            allocated += [name] if own is None else []
             targets[name] = self._targets(results[name], kinds, own is None)
         if self.many and out is not None:
             on_gpu = gpu_of(places + [(one.arrays[0], one.library) for own in targets.values() for one in own])
@@ -183,7 +182,7 @@ class Call:
         writing = [(name, [one.images(True, on_gpu is None) for one in own]) for name, own in targets.items()]
         tables = self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
         if on_gpu:
-            results |= {name: handed_back(results[name]) for name in allocated}
+            results |= {name: handed_back(results[name]) for name in targets if given[name] is None}
         for name in results.keys() - targets.keys():
             results[name] = self._tables(tables[name])
         files = self.files or self.stacks
