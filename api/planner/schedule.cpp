@@ -79,9 +79,8 @@ class Planner {
 
   Schedule run() {
     for (std::size_t first = 0; first < nodes_.size();) {
-      std::size_t end = first + 1;
-      while (end < nodes_.size() && can_join(first, end) && can_fuse(first, end + 1)) ++end;
-      if (end == first + 1) end = end_of_whole_stage(first);
+      std::size_t end = farthest_end(first);
+      end = end == first + 1 ? end_of_whole_stage(first) : end_before_reduction(first, end);
       add_group(first, end);
       first = end;
     }
@@ -147,6 +146,44 @@ class Planner {
   [[nodiscard]] bool can_fuse(std::size_t first, std::size_t end) const {
     const std::span<const Node> nodes = nodes_.subspan(first, end - first);
     return can_fuse_(nodes, needed_from(nodes, end));
+  }
+
+  [[nodiscard]] std::size_t farthest_end(std::size_t first) const {
+    std::size_t end = first + 1;
+    while (end < nodes_.size() && can_join(first, end) && can_fuse(first, end + 1)) ++end;
+    return end;
+  }
+
+  // A reduction at `end` could not join these nodes. The point operations that lead only to it go with it instead,
+  // where less then passes through memory.
+  [[nodiscard]] std::size_t end_before_reduction(std::size_t first, std::size_t end) const {
+    if (end == nodes_.size() || !nodes_[end].reduces()) return end;
+    std::size_t best = end;
+    int least = bytes_across(first, end, end);
+    for (std::size_t cut = end - 1; cut > first && leads_only_to(cut, end); --cut) {
+      if (const int bytes = bytes_across(first, cut, end); bytes < least) least = bytes, best = cut;
+    }
+    return best < end && farthest_end(best) > end ? best : end;
+  }
+
+  [[nodiscard]] bool leads_only_to(std::size_t index, std::size_t reduction) const {
+    return nodes_[index].point() != nullptr && needed_from(nodes_.subspan(index, 1), reduction + 1).empty();
+  }
+
+  // For each pixel, what the nodes from `first` up to `cut` store, and what those from there through `last` load.
+  [[nodiscard]] int bytes_across(std::size_t first, std::size_t cut, std::size_t last) const {
+    std::set<PlaneId> loaded;
+    for (const Node& node : nodes_.subspan(cut, last + 1 - cut)) {
+      std::ranges::copy_if(node.inputs, std::inserter(loaded, loaded.end()), [&](PlaneId plane) {
+        const PlaneInfo& info = program_.planes[plane];
+        return made_by_[plane] <= cut && !info.constant && !(info.view && info.view->spreads());
+      });
+    }
+    int bytes = 0;
+    for (const PlaneId plane : loaded) bytes += size_of(program_.planes[plane].type);
+    for (const PlaneId plane : needed_from(nodes_.subspan(first, cut - first), cut))
+      bytes += size_of(program_.planes[plane].type);
+    return bytes;
   }
 
   // A backend may have a kernel for all of a stage, and none for its first few nodes. If not, the node stays alone.

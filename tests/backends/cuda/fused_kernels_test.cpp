@@ -64,6 +64,16 @@ TEST(Fusion, CutsOnlyWhereItMust) {
               ElementsAre("gray", "erode", "invert"));
 }
 
+TEST(Fusion, GivesAReductionThePointsThatLeadOnlyToItIfThatSparesMemory) {
+  const Format floats{ColorModel::gray, SampleType::f32};
+  const gpu::FusedProgram fused = fuse("unsharp(0.4) | colormap", floats);
+  EXPECT_EQ(fused.schedule.groups[0].name(), "unsharp");
+  EXPECT_EQ(fused.schedule.groups[0].stores.size(), 1U);
+  // Here the reduction would load three channels in place of one.
+  EXPECT_EQ(groups_of(fuse("a = erode; level = a | gray | measure(mean); a | subtract(level)", rgb8))[0],
+            "erode | gray");
+}
+
 TEST(Fusion, LeavesWideWindowsToMarchesWithInterleavedBuffersBetweenThem) {
   const gpu::FusedProgram fused = fuse("invert | gaussian(2) | unsharp(2) | gamma(0.8)", rgb8);
   ASSERT_THAT(groups_of(fused), ElementsAre("invert", "gaussian", "unsharp | gamma"));
