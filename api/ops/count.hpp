@@ -1,17 +1,32 @@
 // The arithmetic of reducing an image to counts, or to the sums behind its statistics.
 #pragma once
 
+#include "api/ops/border.hpp"
 #include "api/ops/operation.hpp"
 
 namespace pixlane::ops {
 
-/// A row of 64-bit counts for each tile of a grid that covers the image exactly, along the grid's rows.
+/// A row of 64-bit counts for each tile of a grid, along the grid's rows. The last tiles may reach past the image,
+/// which is mirrored there as by `reflect101`, but so little that they see only their own pixels again.
 struct Count {
   int bins;
-  double low, span;  ///< The bins are of equal width, from `low` to `low + span`.
-  double inverse;    ///< 1 / span
-  int tile_width, tile_height;
-  int columns;  ///< Of tiles.
+  double low, span;   ///< The bins are of equal width, from `low` to `low + span`.
+  double inverse;     ///< 1 / span
+  int width, height;  ///< Of the image.
+  int tile_width = width, tile_height = height;
+  int columns = 1;  ///< Of tiles.
+
+  static constexpr int parts = 4;
+  /// The pixels of the image that an area of the grid holds: those in it, and those that it mirrors across, down and
+  /// both ways. A part that has none may be inside out.
+  [[nodiscard]] PIXLANE_FUNCTION Area part(const Area& area, int index) const {
+    const auto mirror = [](int edge, int size) { return size - 1 - larger(edge - size, 0); };
+    const bool across = index % 2 == 1;
+    const bool down = index / 2 == 1;
+    return {across ? mirror(area.right, width) : area.left, down ? mirror(area.bottom, height) : area.top,
+            across ? mirror(area.left, width) : smaller(area.right, width),
+            down ? mirror(area.top, height) : smaller(area.bottom, height)};
+  }
 
   static constexpr Reads reads() { return Reads::everything_in_turn; }
   static constexpr bool mixes_planes() { return false; }

@@ -17,12 +17,19 @@ using Kind = ops::Derive::Kind;
 
 int levels_of(const Planes& image) { return static_cast<int>(full_scale(image.spec.format.type)) + 1; }
 
-// `counted` is the image, or the image padded to a whole number of tiles.
+// `counted` is the image, or the image padded to a whole number of tiles. See `ops::Count`.
 Planes looked_up(ops::Derive derive, int tiles, const Planes& counted, const Planes& image, StageBuilder& builder) {
   const SampleType type = image.spec.format.type;
   const Size table{derive.levels, tiles * tiles};
-  const ops::Count count{derive.levels, 0,    1.0 * derive.levels, 1.0 / derive.levels, derive.width,
-                         derive.height, tiles};
+  const ops::Count count{.bins = derive.levels,
+                         .low = 0,
+                         .span = 1.0 * derive.levels,
+                         .inverse = 1.0 / derive.levels,
+                         .width = counted.spec.width,
+                         .height = counted.spec.height,
+                         .tile_width = derive.width,
+                         .tile_height = derive.height,
+                         .columns = tiles};
   const PlaneId entries =
       builder.node(derive, builder.node(count, counted.ids, 1, SampleType::u64, table), 1, type, table)[0];
   const auto axis = [&](int side) {
@@ -42,7 +49,7 @@ Planes lower_whole(const Arguments& arguments, const Planes& input, StageBuilder
 // The last of the bins of the lower class, at every pixel. Bins are 1 wide, and the first starts at `low`.
 PlaneId otsu_bin(PlaneId plane, int low, int bins, StageBuilder& builder) {
   const Size size = builder.extent_of(plane);
-  const ops::Count count{bins, 1.0 * low, 1.0 * bins, 1.0 / bins, size.width, size.height, 1};
+  const ops::Count count{bins, 1.0 * low, 1.0 * bins, 1.0 / bins, size.width, size.height};
   const ops::Derive derive{Kind::otsu_level, size.width, size.height, bins};
   const std::vector<PlaneId> counts = builder.node(count, {plane}, 1, SampleType::u64, {bins, 1});
   return builder.spread(builder.node(derive, counts, 1, SampleType::f32, {1, 1})[0], size);
@@ -91,7 +98,10 @@ Planes lower_clahe(const Arguments& arguments, const Planes& input, StageBuilder
   if (const double clip = arguments.number("clip"); clip > 0)
     derive.limit =
         static_cast<ops::u64>(std::clamp(clip * (1.0 * derive.width * derive.height) / derive.levels, 1.0, 0x1p62));
-  return looked_up(derive, tiles, placed(input, 0, 0, size, {{}, Border::reflect101, {0}}, builder), input, builder);
+  const bool mirrors_own_pixels =
+      2 * (size.width - input.spec.width) < derive.width && 2 * (size.height - input.spec.height) < derive.height;
+  const Planes counted = mirrors_own_pixels ? input : placed(input, 0, 0, size, {{}, Border::reflect101, {0}}, builder);
+  return looked_up(derive, tiles, counted, input, builder);
 }
 
 }  // namespace

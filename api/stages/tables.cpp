@@ -27,7 +27,7 @@ Planes lower_histogram(const Arguments& arguments, const Planes& input, StageBui
   constexpr double narrowest = 1e-60;
   if (high - low < narrowest) arguments.fail(fmt::format("low is {} and high is {}; low must be less", low, high));
   const int bins = arguments.integer("bins");
-  const ops::Count count{bins, low, high - low, 1 / (high - low), input.spec.width, input.spec.height, 1};
+  const ops::Count count{bins, low, high - low, 1 / (high - low), input.spec.width, input.spec.height};
   return table_like(input, SampleType::u64, bins,
                     builder.node(count, input.ids, format.channels(), SampleType::u64, {bins, 1}));
 }

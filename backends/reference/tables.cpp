@@ -35,9 +35,10 @@ void segment_moments(const float* samples, int count, double* out) {
 
 void run_count(const ops::Count& count, const Samples& input, Samples& output) {
   std::ranges::fill(output.counts, 0);
-  for (int y = 0; y < input.size.height; ++y) {
-    for (int x = 0; x < input.size.width; ++x) {
-      const int bin = count.bin(input.at(x, y));
+  for (int y = 0; y < output.size.height / count.columns * count.tile_height; ++y) {
+    for (int x = 0; x < count.columns * count.tile_width; ++x) {
+      const int bin = count.bin(input.at(ops::source_index(x, count.width, Border::reflect101),
+                                         ops::source_index(y, count.height, Border::reflect101)));
       if (bin < count.bins)
         ++output.counts[output.index(bin, y / count.tile_height * count.columns + x / count.tile_width)];
     }

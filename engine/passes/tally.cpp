@@ -76,22 +76,34 @@ class CountTally final : public Tally {
   }
 
   void add(const ImageView& rows, int top) override {
-    for (int done = 0; done < rows.height();) {
-      const int within = (top + done) % count_.tile_height;
-      ops::Count own = count_;
-      own.tile_height = std::min(rows.height() - done, count_.tile_height - within);
-      if (within == 0) totals_.assign(counts_in_a_plane() * planes_, 0);
-      const Image& counts = reducer_.reduce(own, rows.region({0, done, rows.width(), own.tile_height}), SampleType::u64,
-                                            {count_.bins, count_.columns});
-      std::ranges::transform(totals_, std::span(samples_at<ops::u64>(counts, 0), totals_.size()), totals_.begin(),
-                             std::plus());
-      if (within + own.tile_height == count_.tile_height) finish_tiles((top + done) / count_.tile_height);
-      done += own.tile_height;
+    for (int y = top; y < top + rows.height();) {
+      const int row = y / count_.tile_height;
+      const ops::Area tiles{0, row * count_.tile_height, count_.width, (row + 1) * count_.tile_height};
+      const int last = std::min(tiles.bottom, count_.height);
+      const int end = std::min(last, top + rows.height());
+      if (y == tiles.top) totals_.assign(counts_in_a_plane() * planes_, 0);
+      for (int index = 0; index < ops::Count::parts; ++index) {
+        const ops::Area part = count_.part(tiles, index);
+        const int first = std::max(part.top, y);
+        const int height = std::min(part.bottom, end) - first;
+        if (part.left < part.right && height > 0) add_counts(rows.region({0, first - top, rows.width(), height}));
+      }
+      if (end == last) finish_tiles(row);
+      y = end;
     }
   }
 
  private:
   [[nodiscard]] std::size_t counts_in_a_plane() const { return std::size_t{1} * count_.bins * count_.columns; }
+
+  // These rows all belong to the present row of tiles.
+  void add_counts(const ImageView& rows) {
+    ops::Count own = count_;
+    own.height = own.tile_height = rows.height();
+    const Image& counts = reducer_.reduce(own, rows, SampleType::u64, {count_.bins, count_.columns});
+    std::ranges::transform(totals_, std::span(samples_at<ops::u64>(counts, 0), totals_.size()), totals_.begin(),
+                           std::plus());
+  }
 
   void finish_tiles(int row) {
     while (std::ssize(results) < planes_) results.emplace_back(measurement_.finished);

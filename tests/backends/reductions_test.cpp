@@ -71,6 +71,14 @@ TEST_P(Reductions, ClaheMatchesWithFewCellsOrManyUnderOneBlock) {
   for (const int tiles : {3, 8, 9, 19, 70}) check(fmt::format("clahe(3, {})", tiles), 301, 223, "gray8");
 }
 
+TEST_P(Reductions, ClaheCountsTheMirroredEdgeOfTilesThatReachPastTheImage) {
+  for (const char* format : {"gray8", "gray16"}) {
+    for (const auto& [width, height] : {std::pair{64, 65}, {65, 64}, {1501, 1203}, {29, 29}, {25, 25}})
+      check("clahe(0, 4)", width, height, format);
+  }
+  check("gray | clahe(3, 17)", 1701, 1300, "rgb8");
+}
+
 TEST_P(Reductions, StatisticsMatchForAnyNumberOfSegmentsAndRows) {
   for (const char* format : {"rgb8", "gray16", "gray16s", "graya32f"}) {
     for (const auto& [width, height] : {std::pair{5, 4500}, {2049, 3}, {4500, 2}, {10'300, 2}})

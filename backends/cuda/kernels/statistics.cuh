@@ -7,6 +7,34 @@ namespace pixlane::kernels {
 
 extern __shared__ uint4 counter_memory[];
 
+/// Of an area's chunks, a thread has every `step`th from `start` on. `take(found, is_wanted)` gets each of their rows,
+/// and a test for the columns that lie in the area.
+template <int N, int Rows, class Source, class Take>
+PIXLANE_INLINE void walk_share(const Area& area, u32 start, u32 step, const Source& source, const Take& take) {
+  const int first = area.left & -N;
+  const u32 width = area.right - area.left;
+  const u32 height = area.bottom - area.top;
+  const u32 columns = (area.right - first + N - 1) / N;
+  u32 column = start % columns;
+#pragma unroll 1
+  for (u32 row = start / columns; row * Rows < height;
+       row += step / columns + (column >= columns ? 1 : 0), column -= column >= columns ? columns : 0) {
+    const int x = first + column * N;
+    const int y = area.top + row * Rows;
+    const auto is_inside = [&](int i) { return static_cast<u32>(x + i - area.left) < width; };
+    if (y + Rows <= area.bottom) {
+      source(Chunk<N, Rows>{}, x, y, [&](int, const auto& found) {
+        N == 1 || (is_inside(0) && is_inside(N - 1)) ? take(found, [](int) { return true; }) : take(found, is_inside);
+      });
+    } else {
+#pragma unroll 1
+      for (int r = y; r < area.bottom; ++r)
+        source(Chunk<N, 1>{}, x, r, [&](int, const auto& found) { take(found, is_inside); });
+    }
+    column += step % columns;
+  }
+}
+
 /// Each block counts its share of one tile in shared memory, if that has room, and adds the result to the totals.
 /// There, neighbouring lanes have counters of their own, in different banks, so that equal samples never collide.
 /// What is counted by value is put in its bin only then. A block that has a tile to itself clears its totals.
@@ -56,27 +84,12 @@ PIXLANE_INLINE void count_tile(const Counting& counting, u32 block, const Source
       ++run[c];
     });
   };
-  const int first = left & -N;
-  const u32 columns = (left + count.tile_width - first + N - 1) / N;
   const u32 step = counting.blocks_a_tile * blockDim.x;
   const u32 start = (block - tile * counting.blocks_a_tile) * blockDim.x + threadIdx.x;
-  u32 column = start % columns;
 #pragma unroll 1
-  for (u32 row = start / columns; row * Rows < count.tile_height;
-       row += step / columns + (column >= columns ? 1 : 0), column -= column >= columns ? columns : 0) {
-    const int x = first + column * N;
-    const int y = top + row * Rows;
-    const auto is_inside = [&](int i) { return static_cast<u32>(x + i - left) < count.tile_width; };
-    if (y + Rows <= top + count.tile_height) {
-      source(Chunk<N, Rows>{}, x, y, [&](int, const auto& found) {
-        N == 1 || (is_inside(0) && is_inside(N - 1)) ? take(found, [](int) { return true; }) : take(found, is_inside);
-      });
-    } else {
-#pragma unroll 1
-      for (int r = y; r < top + count.tile_height; ++r)
-        source(Chunk<N, 1>{}, x, r, [&](int, const auto& found) { take(found, is_inside); });
-    }
-    column += step % columns;
+  for (int index = 0; index < Count::parts; ++index) {
+    const Area part = count.part({left, top, left + count.tile_width, top + count.tile_height}, index);
+    if (part.left < part.right && part.top < part.bottom) walk_share<N, Rows>(part, start, step, source, take);
   }
   PIXLANE_UNROLL
   for (int c = 0; c < Channels; ++c) add_to_total(c, held[c], run[c]);

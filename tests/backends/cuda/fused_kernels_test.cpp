@@ -50,6 +50,8 @@ TEST(Fusion, FoldsPointsAndCropsIntoResamplesMediansAndReductions) {
     EXPECT_EQ(fuse(text, rgb8).kernels.size(), 1U) << text;
   }
   EXPECT_EQ(fuse("resize(scale=0.3)", rgba8).kernels.size(), 1U);
+  // Counts, tables and a lookup, with no padded copy before them.
+  EXPECT_EQ(fuse("clahe(2, 17)", gray8).kernels.size(), 3U);
   // What passes between these two is already small.
   EXPECT_THAT(
       groups_of(fuse("color(rgb) | letterbox(640, 640, fill=114) | convert(f16) | layout(planar)", {ColorModel::nv12})),

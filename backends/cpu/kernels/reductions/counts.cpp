@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "api/planner/footprints.hpp"
 #include "api/program/sample_types.hpp"
 #include "backends/cpu/kernels/reductions/reduced_rows.hpp"
 
@@ -110,11 +111,15 @@ class CountKernel final : public GroupKernel {
     auto* counters = reinterpret_cast<u32*>(part.memory + rows_.memory_needed());
     std::fill_n(counters, rows_.places.size() * counters_, 0);
     const bool bytes = rows_.type == SampleType::u8;
-    rows_.sweep(part, part.rect, [&](std::size_t plane, const std::byte* row, const Rect& strip, int /*y*/) {
+    const auto take = [&](std::size_t plane, const std::byte* row, const Rect& strip, int /*y*/) {
       with_sample_type(rows_.type, [&]<class T>() {
         count_row(reinterpret_cast<const T*>(row), strip.width, counters + plane * counters_);
       });
-    });
+    };
+    for (int index = 0; index < ops::Count::parts; ++index) {
+      const Rect rect = core::rect_of(count_.part(core::area_of(part.rect), index));
+      if (!rect.empty()) rows_.sweep(part, rect, take);
+    }
     const std::size_t length = bytes ? byte_table : count_.bins + 1;
     for (std::size_t plane = 0; plane < rows_.places.size(); ++plane) {
       for (int value = 0; value < (bytes ? 256 : count_.bins); ++value) {
