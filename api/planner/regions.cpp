@@ -88,23 +88,19 @@ void Regions::work_back(std::size_t index, const Rect& stored) {
       const ImageSpec& image = program.inputs[port.image].spec;
       read = pixels_of_chroma(port.chroma ? read : chroma_of(read, image.format), image);
     }
-    Rect& needed = port.storage == Port::Storage::input ? inputs_[port.image] : planes_[owner_of(port)];
+    Rect& needed = port.storage == Port::Storage::input ? inputs_[port.image] : planes_[schedule_->owner_of(port)];
     needed = unite(needed, read);
   }
 }
 
-PlaneId Regions::owner_of(const Port& port) const {
-  return schedule_->first_in_buffer[schedule_->program->stored(port.any_plane())];
-}
-
 std::ptrdiff_t Regions::buffer_stride(const Port& port) const {
-  return round_up(std::ptrdiff_t{planes_[owner_of(port)].width} * port.pixel_bytes(), buffer_alignment);
+  return round_up(std::ptrdiff_t{planes_[schedule_->owner_of(port)].width} * port.pixel_bytes(), buffer_alignment);
 }
 
 Surface Regions::stored_surface(const Port& port, const Job& job, std::span<std::byte* const> buffers) const {
   const Program& program = *schedule_->program;
   if (port.storage == Port::Storage::buffer) {
-    const PlaneId plane = owner_of(port);
+    const PlaneId plane = schedule_->owner_of(port);
     return {buffers[schedule_->buffer_of[plane]], buffer_stride(port), port.pixel_bytes(), planes_[plane]};
   }
   const bool input = port.storage == Port::Storage::input;

@@ -53,8 +53,6 @@ class Regions {
   void work_back(std::size_t index, const Rect& stored);
   [[nodiscard]] Rect stored_by(const Group& group, const Rect& output) const;
   [[nodiscard]] Surface stored_surface(const Port& port, const Job& job, std::span<std::byte* const> buffers) const;
-  /// The plane under whose name a port's buffer is known.
-  [[nodiscard]] PlaneId owner_of(const Port& port) const;
   [[nodiscard]] std::ptrdiff_t buffer_stride(const Port& port) const;
 
   const Schedule* schedule_;

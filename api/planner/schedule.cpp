@@ -260,15 +260,23 @@ class Planner {
   // Whether the planes that some nodes leave for those from `next` on share a buffer.
   [[nodiscard]] bool are_interleaved(const std::vector<PlaneId>& planes, std::span<const Node> nodes,
                                      std::size_t next) const {
-    const Format input = program_.inputs[0].spec.format;
-    if (layout_ == Buffers::planar || input.planes() != 1 || std::ssize(planes) != input.channels()) return false;
     const auto is_like_first = [&](PlaneId plane) {
       return program_.planes[plane].type == program_.planes[planes[0]].type && extent(plane) == extent(planes[0]);
     };
-    if (nodes.back().reduces() || !std::ranges::all_of(planes, is_like_first)) return false;
-    const bool feeds_stencil =
-        next < nodes_.size() && nodes_[next].stencil() != nullptr && nodes_[next].inputs == planes;
-    return feeds_stencil || nodes[0].stencil() != nullptr;
+    if (layout_ == Buffers::planar || nodes.back().reduces() || !std::ranges::all_of(planes, is_like_first))
+      return false;
+    const auto stored = [&](PlaneId plane) { return program_.stored(plane); };
+    const Node* reader = next < nodes_.size() ? &nodes_[next] : nullptr;
+    const Format input = program_.inputs[0].spec.format;
+    const bool like_input = input.planes() == 1 && std::ssize(planes) == input.channels();
+    if (layout_ == Buffers::whole_for_stencils) {
+      const bool feeds_stencil = reader != nullptr && reader->stencil() != nullptr && reader->inputs == planes;
+      return like_input && (feeds_stencil || nodes[0].stencil() != nullptr);
+    }
+    const bool is_source = reader != nullptr && std::ranges::equal(reader->source(), planes, {}, stored);
+    if (is_source && reader->gather_as<ops::Warp>() != nullptr) return true;
+    const bool feeds_move = is_source && reader->gather_as<ops::Move>() != nullptr;
+    return like_input && (feeds_move || nodes[0].gather_as<ops::Move>() != nullptr);
   }
 
   const Port& add_buffer(std::span<const PlaneId> planes) {

@@ -91,6 +91,9 @@ struct Schedule {
   std::vector<PlaneId> first_in_buffer;  ///< For each of those, the first channel of its buffer.
   int buffers = 0;
 
+  /// The first channel of the buffer that a port is in.
+  [[nodiscard]] PlaneId owner_of(const Port& port) const { return first_in_buffer[program->stored(port.any_plane())]; }
+
   /// Makes it the schedule of a program with the same `Structure`. The one that it had need not be there any more.
   void rebind(const Program& other);
 };
@@ -101,7 +104,10 @@ using CanFuse = std::function<bool(std::span<const Node> nodes, std::span<const 
 /// How planes lie between groups.
 enum class Buffers : std::uint8_t {
   planar,
-  like_input,  ///< Before and after a stencil on an interleaved input's number of channels, they are interleaved too.
+  /// Before and after a stencil on an interleaved input's number of channels, they are interleaved too.
+  whole_for_stencils,
+  /// The same for a move; and before any warp.
+  whole_for_gathers,
 };
 
 /// Makes each group as long as `can_fuse` allows; without `fusion`, no longer than one stage.

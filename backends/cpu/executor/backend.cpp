@@ -226,7 +226,7 @@ class Executable final : public core::Executable {
     Buffers& own = own_[slot];
     const auto add_surface = [&](const core::Port& port) {
       const bool is_own = port.storage == core::Port::Storage::buffer &&
-                          schedule_.buffer_of[program_->stored(port.planes[0])] >= segments_.shared_buffers;
+                          schedule_.buffer_of[schedule_.owner_of(port)] >= segments_.shared_buffers;
       const Buffers& buffers = is_own ? own : shared_;
       own.surfaces.push_back(buffers.regions.surface(port, job, buffers.starts));
     };

@@ -43,9 +43,10 @@ bool can_fuse(const core::Program& program, std::span<const core::Node> nodes) {
 
 core::Schedule schedule_for(const core::Program& program, bool fusion) {
   const AlphaStages alpha(program);
-  core::Schedule schedule = core::make_schedule(program, fusion, [&](auto nodes, auto /*kept*/) {
+  const auto can_share = [&](auto nodes, auto /*kept*/) {
     return alpha.are_apart_from(nodes) ? can_fuse(program, nodes) : alpha.is_whole(nodes);
-  });
+  };
+  core::Schedule schedule = core::make_schedule(program, fusion, can_share, core::Buffers::whole_for_gathers);
   alpha.mark(schedule);
   return schedule;
 }

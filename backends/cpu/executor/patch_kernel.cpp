@@ -10,7 +10,9 @@ namespace {
 
 Loader loader_for(const KernelSetup& setup, int channels) {
   const core::Node& node = setup.group.nodes[0];
-  if (setup.group.weighted_sampler) channels = max_channels;
+  // One fetch then serves all channels of a tap, which saves more than putting them together costs.
+  if (setup.group.weighted_sampler || node.gather_as<ops::Warp>() != nullptr)
+    channels = static_cast<int>(node.source().size());
   if (const core::Stencil* stencil = node.stencil())
     return {setup, node.inputs, false, stencil->border, stencil->fills};
   if (const auto* gather = node.as<core::Gather>())
@@ -20,11 +22,11 @@ Loader loader_for(const KernelSetup& setup, int channels) {
 
 }  // namespace
 
-PatchKernel::PatchKernel(const KernelSetup& setup, Whole whole)
+PatchKernel::PatchKernel(const KernelSetup& setup, Pixels pixels)
     : node_(setup.group.nodes[0]),
-      source_(loader_for(setup, whole == Whole::nothing ? 1 : alike_channels(setup.program, setup.group))),
+      source_(loader_for(setup, pixels == Pixels::whole ? alike_channels(setup.program, setup.group) : 1)),
       size_(setup.group.size),
-      result_channels_(whole == Whole::source_and_results ? alike_channels(setup.program, setup.group) : 1),
+      result_channels_(pixels == Pixels::whole ? alike_channels(setup.program, setup.group) : 1),
       result_bytes_(result_channels_ * size_of(setup.group.stores[0].type)),
       writer_(setup.group, setup.target, result_channels_) {
   for (const core::Port& port : setup.group.stores) {

@@ -16,10 +16,11 @@ class PatchKernel : public LocalKernel {
   void run_part(const Part& part) final;
 
  protected:
-  /// What is kept as whole pixels, if the group treats its channels alike. A weighted sampler's source always is.
-  enum class Whole : std::uint8_t { nothing, source, source_and_results };
+  /// Whether its source and results stay whole pixels where the group treats its channels alike. The source of a warp
+  /// or of a weighted sampler always does, and is put together if need be.
+  enum class Pixels : std::uint8_t { apart, whole };
 
-  explicit PatchKernel(const KernelSetup& setup, Whole whole = Whole::nothing);
+  explicit PatchKernel(const KernelSetup& setup, Pixels pixels = Pixels::apart);
 
   /// The largest patch. It is cut down to the image.
   void set_patch(core::Size size);

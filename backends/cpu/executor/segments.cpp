@@ -45,9 +45,8 @@ bool is_plain_rows(const Group& group) {
 
 bool stores_for(const core::Schedule& schedule, std::size_t index, const Port& load) {
   return load.storage == Port::Storage::buffer &&
-         std::ranges::any_of(schedule.groups[index].stores, [&](const Port& store) {
-           return store.planes[0] == schedule.first_in_buffer[schedule.program->stored(load.any_plane())];
-         });
+         std::ranges::any_of(schedule.groups[index].stores,
+                             [&](const Port& store) { return store.planes[0] == schedule.owner_of(load); });
 }
 
 class Joiner {
@@ -61,7 +60,9 @@ class Joiner {
         last_load_(program_.planes.size()) {
     whole_.update({0, 0, program_.output().spec.width, program_.output().spec.height});
     for (std::size_t index = 0; index < schedule.groups.size(); ++index) {
-      for (const Port& port : schedule.groups[index].loads) last_load_[program_.stored(port.any_plane())] = index;
+      for (const Port& port : schedule.groups[index].loads) {
+        if (port.storage == Port::Storage::buffer) last_load_[schedule.owner_of(port)] = index;
+      }
     }
   }
 
@@ -260,7 +261,7 @@ class Joiner {
   std::size_t threads_;
   core::Regions whole_;
   core::Regions part_;
-  std::vector<std::size_t> last_load_;
+  std::vector<std::size_t> last_load_;  // For the first channel of each buffer, a group.
 };
 
 // Blocks of a segment run side by side, so a shared buffer comes free only when the segment that last loads it ends.

@@ -270,7 +270,8 @@ FusedProgram fuse_as_it_is(core::Program program, bool fusion, Variant variant, 
   fused.program = std::make_unique<const core::Program>(std::move(program));
   const Fuser fuser(*fused.program, variant, architecture);
   // A march needs its input and output laid out alike. A named variant has had planes put round it instead.
-  const core::Buffers layout = variant == Variant::automatic ? core::Buffers::like_input : core::Buffers::planar;
+  const core::Buffers layout =
+      variant == Variant::automatic ? core::Buffers::whole_for_stencils : core::Buffers::planar;
   fused.schedule = core::make_schedule(
       *fused.program, fusion, [&](auto nodes, auto kept) { return fuser.can_fuse(nodes, kept); }, layout);
   for (const core::Group& group : fused.schedule.groups) fused.kernels.push_back(fuser.generate(group));

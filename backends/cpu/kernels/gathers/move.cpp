@@ -12,7 +12,7 @@ namespace {
 class MoveKernel final : public PatchKernel {
  public:
   explicit MoveKernel(const KernelSetup& setup)
-      : PatchKernel(setup, Whole::source_and_results), move_(*node_.gather_as<ops::Move>()) {
+      : PatchKernel(setup, Pixels::whole), move_(*node_.gather_as<ops::Move>()) {
     const int bytes = source_.value_bytes();
     // The most source columns from one result to the next.
     const int step = move_.scaled ? 2 * move_.columns.step + 2 : 1;

@@ -143,7 +143,7 @@ PlaneRows upside_down(const PlaneRows& rows, int count) {
 class TransposeKernel final : public PatchKernel {
  public:
   explicit TransposeKernel(const KernelSetup& setup)
-      : PatchKernel(setup, Whole::source_and_results),
+      : PatchKernel(setup, Pixels::whole),
         move_(*node_.gather_as<ops::Move>()),
         transpose_(transposer_for(source_.value_bytes())) {
     // Its rows are many cache lines both ways, and it stays in the second-level cache. Short rows cost more to load

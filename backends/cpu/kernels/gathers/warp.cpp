@@ -48,12 +48,12 @@ struct Lines {
 class WarpKernel final : public PatchKernel {
  public:
   explicit WarpKernel(const KernelSetup& setup)
-      : PatchKernel(setup, takes_nearest(setup) ? Whole::source_and_results : Whole::source),
+      : PatchKernel(setup, takes_nearest(setup) ? Pixels::whole : Pixels::apart),
         warp_(*node_.gather_as<Warp>()),
         weighted_(setup.group.weighted_sampler != nullptr),
         map_(setup, node_.aligned(), false),
         layout_(size_of(source_.type()), source_.channels(), warp_.filter == Warp::Filter::cubic ? 4 : 2),
-        merge_(pixel_kernels(setup.target, source_.type(), source_.channels()).merge) {
+        pixels_(pixel_kernels(setup.target, source_.type(), source_.channels())) {
     using enum Warp::Positions;
     set_patch({Places::width, patch_height});
     fewest_rows_ = 32;
@@ -78,7 +78,8 @@ class WarpKernel final : public PatchKernel {
 
  private:
   struct Memory {
-    PlaneRows map, out, planes;
+    PlaneRows map, out;
+    PlaneRows planes, pixels;  // A row of results, before it is put together or split.
     Places* places;
     Fetched* fetched;
     std::byte* footprint;
@@ -88,6 +89,7 @@ class WarpKernel final : public PatchKernel {
     return {map_.room(scratch, patch_),
             results(scratch, 1),
             scratch.planes(node_.outputs.size(), size_of(source_.type()), {patch_.width, 1}),
+            scratch.planes(1, source_.value_bytes(), {patch_.width, 1}),
             scratch.take<Places>(1),
             scratch.take<Fetched>(1),
             scratch.take<std::byte>(footprint_bytes)};
@@ -164,7 +166,16 @@ class WarpKernel final : public PatchKernel {
     return map_.planes() == 0 ? lines_of(part, warp_.footprint(core::area_of(next))) : Lines{};
   }
 
-  void interpolate_row(const PlaneRows& in, int plane, int count, const Memory& memory) const {
+  void copy_row(const PlaneRows& in, int count, const Memory& memory) const {
+    const bool splits = source_.channels() > 1 && !has_whole_results();
+    copy_(in.first, *memory.places, (splits ? memory.pixels : memory.out).first, count, source_.value_bytes());
+    if (!splits) return;
+    std::array<std::byte*, max_channels> rows{};
+    for (int c = 0; c < source_.channels(); ++c) rows[c] = memory.out.row(c, 0);
+    pixels_.split(memory.pixels.first, source_.value_bytes(), rows.data(), count);
+  }
+
+  void interpolate_row(const PlaneRows& in, int count, const Memory& memory) const {
     const Places& places = *memory.places;
     for (int x = 0; x < count; x += Fetched::width) {
       Piece piece{
@@ -172,11 +183,10 @@ class WarpKernel final : public PatchKernel {
           alpha_scale_};
       for (int row = 0; row < layout_.side; ++row) {
         for (int run = 0; run < layout_.runs; ++run)
-          fetch_(in.row(plane, in.top + row) + run * layout_.run_bytes, places.offsets + x, layout_,
+          fetch_(in.row(0, in.top + row) + run * layout_.run_bytes, places.offsets + x, layout_,
                  memory.fetched->runs[row][run], piece.count);
       }
-      for (int c = 0; c < layout_.channels; ++c)
-        piece.out[c] = memory.out.value(plane + c, x, 0, size_of(source_.type()));
+      for (int c = 0; c < layout_.channels; ++c) piece.out[c] = memory.out.value(c, x, 0, size_of(source_.type()));
       interpolate_(piece);
     }
   }
@@ -190,19 +200,14 @@ class WarpKernel final : public PatchKernel {
       const auto map = [&](int axis) { return map_.planes() > 0 ? memory.map.at<float>(axis, rect.x, y) : nullptr; };
       find_places_(warp_, {rect.x, y, rect.width, map(0), map(1), in.left, in.top, static_cast<int>(in.stride), bytes},
                    *memory.places);
-      for (int plane = 0; plane < source_.planes(); ++plane) {
-        if (warp_.filter == Warp::Filter::nearest) {
-          copy_(in.row(plane, in.top), *memory.places, memory.out.row(plane, 0), rect.width, bytes);
-        } else {
-          interpolate_row(in, plane, rect.width, memory);
-        }
-      }
+      warp_.filter == Warp::Filter::nearest ? copy_row(in, rect.width, memory)
+                                            : interpolate_row(in, rect.width, memory);
       store(part, memory.out.from(rect.x, y), y, y + 1);
     }
   }
 
   void compute_singly(const Part& part, const Memory& memory) const {
-    const bool whole = warp_.filter == Warp::Filter::nearest && source_.channels() > 1;
+    const bool whole = has_whole_results();
     const auto rule = [&](const Anywhere& source, int x, int y, const float* map, float* pixel) {
       if (!weighted_) return warp_(source, x, y, map, pixel);
       warp_(WeightedAnywhere{source, alpha_scale_}, x, y, map, pixel);
@@ -214,7 +219,7 @@ class WarpKernel final : public PatchKernel {
       if (whole) {
         std::array<const std::byte*, max_channels> rows{};
         for (int c = 0; c < source_.channels(); ++c) rows[c] = out.row(c, y);
-        merge_(rows.data(), memory.out.first, source_.value_bytes(), part.rect.width);
+        pixels_.merge(rows.data(), memory.out.first, source_.value_bytes(), part.rect.width);
       }
       store(part, memory.out.from(part.rect.x, y), y, y + 1);
     }
@@ -225,7 +230,7 @@ class WarpKernel final : public PatchKernel {
   float alpha_scale_ = alpha_scale(source_.type());
   Loader map_;
   TapLayout layout_;
-  decltype(PixelKernels::merge) merge_;
+  PixelKernels pixels_;
   decltype(&find_places<Warp::Positions::map>) find_places_;
   decltype(&fetch_run<1>) fetch_;
   decltype(&copy_nearest<1>) copy_;

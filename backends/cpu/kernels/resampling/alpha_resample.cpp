@@ -24,7 +24,7 @@ template <class Real>
 class AlphaResampleKernel final : public PatchKernel {
  public:
   explicit AlphaResampleKernel(const KernelSetup& setup)
-      : PatchKernel(setup, Whole::source_and_results),
+      : PatchKernel(setup, Pixels::whole),
         resample_(*node_.as<core::Resample>()),
         across_(resample_.across),
         down_(resample_.down),

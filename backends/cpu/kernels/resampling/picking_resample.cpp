@@ -41,7 +41,7 @@ bool halves(const core::ResampleAxis& axis) {
 class PickingKernel final : public PatchKernel {
  public:
   explicit PickingKernel(const KernelSetup& setup)
-      : PatchKernel(setup, Whole::source_and_results),
+      : PatchKernel(setup, Pixels::whole),
         resample_(*node_.as<core::Resample>()),
         fixed_(resample_.arithmetic == core::Resample::Arithmetic::fixed),
         halves_((source_.type() != SampleType::f32 || source_.channels() == 1) && halves(resample_.across) &&
