@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "api/planner/alpha_weighting.hpp"
 #include "api/program/sample_types.hpp"
 
 namespace pixlane::core {
@@ -265,18 +266,30 @@ class Planner {
     };
     if (layout_ == Buffers::planar || nodes.back().reduces() || !std::ranges::all_of(planes, is_like_first))
       return false;
-    const auto stored = [&](PlaneId plane) { return program_.stored(plane); };
-    const Node* reader = next < nodes_.size() ? &nodes_[next] : nullptr;
     const Format input = program_.inputs[0].spec.format;
     const bool like_input = input.planes() == 1 && std::ssize(planes) == input.channels();
     if (layout_ == Buffers::whole_for_stencils) {
-      const bool feeds_stencil = reader != nullptr && reader->stencil() != nullptr && reader->inputs == planes;
+      const bool feeds_stencil =
+          next < nodes_.size() && nodes_[next].stencil() != nullptr && nodes_[next].inputs == planes;
       return like_input && (feeds_stencil || nodes[0].stencil() != nullptr);
     }
-    const bool is_source = reader != nullptr && std::ranges::equal(reader->source(), planes, {}, stored);
-    if (is_source && reader->gather_as<ops::Warp>() != nullptr) return true;
-    const bool feeds_move = is_source && reader->gather_as<ops::Move>() != nullptr;
-    return like_input && (feeds_move || nodes[0].gather_as<ops::Move>() != nullptr);
+    return is_source_of<ops::Warp>(planes, next) ||
+           (like_input && (is_source_of<ops::Move>(planes, next) || nodes[0].gather_as<ops::Move>() != nullptr));
+  }
+
+  // Whether the nodes from `next` on start with such a gather of the planes, as they are or weighted by alpha.
+  template <class Rule>
+  [[nodiscard]] bool is_source_of(const std::vector<PlaneId>& planes, std::size_t next) const {
+    constexpr std::size_t most_nodes = 2 * max_channels;  // A cast of each channel, a product of each colour, and it.
+    const std::span<const Node> nodes = nodes_.subspan(next, std::min(most_nodes, nodes_.size() - next));
+    const Node* gather = sampler_of(nodes);
+    if (gather == nullptr || gather->gather_as<Rule>() == nullptr) return false;
+    const auto are_these = [&](std::span<const PlaneId> source) {
+      return std::ranges::equal(source, planes, {}, [&](PlaneId plane) { return program_.stored(plane); });
+    };
+    if (gather == nodes.data()) return are_these(gather->source());
+    const std::optional<AlphaWeighting> weighting = alpha_weighting_of({nodes.data(), gather + 1});
+    return weighting && are_these(weighting->planes);
   }
 
   const Port& add_buffer(std::span<const PlaneId> planes) {

@@ -170,6 +170,22 @@ TEST(CpuWarps, MatchInsideTheImageAndAcrossItsEdge) {
   }
 }
 
+TEST(CpuWarps, MatchWhereTheirPixelsArePutTogetherOrSplit) {
+  for (const std::string filter : {"nearest", "linear", "cubic"}) {
+    const std::string warp = "rotate(33, filter=" + filter + ", {})";
+    expect_reference({warp, "invert | " + warp, warp + " | invert", "box(3) | crop(1, 1, 200, 3) | " + warp,
+                      "color(rgba) | " + warp + " | channel(1)", "flip(x) | " + warp + " | transpose | invert"},
+                     {"rgb8", "rgb8p", "rgba8", "rgb16", "rgba32fp"}, 270, 40);
+  }
+}
+
+TEST(CpuWarps, GetWholePixelsFromTheStageBefore) {
+  for (const Format format : {rgb8, rgb8p, rgba8}) {
+    const core::Program program = core::lower("box(3) | rotate(30)", {900, 700, format}, {});
+    EXPECT_EQ(cpu::schedule_for(program, true).groups[0].stores[0].channels, format.channels()) << format.name();
+  }
+}
+
 TEST(CpuColours, MatchOnAWholeCubeOfBytes) {
   if (small_cases_only()) GTEST_SKIP() << "PIXLANE_TEST_SMALL is 1";
   for (const auto& [format, text] :
@@ -191,6 +207,21 @@ TEST(CpuSegments, HoldNoWholeIntermediateThroughAResize) {
     const core::Program program = core::lower(text, huge, {});
     EXPECT_LT(cpu::intermediate_bytes(cpu::schedule_for(program, true), true, 16), huge.bytes() / 10) << text;
     EXPECT_GT(cpu::intermediate_bytes(cpu::schedule_for(program, false), false, 16), huge.bytes() / 2) << text;
+  }
+}
+
+TEST(CpuSegments, HoldNoWholeIntermediateOfAHugeImageThroughATurn) {
+  const ImageSpec huge{30000, 30000, rgb8};
+  for (const char* text : {"gaussian(2) | rotate(30)", "rotate(30) | invert", "invert | transpose"})
+    EXPECT_LT(Engine({.backend = Backend::cpu, .threads = 2}).working_memory(text, huge), huge.bytes() / 20) << text;
+}
+
+TEST(CpuSegments, MatchWhereTheyShareAnInterleavedBufferChannelByChannel) {
+  if (small_cases_only()) GTEST_SKIP() << "PIXLANE_TEST_SMALL is 1";
+  const Image input = apps::noise({1500, 900, rgb8}, 1);
+  for (const char* text : {"flip(x) | invert | transpose", "rotate(20) | flip(y) | invert",
+                           "a = flip(x); b = a | channel(0) | median(5); a | channel(2) | rotate(9) | subtract(b)"}) {
+    EXPECT_TRUE(same(reference_engine().run(text, input), Engine({.backend = Backend::cpu}).run(text, input))) << text;
   }
 }
 

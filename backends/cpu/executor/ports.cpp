@@ -135,9 +135,9 @@ void Loader::load_row(const Part& part, const ops::Area& area, const Rect& held,
   if (end < area.right) load_border(part, held, end, area.right, y, to);
 }
 
-void Loader::merge_row(const Part& part, const ops::Area& area, int y, const PlaneRows& to) const {
-  const PlaneRows room{to.unwanted + to.stride, 0, to.stride, 0, 0, to.unwanted};
-  const PlaneRows apart = apart_->load(part, {area.left, y, area.right, y + 1}, room);
+void Loader::merge_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const {
+  const PlaneRows apart{to.unwanted + to.stride, 0, to.stride, area.left, y, to.unwanted};
+  apart_->load_row(part, area, held, y, apart);
   std::array<const std::byte*, max_channels> rows{};
   for (int c = 0; c < channels_; ++c) rows[c] = apart.row(c, y);
   merge_(rows.data(), to.row(0, y), value_bytes(), area.right - area.left);
@@ -145,20 +145,17 @@ void Loader::merge_row(const Part& part, const ops::Area& area, int y, const Pla
 
 PlaneRows Loader::load(const Part& part, const ops::Area& area, const PlaneRows& to) const {
   const PlaneRows placed = to.from(area.left, area.top);
-  if (apart_) {
-    for (int y = area.top; y < area.bottom; ++y) merge_row(part, area, y, placed);
-    return placed;
-  }
+  const std::vector<Split>& splits = apart_ ? apart_->splits_ : splits_;
   Rect held = core::whole(size_);
-  for (const Split& split : splits_) held = core::intersect(held, part.loads[split.port].held);
+  for (const Split& split : splits) held = core::intersect(held, part.loads[split.port].held);
   const Rect inside = core::intersect(held, core::between(area.left, area.top, area.right, area.bottom));
   const std::atomic<bool>* stop = StopScope::flag();
   for (int y = area.top, asked = inside.y + 1; y < area.bottom; ++y) {
     throw_if_stopped(stop);
     for (; asked <= y + rows_ahead && !inside.empty(); ++asked) {
-      for (const Split& split : splits_) prefetch(part.loads[split.port], inside, asked);
+      for (const Split& split : splits) prefetch(part.loads[split.port], inside, asked);
     }
-    load_row(part, area, held, y, placed);
+    apart_ ? merge_row(part, area, held, y, placed) : load_row(part, area, held, y, placed);
   }
   return placed;
 }

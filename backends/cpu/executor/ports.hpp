@@ -111,7 +111,7 @@ class Loader {
     std::array<int, max_channels> planes;  // -1 for a channel that is not wanted.
   };
 
-  void merge_row(const Part& part, const ops::Area& area, int y, const PlaneRows& to) const;
+  void merge_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const;
   void load_run(const Part& part, int column, int row, int step, int count, const PlaneRows& to) const;
   void load_border(const Part& part, const Rect& held, int from, int until, int y, const PlaneRows& to) const;
   void load_row(const Part& part, const ops::Area& area, const Rect& held, int y, const PlaneRows& to) const;

@@ -37,6 +37,21 @@ bool is_large_median(const Group& group) {
   return window.width * window.height > most_taps;
 }
 
+// Whether it gathers a row from many rows, as a transpose or a rotation does. Blocks then have to be nearly square, and
+// their rows are short.
+bool turns(const Group& group) {
+  constexpr int row_length = 1024;
+  constexpr int most_rows = 64;
+  const core::Node* sampler = group.sampler();
+  if (sampler == nullptr || sampler->as<core::Gather>() == nullptr) return false;
+  const int y = group.size.height / 2;
+  const ops::Area read = sampler->as<core::Gather>()->footprint({0, y, std::min(row_length, group.size.width), y + 1});
+  return std::int64_t{read.bottom} - read.top > most_rows;
+}
+
+// The box round its footprint is up to twice what it reads, and the groups before it would compute all of that.
+bool is_slanted_warp(const Group& group) { return turns(group) && group.sampler()->gather_as<ops::Warp>() != nullptr; }
+
 bool is_plain_rows(const Group& group) {
   return group.sampler() == nullptr && !group.reduces() &&
          std::ranges::none_of(group.nodes, &core::Node::keeps_samples) &&
@@ -101,8 +116,8 @@ class Joiner {
     double kept = 0;
   };
 
-  [[nodiscard]] bool has_large_median(std::size_t first, std::size_t last) const {
-    return std::ranges::any_of(std::span(schedule_.groups).subspan(first, last + 1 - first), is_large_median);
+  [[nodiscard]] bool has(bool (*is_such)(const Group&), std::size_t first, std::size_t last) const {
+    return std::ranges::any_of(std::span(schedule_.groups).subspan(first, last + 1 - first), is_such);
   }
 
   [[nodiscard]] bool is_closed(std::size_t first, std::size_t last) const {
@@ -205,9 +220,10 @@ class Joiner {
     const Cost at_once = cost_of(first, last, rect);
     if (at_once.kept <= block_bytes) return std::nullopt;  // It stays in cache as it is.
     const double affordable = at_once.kept / 2 / static_cast<double>(threads_);
-    const bool has_median = has_large_median(first, last);
-    if (has_median && at_once.kept < burdensome_bytes) return std::nullopt;
-    const double least_kept = has_median ? 8 * block_bytes : block_bytes;
+    const bool has_median = has(is_large_median, first, last);
+    if ((has_median || has(is_slanted_warp, first + 1, last)) && at_once.kept < burdensome_bytes) return std::nullopt;
+    // Short rows wait longer for memory than larger blocks do for the third-level cache.
+    const double least_kept = (has_median ? 8 : has(turns, first, last) ? 4 : 1) * block_bytes;
     Choice best = best_block(first, last, at_once, least_kept);
     for (std::int64_t times = 2; best.waste >= most_waste && static_cast<double>(times) * least_kept <= affordable;
          times *= 2)
@@ -236,10 +252,10 @@ class Joiner {
     const Cost at_once = cost_of_band(source);
     if (at_once.kept <= block_bytes) return std::nullopt;
     const bool burdensome = at_once.kept >= burdensome_bytes;
-    if (has_large_median(first, last) && !burdensome) return std::nullopt;
+    if (has(is_large_median, first, last) && !burdensome) return std::nullopt;
     std::optional<Segment> best;
     // A large median starts its histograms again in each band.
-    int height = has_large_median(first, last) ? 8 * fewest_rows : fewest_rows;
+    int height = has(is_large_median, first, last) ? 8 * fewest_rows : fewest_rows;
     while (at_once.kept / source.height * height < block_bytes / 4) height *= 2;
     for (; height < source.height; height *= 2) {
       const core::Grid grid{source, source.width, height};

@@ -60,7 +60,9 @@ TEST(Fusion, NeverHasOneBlockComputeAWholeImageAgain) {
   };
   EXPECT_EQ(segments_of("median(5) | roll(1001, 333)"), 2U);
   EXPECT_EQ(segments_of("median(5) | roll(y=333)"), 2U);
-  for (const char* text : {"median(5) | flip(y)", "invert | rotate(10)", "gamma(2) | resize(scale=0.25) | box(3)"})
+  // A slanted block's source is up to twice its size.
+  EXPECT_EQ(segments_of("invert | rotate(10)"), 2U);
+  for (const char* text : {"median(5) | flip(y)", "invert | rotate(2)", "gamma(2) | resize(scale=0.25) | box(3)"})
     EXPECT_EQ(segments_of(text), 1U) << text;
 }
 
