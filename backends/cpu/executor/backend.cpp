@@ -9,6 +9,7 @@
 #include "backends/cpu/executor/two_pass_kernel.hpp"
 #include "support/aligned_buffer.hpp"
 #include "support/float_mode.hpp"
+#include "support/large_buffer.hpp"
 #include "support/resources.hpp"
 #include "support/stopwatch.hpp"
 
@@ -20,7 +21,11 @@ struct Buffers {
   explicit Buffers(const core::Schedule& schedule)
       : regions(schedule), memory(schedule.buffers), starts(schedule.buffers) {}
 
-  void reserve(std::size_t index, std::size_t bytes) { starts[index] = memory[index].reserve(bytes); }
+  void reserve(std::size_t index, std::size_t bytes) {
+    const bool grows = bytes > memory[index].capacity();
+    starts[index] = memory[index].reserve(bytes);
+    if (grows) core::advise_huge_pages(starts[index], bytes);
+  }
 
   void take_memory(Buffers& earlier, int first, int end) {
     for (int i = first; i < end; ++i) memory[i] = std::exchange(earlier.memory[i], {});
