@@ -165,8 +165,8 @@ class Call:
         targets = {}
         forms = self._result_forms()
         names = list(forms[0]) if forms else self.graph.results() or [""]
-        given = dict(zip(names, _outs_by_name(out, names), strict=True))
-        for position, (name, own) in enumerate(given.items()):
+        outs = dict(zip(names, _outs_by_name(out, names), strict=True))
+        for position, (name, own) in enumerate(outs.items()):
             kinds = [each[name] for each in forms]
             if kinds and kinds[0].spec.is_object_table:
                 if own is not None:
@@ -182,7 +182,7 @@ class Call:
         writing = [(name, [one.images(True, on_gpu is None) for one in own]) for name, own in targets.items()]
         tables = self.native.run(self.engine, writing, on_gpu[1] if on_gpu else None)
         if on_gpu:
-            results |= {name: handed_back(results[name]) for name in targets if given[name] is None}
+            results |= {name: handed_back(results[name]) for name in targets if outs[name] is None}
         for name in results.keys() - targets.keys():
             results[name] = self._tables(tables[name])
         files = self.files or self.stacks
