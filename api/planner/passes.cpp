@@ -2,6 +2,7 @@
 #include "api/planner/passes.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "api/program/builder.hpp"
@@ -37,7 +38,7 @@ decltype(Measurement::reduction) reduction_of(const Node& node) {
     } else {
       if constexpr (requires { Kind::reads(); })
         static_assert(Kind::reads() != ops::Reads::everything_in_turn, "a `Measurement` lists every such operation");
-      return {};
+      throw std::logic_error("only a reduction is measured");
     }
   };
   return std::visit(own, node.operation);
